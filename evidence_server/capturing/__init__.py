@@ -1,0 +1,1 @@
+"""From git or a patch file to a stored capture."""

@@ -1,0 +1,120 @@
+"""What a source yields, and how it becomes a manifest. git and patch files meet here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from blake3 import blake3
+
+from evidence_server.capturing.chunking import cut
+from evidence_server.capturing.labels import labels_for
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import decode, raw_path, shorten, show_line, size
+from evidence_server.limits import LIMITS, mib
+from evidence_server.manifest import FORMAT_VERSION, Change, Manifest, Patch, Source
+
+EXCLUDED = "left out by --exclude"
+_NAMES_BYTES = 400
+
+
+@dataclass(slots=True)
+class FileDiff:
+    """A change and its parts of the patch: none, one, or two when its type changed."""
+
+    change: Change
+    sections: list[bytes] = field(default_factory=list)
+    generated: bool | None = None  # what `linguist-generated` says, if anything
+
+    def leave_out(self, label: str, reason: str) -> "FileDiff":
+        self.sections = []
+        self.change.labels.append(label)
+        self.change.reason = reason
+        return self
+
+
+@dataclass
+class Diff:
+    source: Source
+    files: list[FileDiff]
+    notices: list[str]
+
+
+def source_subjects(subjects: list[bytes]) -> list[str]:
+    return [shorten(show_line(decode(subject)), 200) for subject in subjects[-LIMITS.subjects :]]
+
+
+def notices_naming(text: str, names: Iterable[str]) -> list[str]:
+    """Notices that together name every path, each short enough to be shown whole."""
+    groups: list[str] = []
+    for name in sorted(set(names)):
+        if groups and size(groups[-1] + name) < _NAMES_BYTES:
+            groups[-1] += f", {name}"
+        else:
+            groups.append(name)
+    return [f"{text}: {group}" for group in groups]
+
+
+def largest_paths(sizes: dict[str, int]) -> str:
+    largest = sorted(sizes, key=lambda path: -sizes[path])[:5]
+    return ", ".join(f"{shorten(path, 200)} ({mib(sizes[path])})" for path in largest)
+
+
+def too_much_text(sizes: dict[str, int]) -> EvidenceError:
+    return EvidenceError(
+        "too_large",
+        f"the change has more than {mib(LIMITS.capture_bytes)} of patch text, so nothing was captured. "
+        f"Largest paths, at least: {largest_paths(sizes)}. Leave some out with --exclude GLOB",
+    )
+
+
+def check_path_count(count: int) -> None:
+    if count > LIMITS.paths:
+        raise EvidenceError(
+            "too_large",
+            f"the change has more than {LIMITS.paths} paths, so nothing was captured. "
+            "Capture it in parts, or have git ignore build output",
+        )
+
+
+def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
+    """The manifest, and the parts of changes.patch in order."""
+    check_path_count(len(diff.files))
+    sizes = {file.change.path: sum(map(len, file.sections)) for file in diff.files}
+    if sum(sizes.values()) > LIMITS.capture_bytes:
+        raise too_much_text(sizes)
+    for file in diff.files:
+        _check_length(file.change.path)
+        file.change.labels = sorted({*file.change.labels, *labels_for(file.change, file.sections, file.generated)})
+    files = sorted(diff.files, key=lambda file: (file.change.generated, file.change.path))
+    offset, hasher = 0, blake3()
+    for file in files:
+        for section in file.sections:
+            _add_section(file.change, section, offset)
+            hasher.update(section)
+            offset += len(section)
+        if not file.change.chunks or file.change.binary:
+            file.change.reason = file.change.reason or _why_no_text(file.change)
+    patch = Patch(offset, hasher.hexdigest())
+    manifest = Manifest(FORMAT_VERSION, diff.source, patch, diff.notices, [file.change for file in files])
+    return manifest, [section for file in files for section in file.sections]
+
+
+def _check_length(path: str) -> None:
+    if size(path) > LIMITS.path_bytes and len(raw_path(path)) > LIMITS.path_bytes:
+        raise EvidenceError("too_large", f"a path is longer than {LIMITS.path_bytes} bytes: {shorten(path, 200)}")
+
+
+def _add_section(change: Change, section: bytes, offset: int) -> None:
+    if start := section.find(b"\n@@ ") + 1:
+        change.added += section.count(b"\n+", start)
+        change.removed += section.count(b"\n-", start)
+        change.chunks += cut(section, start, offset)
+    elif b"\nBinary files " in section or section.startswith(b"Binary files "):
+        change.binary = True
+
+
+def _why_no_text(change: Change) -> str:
+    if change.binary:
+        return "binary"
+    if change.old_path:
+        return "same content"
+    return "empty file" if change.status in ("added", "deleted") else "only the mode changed"

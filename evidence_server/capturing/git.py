@@ -1,0 +1,95 @@
+"""The only module that starts git. No inherited `GIT_*` variable can change what it prints."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import decode, shorten, show_line
+
+_KEPT = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES")
+_FIXED = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    # No transport at all, for a git too old to know GIT_NO_LAZY_FETCH.
+    "GIT_ALLOW_PROTOCOL": "",
+}
+
+
+class Git:
+    """Runs git in one folder. What a successful command says on stderr is kept in `warnings`."""
+
+    def __init__(self, folder: Path, env: dict[str, str] | None = None, settings: Sequence[str] = ()) -> None:
+        program = shutil.which("git")
+        if program is None:
+            raise EvidenceError(
+                "capture_failed", "git was not found on PATH. Install git, or give a patch file with --patch"
+            )
+        self._folder = folder
+        self._command = [os.path.abspath(program)]
+        for setting in ("core.fsmonitor=", f"core.hooksPath={os.devnull}", *settings):
+            self._command += ("-c", setting)
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT}
+        self._env = inherited | _FIXED | (env or {})
+        self.warnings: list[str] = []
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        """Run a command whose failure the caller explains."""
+        try:
+            return subprocess.run(
+                [*self._command, *args], cwd=self._folder, env=self._env, input=stdin, capture_output=True
+            )
+        except OSError as error:
+            raise EvidenceError("capture_failed", f"cannot run git in {self._folder}: {error.strerror}") from error
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        done = self.attempt(*args, stdin=stdin)
+        self._finish(args[0], done.returncode, done.stderr)
+        return done.stdout
+
+    def read_at_most(self, limit: int, *args: str, scratch: Path) -> bytes:
+        """Stop git once it has printed `limit` bytes. Shorter output is complete."""
+        with (
+            tempfile.TemporaryFile(dir=scratch) as stderr,
+            subprocess.Popen(
+                [*self._command, *args],
+                cwd=self._folder,
+                env=self._env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+            ) as process,
+        ):
+            assert process.stdout is not None
+            try:
+                output: bytes = process.stdout.read(limit)
+                if len(output) < limit:
+                    status = process.wait()
+                    stderr.seek(0)
+                    self._finish(args[0], status, stderr.read())
+            finally:
+                process.kill()
+        return output
+
+    def _finish(self, command: str, status: int, stderr: bytes) -> None:
+        if status != 0:
+            raise EvidenceError("capture_failed", f"git {command} failed: {said(stderr) or f'status {status}'}")
+        self.warnings += (show_line(decode(line)) for line in stderr.split(b"\n") if line)
+
+
+def said(stderr: bytes) -> str:
+    return shorten(show_line(" ".join(decode(stderr).split())), 600)
+
+
+def fields(output: bytes) -> list[bytes]:
+    """The fields of `-z` output."""
+    return output.split(b"\0")[:-1]
+
+
+def nul_joined(items: Sequence[bytes]) -> bytes:
+    return b"".join(item + b"\0" for item in items)

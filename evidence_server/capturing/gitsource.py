@@ -1,0 +1,106 @@
+"""One change from git, in a number of processes that does not grow with the number of files.
+
+Every source is the same comparison, of a base tree with a private index: a commit's tree, a copy
+of the user's index, or that copy standing for the files on disk.
+"""
+
+from pathlib import Path
+
+from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, notices_naming
+from evidence_server.capturing.repository import Repository
+from evidence_server.capturing.rows import Row, claim_sections
+from evidence_server.capturing.sandbox import Sandbox
+from evidence_server.capturing.triage import Triage
+from evidence_server.capturing.worktree import WorkingTree
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import raw_path, show_path
+from evidence_server.globs import Exclusions
+from evidence_server.limits import LIMITS
+from evidence_server.manifest import Change, Source
+
+_ATTEMPTS = 3
+# Two modes, two SHA-256 ids, a status and separators.
+_ROW_BYTES = 160
+
+
+class _Written(Exception):
+    """A file changed while git was reading, so text and ids may not belong together."""
+
+
+def read_git(repository: Repository, source: Source, exclude: Exclusions, context: int, scratch: Path) -> Diff:
+    for attempt in range(_ATTEMPTS):
+        sandbox = Sandbox(repository, scratch / str(attempt), on_disk=source.kind == "worktree")
+        try:
+            return _Comparison(sandbox, source, exclude, context).run()
+        except _Written as written:
+            path = show_path(written.args[0])
+    raise EvidenceError(
+        "capture_failed",
+        f"{path} changed during each of {_ATTEMPTS} attempts to capture it. "
+        "Wait for whatever is writing it, leave it out with --exclude, or use --staged",
+    )
+
+
+class _Comparison:
+    def __init__(self, sandbox: Sandbox, source: Source, exclude: Exclusions, context: int) -> None:
+        assert source.base is not None
+        self._sandbox, self._source, self._base = sandbox, source, source.base
+        self._exclude, self._context = exclude, context
+
+    def run(self) -> Diff:
+        sandbox = self._sandbox
+        if self._source.head:
+            sandbox.load_tree(self._source.head)
+        else:
+            sandbox.load_index()
+        rows = sandbox.rows(self._base, cached=True)
+        conflicts = {row.path for row in rows if row.letter == "U"}
+        if self._source.kind == "worktree":
+            files, notices = self._on_disk({row.path for row in rows} - conflicts)
+        else:
+            files, notices = self._files(rows, None), []
+        for path in sorted(conflicts):
+            unchanged = FileDiff(Change(show_path(path), "modified", reason="the same as HEAD"))
+            files.setdefault(path, unchanged).change.labels.append("conflicted")
+        notices += notices_naming("unresolved merge conflicts", map(show_path, conflicts))
+        self._mark_generated(files)
+        return Diff(self._source, list(files.values()), notices + sandbox.notices())
+
+    def _on_disk(self, staged: set[bytes]) -> tuple[dict[bytes, FileDiff], list[str]]:
+        tree = WorkingTree(self._sandbox)
+        before = tree.signatures(tree.untracked)
+        tree.stage_everything()
+        rows = self._sandbox.rows(self._base)
+        before = tree.signatures(row.path for row in rows) | before
+        before = {path: value for path, value in before.items() if show_path(path) not in self._exclude}
+        try:
+            files = self._files(rows, tree)
+        finally:
+            # Also when git failed: a file that shrinks under it kills it with SIGBUS.
+            for path, signature in tree.signatures(before).items():
+                if signature != before[path]:
+                    raise _Written(path)
+        covered = {*files, *(raw_path(f.change.old_path) for f in files.values() if f.change.old_path)}
+        if late := covered - {row.path for row in rows}:
+            raise _Written(min(late))
+        unlisted = set(tree.untracked) - {row.path for row in rows}
+        notices = notices_naming("untracked files that git could not list", map(show_path, unlisted))
+        return files, tree.notices(staged - covered) + notices
+
+    def _files(self, rows: list[Row], tree: WorkingTree | None) -> dict[bytes, FileDiff]:
+        check_path_count(len(rows))
+        triage = Triage(self._sandbox, tree, self._base, rows, self._exclude)
+        limit = LIMITS.capture_bytes + sum(_ROW_BYTES + len(row.path) for row in rows) + 2
+        output = self._sandbox.rows_and_patch(self._base, self._context, limit)
+        if len(output) == limit:
+            claimed = claim_sections(output, complete=False)
+            raise triage.too_large({file.change.path: sum(map(len, file.sections)) for _, file in claimed})
+        return {row.path: file for row, file in claim_sections(output)} | triage.aside
+
+    def _mark_generated(self, files: dict[bytes, FileDiff]) -> None:
+        old_paths = {path: raw_path(f.change.old_path or f.change.path) for path, f in files.items()}
+        declared = self._sandbox.declared_generated(self._base, sorted({*files, *old_paths.values()}))
+        for path, file in files.items():
+            # A rename is generated only if it was so under its old name too.
+            if not declared.get(path) or declared.get(old_paths[path]):
+                file.generated = declared.get(path)

@@ -1,0 +1,1 @@
+"""Patch files, as tools print them and people save them."""

@@ -1,0 +1,66 @@
+"""Undoing what saving did to a patch: its encoding, its colours and its line ends."""
+
+import codecs
+import os
+import re
+from collections import Counter
+from contextlib import nullcontext
+from itertools import pairwise
+from typing import BinaryIO
+
+from evidence_server.capturing.diff import largest_paths
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import show_path
+from evidence_server.limits import LIMITS, mib
+from evidence_server.storing.store import StrPath
+
+# UTF-32 first: its little-endian mark starts with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+_FIRST_HEADER = re.compile(rb"^((?:\x1b\[[0-9;]*m)*+)(?:diff |\+\+\+ ).*", re.M)
+_NEW_NAME = re.compile(rb"\n\+\+\+ (?:b/)?([^\t\r\n]{1,200})")
+
+
+def load(patch: StrPath | BinaryIO) -> bytes:
+    """The patch as its tool printed it."""
+    try:
+        with open(patch, "rb") if isinstance(patch, str | os.PathLike) else nullcontext(patch) as file:
+            data = file.read(LIMITS.patch_file_bytes + 1)
+    except OSError as error:
+        raise EvidenceError("invalid_patch", f"cannot read the patch {patch}: {error.strerror}") from error
+    if len(data) > LIMITS.patch_file_bytes:
+        raise _too_large(data)
+    if encoding := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
+        try:
+            data = data.decode(encoding, "surrogateescape").encode("utf-8", "surrogateescape")
+        except UnicodeError as error:
+            raise EvidenceError(
+                "invalid_patch", f"the patch starts with a {encoding} byte-order mark, but is not {encoding}"
+            ) from error
+    # The first header shows what was done to every line. Without that sign, both are content.
+    if header := _FIRST_HEADER.search(data):
+        if header[1]:
+            data = _COLOUR.sub(b"", data)
+        if header[0].endswith(b"\r"):
+            data = data.replace(b"\r\n", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def _too_large(start: bytes) -> EvidenceError:
+    sizes: Counter[str] = Counter()
+    for name, following in pairwise([*_NEW_NAME.finditer(start, 0, LIMITS.capture_bytes // 4), None]):
+        if name:
+            end = following.start() if following else start.find(b"\n+++ ", name.end())
+            sizes[show_path(name[1])] += (end if end > 0 else len(start)) - name.start()
+    largest = f" Largest paths near its start: {largest_paths(sizes)}." if sizes else ""
+    return EvidenceError(
+        "too_large",
+        f"the patch file passes {mib(LIMITS.patch_file_bytes)}, and a capture holds {mib(LIMITS.capture_bytes)} "
+        f"of patch text.{largest} Make a smaller patch, or capture from the repository with --exclude GLOB",
+    )

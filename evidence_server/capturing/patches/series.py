@@ -1,0 +1,185 @@
+"""A whole patch file: its sections, and the mails, logs and prose around them.
+
+Text outside a section is passed over only when it cannot be part of a change. A form that speaks
+of a change without showing it becomes a notice, and one that cannot be read is an error.
+"""
+
+import re
+from typing import BinaryIO
+
+from evidence_server.capturing.diff import (
+    EXCLUDED,
+    Diff,
+    FileDiff,
+    check_path_count,
+    notices_naming,
+    source_subjects,
+    too_much_text,
+)
+from evidence_server.capturing.patches import sections
+from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
+from evidence_server.capturing.patches.saved import load
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import decode, shorten, show_line
+from evidence_server.globs import Exclusions
+from evidence_server.limits import LIMITS
+from evidence_server.manifest import Source
+from evidence_server.storing.store import StrPath
+
+_MAIL = rb"From [0-9a-f]{40,64} "
+_LANDMARK = re.compile(
+    rb"^(?:(?P<git>diff --git )"
+    rb"|(?P<plain>--- .*\n\+\+\+ )"
+    rb"|(?P<binary>Binary files .* differ\r?$)"
+    rb"|(?P<mail>" + _MAIL + rb")"
+    rb"|(?P<commit>commit [0-9a-f]{7,64}\b)"
+    rb"|(?P<combined>diff --(?:cc|combined) )"
+    rb"|(?P<unshown>Only in |Submodule \S|Files .* differ\r?$|File .* while file |Symbolic links .* differ"
+    rb"|Common subdirectories: |\* Unmerged path |Binary file .* has changed|Cannot display: "
+    rb"|Property changes on: |diff: )"
+    rb"|(?P<context>\*\*\* .*\n--- .*\n\*{15})"
+    rb"|(?P<normal>\d+(?:,\d+)?[acd]\d+(?:,\d+)?\r?\n[<>] )"
+    rb"|(?P<hunk>@@ -\d)"
+    rb"|(?P<cut>--- .*\n\Z|diff -.*\n\Z)"
+    rb"|(?P<stray>\+|-(?!-* ?\r?$)))",
+    re.M,
+)
+_REFUSED = {
+    "context": f"this is a context diff (diff -c). {UNIFIED}",
+    "normal": f"this is a normal diff, with no file headers. {UNIFIED}",
+    "hunk": "this hunk follows no file header. The patch was cut short or edited; make it again",
+    "cut": "the patch ends inside a file's header. It was cut short; make it again",
+}
+_NEXT_MAIL = re.compile(b"\n" + _MAIL)
+_MAIL_SUBJECT = re.compile(rb"\nSubject: (?:\[[^\]\n]*\] )?(.*(?:\n[ \t].*)*+)")
+_LOG_SUBJECT = re.compile(rb".*\n(?:\w+: .*\n)*+\n    (.*)")
+_DIFFSTAT = re.compile(rb"\n \d+ files? changed")
+_COMBINED_BODY = re.compile(rb"(?:(?:index |mode |new file |deleted file |Binary files |@@@|[-+ \\]).*\n)*+")
+
+
+def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions) -> Diff:
+    return _Series(load(patch), exclude).read()
+
+
+class _Series:
+    def __init__(self, data: bytes, exclude: Exclusions) -> None:
+        self._cursor, self._exclude = Cursor(data), exclude
+        self._files: dict[str, FileDiff] = {}
+        self._commit_of: dict[str, int] = {}
+        self._subjects: list[bytes] = []
+        self._gaps: dict[str, list[str]] = {}
+        self._room = LIMITS.capture_bytes
+        self._strays = 0
+
+    def read(self) -> Diff:
+        cursor = self._cursor
+        while landmark := _LANDMARK.search(cursor.data, cursor.at):
+            cursor.at = landmark.start()
+            self._step(landmark.lastgroup or "")
+        if self._strays:
+            self._gap("lines that start with + or - lie outside every hunk and are not covered", self._strays)
+        notices = [notice for text, names in self._gaps.items() for notice in notices_naming(text, names)]
+        if not self._files:
+            raise self._no_diff(notices)
+        source = Source("patch", commits=len(self._subjects), subjects=source_subjects(self._subjects))
+        return Diff(source, list(self._files.values()), notices)
+
+    def _step(self, kind: str) -> None:
+        cursor, start = self._cursor, self._cursor.at
+        match kind:
+            case "git":
+                self._add(sections.git_section(cursor), start)
+            case "plain":
+                self._add(sections.plain_section(cursor), start)
+            case "binary":
+                self._add(sections.binary_line(cursor), start)
+            case "mail":
+                self._skip_message()
+            case "commit":
+                subject = _LOG_SUBJECT.match(cursor.data, start)
+                self._subjects.append(subject[1] if subject else b"")
+                cursor.take()
+            case "combined":
+                self._gap("a merge's combined diff is not covered", decode(cursor.take().split(b" ", 2)[2]))
+                body = _COMBINED_BODY.match(cursor.data, cursor.at)
+                cursor.at = body.end() if body else cursor.at
+            case "unshown":
+                self._gap("the patch mentions changes that it does not show", decode(cursor.take()))
+            case "stray":
+                line = cursor.take()
+                # Before the first file, a minus starts a list in somebody's prose.
+                self._strays += bool(self._files) or not line.startswith(b"-")
+            case _:
+                raise cursor.error(_REFUSED[kind])
+
+    def _gap(self, text: str, name: object) -> None:
+        names = self._gaps.setdefault(text, [])
+        names.append(shorten(show_line(str(name)), 400))
+        check_path_count(len(names))
+
+    def _skip_message(self) -> None:
+        """Pass a mail's commit message, which may quote a diff that is no part of the change."""
+        cursor, data, start = self._cursor, self._cursor.data, self._cursor.at
+        following = _NEXT_MAIL.search(data, start)
+        end = following.start() if following else len(data)
+        subject = _MAIL_SUBJECT.search(data, start, end)
+        self._subjects.append(subject[1].replace(b"\n", b"") if subject else b"")
+        first_diff, separator = data.find(b"\ndiff --git ", start, end), data.find(b"\n---\n", start, end)
+        diffstat = _DIFFSTAT.search(data, separator, end) if separator > 0 else None
+        if diffstat and data.find(b"\ndiff --git ", diffstat.end(), end) > 0:
+            if 0 < first_diff < diffstat.start():
+                self._gap("a diff quoted in a commit message is not covered", decode(self._subjects[-1]))
+            cursor.at = diffstat.end()
+        else:
+            cursor.at = first_diff if first_diff > 0 else max(separator, start)
+        cursor.take()
+
+    def _add(self, file: FileDiff, start: int) -> None:
+        change = file.change
+        if change.path in self._exclude:
+            file.leave_out("excluded", EXCLUDED)
+        self._room -= sum(map(len, file.sections))
+        names = [change.path, change.old_path if change.status == "renamed" else None]
+        for name in filter(None, names):
+            if self._commit_of.setdefault(name, len(self._subjects)) != len(self._subjects):
+                raise self._twice(name, start)
+        earlier = self._files.setdefault(change.path, file)
+        if earlier is not file:
+            self._join(earlier, file, start)
+        check_path_count(len(self._files))
+        if self._room < 0:
+            raise too_much_text({path: sum(map(len, f.sections)) for path, f in self._files.items()})
+
+    def _join(self, earlier: FileDiff, later: FileDiff, start: int) -> None:
+        """Two sections may share a path only while each side of the file keeps one numbering."""
+        first, second = earlier.change, later.change
+        if second.status != "added" or second.old_path or len(earlier.sections) > 1:
+            raise self._twice(first.path, start)
+        if first.status == "deleted" and (first.old_mode or "")[:2] != (second.new_mode or "")[:2]:
+            first.status = "type-changed"
+        elif first.status == "renamed" and not any(b"\n@@ " in section for section in earlier.sections):
+            self._gap("the patch both renames a file to this path and adds it; one row holds both", first.path)
+        else:
+            raise self._twice(first.path, start)
+        first.new_mode, first.new_id = second.new_mode, second.new_id
+        earlier.sections += later.sections
+
+    def _twice(self, path: str, start: int) -> EvidenceError:
+        return self._cursor.error(
+            f"{path} is changed twice, as by two commits of a series, so its lines have no single numbering. "
+            "Give one combined diff: `git diff BASE...HEAD`, or `gh pr diff N` without --patch",
+            start,
+        )
+
+    def _no_diff(self, notices: list[str]) -> EvidenceError:
+        start = self._cursor.data[:2000].lstrip().lower()
+        if not start:
+            cause = "the patch is empty; the command that should have produced it probably failed"
+        elif start.startswith((b"<!doctype html", b"<html")):
+            cause = f"this is an HTML page, such as a sign-in page, and not a patch. {UNIFIED}"
+        elif b"\0" in start:
+            cause = "this is binary data, or UTF-16 with no byte-order mark. Save the unified diff as UTF-8"
+        else:
+            found = f" ({notices[0]})" if notices else ""
+            cause = f"no file's diff was found in the patch{found}. {UNIFIED}"
+        return EvidenceError("invalid_patch", cause)

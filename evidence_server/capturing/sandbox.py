@@ -1,0 +1,160 @@
+"""A private git directory, in which all comparing happens.
+
+It borrows the repository's objects and has its own index and configuration. So git finds no program
+to run, no display setting to obey and nothing of the user's to write to. No command here writes an
+object: even writing one that exists would touch the repository's copy.
+"""
+
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from evidence_server.capturing.git import Git, fields, nul_joined
+from evidence_server.capturing.repository import Repository
+from evidence_server.capturing.rows import Row, parse_rows
+from evidence_server.errors import EvidenceError
+from evidence_server.limits import LIMITS
+
+_SETTINGS = (
+    f"core.bigFileThreshold={LIMITS.text_file_bytes}",
+    "core.safecrlf=false",
+    "core.splitIndex=false",
+    # Names that would be unsafe to check out are safe to list.
+    "core.protectNTFS=false",
+    "core.protectHFS=false",
+    # Holds the memory that a huge packed file takes while its first bytes are read.
+    "core.packedGitWindowSize=16m",
+)
+_DIFF = ("diff-index", "-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty")
+_PATCH = ("-p", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--submodule=short")
+_CACHED = ("--cached", "--ita-invisible-in-index")
+# git's own rule: a file is binary if its first 8,000 bytes hold a NUL.
+SNIFF_BYTES = 8000
+
+
+class Sandbox:
+    """Compares a base tree with the private index or, if `on_disk`, with the checkout's files."""
+
+    def __init__(self, repository: Repository, folder: Path, *, on_disk: bool) -> None:
+        self.repository, self._folder, self._on_disk = repository, folder, on_disk
+        self._lay_out()
+        # With an empty work tree git cannot take a filtered file on disk for the blob it stands for.
+        self.root = repository.root if on_disk and repository.root else folder / "empty"
+        settings, self._filters = repository.settings() if on_disk else ([], set())
+        env = {
+            "GIT_DIR": str(folder),
+            "GIT_WORK_TREE": str(self.root),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        self.git = Git(self.root, env, (*settings, *_SETTINGS))
+        self._base_git = Git(folder / "empty", env | {"GIT_INDEX_FILE": str(folder / "base")}, _SETTINGS)
+
+    def _lay_out(self) -> None:
+        folder, common = self._folder, self.repository.common_dir
+        for name in ("objects/info", "refs", "info", "empty"):
+            (folder / name).mkdir(parents=True)
+        (folder / "HEAD").write_text("ref: refs/heads/none\n")
+        (folder / "config").write_text(
+            f"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {self.repository.hash_name}\n"
+        )
+        (folder / "objects/info/alternates").write_bytes(bytes(common / "objects") + b"\n")
+        for name in ("info/exclude", "info/attributes"):
+            self._copy(common / name, name)
+        with (folder / "info/attributes").open("ab") as attributes:
+            attributes.write(b"\n* !diff\n")  # or a change could mark its own text as binary
+
+    def _copy(self, source: Path, name: str) -> None:
+        """Keep the modification time: git tells by it which entries of an index are too fresh to trust."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            try:
+                file = source.open("rb")
+            except PermissionError as error:
+                raise EvidenceError("capture_failed", f"cannot read {source}: {error.strerror}") from error
+            with file, (self._folder / name).open("wb") as copy:
+                status = os.fstat(file.fileno())
+                shutil.copyfileobj(file, copy)
+            os.utime(self._folder / name, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    def load_index(self) -> None:
+        self._copy(self.repository.index_file(), "index")
+        for shared in self.repository.git_dir.glob("sharedindex.*"):
+            self._copy(shared, shared.name)
+
+    def load_tree(self, commit: str) -> None:
+        self.git.run("read-tree", commit)
+
+    def set_entries(self, entries: Sequence[tuple[str | None, str | None, bytes]], *first: str) -> None:
+        """Put (mode, id, path) entries in the private index. One with no mode is removed."""
+        absent = self.repository.empty_id("blob")
+        lines = [f"{mode or 0} {blob or absent}\t".encode() + path for mode, blob, path in entries]
+        self.git.run("update-index", *first, "--add", "--replace", "-z", "--index-info", stdin=nul_joined(lines))
+
+    def hide(self, rows: Sequence[Row], others: Sequence[Row]) -> None:
+        """Make `rows` look unchanged, so that git neither reads nor diffs them."""
+        if not rows:
+            return
+        files = {row.path for row in others if row.new_mode}
+        folders = {folder for path in files for folder in _parents(path)}
+        # An old path cannot come back where a file has taken a folder's place, or the reverse.
+        restored = [
+            (row.old_mode, row.old_id, row.old_path)
+            for row in rows
+            if row.old_mode and row.old_path not in folders and files.isdisjoint(_parents(row.old_path))
+        ]
+        self.set_entries([*((None, None, row.path) for row in rows), *restored])
+        paths = nul_joined([path for _, _, path in restored])
+        self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=paths)
+
+    def rows(self, base: str, *, renames: bool = False, cached: bool = False) -> list[Row]:
+        side = _CACHED if cached or not self._on_disk else ()
+        return parse_rows(self.git.run(*_DIFF, *side, "-M" if renames else "--no-renames", base, "--"))[0]
+
+    def rows_and_patch(self, base: str, context: int, limit: int) -> bytes:
+        side = () if self._on_disk else _CACHED
+        return self.git.read_at_most(limit, *_DIFF, *side, *_PATCH, f"-U{context}", base, "--", scratch=self._folder)
+
+    def blob_sizes(self, ids: Sequence[str]) -> dict[str, int]:
+        """Blobs that the repository lacks are absent from the answer."""
+        sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin="\n".join(ids).encode())
+        found = {blob: int(size) for blob, size in zip(ids, sizes.splitlines(), strict=True) if size.isdigit()}
+        return found | {self.repository.empty_id("blob"): 0}
+
+    def blob_start(self, blob: str) -> bytes:
+        # Past the threshold git streams a packed blob, where it would otherwise load it whole.
+        streaming = ("-c", "core.bigFileThreshold=1m")
+        return self.git.read_at_most(SNIFF_BYTES, *streaming, "cat-file", "blob", blob, scratch=self._folder)
+
+    def filtered(self, paths: Sequence[bytes]) -> set[bytes]:
+        """The paths that git would pass through a configured program before comparing them."""
+        if not self._filters:
+            return set()
+        return {path for path, name in _attribute(self.git, "filter", paths).items() if name in self._filters}
+
+    def declared_generated(self, base: str, paths: Sequence[bytes]) -> dict[bytes, bool]:
+        """`linguist-generated` as the base has it, so that a change cannot excuse itself from review."""
+        self._base_git.run("read-tree", base)
+        values = _attribute(self._base_git, "linguist-generated", paths, "--cached")
+        return {path: value in (b"set", b"true") for path, value in values.items() if value != b"unspecified"}
+
+    def notices(self) -> list[str]:
+        """git reports some gaps, such as an unreadable folder or the rename limit, only on stderr."""
+        notices = []
+        for warning in dict.fromkeys(self.git.warnings):
+            for place, name in ((self._folder, ".git"), (self.root, "."), (Path.home(), "~")):
+                warning = warning.replace(f"{place}/", f"{name}/")
+            if "diff.renameLimit" not in warning:  # advice that has no effect here
+                notices.append(f"git said: {warning}")
+        return notices
+
+
+def _parents(path: bytes) -> list[bytes]:
+    parts = path.split(b"/")
+    return [b"/".join(parts[:count]) for count in range(1, len(parts))]
+
+
+def _attribute(git: Git, name: str, paths: Sequence[bytes], *options: str) -> dict[bytes, bytes]:
+    answer = fields(git.run("check-attr", *options, "-z", "--stdin", name, stdin=nul_joined(paths)))
+    return dict(zip(answer[::3], answer[2::3], strict=True))

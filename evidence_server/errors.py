@@ -1,0 +1,48 @@
+"""The one error family. Codes are stable; messages name the cause and the cure, and may change."""
+
+from typing import Literal
+
+from evidence_server.escapes import show_line
+
+Code = Literal[
+    # The caller is at fault.
+    "invalid_arguments",
+    "not_found",
+    # The input is at fault.
+    "capture_failed",
+    "invalid_patch",
+    "too_large",
+    # The store is at fault.
+    "evidence_missing",
+    "evidence_corrupt",
+    "unsupported_format",
+    "store_failed",
+    # A Copilot turn or stage could not do its work.
+    "authentication",
+    "checkout_changed",
+    "content_filter",
+    "invalid_output",
+    "length",
+    "model_unavailable",
+    "not_saved",
+    "over_budget",
+    "provider_error",
+    "rate_limit",
+    "runtime_failed",
+    "tool_failed",
+    "cancelled",
+    "stalled",
+    "timed_out",
+]
+
+
+class EvidenceError(Exception):
+    """A failure with a stable `code`. Its text is one line that is safe to print."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(code, message)
+        self.code: Code = code
+        self.message = show_line(message)
+
+    def __str__(self) -> str:
+        return f"error: {self.code}: {self.message}"

@@ -1,0 +1,74 @@
+r"""Untrusted bytes as harmless text.
+
+Whatever could end a line, move a cursor, reorder text or break a UTF-8 writer becomes an escape:
+`\xNN` for a byte and `\uNNNN` for a character. In file content a carriage return is `\r`, and
+backslashes stay as they are. In a path the escapes are reversible.
+"""
+
+import json
+import re
+
+_TABLE = {
+    **{code: f"\\x{code:02x}" for code in (*range(0x09), *range(0x0B, 0x20), 0x7F)},
+    **{
+        code: f"\\u{code:04x}"
+        for code in (*range(0x80, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A), *range(0xD800, 0xE000))
+    },
+    # Where `surrogateescape` keeps the bytes that are not UTF-8.
+    **{0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)},
+}
+_ODD = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOOKS_ESCAPED = re.compile(r"\\(?=x[0-9a-f]{2}|u[0-9a-f]{4})")
+_ESCAPE = re.compile(rb"\\x([0-9a-f]{2})|\\u([0-9a-f]{4})")
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _escape(text: str) -> str:
+    return text.translate(_TABLE) if _ODD.search(text) else text
+
+
+def show_text(text: str) -> str:
+    """Escape everything odd but tabs and line feeds."""
+    return _escape(text.replace("\r", "\\r"))
+
+
+def show_line(text: str) -> str:
+    return show_text(text).replace("\n", "\\n")
+
+
+def show_path(raw: bytes) -> str:
+    """The one form of a path in manifests and replies. Distinct names stay distinct."""
+    return _escape(_LOOKS_ESCAPED.sub(r"\\x5c", decode(raw))).replace("\n", "\\x0a")
+
+
+def raw_path(shown: str) -> bytes:
+    """The inverse of `show_path`."""
+    return _ESCAPE.sub(
+        lambda m: bytes([int(m[1], 16)]) if m[1] else chr(int(m[2], 16)).encode("utf-8", "surrogatepass"),
+        shown.encode(),
+    )
+
+
+def json_text(value: object, indent: int | None = None) -> str:
+    """JSON in printable ASCII alone."""
+    return json.dumps(value, indent=indent).replace("\x7f", "\\u007f")
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def shorten(text: str, limit: int) -> str:
+    """Fit escaped text into `limit` bytes by dropping its middle."""
+    data = text.encode()
+    if len(data) <= limit:
+        return text
+    half = (limit - 3) // 2
+    return f"{data[:half].decode(errors='ignore')}…{data[-half:].decode(errors='ignore')}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -1,0 +1,45 @@
+"""Globs over changed paths, for `--exclude` and the tools' `path`.
+
+`*` matches any text, slashes included; `**/` matches zero or more folders; `?` and `[...]` match
+one character. Every star but the last commits to its first fit, so no pattern backtracks far.
+"""
+
+import fnmatch
+import re
+
+from evidence_server.errors import EvidenceError
+from evidence_server.limits import LIMITS
+
+_TOKEN = re.compile(r"(?P<folders>(?<![^/])\*\*/)|(?P<star>\*+)|(?P<one>\?|\[!?\]?[^\]]*\])|.", re.S)
+
+
+def compile_glob(glob: str) -> re.Pattern[str]:
+    """A pattern to use with `fullmatch`."""
+    if len(glob) > LIMITS.glob_chars:
+        raise EvidenceError("invalid_arguments", f"a glob takes at most {LIMITS.glob_chars} characters")
+    parts = [""]
+    for token in _TOKEN.finditer(glob):
+        if token["folders"]:
+            parts.append("(?:.*?/)??")
+        elif token["star"]:
+            parts.append(".*?")
+        elif token["one"]:
+            parts[-1] += fnmatch.translate(token[0])[:-2]  # without its end anchor
+        else:
+            parts[-1] += re.escape(token[0])
+    return re.compile("".join(f"(?>{part})" for part in parts[:-1]) + parts[-1], re.S)
+
+
+class Exclusions:
+    """The `--exclude` patterns: each is a path, a folder or a glob, from the repository's root."""
+
+    def __init__(self, patterns: tuple[str, ...]) -> None:
+        names = [pattern.removeprefix("./").rstrip("/") for pattern in patterns]
+        self._globs = [compile_glob(name) for name in names]
+        self._folders = tuple(f"{name}/" for name in names)
+
+    def __bool__(self) -> bool:
+        return bool(self._globs)
+
+    def __contains__(self, path: str) -> bool:
+        return f"{path}/".startswith(self._folders) or any(glob.fullmatch(path) for glob in self._globs)

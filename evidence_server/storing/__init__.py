@@ -1,0 +1,1 @@
+"""Writing captures to disk, and the only way to read them back."""

@@ -1,0 +1,156 @@
+"""The store: one write-once folder for each capture, named by its token.
+
+A capture is whole or absent. Both files are written and synced in a scratch folder, and one rename
+publishes them. A process holds a lock on its scratch folder, so an unlocked one is abandoned.
+"""
+
+import fcntl
+import os
+import re
+import shutil
+import stat
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from blake3 import blake3
+
+from evidence_server.errors import EvidenceError
+from evidence_server.limits import LIMITS, mib
+from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE, Manifest
+
+TOKEN = re.compile(r"[0-9a-f]{64}")
+_SCRATCH = ".evidence-tmp-"
+
+StrPath = str | os.PathLike[str]
+
+
+def locate_store(store: StrPath | None) -> Path:
+    chosen = store or os.environ.get("EVIDENCE_STORE")
+    if not chosen:
+        import platformdirs
+
+        chosen = platformdirs.user_data_path("evidence-server") / "store"
+    return Path(os.path.realpath(os.path.expanduser(chosen)))
+
+
+@contextmanager
+def _reporting(store: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EvidenceError(
+            "store_failed",
+            f"cannot write in the store {store}: {error.strerror}. Mend that, or choose another with --store",
+        ) from error
+
+
+@contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[int]:
+    fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(fd, mode)
+        yield fd
+    finally:
+        os.close(fd)
+
+
+@contextmanager
+def scratch(store: Path) -> Iterator[Path]:
+    """A private folder in the store, removed afterwards."""
+    with _reporting(store):
+        store.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # The store's lock keeps `prune` away until the new folder has a lock of its own.
+        with _locked(store, fcntl.LOCK_SH) as store_fd:
+            folder = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=store))
+            try:
+                with _locked(folder, fcntl.LOCK_EX):
+                    fcntl.flock(store_fd, fcntl.LOCK_UN)
+                    yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:
+    """Store a capture, or repair the stored one, and return its token."""
+    encoded = manifest.encode()
+    if len(encoded) > LIMITS.manifest_bytes:
+        raise EvidenceError(
+            "too_large", f"the manifest would pass {mib(LIMITS.manifest_bytes)}. Capture the change in parts"
+        )
+    token = blake3(encoded).hexdigest()
+    with scratch(store) as work:
+        fresh, target = work / "capture", store / token
+        fresh.mkdir(mode=0o700)
+        _write(fresh / PATCH_FILE, patch)
+        _write(fresh / MANIFEST_FILE, [encoded])
+        with _locked(fresh, fcntl.LOCK_SH) as fresh_fd:
+            os.fsync(fresh_fd)
+        with _locked(store, fcntl.LOCK_EX) as store_fd:
+            if _same(fresh, target):
+                os.utime(target)  # `prune` goes by the last time it was captured
+                return token
+            with suppress(FileNotFoundError):
+                target.rename(work / "damaged")
+            fresh.rename(target)
+            os.fsync(store_fd)
+    return token
+
+
+def _write(path: Path, parts: Iterable[bytes]) -> None:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.writelines(parts)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _hash(path: Path) -> str | None:
+    """The hash of a regular file of a size we might have written."""
+    with suppress(OSError):
+        status = path.lstat()
+        if stat.S_ISREG(status.st_mode) and status.st_size <= LIMITS.manifest_bytes:
+            return blake3(path.read_bytes()).hexdigest()
+    return None
+
+
+def _same(fresh: Path, target: Path) -> bool:
+    return not target.is_symlink() and all(
+        _hash(target / name) == _hash(fresh / name) for name in (MANIFEST_FILE, PATCH_FILE)
+    )
+
+
+def prune(store: Path, older_than: float) -> list[str]:
+    """Remove captures older than so many seconds and abandoned scratch folders; return their names."""
+    if not store.exists():
+        return []
+    removed = []
+    with scratch(store) as work, _locked(store, fcntl.LOCK_EX):
+        for folder in sorted(store.iterdir()):
+            with suppress(FileNotFoundError):  # a running capture has just removed its scratch folder
+                status = folder.lstat()
+                old = time.time() - status.st_mtime >= older_than
+                if stat.S_ISDIR(status.st_mode) and (_abandoned(folder) or (old and _is_capture(folder))):
+                    folder.rename(work / folder.name)  # so that it never stands half removed
+                    removed.append(folder.name)
+    return removed
+
+
+def _is_capture(folder: Path) -> bool:
+    if not TOKEN.fullmatch(folder.name):
+        return False
+    names = {entry.name for entry in folder.iterdir()}
+    return names == {MANIFEST_FILE, PATCH_FILE} or (
+        names == {MANIFEST_FILE} and _hash(folder / MANIFEST_FILE) == folder.name
+    )
+
+
+def _abandoned(folder: Path) -> bool:
+    if not folder.name.startswith(_SCRATCH):
+        return False
+    try:
+        with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            return True
+    except BlockingIOError:
+        return False
