@@ -1,0 +1,88 @@
+"""Finding a literal term in hunk lines, in time linear in the text.
+
+The unit is a stretch: a chunk, with the later chunks that continue its split line. Counting splits
+only the stretches that hold the term; lines are numbered only for the page that is shown.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from evidence_server.escapes import decode
+from evidence_server.hunks import Line, walk
+from evidence_server.storing.evidence import Evidence
+
+_MARKERS = {"all": b" +-", "added": b"+", "removed": b"-"}
+
+
+@dataclass(frozen=True)
+class Stretch:
+    numbers: range
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Hit:
+    line: Line
+    column: int  # in bytes
+    chunk: int
+
+
+def stretches(evidence: Evidence, numbers: range) -> Iterator[Stretch]:
+    first = numbers.start
+    for number in numbers:
+        if number + 1 == numbers.stop or not evidence.chunks[number].continues:
+            last = evidence.chunks[number - 1]
+            yield Stretch(range(first, number + 1), evidence.chunks[first - 1].offset, last.offset + last.size)
+            first = number + 1
+
+
+def _fold_unicode(data: bytes) -> bytes:
+    return data.lower() if data.isascii() else decode(data).casefold().encode("utf-8", "surrogateescape")
+
+
+class Matcher:
+    def __init__(self, patch: bytes, term: str, lines: str, ignore_case: bool) -> None:
+        self._patch, self._markers, self._ignore_case = patch, _MARKERS[lines], ignore_case
+        self._fold: Callable[[bytes], bytes] = bytes
+        if ignore_case:
+            self._fold = bytes.lower if term.isascii() else _fold_unicode
+        self._term = self._fold(term.encode())
+
+    def counts(self, within: list[Stretch]) -> Iterator[tuple[Stretch, int]]:
+        """Each stretch that has matching lines, with their number."""
+        term, markers, index = self._term, self._markers, 0
+        while index < len(within):
+            stretch = within[index]
+            if not self._ignore_case:
+                found = self._patch.find(term, stretch.start, within[-1].stop)
+                if found < 0:
+                    return
+                if found >= stretch.stop:
+                    index = bisect_right(within, found, index, key=lambda later: later.stop)
+                    stretch = within[index]
+            text = self._fold(self._patch[stretch.start : stretch.stop])
+            if text.find(term) >= 0:
+                # From column 1: the marker is no part of the line.
+                count = len([1 for line in text.split(b"\n") if line.find(term, 1) > 0 and line[0] in markers])
+                if count:
+                    yield stretch, count
+            index += 1
+
+    def hits(self, evidence: Evidence, stretch: Stretch) -> Iterator[Hit]:
+        offset = stretch.start
+        for line in walk(evidence.chunks[stretch.numbers.start - 1], self._patch[stretch.start : stretch.stop]):
+            if line.marker in self._markers and (column := self._column(line.text)) >= 0:
+                at = offset + 1 + column
+                later = bisect_right(stretch.numbers, at, key=lambda number: evidence.chunks[number - 1].offset)
+                yield Hit(line, column, stretch.numbers[later - 1])
+            offset += len(line.text) + 2
+
+    def _column(self, text: bytes) -> int:
+        folded = self._fold(text)
+        column = folded.find(self._term)
+        if column <= 0 or len(folded) == len(text):
+            return column
+        # Folding changed the length, so find the prefix that folds to this one.
+        return bisect_left(range(len(text)), column, key=lambda count: len(self._fold(text[:count])))

@@ -1,0 +1,128 @@
+"""`evidence_search`: exact totals first, then bounded previews, and always what was not searched."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import groupby
+
+from evidence_server.answering.arguments import SearchArguments
+from evidence_server.answering.matching import Hit, Matcher, Stretch, stretches
+from evidence_server.answering.view import Reply, View, pack, page_of
+from evidence_server.answering.wording import describe, short_path, tally
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import counted, decode, show_line, size
+from evidence_server.manifest import Change
+
+_PREVIEW_BYTES = 120
+_BEFORE_MATCH = 30
+# A preview with its number, marker and line end, and the line that names its chunk.
+_HIT_BYTES = _PREVIEW_BYTES + 13 + 16
+_ESCAPE = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
+
+
+@dataclass
+class _File:
+    change: Change
+    stretches: list[Stretch]
+    ends: list[int]  # the running count of hits after each stretch
+
+    @property
+    def count(self) -> int:
+        return self.ends[-1]
+
+    @property
+    def heading(self) -> str:
+        return "## " + describe(self.change, f"matches: {self.count}")
+
+
+def search(view: View, arguments: SearchArguments) -> Reply:
+    if "\n" in arguments.term:
+        raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
+    within, unsearched = view.remember(("search", arguments.path), lambda: _scope(view, arguments.path))
+    matcher = Matcher(view.evidence.patch(), arguments.term, arguments.lines, arguments.ignore_case)
+    files = _by_file(view, matcher, within)
+    opening = [unsearched]
+    if _ESCAPE.search(arguments.term):
+        opening.append("note: the term is matched with the files' own text, not with the escapes that replies show")
+    pages = _paginate(files, view.room - sum(size(line) + 1 for line in opening), view.room)
+    if len(pages) > 1:
+        opening += _totals(files, view.room // 4)
+        pages = _paginate(files, view.room - sum(size(line) + 1 for line in opening), view.room)
+    lines = opening if arguments.page == 1 else []
+    for file, wanted in page_of(pages, arguments.page):
+        lines.append(file.heading)
+        for chunk, hits in groupby(_hits(view, matcher, file, wanted), lambda hit: hit.chunk):
+            lines += (f"@@ chunk {chunk}", *map(_preview, hits))
+    title = f"{sum(file.count for file in files)} matches in {counted(len(files), 'file')}"
+    return Reply(view.frame("search", arguments, len(pages), lines, title))
+
+
+def _scope(view: View, path: str) -> tuple[list[Stretch], str]:
+    changes = view.select(path)
+    within = [stretch for change in changes for stretch in stretches(view.evidence, view.evidence.numbers(change))]
+    unsearched = "not searched: lines outside the patch"
+    if left_out := [change for change in changes if change.left_out]:
+        names = pack((short_path(change.path) for change in left_out), lambda name: size(name) + 2, 300)
+        more = ", ..." if len(names) > 1 else ""
+        unsearched += f"; {tally([change.left_out for change in left_out])} ({', '.join(names[0])}{more})"
+    if notices := view.evidence.manifest.notices:
+        unsearched += f"; what evidence_list names in {counted(len(notices), 'notice')}"
+    return within, unsearched
+
+
+def _by_file(view: View, matcher: Matcher, within: list[Stretch]) -> list[_File]:
+    files: list[_File] = []
+    for stretch, count in matcher.counts(within):
+        change = view.evidence.owner(stretch.numbers.start)
+        if files and files[-1].change is change:
+            files[-1].stretches.append(stretch)
+            files[-1].ends.append(files[-1].count + count)
+        else:
+            files.append(_File(change, [stretch], [count]))
+    return files
+
+
+def _totals(files: list[_File], room: int) -> list[str]:
+    largest = sorted(files, key=lambda file: -file.count)[: room // 10]
+    rows = pack((f"count {f.count} in {short_path(f.change.path)}" for f in largest), lambda r: size(r) + 1, room)[0]
+    if rest := len(files) - len(rows):
+        others = sum(file.count for file in files) - sum(file.count for file in largest[: len(rows)])
+        rows.append(f"count {others} in {counted(rest, 'more file')}, each totalled in its heading")
+    return rows
+
+
+def _paginate(files: list[_File], left: int, room: int) -> list[list[tuple[_File, range]]]:
+    """Every hit is charged its largest size, so that no preview is made just to find a page's start."""
+    pages: list[list[tuple[_File, range]]] = [[]]
+    for file in files:
+        heading, done = size(file.heading) + 1, 0
+        while done < file.count:
+            if (taken := min((left - heading) // _HIT_BYTES, file.count - done)) > 0:
+                pages[-1].append((file, range(done, done + taken)))
+                left -= heading + taken * _HIT_BYTES
+                done += taken
+            if done < file.count:
+                pages.append([])
+                left = room
+    return pages
+
+
+def _hits(view: View, matcher: Matcher, file: _File, wanted: range) -> list[Hit]:
+    first, last = bisect_right(file.ends, wanted.start), bisect_right(file.ends, wanted.stop - 1)
+    hits = [hit for stretch in file.stretches[first : last + 1] for hit in matcher.hits(view.evidence, stretch)]
+    skipped = wanted.start - (file.ends[first - 1] if first else 0)
+    return hits[skipped : skipped + len(wanted)]
+
+
+def _preview(hit: Hit) -> str:
+    text = hit.line.text
+    shown = show_line(decode(text[: _PREVIEW_BYTES + 1]))
+    if size(shown) > _PREVIEW_BYTES:
+        before = show_line(decode(text[max(hit.column - 2 * _BEFORE_MATCH, 0) : hit.column])).encode()
+        if len(before) > _BEFORE_MATCH:
+            before = "…".encode() + before[-_BEFORE_MATCH:]
+        data = before + show_line(decode(text[hit.column : hit.column + _PREVIEW_BYTES + 4])).encode()
+        if len(data) > _PREVIEW_BYTES:
+            data = data[: _PREVIEW_BYTES - 3] + "…".encode()
+        shown = data.decode(errors="ignore")
+    return f"{hit.line.number}{hit.line.marker.decode()}{shown}"

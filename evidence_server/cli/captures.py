@@ -1,0 +1,50 @@
+"""`capture`, `verify` and `prune`."""
+
+import re
+
+import click
+
+from evidence_server.answering.wording import describe_source, totals
+from evidence_server.cli.sources import SourceOptions, emit, store_option, with_source
+from evidence_server.escapes import counted
+from evidence_server.storing import store as captures
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+@click.command(epilog="Example: TOKEN=$(evidence capture --base main --exclude 'vendor/')")
+@with_source
+def capture(source: SourceOptions) -> None:
+    """Capture a change and print its token."""
+    token, manifest = source.capture()
+    click.echo(f"captured {describe_source(manifest.source)}: {totals(manifest.changes)}", err=True)
+    for notice in manifest.notices:
+        click.echo(f"notice: {notice}", err=True)
+    emit(token)
+
+
+@click.command(epilog='Example: evidence verify --manifest "$TOKEN"')
+@with_source
+def verify(source: SourceOptions) -> None:
+    """Check every hash of a capture."""
+    evidence = source.open()
+    evidence.verify()
+    emit(f"verified {evidence.token}: the manifest, the patch and {counted(len(evidence.chunks), 'chunk')}")
+
+
+def _age(_context: click.Context, _option: click.Parameter, text: str) -> float:
+    if age := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhdw])|0", text):
+        return float(age[1]) * _SECONDS[age[2]] if age[1] else 0
+    raise click.BadParameter("give a number and a unit (s, m, h, d or w), such as 30d")
+
+
+@click.command(epilog="Example: evidence prune --older-than 30d")
+@click.option("--older-than", metavar="AGE", required=True, callback=_age, help="Such as 12h, 30d or 2w.")
+@store_option
+def prune(older_than: float, store: str | None) -> None:
+    """Remove old captures and abandoned temporary folders."""
+    removed = captures.prune(captures.locate_store(store), older_than)
+    emit(f"removed {counted(len(removed), 'folder')}")
+
+
+COMMANDS = {"capture": capture, "verify": verify, "prune": prune}

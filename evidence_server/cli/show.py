@@ -1,0 +1,41 @@
+"""`show`: the whole capture, for a person."""
+
+import click
+
+from evidence_server.answering.folding import file_row
+from evidence_server.answering.wording import describe_source, short_path, totals
+from evidence_server.cli.sources import SourceOptions, with_source
+from evidence_server.escapes import show_line
+from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE
+
+_COLOURS = {"added": "green", "deleted": "red", "modified": "yellow", "renamed": "cyan", "type-changed": "magenta"}
+
+
+@click.command(epilog="Example: evidence show --staged")
+@click.option("--json", "as_json", is_flag=True, help="Print manifest.json instead.")
+@with_source
+def show(source: SourceOptions, as_json: bool) -> None:
+    """Show a whole capture, and where its two files are."""
+    evidence = source.open()
+    if as_json:
+        click.echo(evidence.manifest_json(), nl=False)
+        return
+    manifest = evidence.manifest
+    facts = [
+        ("token", evidence.token),
+        ("source", describe_source(manifest.source)),
+        *(("commit", subject) for subject in manifest.source.subjects),
+        ("total", totals(manifest.changes)),
+        ("patch", show_line(str(evidence.folder / PATCH_FILE))),
+        ("manifest", show_line(str(evidence.folder / MANIFEST_FILE))),
+        *(("notice", notice) for notice in manifest.notices),
+    ]
+    lines = [f"{click.style(name.ljust(8), bold=True)} {text}" for name, text in facts]
+    lines += [""] if manifest.changes else []
+    for change in manifest.changes:
+        row = file_row(evidence, change).text.removeprefix(f"{change.status} {short_path(change.path)}")
+        lines.append(f"{click.style(change.status.ljust(8), fg=_COLOURS[change.status])} {change.path}{row}")
+    click.echo("\n".join(lines))
+
+
+COMMANDS = {"show": show}

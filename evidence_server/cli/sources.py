@@ -1,0 +1,100 @@
+"""The source options, which are the same on every command that takes evidence."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evidence_server.capturing.capture import capture_manifest
+from evidence_server.limits import LIMITS
+from evidence_server.manifest import Manifest
+from evidence_server.storing.evidence import Evidence, open_evidence
+
+store_option = click.option(
+    "--store", metavar="DIR", help="Where captures are kept. [default: EVIDENCE_STORE, else your data folder]"
+)
+page_bytes_option = click.option(
+    "--page-bytes",
+    metavar="N",
+    type=click.IntRange(LIMITS.min_page_bytes, LIMITS.max_page_bytes),
+    default=LIMITS.min_page_bytes,
+    help="The largest reply. Every known client delivers the default, and smallest, size whole.",
+)
+_OPTIONS = (
+    click.option("--staged", is_flag=True, help="The staged changes. [default source: the working tree]"),
+    click.option("--commit", metavar="REV", help="One commit, against its first parent."),
+    click.option("--base", metavar="REV", help="Everything since the merge base with REV."),
+    click.option("--head", metavar="REV", help="The other end for --base. [default: HEAD]"),
+    click.option("--patch", metavar="FILE|-", help="A unified diff; needs no repository."),
+    click.option("--manifest", metavar="TOKEN", help="A stored capture."),
+    click.option("--repo", metavar="DIR", help="The repository. [default: the current folder]"),
+    click.option("--exclude", metavar="GLOB", multiple=True, help="List these paths without text. Repeatable."),
+    click.option("--context", metavar="N", type=int, help="Unchanged lines around each change. [default: 3]"),
+    store_option,
+)
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    staged: bool
+    commit: str | None
+    base: str | None
+    head: str | None
+    patch: str | None
+    manifest: str | None
+    repo: str | None
+    exclude: tuple[str, ...]
+    context: int | None
+    store: str | None
+
+    def capture(self) -> tuple[str, Manifest]:
+        if self.manifest is not None:
+            evidence = self.open()
+            return evidence.token, evidence.manifest
+        patch = sys.stdin.buffer if self.patch == "-" else self.patch
+        return capture_manifest(
+            self.repo or ".",
+            self.staged,
+            self.commit,
+            self.base,
+            self.head,
+            patch,
+            self.exclude,
+            self.context,
+            self.store,
+        )
+
+    def open(self) -> Evidence:
+        if self.manifest is None:
+            return open_evidence(self.capture()[0], store=self.store)
+        if self.staged or self.exclude or {self.commit, self.base, self.head, self.patch, self.context} != {None}:
+            raise click.UsageError("--manifest names a finished capture, so it takes only --store and --repo")
+        return open_evidence(self.manifest, store=self.store)
+
+    @property
+    def checkout(self) -> Path | None:
+        """The folder that the change came from, if one is named or implied."""
+        if self.repo is None and (self.manifest is not None or self.patch is not None):
+            return None
+        return Path(self.repo or ".")
+
+
+def with_source(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the source options to a command, which gets them as its first argument."""
+
+    @wraps(command)
+    def run(**given: Any) -> Any:
+        return command(SourceOptions(*(given.pop(field.name) for field in fields(SourceOptions))), **given)
+
+    for option in reversed(_OPTIONS):
+        run = option(run)
+    return run
+
+
+def emit(text: str) -> None:
+    """A result, on stdout, in UTF-8 whatever the locale."""
+    click.echo(text.encode())

@@ -1,0 +1,65 @@
+"""A JSON Lines log whose own failure never fails the work it records."""
+
+import json
+import os
+import threading
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self, cast
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from evidence_server.escapes import json_text
+
+_ARGUMENT_CHARS = 4000
+_ARGUMENT_BRACKETS = 50
+
+
+class Event(BaseModel):
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+    time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
+
+
+def loggable(arguments: object) -> JsonValue:
+    """A call's arguments, or the start of their JSON text if they are too long or too deep."""
+    text = json.dumps(arguments, default=repr)
+    if len(text) > _ARGUMENT_CHARS or text.count("[") + text.count("{") > _ARGUMENT_BRACKETS:
+        return text[:_ARGUMENT_CHARS]
+    return cast(JsonValue, json.loads(text, parse_constant=str))
+
+
+class EventLog:
+    """Appends each event with one unbuffered write. `failure` says why the log is not whole."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.failure: str | None = None
+        self._lock = threading.Lock()
+        self._fd: int | None = None
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Without O_NONBLOCK a pipe that nobody reads would hold up the work for ever.
+            self._fd = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
+        except OSError as error:
+            self.failure = error.strerror
+
+    def write(self, event: Event) -> None:
+        line = f"{json_text(event.model_dump())}\n".encode()
+        with self._lock:
+            if self._fd is None or self.failure:
+                return
+            try:
+                while line:
+                    line = line[os.write(self._fd, line) :]
+            except OSError as error:
+                self.failure = error.strerror
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            if self._fd is not None:
+                os.close(self._fd)
+                self._fd = None

@@ -1,0 +1,86 @@
+"""The tool table over MCP. This is the only module that imports `mcp`."""
+
+import sys
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any, cast
+
+import anyio
+import anyio.to_thread
+from mcp import MCPError, types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+
+from evidence_server.answering.tools import TABLE, Tools
+from evidence_server.errors import EvidenceError
+from evidence_server.eventlog import Event
+from evidence_server.guidance import DRAFT_TASK, REVIEW_TASK, SNAPSHOT, TOOL_GUIDANCE
+from evidence_server.limits import LIMITS, mib
+from evidence_server.serving.events import Call, Refused
+from evidence_server.serving.requests import RequestId, request_lines
+
+_READ_ONLY = types.ToolAnnotations(
+    read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
+)
+_PROMPTS = {
+    "draft": ("Draft commit and pull-request text for the captured change", DRAFT_TASK),
+    "review": ("Review the captured change", REVIEW_TASK),
+}
+
+
+def _server(tools: Tools, record: Callable[[Event], None]) -> Server[Any]:
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(
+            tools=[
+                types.Tool(
+                    name=tool.name,
+                    description=tool.description,
+                    input_schema=tool.arguments.flat_schema(),
+                    annotations=_READ_ONLY,
+                )
+                for tool in TABLE.values()
+            ]
+        )
+
+    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+        reply = await anyio.to_thread.run_sync(tools.call, call.name, call.arguments)
+        record(Call.of(tools.view.evidence.token, call.name, call.arguments, reply))
+        return types.CallToolResult(content=[types.TextContent(text=reply.text)], is_error=bool(reply.error))
+
+    async def list_prompts(*_: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(
+            prompts=[types.Prompt(name=name, description=about) for name, (about, _) in _PROMPTS.items()]
+        )
+
+    async def get_prompt(_: object, wanted: types.GetPromptRequestParams) -> types.GetPromptResult:
+        if wanted.name not in _PROMPTS:
+            raise MCPError(types.INVALID_PARAMS, f"no such prompt; the prompts are {', '.join(_PROMPTS)}")
+        about, task = _PROMPTS[wanted.name]
+        text = types.TextContent(text=f"{task}\n\n{TOOL_GUIDANCE}")
+        return types.GetPromptResult(description=about, messages=[types.PromptMessage(role="user", content=text)])
+
+    return Server(
+        "evidence",
+        version=version("evidence-server"),
+        instructions=f"{TOOL_GUIDANCE}\nThis is a {SNAPSHOT}." if tools.view.snapshot else TOOL_GUIDANCE,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+    )
+
+
+async def serve(tools: Tools, record: Callable[[Event], None]) -> None:
+    """Serve on standard input and output until the input ends, on asyncio or trio."""
+
+    async def refuse(request: RequestId) -> None:
+        text = str(EvidenceError("invalid_arguments", f"a request takes at most {mib(LIMITS.request_line_bytes)}"))
+        record(Refused(manifest=tools.view.evidence.token, message=text))
+        error = types.ErrorData(code=types.INVALID_REQUEST, message=text)
+        await outgoing.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=request, error=error)))
+
+    server = _server(tools, record)
+    lines = cast(anyio.AsyncFile[str], request_lines(sys.stdin.buffer, refuse))  # it is only iterated
+    async with stdio_server(stdin=lines) as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
