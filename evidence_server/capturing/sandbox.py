@@ -30,6 +30,9 @@ _SETTINGS = (
 _DIFF = ("diff-index", "-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty")
 _PATCH = ("-p", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--submodule=short")
 _CACHED = ("--cached", "--ita-invisible-in-index")
+# A sparse index ends with this empty extension, and at most an end marker and a checksum.
+_SPARSE_EXTENSION = b"sdir\0\0\0\0"
+_INDEX_TAIL = 128
 # git's own rule: a file is binary if its first 8,000 bytes hold a NUL.
 SNIFF_BYTES = 8000
 
@@ -82,6 +85,18 @@ class Sandbox:
         self._copy(self.repository.index_file(), "index")
         for shared in self.repository.git_dir.glob("sharedindex.*"):
             self._copy(shared, shared.name)
+        index = self._folder / "index"
+        if index.exists() and _SPARSE_EXTENSION in index.read_bytes()[-_INDEX_TAIL:]:
+            self._expand_sparse_index()
+
+    def _expand_sparse_index(self) -> None:
+        """Expanding writes tree objects unless the index has a conflict, so it is lent one meanwhile."""
+        self._copy(self.repository.git_dir / "info/sparse-checkout", "info/sparse-checkout")
+        sparse = ("-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=true", "-c", "index.sparse=true")
+        entry = f"{self.repository.empty_id('blob')} 1\t.evidence-conflict\n"
+        self.git.run(*sparse, "update-index", "--index-info", stdin=f"100644 {entry}".encode())
+        self.git.run("update-index", "--index-info", stdin=f"0 {entry}".encode())
+        self.git.warnings.clear()  # about that conflict
 
     def load_tree(self, commit: str) -> None:
         self.git.run("read-tree", commit)
