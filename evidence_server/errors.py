@@ -1,6 +1,6 @@
 """The one error family. Codes are stable; messages name the cause and the cure, and may change."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from evidence_server.escapes import show_line
 
@@ -43,6 +43,10 @@ class EvidenceError(Exception):
         super().__init__(code, message)
         self.code: Code = code
         self.message = show_line(message)
+
+    @classmethod
+    def from_text(cls, code: Code, text: str) -> Self:
+        return cls(code, text.removeprefix(f"error: {code}: "))
 
     def __str__(self) -> str:
         return f"error: {self.code}: {self.message}"

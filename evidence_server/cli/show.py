@@ -4,7 +4,7 @@ import click
 
 from evidence_server.answering.folding import file_row
 from evidence_server.answering.wording import describe_source, short_path, totals
-from evidence_server.cli.sources import SourceOptions, with_source
+from evidence_server.cli.sources import SourceOptions, emit, with_source
 from evidence_server.escapes import show_line
 from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE
 
@@ -35,7 +35,7 @@ def show(source: SourceOptions, as_json: bool) -> None:
     for change in manifest.changes:
         row = file_row(evidence, change).text.removeprefix(f"{change.status} {short_path(change.path)}")
         lines.append(f"{click.style(change.status.ljust(8), fg=_COLOURS[change.status])} {change.path}{row}")
-    click.echo("\n".join(lines))
+    emit("\n".join(lines))
 
 
 COMMANDS = {"show": show}

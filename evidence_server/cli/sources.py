@@ -1,5 +1,6 @@
 """The source options, which are the same on every command that takes evidence."""
 
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -96,5 +97,5 @@ def with_source(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def emit(text: str) -> None:
-    """A result, on stdout, in UTF-8 whatever the locale."""
-    click.echo(text.encode())
+    """A result, on stdout, in UTF-8 whatever the locale. Only a terminal gets colours."""
+    click.echo((text if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else click.unstyle(text)).encode())

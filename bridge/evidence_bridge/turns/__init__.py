@@ -1,0 +1,1 @@
+"""One locked-down Copilot turn, on the real runtime."""

@@ -1,0 +1,84 @@
+"""Tools that a host gives a turn, and the rules for what they return."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from evidence_server.answering.tools import TABLE
+from evidence_server.errors import Code, EvidenceError
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+VIEW = "view"
+
+
+@dataclass(frozen=True)
+class Image:
+    data: bytes
+    mime_type: str
+
+
+@dataclass(frozen=True)
+class Durability:
+    """Whether the host has saved its state as of `revision`. `pending` means that it is still trying."""
+
+    revision: int
+    pending: bool = False
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    text: str
+    failed: bool = False
+    images: Sequence[Image] = ()
+    durability: Durability | None = None
+
+
+@dataclass(frozen=True)
+class HostTool:
+    """`parameters` is a JSON Schema. The runtime does not enforce it, so the handler checks its arguments."""
+
+    name: str
+    description: str
+    handler: Callable[[Any], Awaitable[ToolOutput | str]]
+    parameters: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}})
+    mutating: bool = False
+
+
+def check_names(tools: Sequence[HostTool]) -> None:
+    taken = {*TABLE, VIEW}
+    for tool in tools:
+        if not _NAME.fullmatch(tool.name):
+            raise EvidenceError(
+                "invalid_arguments", f"the tool name '{tool.name}' is not a letter and up to 63 of A-Z a-z 0-9 _ -"
+            )
+        if tool.name in taken:
+            raise EvidenceError("invalid_arguments", f"the tool name '{tool.name}' is already in use")
+        taken.add(tool.name)
+
+
+def sendable(text: str) -> str:
+    """A lone surrogate would hang the turn."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def failure(code: Code, message: str) -> ToolOutput:
+    return ToolOutput(str(EvidenceError(code, message)), failed=True)
+
+
+async def call_host(tool: HostTool, arguments: object, *, vision: bool) -> ToolOutput:
+    try:
+        given = await tool.handler(arguments)
+        output = ToolOutput(given) if isinstance(given, str) else given
+        text = sendable(output.text)
+    except Exception as error:
+        return failure("tool_failed", f"{type(error).__name__}: {error}")
+    saved = output.durability
+    if tool.mutating and saved and saved.failed and not saved.pending:
+        return replace(failure("not_saved", f"revision {saved.revision} was not saved. {text}"), durability=saved)
+    if output.images and not vision:
+        text += "\n(This tool also returned images, which this model cannot be shown.)"
+    if output.failed and not text.startswith("error: "):
+        text = f"error: tool_failed: {text}"  # the runtime adds no mark of its own
+    return replace(output, text=text)
