@@ -1,0 +1,1 @@
+"""The subcommands that attach to `evidence` through its entry point."""

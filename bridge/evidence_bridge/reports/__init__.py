@@ -1,0 +1,1 @@
+"""A stage result in each output format."""

@@ -1,0 +1,87 @@
+"""Markdown, and the body of GitHub's create-a-review call."""
+
+import re
+
+from evidence_bridge.reports.verdict import Located, Verdict
+from evidence_bridge.stages.outputs import Publication
+from evidence_server.escapes import decode, json_text, raw_path, shorten, show_line, show_text
+
+# A code span is kept only if it would be harmless outside one, so that safety never rests on
+# a renderer agreeing with us about where it ends.
+_SPECIAL = re.compile(r"(?P<code>`(?:(?!!\[|\]\()[^`<&@\\\n])+`)|[\\`\[<&@]|~(?=~~)")
+_REPLACED = {"<": "&lt;", "&": "&amp;", "@": "@&#8203;"}
+_HEADING = re.compile(r"^([ \t>*+-]*)(#|=+[ \t]*$)|^([ \t]*)(-+[ \t]*$)", re.M)
+_CODE_BYTES = 300
+# GitHub refuses a body of more than 65,536 characters.
+_BODY_CHARS = 65_000
+
+
+def harmless(text: str) -> str:
+    """Untrusted text that can load no image, hold no HTML or link, open no fence and mention nobody."""
+    escaped = _SPECIAL.sub(
+        lambda m: m["code"] or _REPLACED.get(m[0], f"\\{m[0]}"), show_text(text.replace("\r\n", "\n"))
+    )
+    return escaped.replace("](", "]\\(")
+
+
+def _prose(text: str) -> str:
+    """Nor can it pose as one of our headings."""
+    return _HEADING.sub(lambda m: f"{m[1] or m[3] or ''}\\{m[2] or m[4]}", harmless(text.strip()))
+
+
+def _inline(text: str) -> str:
+    return _prose(show_line(text)).replace("*", "\\*").replace("__", "\\_\\_")
+
+
+def publication(output: Publication) -> str:
+    return f"# {harmless(' '.join(output.title.split()))}\n\n{harmless(output.description.strip())}"
+
+
+def review(verdict: Verdict, findings: list[Located] | None = None) -> str:
+    parts = [f"## {verdict.headline}"]
+    if verdict.limitations:
+        parts += ("### Limitations", "\n".join(f"- {_prose(show_line(text))}" for text in verdict.limitations))
+    if verdict.summary:
+        parts += ("### Summary", _prose(verdict.summary))
+    for located in verdict.findings if findings is None else findings:
+        parts += (
+            f"### {located.finding.severity or 'unrated'}: {_inline(located.place)}",
+            _prose(located.finding.body),
+        )
+        if located.code:
+            line = located.code[located.own]
+            code = f"{line.marker}{shorten(line.text, _CODE_BYTES)}"
+            fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
+            parts.append(f"{fence}diff\n{code}\n{fence}")
+    if verdict.result.manifest:
+        parts.append(f"Evidence `{verdict.result.manifest}`")
+    return "\n\n".join(parts)
+
+
+def github(verdict: Verdict) -> str:
+    """GitHub rejects the whole review for one comment outside its diff, so such findings go in the body."""
+    inline = [located for located in verdict.findings if located.near_a_change and _has_text_path(located)]
+    comments = [
+        {
+            "path": decode(raw_path(finding.path)),
+            "line": finding.line,
+            "side": "LEFT" if finding.side == "old" else "RIGHT",
+            "body": _fit(f"**{finding.severity or 'unrated'}**: {_prose(finding.body)}"),
+        }
+        for finding in (located.finding for located in inline)
+    ]
+    body = review(verdict, [located for located in verdict.findings if located not in inline])
+    head = verdict.manifest.source.head if verdict.manifest else None
+    pinned = {"commit_id": head} if head else {}
+    return json_text({**pinned, "event": "COMMENT", "body": _fit(body), "comments": comments}, 2)
+
+
+def _has_text_path(located: Located) -> bool:
+    raw = raw_path(located.finding.path)
+    return raw.decode(errors="ignore").encode() == raw
+
+
+def _fit(text: str) -> str:
+    if len(text) <= _BODY_CHARS:
+        return text
+    return text[:_BODY_CHARS] + "\n\n**Cut at GitHub's size limit. Use --format json for all of it.**"

@@ -1,0 +1,1 @@
+"""The two read-only stages: publication and review."""
