@@ -1,6 +1,7 @@
 """A scripted chat-completions server on loopback: the only part of a Copilot test that is not real."""
 
 import json
+import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -49,7 +50,9 @@ class Request:
         self.tools = [tool["function"]["name"] for tool in body.get("tools", [])]
         by_role = lambda *roles: [text_of(m) for m in body["messages"] if m["role"] in roles]  # noqa: E731
         self.system = "\n".join(by_role("system", "developer"))
-        self.prompts, self.results = by_role("user"), by_role("tool")
+        self.prompts = by_role("user")
+        results = [message for message in body["messages"] if message["role"] == "tool"]
+        self.results = [text_of(m) for m in sorted(results, key=lambda m: int(m["tool_call_id"].removeprefix("call_")))]
         self.step = len(by_role("assistant"))
 
 
@@ -150,3 +153,25 @@ class _Handler(BaseHTTPRequestHandler):
             return
         send({}, finish, usage=usage)
         self.wfile.write(b"data: [DONE]\n\n")
+
+
+PUBLICATION = {"commitMessage": "Compute the total\n\nIt was missing.", "title": "Compute it", "description": "Why."}
+
+
+def reviewed(*findings, **fields):
+    return say({"complete": True, "limitations": [], "summary": "Looked.", "findings": list(findings)} | fields)
+
+
+def reader(answer, at_once=10**6):
+    """A model that reads page 1, then the rest so many at a time, and answers when done or refused."""
+
+    def step(request):
+        if not request.results:
+            return use("evidence_read")
+        pages = re.search(r"page 1 of (\d+)", request.results[0])
+        wanted = range(len(request.results) + 1, int(pages[1]) + 1 if pages else 0)[:at_once]
+        if wanted and not request.results[-1].startswith("error"):
+            return Step(calls=[("evidence_read", {"page": page}) for page in wanted])
+        return answer(request) if callable(answer) else answer
+
+    return step

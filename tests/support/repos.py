@@ -32,6 +32,8 @@ class Repo:
     def __fspath__(self):
         return str(self.path)
 
+    __str__ = __fspath__
+
     def git(self, *args, stdin=b"", check=True):
         done = subprocess.run(["git", *args], cwd=self.path, env=os.environ | GIT_ENV, input=stdin, capture_output=True)
         assert done.returncode == 0 or not check, done.stderr

@@ -18,7 +18,7 @@ from evidence_bridge.turns.environment import beside_store
 from evidence_bridge.turns.events import TurnEvent
 from evidence_bridge.turns.gate import SourceFiles
 from evidence_bridge.turns.models import ModelChoice
-from evidence_bridge.turns.runtime import started
+from evidence_bridge.turns.runtime import load_sdk, started
 from evidence_bridge.turns.session import Session, Setup
 from evidence_bridge.turns.turn import Totals, TurnOptions, cancelled, cause_of, last_event, outcome_of, supervised
 from evidence_server.answering.tools import Tools
@@ -83,6 +83,8 @@ class Stage:
 
     async def run(self) -> StageResult:
         error: EvidenceError | None = cancelled()  # stands if the host cancels this task
+        if self.evidence.manifest.changes:
+            load_sdk()
         with EventLog(self._log_path()) as log:
 
             def emit(event: TurnEvent) -> None:

@@ -1,6 +1,7 @@
 """The Copilot runtime as a child process: isolated when it starts, watched while it runs, and gone afterwards."""
 
 import asyncio
+import importlib
 import logging
 import os
 import re
@@ -25,6 +26,11 @@ _PING_SECONDS = 0.25
 
 # The SDK logs a traceback for each failure that it also raises. A host's own handlers still get them.
 logging.getLogger("copilot").addHandler(logging.NullHandler())
+
+
+def load_sdk() -> None:
+    """Import the SDK before a deadline starts. It takes over a second, and cannot be interrupted."""
+    importlib.import_module("copilot")
 
 
 class Runtime:

@@ -9,7 +9,7 @@ from evidence_bridge.turns.budget import BELOW_TRUNCATION
 from evidence_bridge.turns.delivery import Delivery
 from evidence_bridge.turns.events import Done, Emit, Failed, ToolStart, TurnEvent, Usage
 from evidence_bridge.turns.hosttools import HostTool, check_names
-from evidence_bridge.turns.runtime import started, to_the_end
+from evidence_bridge.turns.runtime import load_sdk, started, to_the_end
 from evidence_bridge.turns.session import Session, Setup
 from evidence_server.answering.tools import Tools
 from evidence_server.errors import EvidenceError
@@ -114,6 +114,7 @@ async def run_turn(
     store: StrPath | None = None,
 ) -> TurnResult:
     """Run one turn on asyncio. The given tools are its entire surface, and `flush` runs at every ending."""
+    load_sdk()
     given, usage = options or TurnOptions(), Totals()
     session: Session | None = None
     text: str | None = None

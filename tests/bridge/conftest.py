@@ -1,0 +1,54 @@
+"""The real SDK and runtime, offline, against a scripted model. Nothing here is skipped: no runtime is a failure."""
+
+import asyncio
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from evidence_bridge import StageOptions
+from evidence_server import capture, open_evidence
+from tests.support.model import ModelServer
+
+
+@pytest.fixture
+def runtimes(tmp_path):
+    """The ids of this test's running runtimes, which are started under a name of their own."""
+    return lambda: [
+        int(pid) for pid in subprocess.run(["pgrep", "-f", f"^{tmp_path}/runtime "], capture_output=True).stdout.split()
+    ]
+
+
+@pytest.fixture
+def model(monkeypatch, tmp_path, runtimes):
+    """Every test that uses it also proves that it left no process and no session behind."""
+    server = ModelServer()
+    (tmp_path / "runtime").symlink_to(server.env["COPILOT_CLI_PATH"])
+    for name, value in (server.env | {"COPILOT_CLI_PATH": str(tmp_path / "runtime")}).items():
+        monkeypatch.setenv(name, value)
+    yield server
+    server.close()
+    assert runtimes() == []
+    assert [path for path in (tmp_path / "store-copilot").rglob("*") if path.is_file() and path.suffix != ".lock"] == []
+
+
+@pytest.fixture
+def stage(edited):
+    """Run `draft` or `review` on the standard change, or on another capture."""
+
+    def run(function, evidence=None, **options):
+        if evidence is None:
+            evidence, options = open_evidence(capture(edited)), {"repo": edited} | options
+        return asyncio.run(function(evidence, StageOptions(**options)))
+
+    return run
+
+
+@pytest.fixture
+def logged():
+    def read(result, *types):
+        events = map(json.loads, Path(result.events.path).read_text().splitlines())
+        return [event for event in events if not types or event["type"] in types]
+
+    return read

@@ -1,0 +1,61 @@
+"""A finding lands on the line that holds its quote, or on none."""
+
+import pytest
+
+from evidence_bridge import Finding
+from evidence_bridge.stages.placing import Lines, place
+from tests.support.replies import Captured
+
+PATCH = b"""diff --git a/old.py b/app.py
+similarity index 80%
+rename from old.py
+rename to app.py
+--- a/old.py
++++ b/app.py
+@@ -10,3 +20,8 @@
+ def total(items):
+-    return sum(items)
++    if not items:
++        return None
++    check(items)
++        return None
++    login(password=secret)
++    x = -1
+ # end
+@@ -90 +105 @@
+-far = 0
++far = 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("given", "placed"),
+    [
+        ({"line": 21, "quote": "if not items:"}, ("new", 21)),
+        ({"line": 24, "quote": "if  not items"}, ("new", 21)),
+        ({"line": 18, "quote": "21+    if not items:"}, ("new", 21)),
+        ({"line": 25, "quote": "return None"}, ("new", 24)),
+        ({"line": 23, "quote": "return None"}, None),
+        ({"line": 23, "quote": "return None\n    check(items)"}, ("new", 22)),
+        ({"line": 60, "quote": "return None"}, None),
+        ({"line": 3, "quote": "far = 1"}, ("new", 105)),
+        ({"line": 12, "quote": "sum(items)"}, ("old", 11)),
+        ({"line": 10, "side": "old", "quote": "def total"}, ("new", 20)),
+        ({"line": 23, "quote": "login(******"}, ("new", 25)),
+        ({"line": 23, "quote": "******"}, ("new", 25)),
+        ({"line": 23, "quote": "check(******"}, None),
+        ({"line": 21, "quote": "invented()"}, None),
+        ({"line": 23}, ("new", 23)),
+        ({"line": 90, "side": "old"}, ("old", 90)),
+        ({"line": 90, "side": "new"}, None),
+        ({"line": 50}, None),
+        ({"line": 23, "path": "b/app.py"}, ("new", 23)),
+        ({"line": 11, "side": "old", "path": "old.py"}, ("old", 11)),
+        ({"line": 23, "path": "other.py"}, None),
+    ],
+)
+def test_placing(given, placed):
+    lines = Lines(Captured(patch=PATCH).evidence)
+    finding = place(Finding(**{"body": "Text.", "path": "app.py"} | given), lines, {("app.py", False, 25)})
+    assert finding.body == "Text."
+    assert (finding.path, finding.side, finding.line) == ("app.py", *placed) if placed else finding.line is None

@@ -1,0 +1,168 @@
+"""Reviews: slices, reminders, merging, and a megabyte of Django in a 32,000-token window."""
+
+import re
+import threading
+
+import pytest
+
+from evidence_bridge import review
+from evidence_bridge.stages.planning import divide
+from tests.support.model import Step, reader, reviewed, say, use
+from tests.support.replies import HEADING, NUMBERED, Captured, lines_of
+from tests.support.repos import addition, numbered
+
+SMALL = {"max_prompt_tokens": 16_000}
+
+
+def slice_of(request):
+    return int(re.search(r"yours is slice (\d+)", request.prompts[0])[1])
+
+
+def finding(body, **fields):
+    return {"body": body, "path": "a/f", "line": 1, "quote": "a 1"} | fields
+
+
+@pytest.fixture
+def three_slices():
+    files = [addition(b"%b/f" % name, numbered(name.decode(), 600).encode()) for name in (b"a", b"b", b"c")]
+    return Captured(patch=b"".join(files) + addition(b"uv.lock", b"locked")).evidence
+
+
+@pytest.mark.parametrize("at_once", [1, 10**6], ids=["page by page", "all at once"])
+def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
+    folders = [f"django/{name}" for name in ("db", "core", "forms", "utils", "test", "views", "contrib/auth/*.py")]
+    patch = django.git("diff", "HEAD~", "--", *folders) + addition(b"login.py", b"def login(password=None):")
+    found = Captured(patch=patch)
+    changed = [line for line in lines_of(found.pages("read")) if line[2] != " "]
+    assert 900_000 < len(patch) < 1_300_000
+    texts = [text.strip() for *_, text in changed]
+    expected = {}
+
+    def answer(request):
+        """Quote distinctive lines, and misstate their numbers by up to three."""
+        mine = [line for line in lines_of(request.results) if line[2] != " " and len(line[3].strip()) > 50]
+        findings = []
+        for miss, (path, number, marker, text) in zip(
+            range(-3, 4), [m for m in mine[::9] if texts.count(m[3].strip()) == 1], strict=False
+        ):
+            side, body = "old" if marker == "-" else "new", f"Defect {len(expected)} of slice {slice_of(request)}"
+            expected[body] = path, side, number
+            findings.append({"body": body, "path": path, "side": side, "line": number + miss, "quote": text})
+        return reviewed(*findings)
+
+    model.plays(reader(answer, at_once))
+    result = stage(review, found.evidence, max_prompt_tokens=32_000)
+    assert result.outcome == "completed" and result.output.complete, result.error or result.output.limitations
+    assert not logged(result, "truncated", "compacted")
+    assert len({event["session"] for event in logged(result, "usage")}) > 10
+
+    received = set()
+    for page in {text for request in model.requests for text in request.results}:
+        for line in page.split("\n"):
+            if heading := HEADING.fullmatch(line):
+                path = heading[2]
+            elif shown := NUMBERED.fullmatch(line):
+                received.add((path, int(shown[1]), shown[2], shown[3]))
+    masked = {(entry.path, number) for entry in result.coverage.masked for number in entry.lines}
+    missing = {line[:2] for line in changed if line not in received}
+    assert missing and missing <= masked and len(masked) < 100
+    assert len(expected) > 70
+    assert {f.body: (f.path, f.side, f.line) for f in result.output.findings} == expected
+
+
+def test_a_model_that_reads_nothing_is_reminded_once_and_reported_incomplete(model, stage):
+    model.plays(reviewed())
+    output = stage(review).output
+    assert len(model.requests) == 2 and "You have not read chunks 1-2" in model.last.prompts[1]
+    assert not output.complete and "Not read (2 paths): notes.txt, src/app.py" in output.limitations
+
+
+def test_a_reminded_model_can_finish(model, stage):
+    model.plays(
+        use("evidence_search", term="t"), reviewed(), use("evidence_read", chunks="1-2"), reviewed(summary="Now.")
+    )
+    output = stage(review).output
+    assert (output.complete, output.summary, output.limitations) == (
+        True,
+        "Now.",
+        ["Binary, so not read (1 path): logo.bin"],
+    )
+
+
+def test_a_reminder_earns_no_second_correction(model, stage):
+    model.plays(reviewed(complete=False), reviewed(), say("wrong"))
+    assert stage(review).outcome == "invalid_output" and len(model.requests) == 3
+    assert "must name a limitation" in model.last.prompts[1]
+
+
+def test_a_models_own_doubt_stands(model, stage):
+    model.plays(reader(reviewed(complete=False, limitations=["Unsure."])))
+    output = stage(review).output
+    assert not output.complete and "Unsure." in output.limitations
+
+
+def test_an_excluded_path_is_a_limitation_and_withheld_text_makes_it_incomplete(edited, model, stage):
+    model.plays(reader(reviewed()))
+    output = stage(review, Captured(edited, exclude=["src"]).evidence).output
+    assert output.complete and "Excluded, so not read (1 path): src/app.py" in output.limitations
+    edited.write({".git/info/attributes": "*.py filter=x\n"}).git("config", "filter.x.clean", "cat")
+    assert not stage(review).output.complete
+
+
+def test_slices_run_together_see_everything_and_answer_for_their_own(three_slices, model, stage):
+    together = threading.Barrier(3, timeout=60)
+
+    def step(request):
+        if request.step == 0:
+            together.wait()
+            return Step(calls=[("evidence_search", {"term": "c 600"}), ("evidence_read", {"path": "uv.lock"})])
+        if request.step == 1:
+            return Step(calls=[("evidence_read", {"page": page}) for page in (1, 2)])
+        return reviewed(finding("The same defect.", severity=["low", "high", "low"][slice_of(request) - 1]))
+
+    model.plays(step)
+    result = stage(review, three_slices, jobs=3, **SMALL)
+    for request in model.requests[-1:] + [r for r in model.requests if r.step == 2]:
+        assert (
+            "added c/f +600" in request.prompts[0]
+            and "600+c 600" in request.results[0]
+            and "1+locked" in request.results[1]
+        )
+        pages = [text for text in request.results[2:] if text.startswith("evidence ")]
+        assert {line[0] for line in lines_of(pages)} == {f"{'abc'[slice_of(request) - 1]}/f"}
+    assert result.output.complete and result.output.summary == "Looked." and result.coverage.unread == []
+    assert [(f.body, f.severity) for f in result.output.findings] == [("The same defect.", "high")]
+
+
+def test_browsing_cannot_crowd_out_a_slices_own_chunks(three_slices, model, stage):
+    browse = Step(calls=[("evidence_read", {"path": path}) for path in ("b", "c", "b", "c")])
+    model.plays(browse, use("evidence_read", path="a"), use("evidence_read", path="a", page=2), reviewed())
+    result = stage(review, three_slices, max_sessions=1, **SMALL)
+    assert "kept for your unread chunks" in model.last.results[3]
+    assert [entry.path for entry in result.coverage.unread] == ["b/f", "c/f", "uv.lock"]
+    assert not result.output.complete and "--max-sessions allowed 1 of the 3 slices" in result.output.limitations
+
+
+@pytest.mark.parametrize("required", [False, True])
+def test_generated_files_are_a_limitation_or_required_reading(three_slices, model, stage, required):
+    model.plays(reader(reviewed()))
+    output = stage(review, three_slices, include_generated=required, **SMALL).output
+    assert output.complete and output.limitations == ([] if required else ["Generated and not read (1 path): uv.lock"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "options", "outcome", "kept"),
+    [(Step(status=400), {}, "failed", ["1", "3"]), (say("", stall=True), {"timeout": 6}, "timed_out", ["1"])],
+)
+def test_a_failed_slice_keeps_the_others_findings_as_partial(three_slices, model, stage, fault, options, outcome, kept):
+    good = reader(lambda request: reviewed(finding(str(slice_of(request)))))
+    model.plays(lambda request: fault if slice_of(request) == 2 else good(request))
+    result = stage(review, three_slices, jobs=1, **SMALL, **options)
+    assert (result.outcome, result.output, [f.body for f in result.partial]) == (outcome, None, kept)
+    assert "b/f" in [entry.path for entry in result.coverage.unread]
+
+
+def test_folders_and_files_stay_together_where_they_fit():
+    paths = dict(enumerate(["a/x", "b/x", "b/y", "c/big", "c/big", "c/big", "c/small", "d"], 1))
+    costs = dict(enumerate([6, 4, 4, 5, 5, 5, 3, 2], 1))
+    assert divide(costs, paths, 10) == [[1, 7], [2, 3, 8], [4, 5], [6]]

@@ -1,0 +1,183 @@
+"""What both stages promise: corrections, verification, coverage and the event log."""
+
+import asyncio
+import dataclasses
+
+import pytest
+
+from evidence_bridge import draft, review
+from evidence_bridge.turns.budget import Budget
+from evidence_bridge.turns.delivery import Delivery
+from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
+from tests.support.replies import Captured, lines_of
+from tests.support.repos import numbered
+
+
+def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, stage, logged, store):
+    model.plays(use("evidence_read", path="src"), say(f"Here it is:\n```json\n{say(PUBLICATION).text}\n```"))
+    result = stage(draft, Captured(edited.commit(message="A telling subject"), commit="HEAD").evidence)
+    assert "commit: A telling subject" in model.last.prompts[0] and "added notes.txt +2" in model.last.prompts[0]
+    assert result.output.model_dump() == PUBLICATION
+    assert dataclasses.asdict(result.coverage) == {
+        "chunks": 2,
+        "delivered": 1,
+        "unread": [{"path": "notes.txt", "chunks": [1], "generated": False}],
+        "masked": [],
+    }
+    assert result.events.whole and not result.events.path.startswith(f"{store}/")
+    *steps, last = [event["type"] for event in logged(result)]
+    assert (sorted(steps), last) == (["text", "tool_end", "tool_start", "usage", "usage"], "done")
+    assert logged(result, "tool_end")[0]["chunks"] == [2]
+
+
+def test_a_change_of_four_megabytes_is_drafted_through_many_calls(django, model, stage, logged):
+    found = Captured(django, commit="HEAD")
+    model.plays(reader(say(PUBLICATION), at_once=250))
+    result = stage(draft, found.evidence, max_prompt_tokens=3_000_000)
+    assert result.outcome == "completed" and result.coverage.unread == [] and not logged(result, "denied")
+    assert len(model.last.results) > 600 and sum(map(len, model.last.results)) > 4_000_000
+
+
+@pytest.mark.parametrize("at_once", [3, 100])
+def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, stage, logged, at_once):
+    found = Captured(django, commit="HEAD")
+    model.plays(reader(say(PUBLICATION), at_once))
+    result = stage(draft, found.evidence, max_prompt_tokens=32_000)
+    assert result.outcome == "completed" and not logged(result, "truncated", "compacted")
+    assert model.last.results[-1].startswith("error: over_budget: ")
+    pages = [int(text.split()[6]) for text in model.last.results if text.startswith("evidence ")]
+    assert (
+        result.coverage.delivered == sum(len(found.tools.call("evidence_read", {"page": p}).chunks) for p in pages) > 0
+    )
+
+
+@pytest.mark.parametrize(
+    "invalid",
+    [
+        "No JSON here.",
+        PUBLICATION | {"title": " "},
+        PUBLICATION | {"title": "x" * 241},
+        PUBLICATION | {"commitMessage": "x" * 10_001},
+        PUBLICATION | {"description": "x" * 60_001},
+        PUBLICATION | {"title": "\ud800"},
+        say(PUBLICATION).text * 2,
+    ],
+    ids=["prose", "blank", "title", "message", "description", "surrogate", "two answers"],
+)
+def test_invalid_output_gets_one_correction(model, stage, invalid):
+    at_the_limits = {"commitMessage": "x" * 10_000, "title": "x" * 240, "description": "x" * 60_000}
+    model.plays(say(invalid), say(at_the_limits))
+    assert stage(draft).outcome == "completed" and len(model.requests) == 2
+    assert "was not valid" in model.last.prompts[1]
+
+
+def test_and_never_a_second(model, stage):
+    model.plays(use("evidence_list"), say(""), say("still wrong"))
+    result = stage(draft)
+    assert (result.outcome, result.output, len(model.requests)) == ("invalid_output", None, 3)
+
+
+@pytest.mark.parametrize(
+    ("step", "options", "outcome"),
+    [
+        (say("{", stall=True), {"timeout": 5}, "timed_out"),
+        (say("{", stall=True), {"idle_timeout": 1}, "stalled"),
+        (say("{", stall=True), {"cancel": True}, "cancelled"),
+        (Step(status=400), {}, "failed"),
+        (say(PUBLICATION, finish="length"), {}, "failed"),
+        (say("", finish="content_filter"), {}, "failed"),
+    ],
+)
+def test_a_turn_that_did_not_finish_gets_no_correction(model, stage, logged, step, options, outcome):
+    if "cancel" in options:
+        cancel = asyncio.Event()
+        options = {"cancel": cancel, "on_event": lambda event: event.type == "text" and cancel.set()}
+    model.plays(use("evidence_read"), step)
+    result = stage(draft, **options)
+    assert (result.outcome, result.output, result.coverage.delivered) == (outcome, None, 2)
+    assert "was not valid" not in str([request.prompts for request in model.requests])
+    assert logged(result)[-1]["type"] == "error" and result.events.whole
+
+
+def test_the_correction_shares_the_deadline(model, stage):
+    model.plays(say("x" * 25, drip=0.1), say("y" * 25, drip=0.1))
+    assert stage(draft, timeout=4.5).outcome == "timed_out"
+
+
+@pytest.mark.parametrize("when", ["before", "during", "during and undone", "after"])
+def test_damaged_evidence_fails_the_stage(edited, model, stage, when):
+    found = Captured(edited)
+
+    def then(patch, step):
+        return lambda _: ((found.evidence.folder / "changes.patch").write_bytes(patch), step)[1]
+
+    damaged, read, answer = found.patch.upper(), use("evidence_read"), say(PUBLICATION)
+    scripts = {
+        "during": (then(damaged, read), answer),
+        "during and undone": (then(damaged, read), then(found.patch, answer)),
+        "after": (read, then(damaged, answer)),
+    }
+    model.plays(*scripts.get(when) or [then(damaged, answer)(None)])
+    result = stage(draft, found.evidence)
+    assert (result.outcome, result.output) == ("failed", None) and result.error.startswith("evidence_corrupt: ")
+    assert len(model.requests) == (0 if when == "before" else 2)
+    assert not when.startswith("during") or model.last.results[0].startswith("error: evidence_corrupt: ")
+
+
+def test_masked_lines_are_reported_and_can_be_quoted(edited, model, stage):
+    edited.write({"login.py": "import os\ndef login(user, password=None):\n    return user\n"})
+
+    def answer(request):
+        (quote,) = [text for _, _, _, text in lines_of(request.results) if "******" in text]
+        return reviewed({"body": "Default.", "path": "login.py", "line": 3, "quote": quote})
+
+    model.plays(reader(answer))
+    result = stage(review)
+    assert "password=None" not in model.last.results[0] and "******" in model.last.system
+    assert [(entry.path, entry.lines) for entry in result.coverage.masked] == [("login.py", [2])]
+    assert result.output.complete and result.output.findings[0].line == 2
+    assert any("masked" in text and "login.py" in text for text in result.output.limitations)
+
+
+def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, logged, monkeypatch):
+    monkeypatch.setattr(Budget, "refusal", lambda *_: None)  # as if every estimate had been far too low
+    edited.write({"long.txt": numbered("some words", 9000)})
+    model.plays(
+        use("evidence_read"), Step(calls=[("evidence_read", {"page": n}) for n in range(2, 20)]), say(PUBLICATION)
+    )
+    result = stage(draft, max_prompt_tokens=32_000)
+    assert len(logged(result, "truncated")[0]["chunks"]) > 30
+    assert result.coverage.delivered == len(logged(result, "tool_end")[0]["chunks"])
+
+
+@pytest.mark.parametrize("received", [None, "Output too large; see /tmp/file", "******"])
+def test_what_the_runtime_does_not_confirm_is_unread(edited, received):
+    found = Captured(edited)
+    delivery = Delivery(found.tools)
+    assert "unread chunks: none" in delivery.answer("1", "evidence_read", {}, Budget(32_000, 1)).text
+    assert delivery.confirm("1", received) == [] and "unread chunks: 1-2" in found.call("list")
+
+
+@pytest.mark.parametrize("path", ["/dev/full", "/dev/null/log"])
+def test_a_log_that_cannot_be_written_fails_no_read(model, stage, path):
+    model.plays(reader(say(PUBLICATION)))
+    result = stage(draft, events=path)
+    assert (result.outcome, result.coverage.delivered, result.events.whole) == ("completed", 2, False)
+
+
+def test_a_log_inside_the_checkout_is_no_change_to_it(edited, model, stage):
+    model.plays(say(PUBLICATION))
+    result = stage(draft, events=edited / "events.jsonl")
+    assert result.outcome == "completed" and result.source_access
+
+
+@pytest.mark.parametrize("function", [draft, review])
+def test_no_changes_calls_no_model(edited, model, stage, function):
+    edited.commit().git("update-index", "--assume-unchanged", "notes.txt")
+    result = stage(function)
+    assert (result.outcome, result.output, model.requests) == ("no_changes", None, [])
+    assert "notes.txt" in result.notices[0]
+
+
+def test_a_window_with_no_room_is_refused_before_any_request(model, stage):
+    assert "needs at least" in stage(review, max_prompt_tokens=3000).error and model.requests == []

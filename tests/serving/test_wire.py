@@ -1,0 +1,62 @@
+"""The server as a process: what no well-behaved client would send, and how it ends."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+from evidence_server import capture
+from tests.support import EVIDENCE, run
+
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
+
+
+def request(number, term="note"):
+    call = {"name": "evidence_search", "arguments": {"term": term}}
+    return {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": call}
+
+
+@pytest.fixture
+def server(edited, tmp_path):
+    command = [EVIDENCE, "serve", "--repo", edited, "--events", tmp_path / "log"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def ask(line):
+            print(line if isinstance(line, str) else json.dumps(line), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        ask({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": HELLO})
+        print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=process.stdin, flush=True)
+        process.ask = ask
+        yield process
+        process.kill()
+
+
+def test_a_request_past_the_limit_is_refused_and_serving_goes_on(server, tmp_path):
+    assert "result" in server.ask(json.dumps(request(1)).ljust(1024 * 1024))
+    refusal = server.ask(json.dumps(request(2)).ljust(1024 * 1024 + 1))
+    assert refusal["id"] == 2 and "at most 1 MiB" in refusal["error"]["message"]
+    id_last = request("x-3", "a" * 5_000_000)
+    id_last["id"] = id_last.pop("id")
+    assert server.ask(id_last)["id"] == "x-3"
+    assert "2 matches" in server.ask(request(4))["result"]["content"][0]["text"]
+    server.stdin.close()
+    assert server.wait() == 0
+    assert (tmp_path / "log").read_text().count('"refused"') == 2
+
+
+def test_an_interrupt_ends_it(server):
+    server.send_signal(signal.SIGINT)
+    assert server.wait() == 130
+
+
+def test_missing_or_damaged_evidence_exits_before_serving(edited, store):
+    token = capture(edited)
+    hello = json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": HELLO}).encode() + b"\n"
+    patch = store / token / "changes.patch"
+    patch.write_bytes(patch.read_bytes().upper())
+    for given, code in ((token, "evidence_corrupt"), ("0" * 64, "evidence_missing")):
+        done = run("serve", "--manifest", given, stdin=hello, status=1)
+        assert done.out == "" and done.err.startswith(f"error: {code}: ")
+    assert "give --patch a file" in run("serve", "--patch", "-", status=2).err

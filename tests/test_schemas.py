@@ -1,0 +1,41 @@
+"""schemas/ is generated from the models. To renew it: .venv/bin/python -m tests.test_schemas"""
+
+import json
+
+import jsonschema
+from pydantic import TypeAdapter
+
+from evidence_bridge import StageResult, TurnEvent
+from evidence_server.answering.tools import TABLE
+from evidence_server.manifest import Manifest
+from evidence_server.serving.events import ServerEvent
+from tests.support import ROOT
+
+FOLDER = ROOT / "schemas"
+RECORDS = {"manifest": Manifest, "server-events": ServerEvent, "bridge-events": TurnEvent, "result": StageResult}
+
+
+def generate():
+    schemas = {name: tool.arguments.flat_schema() for name, tool in TABLE.items()}
+    schemas |= {name: TypeAdapter(record).json_schema(mode="serialization") for name, record in RECORDS.items()}
+    return {f"{name}.json": json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
+
+
+def test_the_committed_schemas_are_current():
+    assert {path.name: path.read_text() for path in FOLDER.iterdir()} == generate(), __doc__
+
+
+def test_every_tools_schema_is_flat_with_one_described_type_a_field():
+    for tool in TABLE.values():
+        for field in tool.arguments.flat_schema()["properties"].values():
+            assert field["type"] in ("string", "integer", "boolean") and field["description"]
+
+
+def test_a_stored_manifest_fits_its_schema():
+    (manifest,) = ROOT.glob("tests/storing/format-1/*/manifest.json")
+    jsonschema.validate(json.loads(manifest.read_bytes()), json.loads((FOLDER / "manifest.json").read_text()))
+
+
+if __name__ == "__main__":
+    for name, text in generate().items():
+        (FOLDER / name).write_text(text)
