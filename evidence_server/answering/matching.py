@@ -1,9 +1,10 @@
 """Finding a literal term in hunk lines, in time linear in the text.
 
-The unit is a stretch: a chunk, with the later chunks that continue its split line. Counting splits
+The unit is a stretch: a chunk, with the later chunks that continue its split line. Counting looks at
 only the stretches that hold the term; lines are numbered only for the page that is shown.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -49,6 +50,9 @@ class Matcher:
         if ignore_case:
             self._fold = bytes.lower if term.isascii() else _fold_unicode
         self._term = self._fold(term.encode())
+        # On reversed text this runs from a line's last match to its marker, so it gives one marker for
+        # each matching line, with no Python code run for a line. The marker is no part of a match.
+        self._backwards = re.compile(re.escape(self._term[::-1]) + rb".*(.)")
 
     def counts(self, within: list[Stretch]) -> Iterator[tuple[Stretch, int]]:
         """Each stretch that has matching lines, with their number."""
@@ -64,9 +68,8 @@ class Matcher:
                     stretch = within[index]
             text = self._fold(self._patch[stretch.start : stretch.stop])
             if text.find(term) >= 0:
-                # From column 1: the marker is no part of the line.
-                count = len([1 for line in text.split(b"\n") if line.find(term, 1) > 0 and line[0] in markers])
-                if count:
+                found_markers = b"".join(self._backwards.findall(text[::-1]))
+                if count := sum(map(found_markers.count, markers)):
                     yield stretch, count
             index += 1
 

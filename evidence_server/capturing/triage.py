@@ -8,7 +8,7 @@ from evidence_server.capturing.rows import Row
 from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import show_path
+from evidence_server.escapes import counted, show_path
 from evidence_server.globs import Exclusions
 from evidence_server.limits import LIMITS, mib
 
@@ -98,8 +98,8 @@ class Triage:
         if missing := self._missing():
             raise EvidenceError(
                 "capture_failed",
-                f"objects are missing for {show_path(missing[0].path)} ({len(missing)} paths in all), and nothing "
-                "is fetched here. In a partial clone, run `git diff` on the same change once to fetch them; "
+                f"objects are missing for {show_path(missing[0].path)} ({counted(len(missing), 'path')} in all), "
+                "and nothing is fetched here. In a partial clone, run `git diff` on the same change once to fetch them; "
                 "otherwise run `git fsck`",
             )
 

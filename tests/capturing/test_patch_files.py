@@ -75,13 +75,27 @@ SAVED = {
     "utf-32": lambda patch: patch.decode().encode("utf-32"),
     "markdown": lambda patch: b"Please look:\n\n- soon\n\n```diff\n" + patch + b"```\n",
     "no last newline": lambda patch: patch[:-1],
-    "blank lines around": lambda patch: b"\n\n" + patch + b"\n\n",
+    "blank lines around": lambda patch: b"\n\n" + patch + b"\n  \n\n",
 }
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
 def test_a_saved_patch_gives_the_token_of_the_clean_one(plain, save):
     assert Captured(patch=save(plain)).token == Captured(patch=plain).token
+
+
+def test_padding_from_a_terminal_is_removed_with_a_notice(plain):
+    found = Captured(patch=b"".join(line.ljust(80) + b"\n" for line in plain.splitlines()))
+    assert found.patch == plain and found.rows == PLAIN and "padded" in found.notices
+
+
+@pytest.mark.parametrize(
+    "hunks", [b"@@ -0,1 +1 @@\n-a\n+b\n", b"@@ -5 +5 @@\n-a\n+b\n@@ -1,0 +6 @@\n+c\n@@ -5 +7 @@\n-a\n+b\n"]
+)
+def test_hunks_that_would_give_a_line_no_number_or_two_lines_one_are_refused(hunks):
+    """Found by fuzzing with atheris."""
+    with pytest.raises(EvidenceError, match="starts at line 0 or before"):
+        Captured(patch=b"--- a/f\n+++ b/f\n" + hunks)
 
 
 def test_trimmed_blank_context_lines_are_restored(repo):
@@ -203,6 +217,8 @@ def test_empty_missing_and_wrongly_encoded_input(plain, tmp_path):
         capture(patch=tmp_path / "absent.patch")
     with pytest.raises(EvidenceError, match="no byte-order mark"):
         Captured(patch=plain.decode().encode("utf-16-le"))
+    with pytest.raises(EvidenceError, match="bare carriage return"):
+        Captured(patch=plain.replace(b"\n", b"\r"))
     with pytest.raises(EvidenceError, match="is not utf-16"):
         Captured(patch=plain.decode().encode("utf-16")[:-1])
 

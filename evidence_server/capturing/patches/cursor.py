@@ -9,8 +9,8 @@ from evidence_server.limits import LIMITS
 UNIFIED = "Make a unified diff with `git diff` or `diff -u`"
 _WORD_DIFF = re.compile(rb"\[-[^\n]{0,200}?-\]|\{\+[^\n]{0,200}?\+\}|\n~\n")
 # What may follow a hunk and start with a minus: the next file, or a mail's signature or separator.
-_NOT_A_HUNK_LINE = re.compile(rb"--- .*\n\+\+\+ |-- ?\r?\n|---\r?\n")
-_OVERRUN = re.compile(rb"[ -]|\n*+\+")
+_NOT_A_HUNK_LINE = re.compile(rb"--- .*\n\+\+\+ |---?[ \t\r]*\n")
+_OVERRUN = re.compile(rb"(?:[ \t\r]*\n)*+\+|-|(?:[ \t\r]*\n(?= ))*+ [ \t\r]*[^ \t\r\n]")
 _BLOCK = 16 * 1024
 
 
@@ -37,7 +37,7 @@ class Cursor:
     def skip_hunks(self) -> None:
         if not self.sees(b"@@ "):
             raise self.cut_short("a hunk should follow the file's header")
-        old_end = new_end = 0
+        old_end = new_end = 1
         while self.sees(b"@@ "):
             start = self.at
             line = self._short_line()
@@ -46,8 +46,8 @@ class Cursor:
                 raise self.error(f"the hunk's header is malformed. {UNIFIED}", start)
             old_start, old, new_start, new = (int(number or b"1") for number in header.groups())
             if (old and old_start < old_end) or (new and new_start < new_end):
-                raise self.error("this hunk overlaps the one before it; make the patch again", start)
-            old_end, new_end = old_start + old, new_start + new
+                raise self.error("this hunk starts at line 0 or before the last one ends; make the patch again", start)
+            old_end, new_end = max(old_end, old_start + old), max(new_end, new_start + new)
             self._skip_lines(old, new, start)
         if _OVERRUN.match(self.data, self.at) and not _NOT_A_HUNK_LINE.match(self.data, self.at):
             raise self.cut_short("the hunk has more lines than its header counts")

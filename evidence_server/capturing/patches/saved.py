@@ -24,11 +24,13 @@ _MARKS = {
 }
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _FIRST_HEADER = re.compile(rb"^((?:\x1b\[[0-9;]*m)*+)(?:diff |\+\+\+ ).*", re.M)
+_FIRST_HUNK = re.compile(rb"\n@@ -.*")
+_PADDING = re.compile(rb"(?<! ) ++$", re.M)
 _NEW_NAME = re.compile(rb"\n\+\+\+ (?:b/)?([^\t\r\n]{1,200})")
 
 
-def load(patch: StrPath | BinaryIO) -> bytes:
-    """The patch as its tool printed it."""
+def load(patch: StrPath | BinaryIO) -> tuple[bytes, list[str]]:
+    """The patch as its tool printed it, and a notice of anything that could not be restored."""
     try:
         with open(patch, "rb") if isinstance(patch, str | os.PathLike) else nullcontext(patch) as file:
             data = file.read(LIMITS.patch_file_bytes + 1)
@@ -43,13 +45,20 @@ def load(patch: StrPath | BinaryIO) -> bytes:
             raise EvidenceError(
                 "invalid_patch", f"the patch starts with a {encoding} byte-order mark, but is not {encoding}"
             ) from error
+    if b"\r" in data[:1000] and b"\n" not in data:
+        raise EvidenceError("invalid_patch", "the patch's lines end in a bare carriage return; save it with LF or CRLF")
     # The first header shows what was done to every line. Without that sign, both are content.
     if header := _FIRST_HEADER.search(data):
         if header[1]:
             data = _COLOUR.sub(b"", data)
         if header[0].endswith(b"\r"):
             data = data.replace(b"\r\n", b"\n")
-    return data if data.endswith(b"\n") else data + b"\n"
+    notices = []
+    # A terminal pads what is copied from it. A name may end in a space, but then no hunk's header does too.
+    if all((line := form.search(data)) and line[0].endswith(b" ") for form in (_FIRST_HEADER, _FIRST_HUNK)):
+        data = _PADDING.sub(b"", data)
+        notices.append("the patch's lines were padded with spaces, so changes to spaces at line ends are not covered")
+    return data if data.endswith(b"\n") else data + b"\n", notices
 
 
 def _too_large(start: bytes) -> EvidenceError:

@@ -41,7 +41,7 @@ _LANDMARK = re.compile(
     rb"|(?P<normal>\d+(?:,\d+)?[acd]\d+(?:,\d+)?\r?\n[<>] )"
     rb"|(?P<hunk>@@ -\d)"
     rb"|(?P<cut>--- .*\n\Z|diff -.*\n\Z)"
-    rb"|(?P<stray>\+|-(?!-* ?\r?$)))",
+    rb"|(?P<stray>\+|-(?!-*+[ \t\r]*$)))",
     re.M,
 )
 _REFUSED = {
@@ -58,7 +58,10 @@ _COMBINED_BODY = re.compile(rb"(?:(?:index |mode |new file |deleted file |Binary
 
 
 def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions) -> Diff:
-    return _Series(load(patch), exclude).read()
+    data, notices = load(patch)
+    diff = _Series(data, exclude).read()
+    diff.notices += notices
+    return diff
 
 
 class _Series:
