@@ -2,7 +2,7 @@
 
 from evidence_server.answering.arguments import ListArguments
 from evidence_server.answering.folding import Row, file_row, fold
-from evidence_server.answering.view import Reply, View, pack, page_of
+from evidence_server.answering.view import Reply, View, line_cost, pack, page_of
 from evidence_server.answering.wording import describe_source, totals
 from evidence_server.escapes import counted, shorten
 from evidence_server.guidance import SNAPSHOT
@@ -46,5 +46,5 @@ def _lay_out(view: View, arguments: ListArguments) -> tuple[list[list[Row]], boo
 
 
 def _some(lines: list[str], total: int, room: int, noun: str) -> list[str]:
-    shown = pack(lines, lambda line: Row(line, []).cost, room)[0]
+    shown = pack(lines, line_cost, room)[0]
     return shown if len(shown) == total else [*shown, f'and {counted(total - len(shown), noun)}: "expand": true']

@@ -69,7 +69,7 @@ class Matcher:
             text = self._fold(self._patch[stretch.start : stretch.stop])
             if text.find(term) >= 0:
                 found_markers = b"".join(self._backwards.findall(text[::-1]))
-                if count := sum(map(found_markers.count, markers)):
+                if count := len(found_markers) - len(found_markers.translate(None, markers)):
                     yield stretch, count
             index += 1
 

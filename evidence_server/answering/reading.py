@@ -5,10 +5,10 @@ from itertools import chain, groupby
 
 from evidence_server.answering.arguments import ReadArguments
 from evidence_server.answering.runs import merge, parse_runs, runs_of, show_runs
-from evidence_server.answering.view import Reply, View, pack, page_of
+from evidence_server.answering.view import Reply, View, line_cost, pack, page_of
 from evidence_server.answering.wording import describe
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import counted, decode, show_text, size
+from evidence_server.escapes import counted, decode, show_text
 from evidence_server.hunks import walk
 from evidence_server.manifest import Change
 from evidence_server.storing.evidence import Evidence
@@ -18,11 +18,11 @@ def read(view: View, arguments: ReadArguments) -> Reply:
     key = ("read", arguments.path, arguments.chunks)
     pages, textless = view.remember(key, lambda: _lay_out(view, arguments))
     if textless and not pages[0]:
-        rows = view.remember((*key, "rows"), lambda: pack(map(_textless, textless), _line_cost, view.room))
+        rows = view.remember((*key, "rows"), lambda: pack(map(_textless, textless), line_cost, view.room))
         return Reply(view.frame("read", arguments, len(rows), page_of(rows, arguments.page)))
     numbers = page_of(pages, arguments.page)
     lines = render(view.evidence, numbers)
-    if sum(map(_line_cost, lines)) > view.room:
+    if sum(map(line_cost, lines)) > view.room:
         raise EvidenceError("evidence_corrupt", "a chunk is larger than the manifest says. Capture the change again")
     view.ledger.add(numbers)
     last = "no changes" if not view.evidence.manifest.changes else ""
@@ -61,7 +61,7 @@ def paginate(evidence: Evidence, numbers: Iterable[int], room: int) -> list[list
 
 def heading_bytes(evidence: Evidence, change: Change) -> int:
     """The most that any heading of this change takes. Its two last chunks have the widest numbers."""
-    return _line_cost(_heading(evidence, change, evidence.numbers(change)[-2:])) + 1
+    return line_cost(_heading(evidence, change, evidence.numbers(change)[-2:])) + 1
 
 
 def _lay_out(view: View, arguments: ReadArguments) -> tuple[list[list[int]], list[Change]]:
@@ -93,7 +93,3 @@ def _heading(evidence: Evidence, change: Change, run: range) -> str:
 
 def _textless(change: Change) -> str:
     return "## " + describe(change)
-
-
-def _line_cost(line: str) -> int:
-    return size(line) + 1

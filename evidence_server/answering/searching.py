@@ -7,10 +7,11 @@ from itertools import groupby
 
 from evidence_server.answering.arguments import SearchArguments
 from evidence_server.answering.matching import Hit, Matcher, Stretch, stretches
-from evidence_server.answering.view import Reply, View, pack, page_of
+from evidence_server.answering.view import Reply, View, line_cost, pack, page_of
 from evidence_server.answering.wording import describe, short_path, tally
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_line, size
+from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change
 
 _PREVIEW_BYTES = 120
@@ -20,19 +21,16 @@ _HIT_BYTES = _PREVIEW_BYTES + 13 + 16
 _ESCAPE = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
 
 
-@dataclass
+@dataclass(slots=True)
 class _File:
     change: Change
     stretches: list[Stretch]
     ends: list[int]  # the running count of hits after each stretch
+    count: int = 0
 
-    @property
-    def count(self) -> int:
-        return self.ends[-1]
 
-    @property
-    def heading(self) -> str:
-        return "## " + describe(self.change, f"matches: {self.count}")
+def _heading(change: Change, count: int) -> str:
+    return "## " + describe(change, f"matches: {count}")
 
 
 def search(view: View, arguments: SearchArguments) -> Reply:
@@ -44,13 +42,14 @@ def search(view: View, arguments: SearchArguments) -> Reply:
     opening = [unsearched]
     if _ESCAPE.search(arguments.term):
         opening.append("note: the term is matched with the files' own text, not with the escapes that replies show")
-    pages = _paginate(files, view.room - sum(size(line) + 1 for line in opening), view.room)
-    if len(pages) > 1:
+    headings = view.remember("search headings", lambda: _heading_sizes(view))
+    needed = sum(headings[file.change.path] + file.count * _HIT_BYTES for file in files)
+    if needed + sum(map(line_cost, opening)) > view.room:
         opening += _totals(files, view.room // 4)
-        pages = _paginate(files, view.room - sum(size(line) + 1 for line in opening), view.room)
+    pages = _paginate(files, headings, view.room - sum(map(line_cost, opening)), view.room)
     lines = opening if arguments.page == 1 else []
     for file, wanted in page_of(pages, arguments.page):
-        lines.append(file.heading)
+        lines.append(_heading(file.change, file.count))
         for chunk, hits in groupby(_hits(view, matcher, file, wanted), lambda hit: hit.chunk):
             lines += (f"@@ chunk {chunk}", *map(_preview, hits))
     title = f"{sum(file.count for file in files)} matches in {counted(len(files), 'file')}"
@@ -70,40 +69,46 @@ def _scope(view: View, path: str) -> tuple[list[Stretch], str]:
     return within, unsearched
 
 
+def _heading_sizes(view: View) -> dict[str, int]:
+    changes = view.evidence.manifest.changes
+    return {change.path: line_cost(_heading(change, LIMITS.capture_bytes)) for change in changes if change.chunks}
+
+
 def _by_file(view: View, matcher: Matcher, within: list[Stretch]) -> list[_File]:
     files: list[_File] = []
     for stretch, count in matcher.counts(within):
         change = view.evidence.owner(stretch.numbers.start)
-        if files and files[-1].change is change:
-            files[-1].stretches.append(stretch)
-            files[-1].ends.append(files[-1].count + count)
-        else:
-            files.append(_File(change, [stretch], [count]))
+        if not files or files[-1].change is not change:
+            files.append(_File(change, [], []))
+        file = files[-1]
+        file.count += count
+        file.stretches.append(stretch)
+        file.ends.append(file.count)
     return files
 
 
 def _totals(files: list[_File], room: int) -> list[str]:
     largest = sorted(files, key=lambda file: -file.count)[: room // 10]
-    rows = pack((f"count {f.count} in {short_path(f.change.path)}" for f in largest), lambda r: size(r) + 1, room)[0]
+    rows = pack((f"count {f.count} in {short_path(f.change.path)}" for f in largest), line_cost, room)[0]
     if rest := len(files) - len(rows):
         others = sum(file.count for file in files) - sum(file.count for file in largest[: len(rows)])
         rows.append(f"count {others} in {counted(rest, 'more file')}, each totalled in its heading")
     return rows
 
 
-def _paginate(files: list[_File], left: int, room: int) -> list[list[tuple[_File, range]]]:
+def _paginate(files: list[_File], headings: dict[str, int], left: int, room: int) -> list[list[tuple[_File, range]]]:
     """Every hit is charged its largest size, so that no preview is made just to find a page's start."""
     pages: list[list[tuple[_File, range]]] = [[]]
     for file in files:
-        heading, done = size(file.heading) + 1, 0
-        while done < file.count:
-            if (taken := min((left - heading) // _HIT_BYTES, file.count - done)) > 0:
-                pages[-1].append((file, range(done, done + taken)))
-                left -= heading + taken * _HIT_BYTES
-                done += taken
-            if done < file.count:
-                pages.append([])
-                left = room
+        heading, done = headings[file.change.path], 0
+        while (end := done + (left - heading) // _HIT_BYTES) < file.count:
+            if end > done:
+                pages[-1].append((file, range(done, end)))
+                done = end
+            pages.append([])
+            left = room
+        pages[-1].append((file, range(done, file.count)))
+        left -= heading + (file.count - done) * _HIT_BYTES
     return pages
 
 

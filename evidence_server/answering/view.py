@@ -12,7 +12,7 @@ from evidence_server.answering.ledger import Ledger
 from evidence_server.answering.runs import show_runs
 from evidence_server.answering.wording import short_path
 from evidence_server.errors import Code, EvidenceError
-from evidence_server.escapes import json_text, raw_path, show_path
+from evidence_server.escapes import json_text, raw_path, show_path, size
 from evidence_server.globs import compile_glob
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change
@@ -106,6 +106,10 @@ def page_of(pages: Sequence[T], page: int) -> T:
         valid = "there is only page 1" if len(pages) == 1 else f"the pages are 1-{len(pages)}"
         raise EvidenceError("not_found", f"no page {page}; with these arguments {valid}")
     return pages[page - 1]
+
+
+def line_cost(line: str) -> int:
+    return size(line) + 1
 
 
 def pack(items: Iterable[T], cost: Callable[[T], int], room: int) -> list[list[T]]:

@@ -4,10 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from evidence_server.capturing.diff import assemble
-from evidence_server.capturing.gitsource import read_git
-from evidence_server.capturing.patches.series import read_patch
-from evidence_server.capturing.repository import Repository
 from evidence_server.errors import EvidenceError
 from evidence_server.globs import Exclusions
 from evidence_server.limits import LIMITS
@@ -52,9 +48,17 @@ def capture_manifest(
         raise EvidenceError("invalid_arguments", f"--context takes 0 to {LIMITS.context_lines} lines")
     exclusions = Exclusions((exclude,) if isinstance(exclude, str) else tuple(exclude))
     folder = locate_store(store)
+    # Imported on use: serving a stored capture needs none of this, and each source needs half.
+    from evidence_server.capturing.diff import assemble
+
     if patch is not None:
+        from evidence_server.capturing.patches.series import read_patch
+
         diff = read_patch(patch, exclusions)
     else:
+        from evidence_server.capturing.gitsource import read_git
+        from evidence_server.capturing.repository import Repository
+
         repository = Repository(Path(repo))
         repository.refuse_inside(folder)
         if commit is not None:

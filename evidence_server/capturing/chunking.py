@@ -20,13 +20,14 @@ _PLAIN = bytes([9, 10, *range(32, 127)])
 _MARKERS: dict[bytes, Literal[" ", "+", "-"]] = {b" ": " ", b"+": "+", b"-": "-"}
 
 
-def cut(section: bytes, start: int, offset: int) -> Iterator[Chunk]:
-    """Chunk `section[start:]`, where the section lies at `offset` in the patch."""
+def cut(section: bytes) -> Iterator[Chunk]:
+    """The chunks of a section's hunks, with offsets from the section's start."""
+    start = section.find(b"\n@@ ") + 1 or len(section)
     old = new = 0
     continues: Literal["", " ", "+", "-"] = ""
     while start < len(section):
         piece, shown = _largest_piece(section, start, max(old, new))
-        yield Chunk(offset + start, len(piece), old, new, continues, shown, blake3(piece).hexdigest())
+        yield Chunk(start, len(piece), old, new, continues, shown, blake3(piece).hexdigest())
         start += len(piece)
         if not piece.endswith(b"\n"):
             continues = continues or _MARKERS[piece[:1]]

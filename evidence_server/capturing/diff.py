@@ -10,7 +10,7 @@ from evidence_server.capturing.labels import labels_for
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, raw_path, shorten, show_line, size
 from evidence_server.limits import LIMITS, mib
-from evidence_server.manifest import FORMAT_VERSION, Change, Manifest, Patch, Source
+from evidence_server.manifest import FORMAT_VERSION, Change, Chunk, Manifest, Patch, Source
 
 EXCLUDED = "left out by --exclude"
 _NAMES_BYTES = 400
@@ -23,6 +23,17 @@ class FileDiff:
     change: Change
     sections: list[bytes] = field(default_factory=list)
     generated: bool | None = None  # what `linguist-generated` says, if anything
+    _chunks: list[list[Chunk]] | None = None
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.sections))
+
+    def cut(self) -> list[list[Chunk]]:
+        """Each section's chunks, placed from the section's start. They are worked out once."""
+        if self._chunks is None:
+            self._chunks = [list(cut(section)) for section in self.sections]
+        return self._chunks
 
     def leave_out(self, label: str, reason: str) -> "FileDiff":
         self.sections = []
@@ -78,7 +89,7 @@ def check_path_count(count: int) -> None:
 def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
     """The manifest, and the parts of changes.patch in order."""
     check_path_count(len(diff.files))
-    sizes = {file.change.path: sum(map(len, file.sections)) for file in diff.files}
+    sizes = {file.change.path: file.size for file in diff.files}
     if sum(sizes.values()) > LIMITS.capture_bytes:
         raise too_much_text(sizes)
     for file in diff.files:
@@ -87,8 +98,8 @@ def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
     files = sorted(diff.files, key=lambda file: (file.change.generated, file.change.path))
     offset, hasher = 0, blake3()
     for file in files:
-        for section in file.sections:
-            _add_section(file.change, section, offset)
+        for section, chunks in zip(file.sections, file.cut(), strict=True):
+            _add_section(file.change, section, chunks, offset)
             hasher.update(section)
             offset += len(section)
         if not file.change.chunks or file.change.binary:
@@ -103,11 +114,13 @@ def _check_length(path: str) -> None:
         raise EvidenceError("too_large", f"a path is longer than {LIMITS.path_bytes} bytes: {shorten(path, 200)}")
 
 
-def _add_section(change: Change, section: bytes, offset: int) -> None:
-    if start := section.find(b"\n@@ ") + 1:
-        change.added += section.count(b"\n+", start)
-        change.removed += section.count(b"\n-", start)
-        change.chunks += cut(section, start, offset)
+def _add_section(change: Change, section: bytes, chunks: list[Chunk], offset: int) -> None:
+    if chunks:
+        change.added += section.count(b"\n+", chunks[0].offset)
+        change.removed += section.count(b"\n-", chunks[0].offset)
+        for chunk in chunks:
+            chunk.offset += offset
+        change.chunks += chunks
     elif b"\nBinary files " in section or section.startswith(b"Binary files "):
         change.binary = True
 

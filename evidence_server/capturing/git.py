@@ -4,13 +4,16 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
 
 _KEPT = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES")
+# Half a pipe's capacity, so that git can go on writing while a block is worked on.
+_BLOCK_BYTES = 32 * 1024
 _FIXED = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -52,8 +55,9 @@ class Git:
         self._finish(args[0], done.returncode, done.stderr)
         return done.stdout
 
-    def read_at_most(self, limit: int, *args: str, scratch: Path) -> bytes:
-        """Stop git once it has printed `limit` bytes. Shorter output is complete."""
+    @contextmanager
+    def stream(self, *args: str, scratch: Path) -> Iterator[Iterator[bytes]]:
+        """git's output in blocks, as it comes. Their end means success; leaving early stops git."""
         with (
             tempfile.TemporaryFile(dir=scratch) as stderr,
             subprocess.Popen(
@@ -65,16 +69,19 @@ class Git:
                 stderr=stderr,
             ) as process,
         ):
-            assert process.stdout is not None
+
+            def blocks() -> Iterator[bytes]:
+                assert process.stdout is not None
+                while block := process.stdout.read(_BLOCK_BYTES):
+                    yield block
+                status = process.wait()
+                stderr.seek(0)
+                self._finish(args[0], status, stderr.read())
+
             try:
-                output: bytes = process.stdout.read(limit)
-                if len(output) < limit:
-                    status = process.wait()
-                    stderr.seek(0)
-                    self._finish(args[0], status, stderr.read())
+                yield blocks()
             finally:
                 process.kill()
-        return output
 
     def _finish(self, command: str, status: int, stderr: bytes) -> None:
         if status != 0:

@@ -1,7 +1,7 @@
 """One change from git, in a number of processes that does not grow with the number of files.
 
-Every source is the same comparison, of a base tree with a private index: a commit's tree, a copy
-of the user's index, or that copy standing for the files on disk.
+Every source is the same comparison, of a base tree with a commit, with a copy of the user's index,
+or with that copy standing for the files on disk.
 """
 
 from pathlib import Path
@@ -19,8 +19,6 @@ from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Source
 
 _ATTEMPTS = 3
-# Two modes, two SHA-256 ids, a status and separators.
-_ROW_BYTES = 160
 
 
 class _Written(Exception):
@@ -48,9 +46,20 @@ class _Comparison:
         self._exclude, self._context = exclude, context
 
     def run(self) -> Diff:
+        with self._sandbox.declared_generated(self._base) as look_up:
+            files, notices = self._compare()
+            old_paths = {path: raw_path(f.change.old_path or f.change.path) for path, f in files.items()}
+            declared = look_up(sorted({*files, *old_paths.values()}))
+        for path, file in files.items():
+            # A rename is generated only if it was so under its old name too.
+            if not declared.get(path) or declared.get(old_paths[path]):
+                file.generated = declared.get(path)
+        return Diff(self._source, list(files.values()), notices + self._sandbox.notices())
+
+    def _compare(self) -> tuple[dict[bytes, FileDiff], list[str]]:
         sandbox = self._sandbox
         if self._source.head:
-            sandbox.load_tree(self._source.head)
+            sandbox.load_commit(self._source.head)
         else:
             sandbox.load_index()
         rows = sandbox.rows(self._base, cached=True)
@@ -62,9 +71,7 @@ class _Comparison:
         for path in sorted(conflicts):
             unchanged = FileDiff(Change(show_path(path), "modified", reason="the same as HEAD"))
             files.setdefault(path, unchanged).change.labels.append("conflicted")
-        notices += notices_naming("unresolved merge conflicts", map(show_path, conflicts))
-        self._mark_generated(files)
-        return Diff(self._source, list(files.values()), notices + sandbox.notices())
+        return files, notices + notices_naming("unresolved merge conflicts", map(show_path, conflicts))
 
     def _on_disk(self, staged: set[bytes]) -> tuple[dict[bytes, FileDiff], list[str]]:
         tree = WorkingTree(self._sandbox)
@@ -90,17 +97,16 @@ class _Comparison:
     def _files(self, rows: list[Row], tree: WorkingTree | None) -> dict[bytes, FileDiff]:
         check_path_count(len(rows))
         triage = Triage(self._sandbox, tree, self._base, rows, self._exclude)
-        limit = LIMITS.capture_bytes + sum(_ROW_BYTES + len(row.path) for row in rows) + 2
-        output = self._sandbox.rows_and_patch(self._base, self._context, limit)
-        if len(output) == limit:
-            claimed = claim_sections(output, complete=False)
-            raise triage.too_large({file.change.path: sum(map(len, file.sections)) for _, file in claimed})
-        return {row.path: file for row, file in claim_sections(output)} | triage.aside
-
-    def _mark_generated(self, files: dict[bytes, FileDiff]) -> None:
-        old_paths = {path: raw_path(f.change.old_path or f.change.path) for path, f in files.items()}
-        declared = self._sandbox.declared_generated(self._base, sorted({*files, *old_paths.values()}))
-        for path, file in files.items():
-            # A rename is generated only if it was so under its old name too.
-            if not declared.get(path) or declared.get(old_paths[path]):
-                file.generated = declared.get(path)
+        files: dict[bytes, FileDiff] = {}
+        room = LIMITS.capture_bytes
+        with self._sandbox.rows_and_patch(self._base, self._context) as blocks:
+            for row, sections in claim_sections(blocks):
+                # A deletion that could not be hidden from git is dropped here.
+                if row.path in triage.aside and sum(map(len, sections)) <= LIMITS.capture_bytes:
+                    continue
+                files[row.path] = file = row.file()
+                file.sections = sections
+                if (room := room - file.size) < 0:
+                    raise triage.too_large({file.change.path: file.size for file in files.values()})
+                file.cut()  # now, while git works on the next file
+        return files | triage.aside

@@ -12,10 +12,12 @@ from evidence_server.capturing.diff import FileDiff
 from evidence_server.capturing.quoting import binary_stub, git_header
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
+from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Status
 
 _ROW = re.compile(rb":(\d+) (\d+) (\w+) (\w+) (?:R\d*\0([^\0]+)|([ADMTU]))\0([^\0]+)\0")
 _NEW_ID = re.compile(rb"\nindex \w+\.\.(\w+)")
+_END_OF_ROWS, _NEXT_SECTION = b"\0\0", b"\ndiff --git "
 _STATUS: dict[str, Status] = {
     "A": "added",
     "D": "deleted",
@@ -63,36 +65,50 @@ def _unless_zero(field: bytes) -> str | None:
     return field.decode() if field.strip(b"0") else None
 
 
-def parse_rows(output: bytes) -> tuple[list[Row], int]:
-    """The rows at the start of `--raw -z` output, and where the patch after them starts."""
+def parse_rows(output: bytes) -> list[Row]:
+    """The rows of `--raw -z` output."""
     rows, position = [], 0
     while row := _ROW.match(output, position):
         letter = (row[6] or b"R").decode()
         rows.append(Row(letter, row[7], row[5] or row[7], *map(_unless_zero, row.groups()[:4])))
         position = row.end()
-    if position < len(output) and output[position] != 0:
+    if output[position:] not in (b"", b"\0"):
         raise EvidenceError("capture_failed", "git printed a list of changes in an unknown form")
-    return rows, position + 1
+    return rows
 
 
-def claim_sections(output: bytes, *, complete: bool = True) -> Iterator[tuple[Row, FileDiff]]:
-    """The rows of `--raw -p -z` output that really changed, each with its text."""
-    rows, position = parse_rows(output)
+def _parts(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """The rows, then each section. A section past the capture limit is cut short, for the caller to refuse."""
+    held, boundary = bytearray(), _END_OF_ROWS
+    for block in blocks:
+        searched = max(len(held) - len(boundary), 0)
+        held += block
+        while (found := held.find(boundary, searched)) >= 0:
+            end = found + (len(boundary) if boundary == _END_OF_ROWS else 1)
+            yield bytes(held[:end])
+            del held[:end]
+            boundary, searched = _NEXT_SECTION, 0
+        if boundary == _NEXT_SECTION and len(held) > LIMITS.capture_bytes + len(boundary):
+            break
+    yield bytes(held)
+
+
+def claim_sections(blocks: Iterator[bytes]) -> Iterator[tuple[Row, list[bytes]]]:
+    """The rows of `--raw -p -z` output that really changed, each with its sections."""
+    parts = _parts(blocks)
+    rows, section = parse_rows(next(parts)), next(parts, b"")
     for row in rows:
-        file, header = row.file(), git_header(row.old_path, row.path)
+        sections, header = [], git_header(row.old_path, row.path)
         for _ in range(2 if row.letter == "T" else 1):
-            if output.startswith(header, position):
-                end = output.find(b"\ndiff --git ", position) + 1 or len(output)
-                section = output[position:end]
-                if (b"\nrename from " in section) == (row.letter == "R"):
-                    file.sections.append(section)
-                    position = end
-        if file.sections:
+            if section.startswith(header) and (b"\nrename from " in section) == (row.letter == "R"):
+                sections.append(section)
+                section = next(parts, b"")
+        if sections:
             if row.new_mode and not row.new_id:
-                stated = _NEW_ID.search(file.sections[-1])
-                file.change.new_id = stated[1].decode() if stated else row.old_id
-            yield row, file
-        elif complete and (row.letter != "M" or row.new_id):
-            raise EvidenceError("capture_failed", f"git printed no patch for {file.change.path}")
-    if complete and position < len(output):
+                stated = _NEW_ID.search(sections[-1])
+                row.new_id = stated[1].decode() if stated else row.old_id
+            yield row, sections
+        elif row.letter != "M" or row.new_id:
+            raise EvidenceError("capture_failed", f"git printed no patch for {show_path(row.path)}")
+    if section:
         raise EvidenceError("capture_failed", "git printed patch text that belongs to none of the changed paths")

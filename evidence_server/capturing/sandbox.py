@@ -7,8 +7,8 @@ object: even writing one that exists would touch the repository's copy.
 
 import os
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from evidence_server.capturing.git import Git, fields, nul_joined
@@ -27,7 +27,7 @@ _SETTINGS = (
     # Holds the memory that a huge packed file takes while its first bytes are read.
     "core.packedGitWindowSize=16m",
 )
-_DIFF = ("diff-index", "-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty")
+_RAW = ("-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty")
 _PATCH = ("-p", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--submodule=short")
 _CACHED = ("--cached", "--ita-invisible-in-index")
 # A sparse index ends with this empty extension, and at most an end marker and a checksum.
@@ -38,10 +38,11 @@ SNIFF_BYTES = 8000
 
 
 class Sandbox:
-    """Compares a base tree with the private index or, if `on_disk`, with the checkout's files."""
+    """Compares a base tree with a commit, the private index or, if `on_disk`, the checkout's files."""
 
     def __init__(self, repository: Repository, folder: Path, *, on_disk: bool) -> None:
         self.repository, self._folder, self._on_disk = repository, folder, on_disk
+        self._head: str | None = None
         self._lay_out()
         # With an empty work tree git cannot take a filtered file on disk for the blob it stands for.
         self.root = repository.root if on_disk and repository.root else folder / "empty"
@@ -98,8 +99,9 @@ class Sandbox:
         self.git.run("update-index", "--index-info", stdin=f"0 {entry}".encode())
         self.git.warnings.clear()  # about that conflict
 
-    def load_tree(self, commit: str) -> None:
-        self.git.run("read-tree", commit)
+    def load_commit(self, commit: str) -> None:
+        """It is read into the index only if a path must be hidden, since that visits every folder."""
+        self._head = commit
 
     def set_entries(self, entries: Sequence[tuple[str | None, str | None, bytes]], *first: str) -> None:
         """Put (mode, id, path) entries in the private index. One with no mode is removed."""
@@ -111,6 +113,9 @@ class Sandbox:
         """Make `rows` look unchanged, so that git neither reads nor diffs them."""
         if not rows:
             return
+        if self._head:
+            self.git.run("read-tree", self._head)
+            self._head = None
         files = {row.path for row in others if row.new_mode}
         folders = {folder for path in files for folder in _parents(path)}
         # An old path cannot come back where a file has taken a folder's place, or the reverse.
@@ -123,13 +128,16 @@ class Sandbox:
         paths = nul_joined([path for _, _, path in restored])
         self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=paths)
 
-    def rows(self, base: str, *, renames: bool = False, cached: bool = False) -> list[Row]:
-        side = _CACHED if cached or not self._on_disk else ()
-        return parse_rows(self.git.run(*_DIFF, *side, "-M" if renames else "--no-renames", base, "--"))[0]
+    def _diff(self, base: str, *options: str, cached: bool = False) -> tuple[str, ...]:
+        if self._head:
+            return ("diff-tree", "-r", *_RAW, *options, base, self._head, "--")
+        return ("diff-index", *_RAW, *(_CACHED if cached or not self._on_disk else ()), *options, base, "--")
 
-    def rows_and_patch(self, base: str, context: int, limit: int) -> bytes:
-        side = () if self._on_disk else _CACHED
-        return self.git.read_at_most(limit, *_DIFF, *side, *_PATCH, f"-U{context}", base, "--", scratch=self._folder)
+    def rows(self, base: str, *, renames: bool = False, cached: bool = False) -> list[Row]:
+        return parse_rows(self.git.run(*self._diff(base, "-M" if renames else "--no-renames", cached=cached)))
+
+    def rows_and_patch(self, base: str, context: int) -> AbstractContextManager[Iterator[bytes]]:
+        return self.git.stream(*self._diff(base, *_PATCH, f"-U{context}"), scratch=self._folder)
 
     def blob_sizes(self, ids: Sequence[str]) -> dict[str, int]:
         """Blobs that the repository lacks are absent from the answer."""
@@ -140,7 +148,8 @@ class Sandbox:
     def blob_start(self, blob: str) -> bytes:
         # Past the threshold git streams a packed blob, where it would otherwise load it whole.
         streaming = ("-c", "core.bigFileThreshold=1m")
-        return self.git.read_at_most(SNIFF_BYTES, *streaming, "cat-file", "blob", blob, scratch=self._folder)
+        with self.git.stream(*streaming, "cat-file", "blob", blob, scratch=self._folder) as blocks:
+            return next(blocks, b"")[:SNIFF_BYTES]
 
     def filtered(self, paths: Sequence[bytes]) -> set[bytes]:
         """The paths that git would pass through a configured program before comparing them."""
@@ -148,11 +157,20 @@ class Sandbox:
             return set()
         return {path for path, name in _attribute(self.git, "filter", paths).items() if name in self._filters}
 
-    def declared_generated(self, base: str, paths: Sequence[bytes]) -> dict[bytes, bool]:
-        """`linguist-generated` as the base has it, so that a change cannot excuse itself from review."""
-        self._base_git.run("read-tree", base)
-        values = _attribute(self._base_git, "linguist-generated", paths, "--cached")
-        return {path: value in (b"set", b"true") for path, value in values.items() if value != b"unspecified"}
+    @contextmanager
+    def declared_generated(self, base: str) -> Iterator[Callable[[Sequence[bytes]], dict[bytes, bool]]]:
+        """A look-up of `linguist-generated` as the base has it, so that a change cannot excuse itself from review.
+
+        git reads the base's tree in the background until the look-up is used.
+        """
+        with self._base_git.stream("read-tree", base, scratch=self._folder) as reading:
+
+            def look_up(paths: Sequence[bytes]) -> dict[bytes, bool]:
+                list(reading)
+                values = _attribute(self._base_git, "linguist-generated", paths, "--cached")
+                return {path: value in (b"set", b"true") for path, value in values.items() if value != b"unspecified"}
+
+            yield look_up
 
     def notices(self) -> list[str]:
         """git reports some gaps, such as an unreadable folder or the rename limit, only on stderr."""

@@ -99,8 +99,8 @@ class Triage:
             raise EvidenceError(
                 "capture_failed",
                 f"objects are missing for {show_path(missing[0].path)} ({counted(len(missing), 'path')} in all), "
-                "and nothing is fetched here. In a partial clone, run `git diff` on the same change once to fetch them; "
-                "otherwise run `git fsck`",
+                "and nothing is fetched here. In a partial clone, run `git diff` on the same change once to "
+                "fetch them; otherwise run `git fsck`",
             )
 
     def _refuse_hopeless_sizes(self) -> None:

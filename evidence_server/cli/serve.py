@@ -1,5 +1,6 @@
 """`serve`."""
 
+import gc
 import os
 import signal
 from contextlib import nullcontext
@@ -23,6 +24,8 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
     """Serve one capture's tools to an MCP client over stdio."""
     if source.patch == "-":
         raise click.UsageError("the client speaks on standard input, so give --patch a file")
+    # Launching makes many objects and keeps them all, so collecting garbage meanwhile is time lost.
+    gc.disable()
     tools = Tools(source.open(), page_bytes=page_bytes)
     tools.view.snapshot = source.manifest is None
 
@@ -30,6 +33,8 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
 
     from evidence_server.serving import server
 
+    gc.freeze()
+    gc.enable()
     with EventLog(events) if events else nullcontext() as log:
         warned = False
 

@@ -14,7 +14,7 @@ def measure(inputs, table):
 
     def beside_git(name, repo, target, source, revisions):
         ours, git = lambda: capture(repo, *source).seconds, lambda: process("git", "diff", *revisions, cwd=repo).seconds
-        table.ratio(f"Capture {name}, against `git diff`", *interleaved(7, ours, git), target)
+        table.ratio(f"Capture {name}, against `git diff`", *interleaved(11, ours, git), target)
 
     table.start_ratios()
     beside_git("Django", inputs.django, 2.5, (), ("HEAD~", "HEAD"))

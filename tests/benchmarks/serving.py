@@ -27,7 +27,7 @@ def measure(inputs, table):
     patch = open_evidence(tokens[0]).folder / "changes.patch"
     assert 29 * MIB < patch.stat().st_size < 32 * MIB, patch.stat().st_size / MIB
     table.start_ratios()
-    launches = interleaved(11, lambda: launch(*large), lambda: launch(*IDLE))
+    launches = interleaved(21, lambda: launch(*large), lambda: launch(*IDLE))
     table.ratio("Launch to first `tools/list`, against the idle server", *launches, 1.2)
     with Server(*large) as big, Server(*small) as little, Server(*IDLE) as idle:
         choose = random.Random(1).randint

@@ -141,7 +141,7 @@ class _Series:
         change = file.change
         if change.path in self._exclude:
             file.leave_out("excluded", EXCLUDED)
-        self._room -= sum(map(len, file.sections))
+        self._room -= file.size
         names = [change.path, change.old_path if change.status == "renamed" else None]
         for name in filter(None, names):
             if self._commit_of.setdefault(name, len(self._subjects)) != len(self._subjects):
@@ -151,7 +151,7 @@ class _Series:
             self._join(earlier, file, start)
         check_path_count(len(self._files))
         if self._room < 0:
-            raise too_much_text({path: sum(map(len, f.sections)) for path, f in self._files.items()})
+            raise too_much_text({path: f.size for path, f in self._files.items()})
 
     def _join(self, earlier: FileDiff, later: FileDiff, start: int) -> None:
         """Two sections may share a path only while each side of the file keeps one numbering."""
