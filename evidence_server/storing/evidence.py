@@ -22,6 +22,7 @@ from evidence_server.limits import LIMITS, mib
 from evidence_server.manifest import FORMAT_VERSION, MANIFEST_FILE, PATCH_FILE, Change, Manifest
 from evidence_server.storing.store import TOKEN, StrPath, locate_store
 
+_BLOCK_BYTES = 256 * 1024
 _CURE = "Nothing can be concluded from this capture; the operator must capture the change again"
 
 
@@ -49,7 +50,7 @@ class Evidence:
         starts = accumulate((len(change.chunks) for change in changes), initial=1)
         self._first = {change.path: start for change, start in zip(changes, starts, strict=False)}
         self._check_shape()
-        self.patch()
+        self._check_patch()
 
     def numbers(self, change: Change) -> range:
         """The numbers of a change's chunks."""
@@ -83,8 +84,7 @@ class Evidence:
         """The whole patch."""
         with self._open(PATCH_FILE) as file:
             data = file.read(self.manifest.patch.size + 1)
-        if blake3(data).hexdigest() != self.manifest.patch.hash:
-            raise _corrupt(f"{PATCH_FILE} does not match its hash")
+        self._expect_patch(blake3(data))
         return data
 
     def manifest_json(self) -> bytes:
@@ -94,8 +94,21 @@ class Evidence:
     def verify(self) -> None:
         """Check every hash against what is on disk now. Raises `EvidenceError`."""
         self.manifest_json()
-        self.patch()
+        self._check_patch()
         self.read(range(1, len(self.chunks) + 1))
+
+    def _check_patch(self) -> None:
+        """Hash the patch without holding it."""
+        self.check()
+        hasher = blake3()
+        with self._open(PATCH_FILE) as file:
+            while block := file.read(_BLOCK_BYTES):
+                hasher.update(block)
+        self._expect_patch(hasher)
+
+    def _expect_patch(self, hasher: blake3) -> None:
+        if hasher.hexdigest() != self.manifest.patch.hash:
+            raise _corrupt(f"{PATCH_FILE} does not match its hash")
 
     def _manifest_bytes(self, file: BinaryIO) -> bytes:
         signature = _signature(file)
