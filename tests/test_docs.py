@@ -1,0 +1,63 @@
+"""The manual's examples run. Blocks tagged `shell` install things or need an account, and are left out."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from contextlib import closing
+
+import pytest
+
+from tests.support import EVIDENCE, ROOT, run
+from tests.support.model import PUBLICATION, ModelServer, reader, reviewed, say, use
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(*languages):
+    return [
+        pytest.param(language, code, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, (language, code) in enumerate(re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S))
+        if language in languages
+    ]
+
+
+def step(request):
+    if "add_note" in request.tools:
+        return say("Noted.") if request.results else use("add_note", text="plan")
+    finding = {"body": "Unchecked.", "path": "src/app.py", "line": 10}
+    return reader(say(PUBLICATION) if "commitMessage" in request.system else reviewed(finding))(request)
+
+
+@pytest.mark.parametrize(("language", "code"), blocks("sh", "python"))
+def test_an_example_runs(edited, language, code):
+    edited.git("checkout", "-qb", "feature")
+    edited.git("commit", "-m", "A logo", "logo.bin")
+    edited.git("add", "-A")
+    command = ["bash", "-euo", "pipefail", "-c", code] if language == "sh" else [sys.executable, "-c", code]
+    with closing(ModelServer()) as model:
+        model.plays(step)
+        env = os.environ | model.env | {"PATH": f"{os.path.dirname(EVIDENCE)}:{os.environ['PATH']}"}
+        done = subprocess.run(command, cwd=edited, env=env, input="", capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("language", "code"), blocks("json", "toml"))
+def test_a_client_configuration_launches_the_server(edited, tmp_path, language, code):
+    code = code.replace("/path/to/repo", str(edited)).replace("${workspaceFolder}", str(edited))
+    (servers,) = (json.loads(code) if language == "json" else tomllib.loads(code)).values()
+    assert servers["evidence"]["command"] == "evidence"
+    run(*servers["evidence"]["args"], "--events", tmp_path / "log", cwd=tmp_path)
+    assert json.loads((tmp_path / "log").read_text())["type"] == "launch"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]+)(?:#([^)]+))?\)", page.read_text()):
+        assert (page.parent / target).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
