@@ -14,7 +14,7 @@ _TOKEN = re.compile(r"(?P<folders>(?<![^/])\*\*/)|(?P<star>\*+)|(?P<one>\?|\[!?\
 
 
 def compile_glob(glob: str) -> re.Pattern[str]:
-    """A pattern to use with `fullmatch`."""
+    """A pattern whose `match` takes the paths that fit, and those in a folder that fits."""
     if len(glob) > LIMITS.glob_chars:
         raise EvidenceError("invalid_arguments", f"a glob takes at most {LIMITS.glob_chars} characters")
     parts = [""]
@@ -27,14 +27,14 @@ def compile_glob(glob: str) -> re.Pattern[str]:
             parts[-1] += fnmatch.translate(token[0])[:-2]  # without its end anchor
         else:
             parts[-1] += re.escape(token[0])
-    return re.compile("".join(f"(?>{part})" for part in parts[:-1]) + parts[-1], re.S)
+    return re.compile("".join(f"(?>{part})" for part in parts[:-1]) + parts[-1] + r"(?:/|\Z)", re.S)
 
 
 class Exclusions:
     """The `--exclude` patterns: each is a path, a folder or a glob, from the repository's root."""
 
     def __init__(self, patterns: tuple[str, ...]) -> None:
-        names = [pattern.removeprefix("./").rstrip("/") for pattern in patterns]
+        names = [pattern.removeprefix("./").strip("/") for pattern in patterns]
         self._globs = [compile_glob(name) for name in names]
         self._folders = tuple(f"{name}/" for name in names)
 
@@ -42,4 +42,4 @@ class Exclusions:
         return bool(self._globs)
 
     def __contains__(self, path: str) -> bool:
-        return f"{path}/".startswith(self._folders) or any(glob.fullmatch(path) for glob in self._globs)
+        return f"{path}/".startswith(self._folders) or any(glob.match(path) for glob in self._globs)

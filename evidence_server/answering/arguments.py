@@ -15,9 +15,17 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+def _as_text(value: object) -> object:
+    if isinstance(value, str):
+        value.encode()  # refuses the lone surrogates that JSON can spell
+    # Only a whole number keeps its spelling through JSON: 1.10 would become 1.1.
+    return str(value) if type(value) is int else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
 # Limits stand in the descriptions, since some clients strip them from a schema.
 PathArgument = Annotated[
-    str,
+    Text,
     Field(
         max_length=4 * LIMITS.path_bytes,  # every byte escaped
         description="A changed path as listed, else a folder, else a glob (* also matches /, at most "
@@ -30,7 +38,7 @@ PageArgument = Annotated[
 
 
 class Arguments(BaseModel):
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True)
 
     path: PathArgument = ""
     page: PageArgument = 1
@@ -68,7 +76,7 @@ class ListArguments(Arguments):
 
 
 class ReadArguments(Arguments):
-    chunks: str = Field(
+    chunks: Text = Field(
         "",
         max_length=LIMITS.chunks_argument_chars,
         description=f'Chunk numbers, as "7" or "7-9,40", in at most {LIMITS.chunks_argument_chars} characters. '
@@ -77,7 +85,7 @@ class ReadArguments(Arguments):
 
 
 class SearchArguments(Arguments):
-    term: str = Field(
+    term: Text = Field(
         min_length=1,
         max_length=LIMITS.term_chars,
         description=f"Literal text within one line, not a pattern: 1 to {LIMITS.term_chars} characters.",

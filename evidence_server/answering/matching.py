@@ -13,6 +13,7 @@ from evidence_server.escapes import decode
 from evidence_server.hunks import Line, walk
 from evidence_server.storing.evidence import Evidence
 
+_FOLD_BLOCK = 4096
 _MARKERS = {"all": b" +-", "added": b"+", "removed": b"-"}
 
 
@@ -87,5 +88,11 @@ class Matcher:
         column = folded.find(self._term)
         if column <= 0 or len(folded) == len(text):
             return column
-        # Folding changed the length, so find the prefix that folds to this one.
-        return bisect_left(range(len(text)), column, key=lambda count: len(self._fold(text[:count])))
+        # Folding changed the length, so find the prefix that folds to this one: by blocks, then within one.
+        characters, done = decode(text), 0
+        for start in range(0, len(characters), _FOLD_BLOCK):
+            block = characters[start : start + _FOLD_BLOCK].encode("utf-8", "surrogateescape")
+            if column < (length := len(self._fold(block))):
+                return done + bisect_left(range(len(block)), column, key=lambda n: len(self._fold(block[:n])))
+            column, done = column - length, done + len(block)
+        return done

@@ -10,7 +10,7 @@ from evidence_server.answering.wording import describe
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_text
 from evidence_server.hunks import walk
-from evidence_server.manifest import Change
+from evidence_server.manifest import Change, Manifest
 from evidence_server.storing.evidence import Evidence
 
 
@@ -25,10 +25,15 @@ def read(view: View, arguments: ReadArguments) -> Reply:
     if sum(map(line_cost, lines)) > view.room:
         raise EvidenceError("evidence_corrupt", "a chunk is larger than the manifest says. Capture the change again")
     view.ledger.add(numbers)
-    last = "no changes" if not view.evidence.manifest.changes else ""
-    if textless:
-        last = f"no text for {counted(len(textless), 'more path')}: see evidence_list"
+    last = _beyond_the_text(view.evidence.manifest, len(textless))
     return Reply(view.frame("read", arguments, len(pages), lines, last=last), chunks=tuple(numbers))
+
+
+def _beyond_the_text(manifest: Manifest, textless: int) -> str:
+    gaps = [f"no text for {counted(textless, 'more path')}"] if textless else []
+    gaps += [counted(len(manifest.notices), "notice")] if manifest.notices else []
+    parts = ["" if manifest.changes else "no changes", f"{', '.join(gaps)}: see evidence_list" if gaps else ""]
+    return " | ".join(filter(None, parts))
 
 
 def render(evidence: Evidence, numbers: list[int]) -> list[str]:

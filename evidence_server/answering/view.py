@@ -72,7 +72,7 @@ class View:
         if not found and "…" in path:
             found = [known for known in self._paths if short_path(known) == path]
         if not found and any(special in name for special in "*?["):
-            found = list(filter(compile_glob(name).fullmatch, self._paths))
+            found = list(filter(compile_glob(folder).match, self._paths))
         if not found:
             raise EvidenceError("not_found", f"no changed path matches '{short_path(name)}'. {self._hint(name)}")
         return sorted((self._by_path[known] for known in found), key=lambda change: change.generated)

@@ -118,7 +118,8 @@ class Repository:
         return self._with_subjects(source, f"{base_id}..{head_id}")
 
     def _resolve(self, revision: str) -> str:
-        found = self._git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        name = revision if revision.startswith(":/") else f"{revision}^{{commit}}"  # a search takes no suffix
+        found = self._git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", name)
         commit = found.stdout.decode().strip()
         if found.returncode != 0 or not commit.isalnum():
             cure = f"This clone is shallow. {_DEEPEN}" if self._shallow else "Check its spelling, or fetch it"

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import Any
 import click
 
 from evidence_server.capturing.capture import capture_manifest
+from evidence_server.escapes import show_line
+from evidence_server.globs import Exclusions
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Manifest
 from evidence_server.storing.evidence import Evidence, open_evidence
@@ -56,8 +58,10 @@ class SourceOptions:
         if self.manifest is not None:
             evidence = self.open()
             return evidence.token, evidence.manifest
+        if self.patch == "-" and sys.stdin is None:
+            raise click.UsageError("--patch - needs a standard input, and it is closed")
         patch = sys.stdin.buffer if self.patch == "-" else self.patch
-        return capture_manifest(
+        token, manifest = capture_manifest(
             self.repo or ".",
             self.staged,
             self.commit,
@@ -68,6 +72,20 @@ class SourceOptions:
             self.context,
             self.store,
         )
+        for warning in self._surprises(manifest):
+            click.echo(f"warning: {show_line(warning)}", err=True)
+        return token, manifest
+
+    def _surprises(self, manifest: Manifest) -> Iterator[str]:
+        for pattern in self.exclude:
+            alone = Exclusions((pattern,))
+            if not any(change.path in alone for change in manifest.changes):
+                yield f"--exclude {pattern} matches no changed path; patterns start at the repository's root"
+        if (named := os.environ.get("GIT_DIR")) and self.patch is None and self.repo is None:
+            from evidence_server.capturing.repository import Repository
+
+            if (used := Repository(Path()).git_dir) != Path(named).resolve():
+                yield f"GIT_DIR is ignored, and this change is from {used}"
 
     def open(self) -> Evidence:
         if self.manifest is None:

@@ -99,4 +99,5 @@ def test_a_paths_escapes_are_reversible(name):
 @settings(max_examples=500)
 @given(st.text("ab/*?[]!-", max_size=7).filter(lambda glob: "**/" not in glob), st.text("ab/[]-", max_size=6))
 def test_globs_agree_with_fnmatch(glob, path):
-    assert bool(compile_glob(glob).fullmatch(path)) == fnmatch.fnmatchcase(path, glob)
+    names = [path[:end] for end in range(len(path) + 1) if path[end : end + 1] in ("", "/")]
+    assert bool(compile_glob(glob).match(path)) == any(fnmatch.fnmatchcase(name, glob) for name in names)

@@ -115,6 +115,8 @@ def test_loose_types_and_nulls_are_accepted(large):
         ("list", {"path": "sr"}, "not_found: "),
         ("search", {"term": "x", "path": "*.rs"}, "not_found: "),
         ("search", {}, "invalid_arguments: term: Field required"),
+        ("search", {"term": 1.10}, "invalid_arguments: term: "),
+        ("search", {"term": "\udc80"}, "invalid_arguments: term: "),
         ("search", {"term": ""}, "invalid_arguments: term: "),
         ("search", {"term": "a\nb"}, "invalid_arguments: term must lie within one line"),
         ("search", {"term": "x", "lines": "new"}, "invalid_arguments: lines: Input should be 'all', 'added' or"),

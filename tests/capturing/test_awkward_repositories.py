@@ -256,6 +256,7 @@ def test_files_that_git_does_not_watch_get_a_notice(repo):
     repo.git("update-index", "--skip-worktree", "b")
     found = look(repo.write({"a": "edit\n", "b": "edit\n"}))
     assert found.patch == b"" and "told not to look" in found.notices and found.notices.endswith(": a, b")
+    assert found.call("read").endswith("no changes | 1 notice: see evidence_list")
 
 
 def test_a_linked_worktree(seeded, tmp_path):

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -143,6 +144,39 @@ def test_diff_with_new_files(folders):
 def test_diff_that_only_names_new_files(folders):
     found = Captured(patch=folders("-ru"))
     assert found.rows == PLAIN and "more.txt" in found.notices and "x.bin" in found.notices
+
+
+def test_diff_in_colour_or_in_another_language(folders):
+    assert Captured(patch=folders("-ruN", "--color=always")).token == Captured(patch=folders("-ruN")).token
+    assert "Nur in new: more.txt" in Captured(patch=folders("-ru").replace(b"Only in", b"Nur in")).notices
+
+
+def test_what_subversion_only_names_gets_a_notice(plain):
+    index = b"Index: %b\n" + b"=" * 67 + b"\n"
+    properties = b"--- dir\t(revision 1)\n+++ dir\t(working copy)\n\nProperty changes on: dir\n"
+    found = Captured(patch=index % b"moved" + index % b"dir" + properties + plain)
+    assert found.rows == PLAIN and "Index: moved" in found.notices and "changes on: dir" in found.notices
+
+
+def test_mails_from_a_list(change):
+    change.git("commit", "--amend", "-m", f"Für {QUOTING_MESSAGE}")
+    mails = change.git("format-patch", "-1", "--stdout", "--cover-letter", "--interdiff=HEAD~")
+    found = Captured(patch=re.sub(rb"(?m)^From \w{40} .*", b"From mboxrd@z Thu Jan  1 00:00:00 1970", mails))
+    assert found.rows == PLAIN and found.manifest["source"]["subjects"] == ["Für Edit"]
+    with pytest.raises(EvidenceError, match=r"encoded as quoted-printable.*git am"):
+        Captured(patch=mails.replace(b"Encoding: 8bit", b"Encoding: quoted-printable"))
+
+
+@pytest.mark.parametrize("command", ["format-patch -1 --stdout", "diff --stat -p HEAD~"])
+def test_a_cut_that_leaves_a_valid_patch_gets_a_notice_where_it_shows(change, command):
+    whole = change.git(*command.split())
+    assert "counts more files" in Captured(patch=whole[: whole.rindex(b"diff --git")]).notices
+    assert "last line may have been cut" in Captured(patch=addition(b"f", b"x = 1")[:-3]).notices
+
+
+def test_a_header_whose_text_git_left_out_is_a_withheld_row(change):
+    found = Captured(patch=change.commit({"lib/one.txt": None, "two.txt": BEFORE}).git("diff", "-D", "HEAD~"))
+    assert found.changes["lib/one.txt"]["labels"] == ["withheld"]
 
 
 def test_a_submodule_log_gets_a_notice(plain):

@@ -33,6 +33,7 @@ def test_each_source_takes_its_own_part(repo):
     assert list(Captured(repo).rows) == ["loose", "staged"]
     assert list(Captured(repo, staged=True).rows) == ["staged"]
     assert list(Captured(repo, commit="HEAD~2").rows) == ["root"]
+    assert list(Captured(repo, commit=":/change").rows) == ["third"]
     assert list(Captured(repo, base="HEAD~2").rows) == ["second", "third"]
     assert list(Captured(repo, base="HEAD~2", head="HEAD~").rows) == ["second"]
 
@@ -89,6 +90,14 @@ def test_excluded_paths_are_rows_and_a_rename_goes_by_its_new_path(repo, source)
         "vendor/in": ("renamed", ["excluded"]),
         "deep/x.snap": ("added", ["excluded"]),
     }
+
+
+def test_an_exclusion_takes_whole_folders_and_one_that_misses_is_told(edited, tmp_path):
+    edited.write({"a/node_modules/b/c": "1\n"})
+    patterns = [word for glob in ("**/node_modules/", "/src", "app.py") for word in ("--exclude", glob)]
+    done = run("list", *patterns, cwd=edited, env={"GIT_DIR": str(tmp_path)})
+    assert "2 excluded" in done.out and done.err.count("matches no") == 1 and "--exclude app.py" in done.err
+    assert "GIT_DIR is ignored" in done.err
 
 
 def test_generated_files_come_last_as_the_base_declares_them(repo):

@@ -34,12 +34,14 @@ class Cursor:
     def cut_short(self, what: str) -> EvidenceError:
         return self.error(f"{what}. The patch was cut short or edited; make it again")
 
-    def skip_hunks(self) -> None:
+    def skip_hunks(self, give_up: int) -> None:
+        """Pass a file's hunks, or stop at the first one that starts past the position `give_up`."""
         if not self.sees(b"@@ "):
             raise self.cut_short("a hunk should follow the file's header")
         old_end = new_end = 1
         while self.sees(b"@@ "):
-            start = self.at
+            if (start := self.at) > give_up:
+                return
             line = self._short_line()
             header = HUNK_HEADER.match(line)
             if not header:

@@ -23,7 +23,8 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
-_FIRST_HEADER = re.compile(rb"^((?:\x1b\[[0-9;]*m)*+)(?:diff |\+\+\+ ).*", re.M)
+_COLOURED_HEADER = re.compile(rb"^(?:\x1b\[[0-9;]*m)++(?:diff |--- |\+\+\+ |@@ )", re.M)
+_FIRST_HEADER = re.compile(rb"^(?:diff |\+\+\+ ).*", re.M)
 _FIRST_HUNK = re.compile(rb"\n@@ -.*")
 _PADDING = re.compile(rb"(?<! ) ++$", re.M)
 _NEW_NAME = re.compile(rb"\n\+\+\+ (?:b/)?([^\t\r\n]{1,200})")
@@ -47,17 +48,18 @@ def load(patch: StrPath | BinaryIO) -> tuple[bytes, list[str]]:
             ) from error
     if b"\r" in data[:1000] and b"\n" not in data:
         raise EvidenceError("invalid_patch", "the patch's lines end in a bare carriage return; save it with LF or CRLF")
-    # The first header shows what was done to every line. Without that sign, both are content.
-    if header := _FIRST_HEADER.search(data):
-        if header[1]:
-            data = _COLOUR.sub(b"", data)
-        if header[0].endswith(b"\r"):
-            data = data.replace(b"\r\n", b"\n")
+    # Headers show what was done to every line. Without that sign, colours and carriage returns are content.
+    if b"\x1b[" in data and _COLOURED_HEADER.search(data):
+        data = _COLOUR.sub(b"", data)
+    if (header := _FIRST_HEADER.search(data)) and header[0].endswith(b"\r"):
+        data = data.replace(b"\r\n", b"\n")
     notices = []
     # A terminal pads what is copied from it. A name may end in a space, but then no hunk's header does too.
     if all((line := form.search(data)) and line[0].endswith(b" ") for form in (_FIRST_HEADER, _FIRST_HUNK)):
         data = _PADDING.sub(b"", data)
         notices.append("the patch's lines were padded with spaces, so changes to spaces at line ends are not covered")
+    if data.startswith((b"+", b"-"), data.rfind(b"\n") + 1):
+        notices.append("the patch ends without a newline, so its last line may have been cut short")
     return data if data.endswith(b"\n") else data + b"\n", notices
 
 

@@ -3,11 +3,11 @@
 import re
 
 from evidence_server.capturing.diff import FileDiff
-from evidence_server.capturing.labels import SUBMODULE_MODE
 from evidence_server.capturing.patches.cursor import Cursor
 from evidence_server.capturing.patches.names import NO_FILE, header_name, one_path, split_names
 from evidence_server.capturing.quoting import binary_stub, unquote
 from evidence_server.escapes import show_path
+from evidence_server.globs import Exclusions
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Status
 
@@ -29,7 +29,7 @@ _EMPTY_LINE = re.compile(rb"\n(?=\n)")
 _HEADER_BYTES = 8 * LIMITS.path_bytes + 100
 
 
-def git_section(cursor: Cursor) -> FileDiff:
+def git_section(cursor: Cursor, exclude: Exclusions) -> FileDiff:
     """Read from a `diff --git` line."""
     start = cursor.at
     names = _header_line(cursor).removeprefix(b"diff --git ")
@@ -50,7 +50,7 @@ def git_section(cursor: Cursor) -> FileDiff:
     if pair:
         if not fields:
             file.change.status = _plain_status(*pair, cursor)
-        file.sections = [_with_hunks(cursor, start)]
+        file.sections = [_with_hunks(cursor, start, file.change.path in exclude)]
     elif cursor.sees(b"GIT binary patch"):
         data = _BINARY_DATA.match(cursor.data, cursor.at)
         if not data:
@@ -68,12 +68,12 @@ def git_section(cursor: Cursor) -> FileDiff:
     return file
 
 
-def plain_section(cursor: Cursor) -> FileDiff:
+def plain_section(cursor: Cursor, exclude: Exclusions) -> FileDiff:
     """Read from a `---` line that a `+++` line follows."""
     start = cursor.at
     old, new = _header_line(cursor), _header_line(cursor)
     change = Change(_path(cursor, header_name(old), header_name(new)), _plain_status(old, new, cursor))
-    return FileDiff(change, [_with_hunks(cursor, start)])
+    return FileDiff(change, [_with_hunks(cursor, start, change.path in exclude)])
 
 
 def binary_line(cursor: Cursor) -> FileDiff:
@@ -107,10 +107,10 @@ def _header_line(cursor: Cursor) -> bytes:
     return line
 
 
-def _with_hunks(cursor: Cursor, start: int) -> bytes:
-    cursor.skip_hunks()
-    # One byte past the limit is enough to have the section refused or excluded.
-    section = cursor.data[start : min(cursor.at, start + LIMITS.capture_bytes + 1)]
+def _with_hunks(cursor: Cursor, start: int, excluded: bool) -> bytes:
+    enough = start + LIMITS.capture_bytes + 1  # to have the section refused
+    cursor.skip_hunks(give_up=len(cursor.data) if excluded else enough)
+    section = cursor.data[start : min(cursor.at, enough)]
     return _EMPTY_LINE.sub(b"\n ", section) if b"\n\n" in section else section
 
 
@@ -147,16 +147,16 @@ def _mode(text: bytes) -> str | None:
 
 
 def _check_textless(cursor: Cursor, file: FileDiff, fields: dict[bytes, bytes]) -> None:
-    """A header with no hunks must explain itself, or it is a patch that lost them."""
+    """A header with no hunks is whole only if it says that no text changed."""
     change = file.change
-    blob = change.new_id or change.old_id
+    blob, more = change.new_id or change.old_id, cursor.sees(b"diff --git ")
     if change.status in ("added", "deleted") and not change.old_path:
-        ended = cursor.at == len(cursor.data)
-        if any(empty.startswith(blob) for empty in _EMPTY_BLOBS) if blob else not ended:
-            return
-        if change.status == "deleted" and change.old_mode != SUBMODULE_MODE and not ended:
-            file.leave_out("withheld", "the patch omits the deleted text")  # git diff -D
-            return
-    elif not blob and (fields.get(b"similarity index", b"100%") == b"100%" if change.old_path else change.new_mode):
-        return  # a pure rename or copy, or a change of mode
-    raise cursor.cut_short(f"the header of {change.path} has no hunk after it")
+        whole = any(empty.startswith(blob) for empty in _EMPTY_BLOBS) if blob else cursor.at < len(cursor.data)
+    elif change.old_path:
+        whole = not blob and fields.get(b"similarity index", b"100%") == b"100%"
+    else:
+        whole = not blob and bool(change.new_mode)
+    if not whole and more and blob:
+        file.leave_out("withheld", "the patch omits its text")
+    elif not whole:
+        raise cursor.cut_short(f"the header of {change.path} has no hunk after it (git's -w and -D also do that)")

@@ -18,6 +18,7 @@ from evidence_server.capturing.diff import (
 )
 from evidence_server.capturing.patches import sections
 from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
+from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, skip_message
 from evidence_server.capturing.patches.saved import load
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
@@ -26,17 +27,17 @@ from evidence_server.limits import LIMITS
 from evidence_server.manifest import Source
 from evidence_server.storing.store import StrPath
 
-_MAIL = rb"From [0-9a-f]{40,64} "
 _LANDMARK = re.compile(
     rb"^(?:(?P<git>diff --git )"
+    rb"|(?P<properties>--- .*\n\+\+\+ .*\n(?=\nProperty changes on: ))"
     rb"|(?P<plain>--- .*\n\+\+\+ )"
     rb"|(?P<binary>Binary files .* differ\r?$)"
-    rb"|(?P<mail>" + _MAIL + rb")"
+    rb"|(?P<mail>" + MAIL_START + rb")"
     rb"|(?P<commit>commit [0-9a-f]{7,64}\b)"
     rb"|(?P<combined>diff --(?:cc|combined) )"
     rb"|(?P<unshown>Only in |Submodule \S|Files .* differ\r?$|File .* while file |Symbolic links .* differ"
     rb"|Common subdirectories: |\* Unmerged path |Binary file .* has changed|Cannot display: "
-    rb"|Property changes on: |diff: )"
+    rb"|Property changes on: |diff: |Index: .*\n={10,}\n(?!--- |diff ))"
     rb"|(?P<context>\*\*\* .*\n--- .*\n\*{15})"
     rb"|(?P<normal>\d+(?:,\d+)?[acd]\d+(?:,\d+)?\r?\n[<>] )"
     rb"|(?P<hunk>@@ -\d)"
@@ -50,10 +51,11 @@ _REFUSED = {
     "hunk": "this hunk follows no file header. The patch was cut short or edited; make it again",
     "cut": "the patch ends inside a file's header. It was cut short; make it again",
 }
-_NEXT_MAIL = re.compile(b"\n" + _MAIL)
-_MAIL_SUBJECT = re.compile(rb"\nSubject: (?:\[[^\]\n]*\] )?(.*(?:\n[ \t].*)*+)")
 _LOG_SUBJECT = re.compile(rb".*\n(?:\w+: .*\n)*+\n    (.*)")
-_DIFFSTAT = re.compile(rb"\n \d+ files? changed")
+# diff's own messages are translated, so in its output every line that we do not know may be one.
+_RECURSIVE_DIFF = re.compile(rb"^diff -(?!-git|-cc|-combined|r [0-9a-f]{12})", re.M)
+_MESSAGE = re.compile(rb"^(?!diff |```)\S.*", re.M)
+_UNSHOWN = "the patch mentions changes that it does not show"
 _COMBINED_BODY = re.compile(rb"(?:(?:index |mode |new file |deleted file |Binary files |@@@|[-+ \\]).*\n)*+")
 
 
@@ -72,13 +74,17 @@ class _Series:
         self._subjects: list[bytes] = []
         self._gaps: dict[str, list[str]] = {}
         self._room = LIMITS.capture_bytes
-        self._strays = 0
+        self._strays = self._announced = 0
+        self._recursive = bool(_RECURSIVE_DIFF.search(data))
 
     def read(self) -> Diff:
         cursor = self._cursor
         while landmark := _LANDMARK.search(cursor.data, cursor.at):
-            cursor.at = landmark.start()
+            self._pass_prose(landmark.start())
             self._step(landmark.lastgroup or "")
+        self._pass_prose(len(cursor.data))
+        if self._announced > len(self._files):
+            self._gap("the patch may be cut short; its diffstat counts more files than it holds", self._announced)
         if self._strays:
             self._gap("lines that start with + or - lie outside every hunk and are not covered", self._strays)
         notices = [notice for text, names in self._gaps.items() for notice in notices_naming(text, names)]
@@ -87,17 +93,27 @@ class _Series:
         source = Source("patch", commits=len(self._subjects), subjects=source_subjects(self._subjects))
         return Diff(source, list(self._files.values()), notices)
 
+    def _pass_prose(self, end: int) -> None:
+        data, start = self._cursor.data, self._cursor.at
+        self._announced += sum(int(diffstat[1]) for diffstat in DIFFSTAT.finditer(data, start, end))
+        for message in _MESSAGE.finditer(data, start, end) if self._recursive else ():
+            self._gap(_UNSHOWN, decode(message[0]))
+        self._cursor.at = end
+
     def _step(self, kind: str) -> None:
         cursor, start = self._cursor, self._cursor.at
         match kind:
             case "git":
-                self._add(sections.git_section(cursor), start)
+                self._add(sections.git_section(cursor, self._exclude), start)
             case "plain":
-                self._add(sections.plain_section(cursor), start)
+                self._add(sections.plain_section(cursor, self._exclude), start)
             case "binary":
                 self._add(sections.binary_line(cursor), start)
+            case "properties":  # Subversion's header for a file whose text is the same; a notice follows
+                cursor.take()
+                cursor.take()
             case "mail":
-                self._skip_message()
+                self._mail(skip_message(cursor))
             case "commit":
                 subject = _LOG_SUBJECT.match(cursor.data, start)
                 self._subjects.append(subject[1] if subject else b"")
@@ -107,7 +123,7 @@ class _Series:
                 body = _COMBINED_BODY.match(cursor.data, cursor.at)
                 cursor.at = body.end() if body else cursor.at
             case "unshown":
-                self._gap("the patch mentions changes that it does not show", decode(cursor.take()))
+                self._gap(_UNSHOWN, decode(cursor.take()))
             case "stray":
                 line = cursor.take()
                 # Before the first file, a minus starts a list in somebody's prose.
@@ -120,22 +136,16 @@ class _Series:
         names.append(shorten(show_line(str(name)), 400))
         check_path_count(len(names))
 
-    def _skip_message(self) -> None:
-        """Pass a mail's commit message, which may quote a diff that is no part of the change."""
-        cursor, data, start = self._cursor, self._cursor.data, self._cursor.at
-        following = _NEXT_MAIL.search(data, start)
-        end = following.start() if following else len(data)
-        subject = _MAIL_SUBJECT.search(data, start, end)
-        self._subjects.append(subject[1].replace(b"\n", b"") if subject else b"")
-        first_diff, separator = data.find(b"\ndiff --git ", start, end), data.find(b"\n---\n", start, end)
-        diffstat = _DIFFSTAT.search(data, separator, end) if separator > 0 else None
-        if diffstat and data.find(b"\ndiff --git ", diffstat.end(), end) > 0:
-            if 0 < first_diff < diffstat.start():
-                self._gap("a diff quoted in a commit message is not covered", decode(self._subjects[-1]))
-            cursor.at = diffstat.end()
-        else:
-            cursor.at = first_diff if first_diff > 0 else max(separator, start)
-        cursor.take()
+    def _mail(self, mail: Mail) -> None:
+        if mail.cover_letter:
+            self._gap("the text of a cover letter is not covered", decode(mail.subject))
+            return
+        self._subjects.append(mail.subject)
+        self._announced += mail.files
+        if mail.quotes_a_git_diff:
+            self._gap("a diff quoted in a commit message is not covered", decode(mail.subject))
+        if not mail.has_diff:
+            self._gap("no diff was found in these mails", decode(mail.subject))
 
     def _add(self, file: FileDiff, start: int) -> None:
         change = file.change

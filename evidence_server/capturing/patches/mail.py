@@ -1,0 +1,56 @@
+"""A mail from `git format-patch` or a mailing list: its subject, and where its diff starts."""
+
+import email.errors
+import email.header
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from evidence_server.capturing.patches.cursor import Cursor
+
+MAIL_START = rb"From (?:[0-9a-f]{40,64}\b|\S+ +\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4})"
+DIFFSTAT = re.compile(rb"\n (\d{1,9}) files? changed")
+_NEXT_MAIL = re.compile(b"\n" + MAIL_START)
+_SUBJECT = re.compile(rb"\nSubject: (\[[^\]\n]*\] )?(.*(?:\n[ \t].*)*+)")
+_ENCODED = re.compile(rb"\nContent-Transfer-Encoding: *(base64|quoted-printable)", re.I)
+_COVER_LETTER = re.compile(rb" 0+/\d")
+
+
+@dataclass(frozen=True)
+class Mail:
+    subject: bytes
+    cover_letter: bool = False
+    has_diff: bool = True
+    quotes_a_git_diff: bool = False
+    files: int = 0  # as its diffstat counts them
+
+
+def skip_message(cursor: Cursor) -> Mail:
+    """Pass the commit message, which may quote a diff that is no part of the change."""
+    data, start = cursor.data, cursor.at
+    following = _NEXT_MAIL.search(data, start)
+    end = following.start() if following else len(data) - 1
+    if encoded := _ENCODED.search(data, start, data.find(b"\n\n", start, end) + 1):
+        cure = "Apply it with `git am` and capture the commits"
+        raise cursor.error(f"this mail is encoded as {encoded[1].decode()}. {cure}", encoded.end())
+    found = _SUBJECT.search(data, start, end)
+    subject = _decoded(found[2].replace(b"\n", b"")) if found else b""
+    if found and _COVER_LETTER.search(found[1] or b""):
+        cursor.at = end + 1
+        return Mail(subject, cover_letter=True)
+    first_diff, separator = data.find(b"\ndiff --git ", start, end), data.find(b"\n---\n", start, end)
+    diffstat = DIFFSTAT.search(data, separator, end) if separator > 0 else None
+    if diffstat and data.find(b"\ndiff --git ", diffstat.end(), end) > 0:
+        cursor.at = diffstat.end()
+        mail = Mail(subject, quotes_a_git_diff=0 < first_diff < diffstat.start(), files=int(diffstat[1]))
+    else:
+        cursor.at = first_diff if first_diff > 0 else max(separator, start)
+        mail = Mail(subject, has_diff=first_diff > 0 or data.find(b"\n+++ ", cursor.at, end) > 0)
+    cursor.take()
+    return mail
+
+
+def _decoded(subject: bytes) -> bytes:
+    with suppress(email.errors.HeaderParseError, LookupError, ValueError):  # then it is shown as it is
+        return str(email.header.make_header(email.header.decode_header(subject[:2000].decode()))).encode()
+    return subject
