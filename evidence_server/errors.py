@@ -21,6 +21,7 @@ Code = Literal[
     "authentication",
     "checkout_changed",
     "content_filter",
+    "internal_error",
     "invalid_output",
     "length",
     "model_unavailable",

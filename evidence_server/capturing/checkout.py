@@ -17,7 +17,7 @@ _Side = dict[bytes, tuple[str | None, str | None]]  # mode and id by path; neith
 
 
 class Checkout:
-    """A checkout as it was when this was made. `own_file` is a log of ours inside it, which may grow."""
+    """A checkout as it was when this was made. `own_file` is our log, which may grow if untracked."""
 
     def __init__(self, repository: Repository, store: Path, manifest: Manifest | None, own_file: Path) -> None:
         assert repository.root is not None
@@ -48,7 +48,7 @@ class Checkout:
             yield sandbox, WorkingTree(sandbox)
 
     def _state_of(self, tree: WorkingTree) -> dict[bytes, object]:
-        files = tree.signatures(path for path in (*tree.tracked, *tree.untracked, *tree.nested) if path != self._own)
+        files = tree.signatures([*tree.tracked, *tree.nested, *(path for path in tree.untracked if path != self._own)])
         index = [entry for entry in fields(tree.listing) if not entry.startswith(b"?")]
         return {**files, b".git/HEAD": self._repository.head(), b".git/index": index}
 

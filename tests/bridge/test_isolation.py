@@ -90,10 +90,11 @@ def test_source_is_open_only_while_the_checkout_is_the_new_side(edited, model, s
     assert stage(draft, evidence, repo=edited).source_access
 
 
-def test_an_excluded_file_cannot_be_viewed(edited, model, stage):
-    model.plays(use("view", path="notes.txt"), say(PUBLICATION))
-    assert stage(draft, open_evidence(capture(edited, exclude=["notes.txt"])), repo=edited).source_access
-    assert "Not allowed" in model.last.results[0]
+def test_an_excluded_file_cannot_be_viewed_whether_or_not_it_changed(edited, model, stage):
+    model.plays(use("view", path="notes.txt"), use("view", path="src/util.py"), say(PUBLICATION))
+    evidence = open_evidence(capture(edited, exclude=["notes.txt"]))
+    assert stage(draft, evidence, repo=edited, exclude=["src"]).source_access
+    assert ["Not allowed" in text for text in model.last.results] == [True, True]
 
 
 def test_viewing_a_huge_file_cannot_overflow_the_window(edited, model, stage):

@@ -1,5 +1,7 @@
 """A finding lands on the line that holds its quote, or on none."""
 
+from pathlib import Path
+
 import pytest
 
 from evidence_bridge import Finding
@@ -25,6 +27,9 @@ rename to app.py
 @@ -90 +105 @@
 -far = 0
 +far = 1
+@@ -150,0 +200,2 @@
++total = 0
++subtotal = 0
 """
 
 
@@ -45,6 +50,10 @@ rename to app.py
         ({"line": 23, "quote": "******"}, ("new", 25)),
         ({"line": 23, "quote": "check(******"}, None),
         ({"line": 21, "quote": "invented()"}, None),
+        ({"line": 23, "quote": "`check(items)`"}, ("new", 23)),
+        ({"line": 201, "quote": "total = 0"}, ("new", 200)),
+        ({"line": 201, "side": "new", "quote": "btotal"}, ("new", 201)),
+        ({"line": 23, "path": "/checkout/app.py"}, ("new", 23)),
         ({"line": 23}, ("new", 23)),
         ({"line": 90, "side": "old"}, ("old", 90)),
         ({"line": 90, "side": "new"}, None),
@@ -55,7 +64,7 @@ rename to app.py
     ],
 )
 def test_placing(given, placed):
-    lines = Lines(Captured(patch=PATCH).evidence)
+    lines = Lines(Captured(patch=PATCH).evidence, Path("/checkout"))
     finding = place(Finding(**{"body": "Text.", "path": "app.py"} | given), lines, {("app.py", False, 25)})
     assert finding.body == "Text."
     assert (finding.path, finding.side, finding.line) == ("app.py", *placed) if placed else finding.line is None

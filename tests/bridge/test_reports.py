@@ -99,13 +99,28 @@ def test_an_incomplete_review_looks_it_in_every_format(verdict, step):
 
 def test_the_coverage_picture_tells_the_kinds_apart(verdict):
     found = verdict(lambda request: reviewed() if request.results else Step(calls=[("evidence_read", {"path": "src"})]))
-    assert re.sub(r"\x1b\[\d+m", "", terminal.review(found)).split("\n")[-2:] == [
+    picture = terminal.picture(found.manifest, found.result.coverage)
+    assert picture in terminal.review(found)
+    assert re.sub(r"\x1b\[\d+m", "", picture).split("\n")[1:] == [
         "░░░░░░░░▒▒▒▒▒▒▒▒········ ./    1 unread, 1 generated, 1 binary",
         "████████████████████████ src/  1 read",
     ]
 
 
-PIECES = [*"`\\![]()<>@&|\n :-", "``", "~~~", "<img src=x>", "![a](b)", "[a]: b", "&#64;", "cat", "<!--", "<http://x>"]
+PIECES = [
+    *"`\\![]()<>@&|\n :-",
+    "``",
+    "~~~",
+    "\n```\n",
+    "- ",
+    "<img src=x>",
+    "![a](b)",
+    "[a]: b",
+    "&#64;",
+    "cat",
+    "<!--",
+    "<http://x>",
+]
 
 
 @settings(max_examples=2000)
@@ -117,3 +132,5 @@ def test_no_text_becomes_an_image_a_link_html_or_a_mention(text):
 def test_ordinary_markdown_survives():
     text = "Call `f(a[0])` **twice**:\n\n- once\n- again"
     assert markdown.harmless(text) == text
+    html = assert_harmless(markdown.harmless("`A<b>` or `@c`:\n```suggestion\n# if a < b\n```\nThen.", headings=False))
+    assert "<p>`A&lt;b&gt;` or `@" in html and "<pre><code># if a &lt; b\n</code></pre>\n<p>Then." in html

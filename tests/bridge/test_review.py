@@ -89,6 +89,18 @@ def test_a_reminded_model_can_finish(model, stage):
     )
 
 
+@pytest.mark.parametrize("second", [reviewed(), Step(status=400)], ids=["forgets it", "fails"])
+def test_a_reminder_loses_no_finding(model, stage, second):
+    model.plays(reviewed({"body": "Early.", "path": "notes.txt", "line": 1}), second)
+    result = stage(review)
+    assert [finding.body for finding in (result.output.findings if result.output else result.partial)] == ["Early."]
+
+
+def test_a_lone_surrogate_in_a_finding_is_invalid_output(model, stage):
+    model.plays(reviewed(finding("Text.", path="a\ud800")))
+    assert stage(review).outcome == "invalid_output"
+
+
 def test_a_reminder_earns_no_second_correction(model, stage):
     model.plays(reviewed(complete=False), reviewed(), say("wrong"))
     assert stage(review).outcome == "invalid_output" and len(model.requests) == 3
@@ -105,6 +117,7 @@ def test_an_excluded_path_is_a_limitation_and_withheld_text_makes_it_incomplete(
     model.plays(reader(reviewed()))
     output = stage(review, Captured(edited, exclude=["src"]).evidence).output
     assert output.complete and "Excluded, so not read (1 path): src/app.py" in output.limitations
+    assert not stage(review, Captured(edited, exclude=["*"]).evidence).output.complete
     edited.write({".git/info/attributes": "*.py filter=x\n"}).git("config", "filter.x.clean", "cat")
     assert not stage(review).output.complete
 
@@ -159,6 +172,7 @@ def test_a_failed_slice_keeps_the_others_findings_as_partial(three_slices, model
     model.plays(lambda request: fault if slice_of(request) == 2 else good(request))
     result = stage(review, three_slices, jobs=1, **SMALL, **options)
     assert (result.outcome, result.output, [f.body for f in result.partial]) == (outcome, None, kept)
+    assert result.partial_limitations[0].startswith("Not reviewed") and "b/f" in result.partial_limitations[0]
     assert "b/f" in [entry.path for entry in result.coverage.unread]
 
 

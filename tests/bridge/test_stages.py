@@ -10,7 +10,7 @@ from evidence_bridge.turns.budget import Budget
 from evidence_bridge.turns.delivery import Delivery
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
-from tests.support.repos import numbered
+from tests.support.repos import addition, numbered
 
 
 def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, stage, logged, store):
@@ -61,8 +61,20 @@ def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, sta
         PUBLICATION | {"description": "x" * 60_001},
         PUBLICATION | {"title": "\ud800"},
         say(PUBLICATION).text * 2,
+        say(PUBLICATION).text + ' No, wait: {"title": "a "broken" one"}',
+        say(PUBLICATION).text.replace("{", '{"title": "Another", '),
     ],
-    ids=["prose", "blank", "title", "message", "description", "surrogate", "two answers"],
+    ids=[
+        "prose",
+        "blank",
+        "title",
+        "message",
+        "description",
+        "surrogate",
+        "two answers",
+        "a broken second",
+        "repeated key",
+    ],
 )
 def test_invalid_output_gets_one_correction(model, stage, invalid):
     at_the_limits = {"commitMessage": "x" * 10_000, "title": "x" * 240, "description": "x" * 60_000}
@@ -81,7 +93,7 @@ def test_and_never_a_second(model, stage):
     ("step", "options", "outcome"),
     [
         (say("{", stall=True), {"timeout": 5}, "timed_out"),
-        (say("{", stall=True), {"idle_timeout": 1}, "stalled"),
+        (say("{", stall=True), {"idle_timeout": 3}, "stalled"),
         (say("{", stall=True), {"cancel": True}, "cancelled"),
         (Step(status=400), {}, "failed"),
         (say(PUBLICATION, finish="length"), {}, "failed"),
@@ -137,6 +149,17 @@ def test_masked_lines_are_reported_and_can_be_quoted(edited, model, stage):
     assert [(entry.path, entry.lines) for entry in result.coverage.masked] == [("login.py", [2])]
     assert result.output.complete and result.output.findings[0].line == 2
     assert any("masked" in text and "login.py" in text for text in result.output.limitations)
+
+
+@pytest.mark.parametrize("obeys", [False, True])
+def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, obeys):
+    files = {b"a.py": b'url = " password=" + p\nrun(x)', b"b.py": b"import os\nrun(x)", b"c.py": b'print("hi")'}
+    model.plays(use("evidence_read"), reviewed(), *[use("evidence_read", chunks="2-3")] * obeys, reviewed())
+    result = stage(review, Captured(patch=b"".join(addition(*file) for file in files.items())).evidence)
+    assert "b.py" not in model.last.results[0] and "You have not read chunks 2-3" in model.last.prompts[1]
+    swallowed = {} if obeys else {"b.py": [1, 2], "c.py": [1]}
+    assert {entry.path: entry.lines for entry in result.coverage.masked} == {"a.py": [1, 2]} | swallowed
+    assert [entry.path for entry in result.coverage.unread] == list(swallowed) and result.output.complete == obeys
 
 
 def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, logged, monkeypatch):

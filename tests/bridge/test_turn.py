@@ -139,20 +139,20 @@ def test_a_stalled_stream(model):
 
 
 def test_activity_resets_the_idle_timeout_and_a_running_tool_suspends_it(model):
-    model.plays(use("host"), say("x" * 30, drip=0.1))
-    assert Turn(tools=[tool("ok", wait=3)], idle_timeout=2).result.outcome == "completed"
+    model.plays(use("host"), say("x" * 35, drip=0.1))
+    assert Turn(tools=[tool("ok", wait=3.5)], idle_timeout=3).result.outcome == "completed"
 
 
 def test_a_tool_suspends_it_for_a_bounded_time(model):
     model.plays(use("host"))
-    result = Turn(tools=[tool("ok", wait=600)], idle_timeout=1, tool_timeout=0.5).result
+    result = Turn(tools=[tool("ok", wait=600)], idle_timeout=3, tool_timeout=0.5).result
     assert result.outcome == "stalled" and "the tool host" in result.error
 
 
 @pytest.mark.parametrize(("sent", "outcome"), [(signal.SIGKILL, "failed"), (signal.SIGSTOP, "stalled")])
 def test_a_dead_or_frozen_runtime(model, runtimes, sent, outcome):
     model.plays(say("half", stall=True))
-    turn = Turn(lambda event: event.type == "text" and os.kill(*runtimes(), sent), idle_timeout=2)
+    turn = Turn(lambda event: event.type == "text" and os.kill(*runtimes(), sent), idle_timeout=3)
     assert turn.result.outcome == outcome
 
 

@@ -123,6 +123,8 @@ def review(
 ) -> int:
     """Have Copilot review a change of any size."""
     if plan:
+        if fail_on or require_complete or form not in ("text", "json"):
+            raise click.UsageError("--plan reviews nothing, so it takes no gate, and prints only text or json")
         stage = Stage(source.open(), StageOptions(**given), reviewing=True)
         model = asyncio.run(_model_for_plan(stage))
         emit(show_plan(stage.evidence, stage.make_plan(model.prompt_limit), model, as_json=form == "json"))
@@ -147,7 +149,7 @@ def review(
 
 
 def _run(source: SourceOptions, given: dict[str, Any], *, reviewing: bool) -> tuple[StageResult, Evidence | None]:
-    options = StageOptions(repo=source.checkout, cancel=asyncio.Event(), **given)
+    options = StageOptions(repo=source.checkout, exclude=source.exclude, cancel=asyncio.Event(), **given)
     try:
         evidence = source.open()
     except (EvidenceError, KeyboardInterrupt) as failure:
@@ -155,7 +157,12 @@ def _run(source: SourceOptions, given: dict[str, Any], *, reviewing: bool) -> tu
         if error.code == "invalid_arguments":
             raise
         return StageResult(manifest=source.manifest, outcome=outcome_of(error), error=cause_of(error)), None
-    return asyncio.run(_attended(Stage(evidence, options, reviewing=reviewing))), evidence
+    result = asyncio.run(_attended(Stage(evidence, options, reviewing=reviewing)))
+    if result.output and options.repo and not (options.sealed or result.source_access):
+        click.echo(
+            "note: the checkout is not exactly this change's new side, so no source files were offered", err=True
+        )
+    return result, evidence
 
 
 async def _attended(stage: Stage) -> StageResult:

@@ -8,7 +8,10 @@ from evidence_server.escapes import decode, json_text, raw_path, shorten, show_l
 
 # A code span is kept only if it would be harmless outside one, so that safety never rests on
 # a renderer agreeing with us about where it ends.
-_SPECIAL = re.compile(r"(?P<code>`(?:(?!!\[|\]\()[^`<&@\\\n])+`)|[\\`\[<&@]|~(?=~~)")
+_SPAN = re.compile(r"(`[^`\n]+`)")
+_UNSAFE_IN_A_SPAN = re.compile(r"[<&@\\]|!\[|\]\(")
+_SPECIAL = re.compile(r"[\\`\[<&@]|~(?=~~)|(?<=\])\(")
+_FENCED = re.compile(r"^ *```[^`\n]*\n((?:(?! *```).*\n)*+) *``` *$", re.M)
 _REPLACED = {"<": "&lt;", "&": "&amp;", "@": "@&#8203;"}
 _HEADING = re.compile(r"^([ \t>*+-]*)(#|=+[ \t]*$)|^([ \t]*)(-+[ \t]*$)", re.M)
 _CODE_BYTES = 300
@@ -16,17 +19,33 @@ _CODE_BYTES = 300
 _BODY_CHARS = 65_000
 
 
-def harmless(text: str) -> str:
-    """Untrusted text that can load no image, hold no HTML or link, open no fence and mention nobody."""
-    escaped = _SPECIAL.sub(
-        lambda m: m["code"] or _REPLACED.get(m[0], f"\\{m[0]}"), show_text(text.replace("\r\n", "\n"))
-    )
-    return escaped.replace("](", "]\\(")
+def harmless(text: str, *, headings: bool = True) -> str:
+    """Untrusted text that can load no image, hold no HTML or link, leave no fence open and mention nobody."""
+    parts = []
+    for index, part in enumerate(_FENCED.split(show_text(text.replace("\r\n", "\n")))):
+        if index % 2:
+            # In a fence of our own: the model's could ask for a diagram or a one-click suggestion.
+            parts.append(f"\n\n{_fenced(part.rstrip())}\n")
+            continue
+        escaped = "".join(map(_escaped, _SPAN.split(part)))
+        parts.append(escaped if headings else _HEADING.sub(lambda m: f"{m[1] or m[3] or ''}\\{m[2] or m[4]}", escaped))
+    return "".join(parts)
+
+
+def _escaped(piece: str) -> str:
+    if _SPAN.fullmatch(piece) and not _UNSAFE_IN_A_SPAN.search(piece):
+        return piece
+    return _SPECIAL.sub(lambda special: _REPLACED.get(special[0], f"\\{special[0]}"), piece)
+
+
+def _fenced(code: str, language: str = "") -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
+    return f"{fence}{language}\n{code}\n{fence}"
 
 
 def _prose(text: str) -> str:
     """Nor can it pose as one of our headings."""
-    return _HEADING.sub(lambda m: f"{m[1] or m[3] or ''}\\{m[2] or m[4]}", harmless(text.strip()))
+    return harmless(text.strip(), headings=False)
 
 
 def _inline(text: str) -> str:
@@ -50,9 +69,7 @@ def review(verdict: Verdict, findings: list[Located] | None = None) -> str:
         )
         if located.code:
             line = located.code[located.own]
-            code = f"{line.marker}{shorten(line.text, _CODE_BYTES)}"
-            fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
-            parts.append(f"{fence}diff\n{code}\n{fence}")
+            parts.append(_fenced(f"{line.marker}{shorten(line.text, _CODE_BYTES)}", "diff"))
     if verdict.result.manifest:
         parts.append(f"Evidence `{verdict.result.manifest}`")
     return "\n\n".join(parts)

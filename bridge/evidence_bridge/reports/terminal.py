@@ -49,6 +49,8 @@ def review(verdict: Verdict) -> str:
         parts.append("\n".join((style("Limitations", bold=True), *items)))
     if verdict.manifest and verdict.manifest.changes:
         parts.append(picture(verdict.manifest, verdict.result.coverage))
+    if sum(part.count("\n") + 2 for part in parts) > shutil.get_terminal_size().lines:
+        parts.append(parts[0])  # the first line has scrolled away
     return "\n\n".join(parts)
 
 

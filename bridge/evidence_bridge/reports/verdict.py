@@ -67,7 +67,7 @@ class Verdict:
         if result.outcome == "no_changes":
             return cls(result, manifest, True, "Nothing to review: no changes", "", gaps, [], [])
         headline = f"Review INCOMPLETE ({result.outcome}): {counted(len(result.partial), 'finding')} so far, {share}"
-        gaps.insert(0, f"The review did not finish: {result.error}")
+        gaps = [f"The review did not finish: {result.error}", *result.partial_limitations, *gaps]
         return cls(result, manifest, False, headline, "", gaps, _locate(result.partial, evidence), [])
 
 

@@ -1,7 +1,7 @@
-"""One session of a stage: ask, correct the format at most once, and remind of unread chunks at most once."""
+"""One session of a stage: asking for an answer, and correcting its format at most once in all."""
 
 from evidence_bridge.stages import prompts
-from evidence_bridge.stages.outputs import Answer, Output, parse_answer
+from evidence_bridge.stages.outputs import Output, parse_answer
 from evidence_bridge.turns.delivery import Delivery
 from evidence_bridge.turns.session import Session
 from evidence_server.errors import EvidenceError
@@ -25,9 +25,3 @@ class Conversation:
                 raise
             self._corrected = True
             return await self.ask(prompts.correction(fault.message), contract)
-
-    async def review(self, prompt: str) -> Answer:
-        answer = await self.ask(prompt, Answer)
-        if owed := self._delivery.owed:
-            return await self.ask(prompts.reminder(owed), Answer)
-        return answer

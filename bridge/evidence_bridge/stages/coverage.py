@@ -1,16 +1,15 @@
 """What was read, by our own count, and the limitations that follow from it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
-from evidence_bridge.turns.delivery import MaskedLine
+from evidence_bridge.turns.masking import MaskedLine
 from evidence_server.answering.wording import short_path
 from evidence_server.escapes import counted
 from evidence_server.manifest import Manifest
 from evidence_server.storing.evidence import Evidence
 
-_NAMED = 30
+_NAMED = 20
 _LEFT_OUT = {
     "excluded": "Excluded, so not read",
     "withheld": "Text withheld, so not read",
@@ -65,14 +64,13 @@ def limitations(manifest: Manifest, coverage: Coverage) -> list[str]:
         **{text: [c.path for c in manifest.changes if c.left_out == why] for why, text in _LEFT_OUT.items()},
         "Some lines were masked as possible secrets": [entry.path for entry in coverage.masked],
     }
-    found = [f"{text} ({counted(len(paths), 'path')}): {_named(paths)}" for text, paths in gaps.items() if paths]
+    found = [naming(text, paths) for text, paths in gaps.items() if paths]
     found += (f"Notice: {notice}" for notice in manifest.notices[:_NAMED])
     if len(manifest.notices) > _NAMED:
         found.append(f"{len(manifest.notices) - _NAMED} more notices: see `evidence show`")
     return found
 
 
-def _named(paths: Iterable[str]) -> str:
-    names = list(map(short_path, paths))
-    more = f", and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+def naming(text: str, paths: list[str]) -> str:
+    more = f", and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
+    return f"{text} ({counted(len(paths), 'path')}): {', '.join(map(short_path, paths[:_NAMED]))}{more}"

@@ -10,7 +10,7 @@ from evidence_server.errors import EvidenceError
 
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
-_OBJECT_START = re.compile(r'\{\s*"')
+_OBJECT_START = re.compile(r'\{\s*"(\w*)')
 _MOST_STARTS = 50
 
 
@@ -20,6 +20,12 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _unicode(text: str) -> str:
+    text.encode()  # JSON can spell a lone surrogate
+    return text
+
+
+Text = Annotated[str, AfterValidator(_unicode)]
 Words = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]
 
 
@@ -39,10 +45,10 @@ class Finding(_Output):
     """A defect. Once checked, `line` is null only if the evidence has no line that fits."""
 
     body: Words
-    path: str
+    path: Text
     line: int | None
     side: Literal["new", "old"] | None = None
-    quote: str | None = None
+    quote: Text | None = None
     severity: Severity | None = None
 
     @property
@@ -55,7 +61,7 @@ class Answer(_Output):
 
     complete: bool
     limitations: list[Words]
-    summary: str
+    summary: Text
     findings: list[Finding]
 
     @model_validator(mode="after")
@@ -74,19 +80,26 @@ class Review(Answer):
 Output = TypeVar("Output", bound=_Output)
 
 
+def _no_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(dict(pairs)) != len(pairs):
+        raise ValueError("a key is given twice")
+    return dict(pairs)
+
+
 def parse_answer(text: str, contract: type[Output]) -> Output:
     """Read the one JSON object in an answer, which may stand in a code fence or among words."""
+    fields = {field.alias or name for name, field in contract.model_fields.items()}
     objects, position = [], 0
     for _ in range(_MOST_STARTS):
         if not (start := _OBJECT_START.search(text, position)):
             break
         try:
-            value, position = json.JSONDecoder().raw_decode(text, start.start())
-            objects.append(value)
-        except (ValueError, RecursionError):
+            value, position = json.JSONDecoder(object_pairs_hook=_no_repeats).raw_decode(text, start.start())
+            objects += [value] if fields & value.keys() else []
+        except (ValueError, RecursionError) as error:
+            if start[1] in fields:
+                raise EvidenceError("invalid_output", f"the JSON is malformed: {error}") from None
             position = start.end()
-    fields = {field.alias or name for name, field in contract.model_fields.items()}
-    objects = [value for value in objects if fields & value.keys()]
     # Choosing between two answers could drop findings.
     if len(objects) != 1:
         raise EvidenceError("invalid_output", f"the answer must hold exactly one valid JSON object, not {len(objects)}")

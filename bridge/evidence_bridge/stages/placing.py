@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from evidence_bridge.stages.outputs import Finding
-from evidence_bridge.turns.delivery import MASK, MaskedLine
+from evidence_bridge.turns.masking import MASK, MaskedLine
 from evidence_server.answering.wording import short_path
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, raw_path, show_path, show_text
@@ -15,6 +16,9 @@ from evidence_server.storing.evidence import Evidence
 
 # A quote this close to the stated line is a miscount. Further off, it must be the only one in the file.
 _NEAR = 10
+# This close, a line that is the whole quote beats one that only contains it.
+_VERY_NEAR = 3
+_SIDES = ("new", "old")
 _PREFIX = re.compile(r"^\s*(?:\d+[-+ >]|[-+])")
 
 
@@ -38,8 +42,9 @@ class FileLine:
 class Lines:
     """The lines of each changed file, read once."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, root: Path | None = None) -> None:
         self.evidence = evidence
+        self._prefixes = ("./", "a/", "b/", *([f"{root}/"] if root else []), "/")
         self._files: dict[str, list[FileLine]] = {}
 
     @cached_property
@@ -53,7 +58,7 @@ class Lines:
 
     def change(self, path: str) -> Change | None:
         name = show_path(raw_path(path))
-        names = (name, *(name.removeprefix(prefix) for prefix in ("./", "a/", "b/", "/")))
+        names = (name, *(name.removeprefix(prefix) for prefix in self._prefixes))
         return next((self._changes[name] for name in names if name in self._changes), None)
 
     def of(self, path: str) -> list[FileLine]:
@@ -89,30 +94,35 @@ def place(finding: Finding, lines: Lines, masked: set[MaskedLine]) -> Finding:
         return finding.model_copy(update={"line": None})
     candidates = lines.of(change.path)
     quoted = [text for text in (finding.quote or "").split("\n") if text.strip()]
-    if not quoted:
-        found = _nearest(finding, candidates, reach=0)
+    if not quoted:  # then nothing shows that a stated side or line is wrong
+        found = _first(finding.line, [(candidates, side, 0) for side in ([finding.side] if finding.side else _SIDES)])
     else:
-        holding = _holding(quoted, candidates)
-        if MASK in quoted[0]:  # it stands for any text, but only on a line that was masked
-            holding = [
-                line for line in holding if MASK in line.text or (change.path, line.new is None, line.number) in masked
-            ]
-        found = _nearest(finding, holding, _NEAR) or (holding[0] if len(holding) == 1 else None)
+        holding, quote = _holding(quoted, candidates)
+        if MASK in quote:  # it stands for any text, but only on a line that was masked
+            holding = [h for h in holding if MASK in h.text or (change.path, h.new is None, h.number) in masked]
+        whole = [line for line in holding if _squeezed(line.text) == quote]
+        searches = [(these, side, reach) for these, reach in ((whole, _VERY_NEAR), (holding, _NEAR)) for side in _SIDES]
+        searches.sort(key=lambda search: search[1] != finding.side)  # a stated side comes first
+        found = _first(finding.line, searches) or (holding[0] if len(holding) == 1 else None)
     where = {"line": found.number, "side": "new" if found.new else "old"} if found else {"line": None}
     return finding.model_copy(update={"path": change.path, **where})
 
 
-def _holding(quoted: list[str], lines: list[FileLine]) -> list[FileLine]:
-    """The lines at which a quote starts: as it is, else without the numbers or markers copied with it."""
-    texts = [" ".join(line.text.split()) for line in lines]
-    for quote in (quoted, [_PREFIX.sub("", text) for text in quoted]):
-        parts = [" ".join(text.strip("…").split()) for text in quote[:2]]
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _holding(quoted: list[str], lines: list[FileLine]) -> tuple[list[FileLine], str]:
+    """The lines at which a quote starts, and its first line: as it is, else without what was put around it."""
+    texts = [_squeezed(line.text) for line in lines]
+    for quote in (quoted, [_PREFIX.sub("", text.strip().strip("`")) for text in quoted]):
+        parts = [_squeezed(text.strip("…")) for text in quote[:2]]
         starts = [index for index, text in enumerate(texts) if parts[0] and _holds(text, parts[0])]
         # The second line of a longer quote tells apart the places where its first line recurs.
         followed = [index for index in starts if any(_holds(text, parts[-1]) for text in texts[index + 1 : index + 2])]
         if starts:
-            return [lines[index] for index in (followed if len(parts) > 1 and followed else starts)]
-    return []
+            return [lines[index] for index in (followed if len(parts) > 1 and followed else starts)], parts[0]
+    return [], ""
 
 
 def _holds(text: str, quote: str) -> bool:
@@ -124,18 +134,13 @@ def _holds(text: str, quote: str) -> bool:
     return True
 
 
-def _nearest(finding: Finding, lines: list[FileLine], reach: int) -> FileLine | None:
-    """The one closest line within reach: on the stated side, else on the other. A tie places nothing."""
-    if finding.line is None:
-        return None
-    sides = ("old", "new") if finding.side == "old" else ("new", "old")
-    # Without a quote, nothing shows that a stated side is wrong.
-    for side in sides if reach or not finding.side else sides[:1]:
-        whole = " ".join((finding.quote or "").split())
+def _first(stated: int | None, searches: list[tuple[list[FileLine], str, int]]) -> FileLine | None:
+    """The closest line of the first search (lines, side, reach) that has any. A tie places nothing."""
+    for lines, side, reach in searches:
         ranked = sorted(
-            ((abs(number - finding.line), " ".join(line.text.split()) != whole, line.marker == " "), index)
+            ((abs(number - stated), line.marker == " "), index)
             for index, line in enumerate(lines)
-            if (number := getattr(line, side)) is not None and abs(number - finding.line) <= reach
+            if stated is not None and (number := getattr(line, side)) is not None and abs(number - stated) <= reach
         )
         if ranked:
             return None if len(ranked) > 1 and ranked[0][0] == ranked[1][0] else lines[ranked[0][1]]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evidence_bridge.turns.delivery import MASK
+from evidence_bridge.turns.masking import MASK
 from evidence_server.answering.runs import runs_of, show_runs
 from evidence_server.escapes import show_line
 from evidence_server.guidance import TOOL_GUIDANCE
@@ -67,7 +67,7 @@ def correction(fault: str) -> str:
 def reminder(chunks: list[int]) -> str:
     return (
         f'You have not read chunks {_named(chunks)}. Read them with evidence_read {{"chunks": "{_named(chunks)}"}}, '
-        "then give your whole review again, with the findings that still hold."
+        "then give your review again. Your earlier findings are kept."
     )
 
 

@@ -20,7 +20,8 @@ class LogFile:
 class StageResult(BaseModel):
     """`output` is null unless the outcome is `completed`, and `error` is `CODE: cause`.
 
-    `partial` holds the findings of the slices that finished when the review as a whole did not.
+    `partial` holds the findings of the slices that finished when the review as a whole did not, and
+    `partial_limitations` their limitations and the paths of the other slices.
     """
 
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
@@ -31,6 +32,7 @@ class StageResult(BaseModel):
     output: Publication | Review | None = None
     error: str | None = None
     partial: list[Finding] = []
+    partial_limitations: list[str] = []
     coverage: Coverage = Coverage(0, 0, [], [])
     notices: list[str] = []
     source_access: bool = False

@@ -1,10 +1,11 @@
 """Running a review's slices, each in its own session, and keeping what each one finished."""
 
 import asyncio
+from pathlib import Path
 
 from evidence_bridge.stages import prompts
 from evidence_bridge.stages.conversation import Conversation
-from evidence_bridge.stages.coverage import Coverage, limitations
+from evidence_bridge.stages.coverage import Coverage, limitations, naming
 from evidence_bridge.stages.merging import distinct, merge
 from evidence_bridge.stages.outputs import Answer, Finding, Review
 from evidence_bridge.stages.placing import Lines, place
@@ -24,16 +25,13 @@ _LOCAL_FAULTS = ("invalid_output", "stalled", "length", "content_filter", "provi
 class Slices:
     """Adds each session's delivery to `deliveries` as it starts."""
 
-    def __init__(self, evidence: Evidence, plan: Plan, deliveries: list[Delivery]) -> None:
+    def __init__(self, evidence: Evidence, plan: Plan, deliveries: list[Delivery], root: Path | None) -> None:
         self._evidence, self.plan, self._deliveries = evidence, plan, deliveries
         self._required = {number for duty in plan.slices for number in duty}
-        self._lines = Lines(evidence)
+        self._lines = Lines(evidence, root)
         self._answers: dict[int, Answer] = {}
         self._faults: dict[int, EvidenceError] = {}
-
-    @property
-    def finished(self) -> int:
-        return len(self._answers) + len(self._faults)
+        self.finished = 0
 
     async def run(self, setup: Setup, task: str, overview: str, jobs: int) -> None:
         waiting, faults = list(range(self.plan.sessions)), self._faults
@@ -67,13 +65,23 @@ class Slices:
         session = Session(setup, delivery)
         try:
             async with session:
-                answer = await Conversation(session, delivery).review(prompt)
-                placed = [place(finding, self._lines, delivery.masked) for finding in answer.findings]
-                self._answers[index] = answer.model_copy(update={"findings": placed})
+                conversation = Conversation(session, delivery)
+                self._keep(index, await conversation.ask(prompt, Answer), delivery)
+                if owed := delivery.owed:
+                    self._keep(index, await conversation.ask(prompts.reminder(owed), Answer), delivery)
         except EvidenceError as fault:
             self._faults[index] = fault
             if split:
                 setup.emit(last_event(session.id, fault))
+        self.finished += 1
+
+    def _keep(self, index: int, answer: Answer, delivery: Delivery) -> None:
+        """A second answer replaces the first, but not the findings that it does not speak of again."""
+        placed = [place(finding, self._lines, delivery.masked) for finding in answer.findings]
+        spots = {(finding.path, finding.side, finding.line) for finding in placed if finding.line}
+        if first := self._answers.get(index):
+            placed += (f for f in first.findings if (f.path, f.side, f.line) not in spots)
+        self._answers[index] = answer.model_copy(update={"findings": placed})
 
     def delivered(self) -> set[int]:
         """A required chunk counts only for the session that answers for it, not for one that browsed it."""
@@ -82,6 +90,14 @@ class Slices:
     def findings(self) -> list[Finding]:
         return distinct(finding for _, answer in sorted(self._answers.items()) for finding in answer.findings)
 
+    def unfinished(self) -> list[str]:
+        """The limitations of a review that failed. A slice may have read its chunks and still given no answer."""
+        finished = self._answers.keys() - self._faults.keys()
+        chunks = (number for index, duty in enumerate(self.plan.slices) if index not in finished for number in duty)
+        paths = list(dict.fromkeys(self._evidence.owner(number).path for number in chunks))
+        stated = [text for _, answer in sorted(self._answers.items()) for text in answer.limitations]
+        return [naming("Not reviewed", paths), *stated] if paths else stated
+
     def review(self, read: Coverage) -> Review:
         manifest, plan = self._evidence.manifest, self.plan
         gaps = limitations(manifest, read)
@@ -89,6 +105,7 @@ class Slices:
             gaps.append(f"--max-sessions allowed {plan.sessions} of the {len(plan.slices)} slices")
         if any(each.forgot for each in self._deliveries):
             gaps.append("The runtime shortened a session's history, so the model may have forgotten what it read")
-        textless = any(change.left_out in ("withheld", "unreadable") for change in manifest.changes)
+        reasons = {change.left_out for change in manifest.changes}
+        textless = reasons & {"withheld", "unreadable"} or reasons == {"excluded"}
         answers = [answer for _, answer in sorted(self._answers.items())]
         return merge(answers, self.findings(), gaps, self._required <= self.delivered() and not textless)

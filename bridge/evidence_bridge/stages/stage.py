@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +26,7 @@ from evidence_server.capturing.checkout import Checkout
 from evidence_server.capturing.repository import Repository
 from evidence_server.errors import EvidenceError
 from evidence_server.eventlog import EventLog
+from evidence_server.globs import Exclusions
 from evidence_server.guidance import DRAFT_TASK, REVIEW_TASK
 from evidence_server.storing.evidence import Evidence
 from evidence_server.storing.store import StrPath
@@ -33,11 +34,12 @@ from evidence_server.storing.store import StrPath
 
 @dataclass(frozen=True, kw_only=True)
 class StageOptions(TurnOptions):
-    """`instructions` replaces the standard task. The last three options apply to a review alone."""
+    """`exclude` hides source files. `instructions` replaces the task. The last three apply to a review alone."""
 
     timeout: float | None = 1800
     repo: StrPath | None = None
     sealed: bool = False
+    exclude: Sequence[str] = ()
     instructions: str | None = None
     events: StrPath | None = None
     jobs: int = 4
@@ -98,6 +100,8 @@ class Stage:
                 error = None
             except EvidenceError as failure:
                 error = failure
+            except Exception as failure:  # a fault of ours must not cost the findings so far
+                error = EvidenceError("internal_error", repr(failure))
             finally:
                 emit(last_event(None, error))
         return self._result(error, LogFile(str(log.path), log.failure is None))
@@ -114,7 +118,8 @@ class Stage:
             return
         checkout = await asyncio.to_thread(self._checkout, log)
         if checkout and checkout.source is not None:
-            self._source = SourceFiles(checkout.root, checkout.source)
+            hidden = Exclusions(tuple(self.options.exclude))
+            self._source = SourceFiles(checkout.root, checkout.source, hidden)
         options = self.options
         async with started(self._store) as runtime:
             self._model = model = await runtime.choose(options.model, options.effort, options.max_prompt_tokens)
@@ -158,7 +163,7 @@ class Stage:
     async def _review(self, setup: Setup) -> None:
         limit = setup.model.prompt_limit
         plan = await asyncio.to_thread(self.make_plan, limit)
-        self.slices = Slices(self.evidence, plan, self.deliveries)
+        self.slices = Slices(self.evidence, plan, self.deliveries, self._source.root if self._source else None)
         await self.slices.run(setup, self._task, planning.overview(self.evidence, limit), self.options.jobs)
 
     def _result(self, error: EvidenceError | None, log: LogFile) -> StageResult:
@@ -172,6 +177,7 @@ class Stage:
             output=None if error else slices.review(read) if slices else self._publication,
             error=cause_of(error),
             partial=slices.findings() if slices and error else [],
+            partial_limitations=slices.unfinished() if slices and error else [],
             coverage=read,
             notices=manifest.notices,
             source_access=self._source is not None,

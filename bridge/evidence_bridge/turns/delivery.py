@@ -1,16 +1,12 @@
 """What of the evidence reached the model. Only the runtime's confirmation counts, never our own reply."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 from evidence_bridge.turns.budget import Budget, estimate_tokens
 from evidence_bridge.turns.hosttools import ToolOutput
+from evidence_bridge.turns.masking import MASK, Hidden, MaskedLine, compare
 from evidence_server.answering.tools import Reply, Tools
 from evidence_server.errors import EvidenceError
-from evidence_server.hunks import FILE_LINES, walk
-
-MASK = "******"
-MaskedLine = tuple[str, bool, int]  # the path, whether the line was removed, and its number
 
 
 class Delivery:
@@ -19,11 +15,15 @@ class Delivery:
     def __init__(self, tools: Tools, duty: Mapping[int, int] | None = None) -> None:
         self.tools, self.duty = tools, duty or {}
         self.delivered: set[int] = set()
-        self.masked: set[MaskedLine] = set()
         self.damage: EvidenceError | None = None
         self.forgot = False
+        self._never_arrived: dict[int, set[MaskedLine]] = {}  # by chunk, over all its reads
         self._sent: dict[str, Reply] = {}
         self._unseen: set[int] = set()  # confirmed since the model's last step
+
+    @property
+    def masked(self) -> set[MaskedLine]:
+        return set().union(*self._never_arrived.values())
 
     @property
     def owed(self) -> list[int]:
@@ -51,12 +51,15 @@ class Delivery:
         reply = self._sent.pop(call, None)
         if reply is None or not reply.chunks:
             return []
-        if received != reply.text and not (received and MASK in received and self._note_masks(reply, received)):
-            self._take_back(set(reply.chunks))
-            return []
-        self._unseen |= set(reply.chunks) - self.delivered
-        self.delivered.update(reply.chunks)
-        return list(reply.chunks)
+        hidden = self._compare(reply, received)
+        for number, part in hidden.items():
+            self._never_arrived[number] = self._never_arrived.get(number, part.lines) & part.lines
+        # A swallowed chunk will arrive when it is read without the one before it.
+        arrived = {number for number, part in hidden.items() if not part.swallowed}
+        self._unseen |= arrived - self.delivered
+        self.delivered |= arrived
+        self._take_back(set(reply.chunks))
+        return sorted(arrived)
 
     def stepped(self) -> None:
         self._unseen.clear()
@@ -79,25 +82,13 @@ class Delivery:
     def _take_back(self, numbers: set[int]) -> None:
         self.tools.view.ledger.take_back(numbers - self.delivered - self._in_flight())
 
-    def _note_masks(self, reply: Reply, received: str) -> bool:
-        """Record the lines that did not arrive as sent. False if this is no masked copy of the reply."""
-        first, *sent, _ = reply.text.split("\n")
-        arrived = Counter(received.split("\n"))
-        if not arrived[first]:
-            return False
-        evidence = self.tools.view.evidence
-        try:
-            texts = evidence.read(reply.chunks)
-        except EvidenceError as error:
-            self.damage = error
-            return False
-        lines = [
-            (evidence.owner(number).path, line)
-            for number, data in zip(reply.chunks, texts, strict=True)
-            for line in walk(evidence.chunks[number - 1], data)
-        ]
-        for (path, line), text in zip(lines, (text for text in sent if not text.startswith("## ")), strict=True):
-            arrived[text] -= 1
-            if arrived[text] < 0 and line.marker in FILE_LINES:
-                self.masked.add((path, line.marker == b"-", line.number))
-        return True
+    def _compare(self, reply: Reply, received: str | None) -> dict[int, Hidden]:
+        """Empty unless what arrived is the reply, or a masked copy of it."""
+        if received == reply.text:
+            return {number: Hidden() for number in reply.chunks}
+        if received and MASK in received and received.partition("\n")[0] == reply.text.partition("\n")[0]:
+            try:
+                return compare(self.tools.view.evidence, reply, received)
+            except EvidenceError as error:
+                self.damage = error
+        return {}

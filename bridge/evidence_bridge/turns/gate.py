@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evidence_bridge.turns.budget import estimate_tokens
+from evidence_server.escapes import show_path
+from evidence_server.globs import Exclusions
 
 _VIEW_BYTES = 20 * 1024  # where the runtime cuts a file, unless it is asked for more
 _MEASURED_BYTES = 4 * 1024 * 1024
@@ -18,6 +20,7 @@ _MEASURED_BYTES = 4 * 1024 * 1024
 class SourceFiles:
     root: Path
     files: frozenset[bytes]
+    hidden: Exclusions
 
     def resolve(self, path: object) -> Path | None:
         """The real file behind `path`, if it is one of the listed ones."""
@@ -25,7 +28,8 @@ class SourceFiles:
             return None
         try:
             real = Path(os.path.realpath(self.root / path, strict=True))
-            return real if bytes(real.relative_to(self.root)) in self.files and real.is_file() else None
+            name = bytes(real.relative_to(self.root))
+            return real if name in self.files and show_path(name) not in self.hidden and real.is_file() else None
         except (OSError, ValueError):
             return None
 
