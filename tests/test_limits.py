@@ -81,6 +81,10 @@ def test_the_path_count_limit():
 
 def test_the_path_length_limit():
     assert list(Captured(patch=addition(b"\\377" * 4096, b"x")).rows) == ["\\xff" * 4096]
+    spaced = b"a " * 2000 + b"z"
+    assert list(
+        Captured(patch=b"diff --git a/%b b/%b\nold mode 100644\nnew mode 100755\n" % (spaced, spaced)).rows
+    ) == [spaced.decode()]
     with pytest.raises(EvidenceError, match="longer than 4096 bytes"):
         Captured(patch=addition(b"p" * 4097, b"x"))
 

@@ -1,8 +1,11 @@
 """The command group. It loads a command only when it is used, and turns every failure into an exit status."""
 
+import gc
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 import click
@@ -50,6 +53,17 @@ class _Commands(click.Group):
 @click.version_option(package_name="evidence-server", prog_name="evidence")
 def evidence() -> None:
     """Capture a change as hashed evidence, and give an agent three bounded tools to read it."""
+
+
+@contextmanager
+def launching() -> Iterator[None]:
+    """Opening evidence and importing a large SDK make many objects that all stay, so collecting is time lost."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """`serve`."""
 
-import gc
 import os
 import signal
 from contextlib import nullcontext
@@ -9,7 +8,7 @@ from pathlib import Path
 import click
 
 from evidence_server.answering.tools import Tools
-from evidence_server.cli.main import EXIT_CANCELLED
+from evidence_server.cli.main import EXIT_CANCELLED, launching
 from evidence_server.cli.sources import SourceOptions, page_bytes_option, with_source
 from evidence_server.escapes import show_line
 from evidence_server.eventlog import Event, EventLog
@@ -24,17 +23,14 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
     """Serve one capture's tools to an MCP client over stdio."""
     if source.patch == "-":
         raise click.UsageError("the client speaks on standard input, so give --patch a file")
-    # Launching makes many objects and keeps them all, so collecting garbage meanwhile is time lost.
-    gc.disable()
-    tools = Tools(source.open(), page_bytes=page_bytes)
-    tools.view.snapshot = source.manifest is None
+    with launching():
+        tools = Tools(source.open(), page_bytes=page_bytes)
+        tools.view.snapshot = source.manifest is None
 
-    import anyio
+        import anyio
 
-    from evidence_server.serving import server
+        from evidence_server.serving import server
 
-    gc.freeze()
-    gc.enable()
     with EventLog(events) if events else nullcontext() as log:
         warned = False
 

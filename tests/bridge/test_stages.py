@@ -27,7 +27,7 @@ def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, sta
     assert result.events.whole and not result.events.path.startswith(f"{store}/")
     *steps, last = [event["type"] for event in logged(result)]
     assert (sorted(steps), last) == (["text", "tool_end", "tool_start", "usage", "usage"], "done")
-    assert logged(result, "tool_end")[0]["chunks"] == [2]
+    assert logged(result, "tool_end")[0]["chunks"] == [2] and len({event["session"] for event in logged(result)}) == 1
 
 
 def test_a_change_of_four_megabytes_is_drafted_through_many_calls(django, model, stage, logged):

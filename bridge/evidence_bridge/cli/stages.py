@@ -19,9 +19,9 @@ from evidence_bridge.stages.result import StageResult
 from evidence_bridge.stages.stage import Stage, StageOptions
 from evidence_bridge.turns.environment import provider
 from evidence_bridge.turns.models import ModelChoice, choose_model
-from evidence_bridge.turns.runtime import started
+from evidence_bridge.turns.runtime import load_sdk, started
 from evidence_bridge.turns.turn import cancelled, cause_of, outcome_of
-from evidence_server.cli.main import EXIT_CANCELLED, EXIT_ERROR, EXIT_GATE
+from evidence_server.cli.main import EXIT_CANCELLED, EXIT_ERROR, EXIT_GATE, launching
 from evidence_server.cli.sources import SourceOptions, emit, with_source
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import json_text, show_line
@@ -151,7 +151,10 @@ def review(
 def _run(source: SourceOptions, given: dict[str, Any], *, reviewing: bool) -> tuple[StageResult, Evidence | None]:
     options = StageOptions(repo=source.checkout, exclude=source.exclude, cancel=asyncio.Event(), **given)
     try:
-        evidence = source.open()
+        with launching():
+            evidence = source.open()
+            if evidence.manifest.changes:
+                load_sdk()
     except (EvidenceError, KeyboardInterrupt) as failure:
         error = failure if isinstance(failure, EvidenceError) else cancelled()
         if error.code == "invalid_arguments":

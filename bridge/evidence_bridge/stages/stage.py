@@ -87,9 +87,11 @@ class Stage:
         error: EvidenceError | None = cancelled()  # stands if the host cancels this task
         if self.evidence.manifest.changes:
             load_sdk()
+        sessions: set[str | None] = set()
         with EventLog(self._log_path()) as log:
 
             def emit(event: TurnEvent) -> None:
+                sessions.add(event.session)
                 self._usage.count(event)
                 log.write(event)
                 if self.options.on_event:
@@ -103,7 +105,7 @@ class Stage:
             except Exception as failure:  # a fault of ours must not cost the findings so far
                 error = EvidenceError("internal_error", repr(failure))
             finally:
-                emit(last_event(None, error))
+                emit(last_event(sessions.pop() if len(sessions) == 1 else None, error))
         return self._result(error, LogFile(str(log.path), log.failure is None))
 
     def _log_path(self) -> Path:

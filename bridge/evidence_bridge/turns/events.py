@@ -10,7 +10,7 @@ from evidence_server.eventlog import Event
 
 
 class _SessionEvent(Event):
-    session: str | None  # null for what concerns the whole stage
+    session: str | None  # null only at the end of a stage that had no session, or several
 
 
 class Text(_SessionEvent):

@@ -3,6 +3,8 @@
 from evidence_server.capturing.quoting import QUOTED, unquote
 
 NO_FILE = b"/dev/null"
+# Past this, trying every split is slow. The same name twice splits in the middle.
+_MOST_PARTS = 64
 
 
 def header_name(line: bytes) -> bytes:
@@ -32,7 +34,7 @@ def split_names(text: bytes, separator: bytes) -> tuple[bytes, bytes] | None:
     parts = text.split(separator)
     pairs = [
         (unquote(separator.join(parts[:count])), unquote(separator.join(parts[count:])))
-        for count in range(1, len(parts))
+        for count in (range(1, len(parts)) if len(parts) <= _MOST_PARTS else [len(parts) // 2])
     ]
     fitting = [pair for pair in pairs if _shared(*pair) or NO_FILE in pair]
     fitting = fitting or [pair for pair in pairs if pair[1].startswith(b"b/")] or pairs
