@@ -69,7 +69,9 @@ class Matcher:
                     stretch = within[index]
             text = self._fold(self._patch[stretch.start : stretch.stop])
             if text.find(term) >= 0:
-                found_markers = b"".join(self._backwards.findall(text[::-1]))
+                backwards = bytearray(text)
+                backwards.reverse()  # several times faster than a slice
+                found_markers = b"".join(self._backwards.findall(backwards))
                 if count := len(found_markers) - len(found_markers.translate(None, markers)):
                     yield stretch, count
             index += 1

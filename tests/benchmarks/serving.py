@@ -55,7 +55,8 @@ def measure(inputs, table):
             ("no match", {"term": ABSENT}, 2),
             ("no match, `ignore_case`", {"term": ABSENT, "ignore_case": True}, 10),
             ("{} matching lines", {"term": "in"}, 10),
-            ("{} matching lines, `ignore_case`", {"term": "E", "ignore_case": True}, 10),
+            ("{} matching lines, `ignore_case`", {"term": "IN", "ignore_case": True}, 10),
+            ("one letter in {} lines, `ignore_case`", {"term": "E", "ignore_case": True}, None),
         ):
             total = int(re.search(r"(\d+) matches", big.call("evidence_search", **arguments))[1])
             assert total > 100_000 if "{}" in name else total == 0
