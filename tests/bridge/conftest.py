@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-import subprocess
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -15,9 +16,16 @@ from tests.support.model import ModelServer
 @pytest.fixture
 def runtimes(tmp_path):
     """The ids of this test's running runtimes, which are started under a name of their own."""
-    return lambda: [
-        int(pid) for pid in subprocess.run(["pgrep", "-f", f"^{tmp_path}/runtime "], capture_output=True).stdout.split()
-    ]
+
+    def running():
+        found = []
+        for command in (Path("/proc", name, "cmdline") for name in os.listdir("/proc") if name.isdigit()):
+            with suppress(OSError):  # that process has just ended
+                if command.read_bytes().startswith(bytes(tmp_path / "runtime") + b"\0"):
+                    found.append(int(command.parent.name))
+        return found
+
+    return running
 
 
 @pytest.fixture
