@@ -40,6 +40,8 @@ class Limits:
     chunks_argument_chars: int = 1000
     # Ten times the largest valid call.
     request_line_bytes: int = MIB
+    # About a fifth of a usual context window.
+    instructions_chars: int = 100_000
 
 
 LIMITS = Limits()

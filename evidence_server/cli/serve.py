@@ -44,7 +44,7 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
         record(Launch(manifest=tools.view.evidence.token, page_bytes=page_bytes))
         # A thread blocked on standard input would outlive an ordinary interrupt. Nothing is buffered.
         signal.signal(signal.SIGINT, lambda *_: os._exit(EXIT_CANCELLED))
-        anyio.run(server.serve, tools, record)
+        anyio.run(server.serve, tools, record if log else None)
 
 
 COMMANDS = {"serve": serve}

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from evidence_server.answering.tools import TABLE, Tool, Tools
-from evidence_server.cli.main import EXIT_ERROR, EXIT_USAGE
 from evidence_server.cli.sources import SourceOptions, emit, page_bytes_option, with_source
+from evidence_server.errors import EvidenceError
 
 _HELP = {
     "list": ("Show the overview that evidence_list gives an agent.", "evidence list --commit HEAD"),
@@ -16,13 +16,11 @@ _HELP = {
 
 
 def _command(name: str, tool: Tool) -> click.Command:
-    def run(source: SourceOptions, page_bytes: int, **arguments: Any) -> int:
+    def run(source: SourceOptions, page_bytes: int, **arguments: Any) -> None:
         reply = Tools(source.open(), page_bytes=page_bytes).call(tool.name, arguments)
         if reply.error:
-            click.echo(reply.text, err=True)
-            return EXIT_USAGE if reply.error == "invalid_arguments" else EXIT_ERROR
+            raise EvidenceError.from_text(reply.error, reply.text)
         emit(reply.text)
-        return 0
 
     schema = tool.arguments.flat_schema()
     parameters: list[click.Parameter] = []

@@ -29,7 +29,7 @@ _PROMPTS = {
 }
 
 
-def _server(tools: Tools, record: Callable[[Event], None]) -> Server[Any]:
+def _server(tools: Tools, record: Callable[[Event], None] | None) -> Server[Any]:
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(
             tools=[
@@ -45,7 +45,8 @@ def _server(tools: Tools, record: Callable[[Event], None]) -> Server[Any]:
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         reply = await anyio.to_thread.run_sync(tools.call, call.name, call.arguments)
-        record(Call.of(tools.view.evidence.token, call.name, call.arguments, reply))
+        if record:
+            record(Call.of(tools.view.evidence.token, call.name, call.arguments, reply))
         return types.CallToolResult(content=[types.TextContent(text=reply.text)], is_error=bool(reply.error))
 
     async def list_prompts(*_: object) -> types.ListPromptsResult:
@@ -71,12 +72,13 @@ def _server(tools: Tools, record: Callable[[Event], None]) -> Server[Any]:
     )
 
 
-async def serve(tools: Tools, record: Callable[[Event], None]) -> None:
+async def serve(tools: Tools, record: Callable[[Event], None] | None) -> None:
     """Serve on standard input and output until the input ends, on asyncio or trio."""
 
     async def refuse(request: RequestId) -> None:
         text = str(EvidenceError("invalid_arguments", f"a request takes at most {mib(LIMITS.request_line_bytes)}"))
-        record(Refused(manifest=tools.view.evidence.token, message=text))
+        if record:
+            record(Refused(manifest=tools.view.evidence.token, message=text))
         error = types.ErrorData(code=types.INVALID_REQUEST, message=text)
         await outgoing.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=request, error=error)))
 

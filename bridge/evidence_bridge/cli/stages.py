@@ -15,6 +15,7 @@ from evidence_bridge.reports.sarif import sarif
 from evidence_bridge.reports.verdict import Verdict
 from evidence_bridge.stages.coverage import limitations
 from evidence_bridge.stages.outputs import SEVERITIES, Publication, Review, Severity
+from evidence_bridge.stages.planning import overview
 from evidence_bridge.stages.result import StageResult
 from evidence_bridge.stages.stage import Stage, StageOptions
 from evidence_bridge.turns.environment import provider
@@ -25,6 +26,7 @@ from evidence_server.cli.main import EXIT_CANCELLED, EXIT_ERROR, EXIT_GATE, laun
 from evidence_server.cli.sources import SourceOptions, emit, with_source
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import json_text, show_line
+from evidence_server.limits import LIMITS
 from evidence_server.storing.evidence import Evidence
 
 _DRAFT_FORMATS = {"text": terminal.publication, "commit": terminal.commit_message, "markdown": markdown.publication}
@@ -36,7 +38,6 @@ _REVIEW_FORMATS: dict[str, Callable[[Verdict], str]] = {
 }
 _DEFAULTS = StageOptions()
 _SECONDS = click.FloatRange(0, 10**7, min_open=True)
-_INSTRUCTIONS_CHARS = 100_000
 
 
 def _read_instructions(_context: click.Context, _option: click.Parameter, path: Path | None) -> str | None:
@@ -44,11 +45,11 @@ def _read_instructions(_context: click.Context, _option: click.Parameter, path: 
         return None
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_INSTRUCTIONS_CHARS + 1)
+            text = file.read(LIMITS.instructions_chars + 1)
     except (OSError, UnicodeError) as error:
         raise click.BadParameter(f"cannot read it as UTF-8 text: {error}") from error
-    if not text.strip() or len(text) > _INSTRUCTIONS_CHARS:
-        raise click.BadParameter(f"it must hold 1 to {_INSTRUCTIONS_CHARS} characters")
+    if not text.strip() or len(text) > LIMITS.instructions_chars:
+        raise click.BadParameter(f"it must hold 1 to {LIMITS.instructions_chars} characters")
     return text.strip()
 
 
@@ -127,7 +128,8 @@ def review(
             raise click.UsageError("--plan reviews nothing, so it takes no gate, and prints only text or json")
         stage = Stage(source.open(), StageOptions(**given), reviewing=True)
         model = asyncio.run(_model_for_plan(stage))
-        emit(show_plan(stage.evidence, stage.make_plan(model.prompt_limit), model, as_json=form == "json"))
+        planned = stage.make_plan(overview(stage.evidence, model.prompt_limit), model.prompt_limit)
+        emit(show_plan(stage.evidence, planned, model, as_json=form == "json"))
         return 0
     result, evidence = _run(source, given, reviewing=True)
     if form == "json":

@@ -77,7 +77,8 @@ class Slices:
 
     def _keep(self, index: int, answer: Answer, delivery: Delivery) -> None:
         """A second answer replaces the first, but not the findings that it does not speak of again."""
-        placed = [place(finding, self._lines, delivery.masked) for finding in answer.findings]
+        masked = delivery.masked
+        placed = [place(finding, self._lines, masked) for finding in answer.findings]
         spots = {(finding.path, finding.side, finding.line) for finding in placed if finding.line}
         if first := self._answers.get(index):
             placed += (f for f in first.findings if (f.path, f.side, f.line) not in spots)

@@ -78,8 +78,8 @@ class Stage:
         self.slices: Slices | None = None
         self.deliveries: list[Delivery] = []
 
-    def make_plan(self, limit: int) -> planning.Plan:
-        prompt = self._prompt_tokens(planning.overview(self.evidence, limit), limit)
+    def make_plan(self, overview: str, limit: int) -> planning.Plan:
+        prompt = self._prompt_tokens(overview, limit)
         options = self.options
         return planning.plan_review(self.evidence, limit, prompt, options.include_generated, options.max_sessions)
 
@@ -164,9 +164,10 @@ class Stage:
 
     async def _review(self, setup: Setup) -> None:
         limit = setup.model.prompt_limit
-        plan = await asyncio.to_thread(self.make_plan, limit)
+        overview = planning.overview(self.evidence, limit)
+        plan = await asyncio.to_thread(self.make_plan, overview, limit)
         self.slices = Slices(self.evidence, plan, self.deliveries, self._source.root if self._source else None)
-        await self.slices.run(setup, self._task, planning.overview(self.evidence, limit), self.options.jobs)
+        await self.slices.run(setup, self._task, overview, self.options.jobs)
 
     def _result(self, error: EvidenceError | None, log: LogFile) -> StageResult:
         manifest = self.evidence.manifest
