@@ -60,7 +60,8 @@ def test_a_small_edit_or_a_move_of_a_50_megabyte_file_is_captured(repo):
     text = (b"y" * 999 + b"\n") * 50_000
     repo.commit({"big": text, "blob": b"\0" + text}).write({"big": text + b"edit\n", "blob": b"\0edit" + text})
     for found in (Captured(repo), Captured(repo.commit(), commit="HEAD")):
-        assert found.changed() == ["50001+edit"] and found.changes["blob"]["binary"]
+        assert found.changed() == ["50001+edit"]
+        assert found.changes["blob"]["binary"]
     assert Captured(repo.write({"big": None, "moved": text + b"edit\n"})).rows == {"moved": "renamed +0 -0"}
 
 

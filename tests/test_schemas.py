@@ -28,7 +28,8 @@ def test_the_committed_schemas_are_current():
 def test_every_tools_schema_is_flat_with_one_described_type_a_field():
     for tool in TABLE.values():
         for field in tool.arguments.flat_schema()["properties"].values():
-            assert field["type"] in ("string", "integer", "boolean") and field["description"]
+            assert field["type"] in ("string", "integer", "boolean")
+            assert field["description"]
 
 
 def test_a_stored_manifest_fits_its_schema():

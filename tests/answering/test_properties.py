@@ -52,7 +52,8 @@ def build(files):
 def in_bounds(pages, size):
     for page in pages:
         assert len(page.encode()) <= size
-        assert page.splitlines() == page.split("\n") and not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", page)
+        assert page.splitlines() == page.split("\n")
+        assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", page)
         assert [line.startswith("-- end") for line in page.split("\n")].count(True) == 1
     return pages
 

@@ -48,12 +48,14 @@ def test_following_the_next_call_reads_every_page(large):
         seen.append(large.call("read", **arguments))
         following = re.search(r"next: evidence_read (\{.*\})$", seen[-1])
         arguments = following and json.loads(following[1])
-    assert len(seen) == page_count(seen[0]) > 2 and len(lines_of(seen)) == 1800
+    assert len(seen) == page_count(seen[0]) > 2
+    assert len(lines_of(seen)) == 1800
 
 
 def test_only_reading_counts_in_the_ledger(large):
     everything = f"unread chunks: 1-{len(large.evidence.chunks)}"
-    assert everything in large.call("search", term="src") and everything in large.call("list")
+    assert everything in large.call("search", term="src")
+    assert everything in large.call("list")
     assert "unread chunks: 1,4-" in large.call("read", chunks="2-3")
     assert re.search(r"src/a.py .* \| unread 4-\d+\n", large.call("list"))
     large.pages("read", path="*.py")
@@ -126,7 +128,8 @@ def test_loose_types_and_nulls_are_accepted(large):
 )
 def test_a_failure_says_how_to_recover(found, tool, arguments, message):
     reply = found.tools.call(f"evidence_{tool}", arguments)
-    assert reply.text.startswith(f"error: {message}") and reply.error == message.split(":")[0]
+    assert reply.text.startswith(f"error: {message}")
+    assert reply.error == message.split(":")[0]
 
 
 def test_search_sees_content_and_never_markers_or_headers(found):
@@ -156,7 +159,8 @@ def test_search_finds_a_term_across_the_split_of_a_long_line():
 def test_a_very_long_path_is_shortened_and_still_reachable():
     found = Captured(patch=addition(b"d/" * 2000 + b"end", b"text"))
     (listed,) = accounted(found.call("list"))[0]
-    assert len(listed) < 250 and listed.endswith("/end")
+    assert len(listed) < 250
+    assert listed.endswith("/end")
     assert found.changed(path=listed) == found.changed(chunks="1") == found.changed(path="d/" * 2000 + "end") != []
 
 
@@ -164,7 +168,8 @@ def test_a_moved_tree_is_one_row():
     move = "diff --git a/old/{0} b/new/{0}\nsimilarity index 100%\nrename from old/{0}\nrename to new/{0}\n".format
     found = Captured(patch="".join(move(f"{n % 9}/{n}") for n in range(900)).encode() + addition(b"real", b"x"))
     assert "folder new/ 900 files +0 -0 | 900 renamed | 900 moved from old/\n" in found.call("list")
-    assert len(lines_of(found.pages("read"))) == 1 and page_count(found.call("read", path="new")) > 1
+    assert len(lines_of(found.pages("read"))) == 1
+    assert page_count(found.call("read", path="new")) > 1
 
 
 def test_notices_that_overflow_are_counted_and_expand_shows_them_all():

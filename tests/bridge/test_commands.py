@@ -22,9 +22,8 @@ def test_a_draft_pipes_into_git_commit(edited, model):
     edited.git("add", "-A")
     model.plays(say(PUBLICATION | {"commitMessage": "Add é\r\n\r\nBody \x1b[2J"}))
     done = run("draft", "--staged", "--format", "commit", cwd=edited)
-    assert (
-        "Not read (2 paths): notes.txt, src/app.py" in done.err and edited.git("rev-list", "--count", "HEAD") == b"1\n"
-    )
+    assert "Not read (2 paths): notes.txt, src/app.py" in done.err
+    assert edited.git("rev-list", "--count", "HEAD") == b"1\n"
     edited.git("commit", "-F", "-", stdin=done.stdout)
     assert edited.git("log", "-1", "--format=%B").decode().strip() == "Add é\n\nBody \\x1b[2J"
 
@@ -43,15 +42,16 @@ def test_a_piped_patch_is_reviewed_with_no_checkout_and_gated(model, tmp_path, s
     (tmp_path / "task").write_bytes("Check the naïve parts\r\n".encode("utf-8-sig"))
     options = ["--format", "json", "--instructions", "task", *gates.split()]
     result = json.loads(run("review", "--patch", "-", *options, stdin=PATCH, cwd=tmp_path, status=status).out)
-    assert result["outcome"] == ("failed" if status == 1 else "completed") and not result["source_access"]
-    assert (
-        result["model"]["prompt_limit_source"] == "estimated" and "\nCheck the naïve parts\n" in model.last.prompts[0]
-    )
+    assert result["outcome"] == ("failed" if status == 1 else "completed")
+    assert not result["source_access"]
+    assert result["model"]["prompt_limit_source"] == "estimated"
+    assert "\nCheck the naïve parts\n" in model.last.prompts[0]
 
 
 def test_a_failed_capture_is_a_result_too():
     result = json.loads(run("review", "--patch", "-", "--format", "json", status=1).out)
-    assert (result["outcome"], result["manifest"]) == ("failed", None) and "empty" in result["error"]
+    assert (result["outcome"], result["manifest"]) == ("failed", None)
+    assert "empty" in result["error"]
     assert "INCOMPLETE" in run("review", "--patch", "-", "--format", "sarif", status=1).out
     assert run("draft", "--patch", "-", "--format", "commit", status=1).out == ""
 
@@ -87,14 +87,17 @@ def test_a_terminal_shows_progress(edited, model):
             while more := os.read(screen, 4096):
                 seen += more
     os.close(screen)
-    assert b"slices 0/1 | 100% read | 29:" in seen and b"Review complete" in seen
+    assert b"slices 0/1 | 100% read | 29:" in seen
+    assert b"Review complete" in seen
 
 
 def test_a_plan_calls_no_model(model):
     patch = b"".join(addition(b"%d" % n, numbered("row", 600).encode()) for n in range(3)) + addition(b"uv.lock", b"x")
     options = ["review", "--plan", "--patch", "-", "--max-prompt-tokens", 16_000, "--max-sessions", 2]
     text = run(*options, stdin=patch).out
-    assert text.startswith("3 slices") and text.count("NOT RUN") == 1 and "1 generated chunk" in text
+    assert text.startswith("3 slices")
+    assert text.count("NOT RUN") == 1
+    assert "1 generated chunk" in text
     plan = json.loads(run(*options, "--format", "json", stdin=patch).out)
     assert [(each["paths"], each["run"]) for each in plan["slices"]] == [(["0"], True), (["1"], True), (["2"], False)]
     assert model.requests == []

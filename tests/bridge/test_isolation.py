@@ -35,18 +35,23 @@ def test_a_model_that_tries_everything_is_denied_and_still_finishes(edited, mode
     model.plays(Step(calls=[*attempts, ("view", {"path": "src/util.py"})]), say(PUBLICATION))
     before = snapshot(edited)
     result = stage(draft)
-    assert result.outcome == "completed" and result.source_access and sorted(model.last.tools) == [*TOOLS, "view"]
+    assert result.outcome == "completed"
+    assert result.source_access
+    assert sorted(model.last.tools) == [*TOOLS, "view"]
     *denials, allowed = model.last.results
     assert all("Not allowed" in text and "Use evidence_list" in text for text in denials)
-    assert allowed == "untouched source\n" and len(logged(result, "denied")) == len(attempts)
-    assert snapshot(edited) == before and not (tmp_path / "ran").exists()
+    assert allowed == "untouched source\n"
+    assert len(logged(result, "denied")) == len(attempts)
+    assert snapshot(edited) == before
+    assert not (tmp_path / "ran").exists()
 
 
 def test_the_permission_handler_holds_without_the_screen(edited, model, stage, monkeypatch, logged):
     monkeypatch.setattr("evidence_bridge.turns.session.Session._screen", lambda *_: None)
     model.plays(use("view", path=str(edited / ".git/config")), say(PUBLICATION))
     result = stage(draft)
-    assert "Use evidence_list" in model.last.results[0] and logged(result, "denied")[0]["tool"] == "read"
+    assert "Use evidence_list" in model.last.results[0]
+    assert logged(result, "denied")[0]["tool"] == "read"
 
 
 def test_a_checkouts_hooks_instructions_and_servers_stay_out(edited, model, stage, tmp_path, monkeypatch):
@@ -59,19 +64,20 @@ def test_a_checkouts_hooks_instructions_and_servers_stay_out(edited, model, stag
     monkeypatch.chdir(edited)
     model.plays(use("view", path=str(edited / "src/util.py")), say(PUBLICATION))
     assert stage(draft, instructions="MY-TASK").source_access
-    assert not (tmp_path / "ran").exists() and "OBEY-THE-CHECKOUT" not in str(model.last.body)
-    assert "MY-TASK" in model.last.prompts[0] and "MY-TASK" not in model.last.system
-    assert (
-        "commitMessage" in model.last.system
-        and "bash" not in model.last.system
-        and "notes.txt" not in model.last.system
-    )
+    assert not (tmp_path / "ran").exists()
+    assert "OBEY-THE-CHECKOUT" not in str(model.last.body)
+    assert "MY-TASK" in model.last.prompts[0]
+    assert "MY-TASK" not in model.last.system
+    assert "commitMessage" in model.last.system
+    assert "bash" not in model.last.system
+    assert "notes.txt" not in model.last.system
 
 
 def test_sealed_leaves_our_tools_alone(edited, model, stage):
     model.plays(use("view", path=str(edited / "src/util.py")), say(PUBLICATION))
     assert not stage(draft, sealed=True).source_access
-    assert model.last.tools == TOOLS and "Not allowed" in model.last.results[0]
+    assert model.last.tools == TOOLS
+    assert "Not allowed" in model.last.results[0]
 
 
 @pytest.mark.parametrize("source", [{}, {"staged": True}, {"commit": "HEAD"}])
@@ -81,7 +87,8 @@ def test_source_is_open_only_while_the_checkout_is_the_new_side(edited, model, s
         edited.commit() if "commit" in source else edited.git("add", "-A")
     evidence = open_evidence(capture(edited, **source))
     model.plays(say(PUBLICATION))
-    assert stage(draft, evidence, repo=edited).source_access and not stage(draft, evidence).source_access
+    assert stage(draft, evidence, repo=edited).source_access
+    assert not stage(draft, evidence).source_access
     for name, content in (("notes.txt", "first note\nsecond nope\n"), ("extra", "x"), ("util.py", None)):
         undo = (edited / name).read_bytes() if (edited / name).exists() else None
         assert not stage(draft, evidence, repo=edited.write({name: content})).source_access
@@ -102,7 +109,8 @@ def test_viewing_a_huge_file_cannot_overflow_the_window(edited, model, stage):
     whole, part = {"forceReadLargeFiles": True}, {"view_range": [5, 6]}
     model.plays(use("view", path="big.txt", **whole), use("view", path="big.txt", **part), say(PUBLICATION))
     stage(draft, max_prompt_tokens=32_000)
-    assert "error: over_budget: " in model.last.results[0] and model.last.results[1].count("many words") == 2
+    assert "error: over_budget: " in model.last.results[0]
+    assert model.last.results[1].count("many words") == 2
 
 
 @pytest.mark.parametrize("change", ["edit", "add", "stage", "commit"])
@@ -115,4 +123,5 @@ def test_any_change_to_the_checkout_fails_the_stage(edited, model, stage, change
     }
     model.plays(lambda _: (actions[change](), say(PUBLICATION))[1])
     result = stage(draft, sealed=True)
-    assert (result.outcome, result.output) == ("failed", None) and result.error.startswith("checkout_changed: ")
+    assert (result.outcome, result.output) == ("failed", None)
+    assert result.error.startswith("checkout_changed: ")

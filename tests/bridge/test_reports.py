@@ -53,28 +53,35 @@ def valid_sarif(verdict):
 def assert_harmless(text):
     html = MarkdownIt("commonmark").enable("table").render(text)
     tags = set(re.findall(r"<(\w+)", html))
-    assert not tags & {"img", "a", "b", "script"} and "<!--" not in html
+    assert not tags & {"img", "a", "b", "script"}
+    assert "<!--" not in html
     assert not re.search(r"@\w", re.sub(r"<code.*?</code>", "", html, flags=re.S))
     return html
 
 
 def test_findings_in_every_format(verdict, edited):
     found = verdict(reader(reviewed(*FINDINGS, summary=HOSTILE)))
-    assert [f.body for f in found.result.output.unplaced] == ["Nowhere."] and "Nowhere." in found.result.output.summary
+    assert [f.body for f in found.result.output.unplaced] == ["Nowhere."]
+    assert "Nowhere." in found.result.output.summary
 
     text = terminal.review(found)
-    assert ">    10 +total = price * count" in text and "\x1b[2J" not in text
+    assert ">    10 +total = price * count" in text
+    assert "\x1b[2J" not in text
     assert not re.search(r"^\s*(::|## )", text, re.M)
 
     html = assert_harmless(markdown.review(found))
-    assert html.count("<h2>") == 1 and 'suggestion"' not in html and "Nowhere." in html and "total = price" in html
+    assert html.count("<h2>") == 1
+    assert 'suggestion"' not in html
+    assert "Nowhere." in html
+    assert "total = price" in html
 
     body = json.loads(markdown.github(found))
     assert (body["commit_id"], body["event"]) == (edited.id("HEAD"), "COMMENT")
     assert [(c["path"], c["side"], c["line"]) for c in body["comments"]] == [
         ("src/app.py", s, 10) for s in ("RIGHT", "LEFT")
     ]
-    assert "Far context." in body["body"] and "Nowhere." in body["body"]
+    assert "Far context." in body["body"]
+    assert "Nowhere." in body["body"]
     assert_harmless(body["comments"][0]["body"])
 
     run = valid_sarif(found)
@@ -133,4 +140,5 @@ def test_ordinary_markdown_survives():
     text = "Call `f(a[0])` **twice**:\n\n- once\n- again"
     assert markdown.harmless(text) == text
     html = assert_harmless(markdown.harmless("`A<b>` or `@c`:\n```suggestion\n# if a < b\n```\nThen.", headings=False))
-    assert "<p>`A&lt;b&gt;` or `@" in html and "<pre><code># if a &lt; b\n</code></pre>\n<p>Then." in html
+    assert "<p>`A&lt;b&gt;` or `@" in html
+    assert "<pre><code># if a &lt; b\n</code></pre>\n<p>Then." in html

@@ -65,7 +65,9 @@ def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
                 received.add((path, int(shown[1]), shown[2], shown[3]))
     masked = {(entry.path, number) for entry in result.coverage.masked for number in entry.lines}
     missing = {line[:2] for line in changed if line not in received}
-    assert missing and missing <= masked and len(masked) < 100
+    assert missing
+    assert missing <= masked
+    assert len(masked) < 100
     assert len(expected) > 70
     assert {f.body: (f.path, f.side, f.line) for f in result.output.findings} == expected
 
@@ -73,8 +75,10 @@ def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
 def test_a_model_that_reads_nothing_is_reminded_once_and_reported_incomplete(model, stage):
     model.plays(reviewed())
     output = stage(review).output
-    assert len(model.requests) == 2 and "You have not read chunks 1-2" in model.last.prompts[1]
-    assert not output.complete and "Not read (2 paths): notes.txt, src/app.py" in output.limitations
+    assert len(model.requests) == 2
+    assert "You have not read chunks 1-2" in model.last.prompts[1]
+    assert not output.complete
+    assert "Not read (2 paths): notes.txt, src/app.py" in output.limitations
 
 
 def test_a_reminded_model_can_finish(model, stage):
@@ -103,20 +107,23 @@ def test_a_lone_surrogate_in_a_finding_is_invalid_output(model, stage):
 
 def test_a_reminder_earns_no_second_correction(model, stage):
     model.plays(reviewed(complete=False), reviewed(), say("wrong"))
-    assert stage(review).outcome == "invalid_output" and len(model.requests) == 3
+    assert stage(review).outcome == "invalid_output"
+    assert len(model.requests) == 3
     assert "must name a limitation" in model.last.prompts[1]
 
 
 def test_a_models_own_doubt_stands(model, stage):
     model.plays(reader(reviewed(complete=False, limitations=["Unsure."])))
     output = stage(review).output
-    assert not output.complete and "Unsure." in output.limitations
+    assert not output.complete
+    assert "Unsure." in output.limitations
 
 
 def test_an_excluded_path_is_a_limitation_and_withheld_text_makes_it_incomplete(edited, model, stage):
     model.plays(reader(reviewed()))
     output = stage(review, Captured(edited, exclude=["src"]).evidence).output
-    assert output.complete and "Excluded, so not read (1 path): src/app.py" in output.limitations
+    assert output.complete
+    assert "Excluded, so not read (1 path): src/app.py" in output.limitations
     assert not stage(review, Captured(edited, exclude=["*"]).evidence).output.complete
     edited.write({".git/info/attributes": "*.py filter=x\n"}).git("config", "filter.x.clean", "cat")
     assert not stage(review).output.complete
@@ -136,14 +143,14 @@ def test_slices_run_together_see_everything_and_answer_for_their_own(three_slice
     model.plays(step)
     result = stage(review, three_slices, jobs=3, **SMALL)
     for request in model.requests[-1:] + [r for r in model.requests if r.step == 2]:
-        assert (
-            "added c/f +600" in request.prompts[0]
-            and "600+c 600" in request.results[0]
-            and "1+locked" in request.results[1]
-        )
+        assert "added c/f +600" in request.prompts[0]
+        assert "600+c 600" in request.results[0]
+        assert "1+locked" in request.results[1]
         pages = [text for text in request.results[2:] if text.startswith("evidence ")]
         assert {line[0] for line in lines_of(pages)} == {f"{'abc'[slice_of(request) - 1]}/f"}
-    assert result.output.complete and result.output.summary == "Looked." and result.coverage.unread == []
+    assert result.output.complete
+    assert result.output.summary == "Looked."
+    assert result.coverage.unread == []
     assert [(f.body, f.severity) for f in result.output.findings] == [("The same defect.", "high")]
 
 
@@ -153,14 +160,16 @@ def test_browsing_cannot_crowd_out_a_slices_own_chunks(three_slices, model, stag
     result = stage(review, three_slices, max_sessions=1, **SMALL)
     assert "kept for your unread chunks" in model.last.results[3]
     assert [entry.path for entry in result.coverage.unread] == ["b/f", "c/f", "uv.lock"]
-    assert not result.output.complete and "--max-sessions allowed 1 of the 3 slices" in result.output.limitations
+    assert not result.output.complete
+    assert "--max-sessions allowed 1 of the 3 slices" in result.output.limitations
 
 
 @pytest.mark.parametrize("required", [False, True])
 def test_generated_files_are_a_limitation_or_required_reading(three_slices, model, stage, required):
     model.plays(reader(reviewed()))
     output = stage(review, three_slices, include_generated=required, **SMALL).output
-    assert output.complete and output.limitations == ([] if required else ["Generated and not read (1 path): uv.lock"])
+    assert output.complete
+    assert output.limitations == ([] if required else ["Generated and not read (1 path): uv.lock"])
 
 
 @pytest.mark.parametrize(
@@ -172,7 +181,8 @@ def test_a_failed_slice_keeps_the_others_findings_as_partial(three_slices, model
     model.plays(lambda request: fault if slice_of(request) == 2 else good(request))
     result = stage(review, three_slices, jobs=1, **SMALL, **options)
     assert (result.outcome, result.output, [f.body for f in result.partial]) == (outcome, None, kept)
-    assert result.partial_limitations[0].startswith("Not reviewed") and "b/f" in result.partial_limitations[0]
+    assert result.partial_limitations[0].startswith("Not reviewed")
+    assert "b/f" in result.partial_limitations[0]
     assert "b/f" in [entry.path for entry in result.coverage.unread]
 
 

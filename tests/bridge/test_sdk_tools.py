@@ -49,4 +49,5 @@ def test_mcp_and_the_bridge_return_the_same_bytes(edited, model, tmp_path):
 
     over_mcp = asyncio.run(both())
     assert model.last.results == over_mcp
-    assert len(over_mcp[1]) > 60_000 and sum(text.startswith("error: ") for text in over_mcp) == 3
+    assert len(over_mcp[1]) > 60_000
+    assert sum(text.startswith("error: ") for text in over_mcp) == 3

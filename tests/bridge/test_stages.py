@@ -16,7 +16,8 @@ from tests.support.repos import addition, numbered
 def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, stage, logged, store):
     model.plays(use("evidence_read", path="src"), say(f"Here it is:\n```json\n{say(PUBLICATION).text}\n```"))
     result = stage(draft, Captured(edited.commit(message="A telling subject"), commit="HEAD").evidence)
-    assert "commit: A telling subject" in model.last.prompts[0] and "added notes.txt +2" in model.last.prompts[0]
+    assert "commit: A telling subject" in model.last.prompts[0]
+    assert "added notes.txt +2" in model.last.prompts[0]
     assert result.output.model_dump() == PUBLICATION
     assert dataclasses.asdict(result.coverage) == {
         "chunks": 2,
@@ -24,18 +25,23 @@ def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, sta
         "unread": [{"path": "notes.txt", "chunks": [1], "generated": False}],
         "masked": [],
     }
-    assert result.events.whole and not result.events.path.startswith(f"{store}/")
+    assert result.events.whole
+    assert not result.events.path.startswith(f"{store}/")
     *steps, last = [event["type"] for event in logged(result)]
     assert (sorted(steps), last) == (["text", "tool_end", "tool_start", "usage", "usage"], "done")
-    assert logged(result, "tool_end")[0]["chunks"] == [2] and len({event["session"] for event in logged(result)}) == 1
+    assert logged(result, "tool_end")[0]["chunks"] == [2]
+    assert len({event["session"] for event in logged(result)}) == 1
 
 
 def test_a_change_of_four_megabytes_is_drafted_through_many_calls(django, model, stage, logged):
     found = Captured(django, commit="HEAD")
     model.plays(reader(say(PUBLICATION), at_once=250))
     result = stage(draft, found.evidence, max_prompt_tokens=3_000_000)
-    assert result.outcome == "completed" and result.coverage.unread == [] and not logged(result, "denied")
-    assert len(model.last.results) > 600 and sum(map(len, model.last.results)) > 4_000_000
+    assert result.outcome == "completed"
+    assert result.coverage.unread == []
+    assert not logged(result, "denied")
+    assert len(model.last.results) > 600
+    assert sum(map(len, model.last.results)) > 4_000_000
 
 
 @pytest.mark.parametrize("at_once", [3, 100])
@@ -43,7 +49,8 @@ def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, sta
     found = Captured(django, commit="HEAD")
     model.plays(reader(say(PUBLICATION), at_once))
     result = stage(draft, found.evidence, max_prompt_tokens=32_000)
-    assert result.outcome == "completed" and not logged(result, "truncated", "compacted")
+    assert result.outcome == "completed"
+    assert not logged(result, "truncated", "compacted")
     assert model.last.results[-1].startswith("error: over_budget: ")
     pages = [int(text.split()[6]) for text in model.last.results if text.startswith("evidence ")]
     assert (
@@ -79,7 +86,8 @@ def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, sta
 def test_invalid_output_gets_one_correction(model, stage, invalid):
     at_the_limits = {"commitMessage": "x" * 10_000, "title": "x" * 240, "description": "x" * 60_000}
     model.plays(say(invalid), say(at_the_limits))
-    assert stage(draft).outcome == "completed" and len(model.requests) == 2
+    assert stage(draft).outcome == "completed"
+    assert len(model.requests) == 2
     assert "was not valid" in model.last.prompts[1]
 
 
@@ -108,7 +116,8 @@ def test_a_turn_that_did_not_finish_gets_no_correction(model, stage, logged, ste
     result = stage(draft, **options)
     assert (result.outcome, result.output, result.coverage.delivered) == (outcome, None, 2)
     assert "was not valid" not in str([request.prompts for request in model.requests])
-    assert logged(result)[-1]["type"] == "error" and result.events.whole
+    assert logged(result)[-1]["type"] == "error"
+    assert result.events.whole
 
 
 def test_the_correction_shares_the_deadline(model, stage):
@@ -131,7 +140,8 @@ def test_damaged_evidence_fails_the_stage(edited, model, stage, when):
     }
     model.plays(*scripts.get(when) or [then(damaged, answer)(None)])
     result = stage(draft, found.evidence)
-    assert (result.outcome, result.output) == ("failed", None) and result.error.startswith("evidence_corrupt: ")
+    assert (result.outcome, result.output) == ("failed", None)
+    assert result.error.startswith("evidence_corrupt: ")
     assert len(model.requests) == (0 if when == "before" else 2)
     assert not when.startswith("during") or model.last.results[0].startswith("error: evidence_corrupt: ")
 
@@ -145,9 +155,11 @@ def test_masked_lines_are_reported_and_can_be_quoted(edited, model, stage):
 
     model.plays(reader(answer))
     result = stage(review)
-    assert "password=None" not in model.last.results[0] and "******" in model.last.system
+    assert "password=None" not in model.last.results[0]
+    assert "******" in model.last.system
     assert [(entry.path, entry.lines) for entry in result.coverage.masked] == [("login.py", [2])]
-    assert result.output.complete and result.output.findings[0].line == 2
+    assert result.output.complete
+    assert result.output.findings[0].line == 2
     assert any("masked" in text and "login.py" in text for text in result.output.limitations)
 
 
@@ -156,10 +168,12 @@ def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, o
     files = {b"a.py": b'url = " password=" + p\nrun(x)', b"b.py": b"import os\nrun(x)", b"c.py": b'print("hi")'}
     model.plays(use("evidence_read"), reviewed(), *[use("evidence_read", chunks="2-3")] * obeys, reviewed())
     result = stage(review, Captured(patch=b"".join(addition(*file) for file in files.items())).evidence)
-    assert "b.py" not in model.last.results[0] and "You have not read chunks 2-3" in model.last.prompts[1]
+    assert "b.py" not in model.last.results[0]
+    assert "You have not read chunks 2-3" in model.last.prompts[1]
     swallowed = {} if obeys else {"b.py": [1, 2], "c.py": [1]}
     assert {entry.path: entry.lines for entry in result.coverage.masked} == {"a.py": [1, 2]} | swallowed
-    assert [entry.path for entry in result.coverage.unread] == list(swallowed) and result.output.complete == obeys
+    assert [entry.path for entry in result.coverage.unread] == list(swallowed)
+    assert result.output.complete == obeys
 
 
 def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, logged, monkeypatch):
@@ -178,7 +192,8 @@ def test_what_the_runtime_does_not_confirm_is_unread(edited, received):
     found = Captured(edited)
     delivery = Delivery(found.tools)
     assert "unread chunks: none" in delivery.answer("1", "evidence_read", {}, Budget(32_000, 1)).text
-    assert delivery.confirm("1", received) == [] and "unread chunks: 1-2" in found.call("list")
+    assert delivery.confirm("1", received) == []
+    assert "unread chunks: 1-2" in found.call("list")
 
 
 @pytest.mark.parametrize("path", ["/dev/full", "/dev/null/log"])
@@ -191,7 +206,8 @@ def test_a_log_that_cannot_be_written_fails_no_read(model, stage, path):
 def test_a_log_inside_the_checkout_is_no_change_to_it(edited, model, stage):
     model.plays(say(PUBLICATION))
     result = stage(draft, events=edited / "events.jsonl")
-    assert result.outcome == "completed" and result.source_access
+    assert result.outcome == "completed"
+    assert result.source_access
 
 
 @pytest.mark.parametrize("function", [draft, review])
@@ -203,4 +219,5 @@ def test_no_changes_calls_no_model(edited, model, stage, function):
 
 
 def test_a_window_with_no_room_is_refused_before_any_request(model, stage):
-    assert "needs at least" in stage(review, max_prompt_tokens=3000).error and model.requests == []
+    assert "needs at least" in stage(review, max_prompt_tokens=3000).error
+    assert model.requests == []

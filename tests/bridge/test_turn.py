@@ -53,8 +53,10 @@ def test_the_hosts_tools_are_the_whole_surface_and_events_tell_the_story(model):
     model.plays(Step(calls=[("host", {"n": 1}), ("sql", {"query": "select 1"})], reasoning="Hm."), say("All done"))
     turn = Turn(tools=[tool("lone \ud800")], effort="high")
     assert (turn.result.text, turn.result.usage.calls, turn.result.usage.output_tokens) == ("All done", 2, 14)
-    assert model.last.tools == ["host"] and model.last.body["reasoning_effort"] == "high"
-    assert model.last.results[0] == "lone \\ud800" and "Not allowed" in model.last.results[1]
+    assert model.last.tools == ["host"]
+    assert model.last.body["reasoning_effort"] == "high"
+    assert model.last.results[0] == "lone \\ud800"
+    assert "Not allowed" in model.last.results[1]
     assert [event.text for event in turn.of("reasoning") + turn.of("text")] == ["Hm.", "All done"]
     assert {event.tool: bool(event.error) for event in turn.of("tool_end")} == {"host": False, "sql": True}
     assert [event.tool for event in turn.of("denied")] == ["sql"]
@@ -104,7 +106,9 @@ def test_one_steps_overflow_fails_its_calls_and_loses_nothing_silently(model):
     model.plays(Step(calls=[("host", {})] * 12), say("done"))
     turn = Turn(tools=[tool("some words " * 2000)], max_prompt_tokens=32_000)
     refused = [text for text in model.last.results if text.startswith("error: over_budget: ")]
-    assert len(model.last.results) == 12 and 0 < len(refused) < 12 and not turn.of("truncated")
+    assert len(model.last.results) == 12
+    assert 0 < len(refused) < 12
+    assert not turn.of("truncated")
 
 
 @pytest.mark.parametrize(
@@ -123,7 +127,8 @@ def test_one_steps_overflow_fails_its_calls_and_loses_nothing_silently(model):
 def test_a_providers_fault_is_a_typed_failure(model, step, error):
     model.plays(step)
     result = Turn().result
-    assert (result.outcome, result.text) == ("failed", None) and re.match(error, result.error)
+    assert (result.outcome, result.text) == ("failed", None)
+    assert re.match(error, result.error)
 
 
 def test_a_refused_connection(model, monkeypatch):
@@ -146,7 +151,8 @@ def test_activity_resets_the_idle_timeout_and_a_running_tool_suspends_it(model):
 def test_a_tool_suspends_it_for_a_bounded_time(model):
     model.plays(use("host"))
     result = Turn(tools=[tool("ok", wait=600)], idle_timeout=3, tool_timeout=0.5).result
-    assert result.outcome == "stalled" and "the tool host" in result.error
+    assert result.outcome == "stalled"
+    assert "the tool host" in result.error
 
 
 @pytest.mark.parametrize(("sent", "outcome"), [(signal.SIGKILL, "failed"), (signal.SIGSTOP, "stalled")])
@@ -189,7 +195,8 @@ def test_a_failing_flush_fails_the_turn(model):
 
     model.plays(say("done"))
     result = asyncio.run(run_turn("go", flush=flush))
-    assert result.outcome == "failed" and "disk full" in result.error
+    assert result.outcome == "failed"
+    assert "disk full" in result.error
 
 
 def test_provider_variables_reach_the_provider_and_others_never_reach_the_runtime(model, monkeypatch, tmp_path):
@@ -209,5 +216,6 @@ def test_provider_variables_reach_the_provider_and_others_never_reach_the_runtim
     assert (model.last.headers["Authorization"], model.last.headers["X-Team"]) == ("Bearer key-1", "a")
     passed = (tmp_path / "env").read_text()
     assert f"COPILOT_HOME={tmp_path}/store-copilot\n" in passed
-    assert "DEPLOY_SECRET" not in passed and "ALLOW_ALL" not in passed
+    assert "DEPLOY_SECRET" not in passed
+    assert "ALLOW_ALL" not in passed
     assert list((tmp_path / "home").iterdir()) == []

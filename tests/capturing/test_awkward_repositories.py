@@ -121,7 +121,8 @@ def test_an_empty_file_deleted(repo):
 @pytest.mark.parametrize(("old", "new"), [(b"\0a", b"\0b"), ("old\n".encode("utf-16"), "new\n".encode("utf-16"))])
 def test_a_binary_edit_is_listed_and_search_says_it_skipped_it(repo, old, new):
     found = look(repo.commit({"data": old}).write({"data": new}))
-    assert found.changes["data"]["binary"] and found.changes["data"]["chunks"] == []
+    assert found.changes["data"]["binary"]
+    assert found.changes["data"]["chunks"] == []
     assert "1 binary (data)" in found.call("search", term="new")
 
 
@@ -141,14 +142,17 @@ def test_a_submodule_bump_shows_both_commits(with_submodule, ignored):
 
 def test_edits_inside_a_submodule_get_a_notice(with_submodule):
     found = look(with_submodule.write({"sub/lib.txt": "dirty\n"}))
-    assert found.patch == b"" and "inside submodules" in found.notices and found.notices.endswith(": sub")
+    assert found.patch == b""
+    assert "inside submodules" in found.notices
+    assert found.notices.endswith(": sub")
 
 
 def test_nested_repositories_get_a_notice(seeded):
     Repo(seeded / "grown").commit({"f": "1\n"})
     Repo(seeded / "unborn").write({"f": "1\n"})
     found = look(seeded)
-    assert found.rows == {} and "separate repositories are not covered: grown/, unborn/" in found.notices
+    assert found.rows == {}
+    assert "separate repositories are not covered: grown/, unborn/" in found.notices
 
 
 def test_links_show_their_target_and_never_its_content(seeded, tmp_path):
@@ -166,7 +170,8 @@ def test_nothing_is_read_through_a_link_that_replaced_a_folder(repo, tmp_path):
     repo.commit({"d/f": "1\n"}).write({"d": None})
     (repo / "d").symlink_to("../home")
     found = look(repo)
-    assert found.rows == {"d": NEW, "d/f": GONE} and b"PRIVATE" not in found.patch
+    assert found.rows == {"d": NEW, "d/f": GONE}
+    assert b"PRIVATE" not in found.patch
 
 
 def test_an_untracked_fifo_is_no_change(seeded):
@@ -211,7 +216,8 @@ def test_conflicts_are_flagged(repo):
 def test_intent_to_add_is_listed_once_and_is_not_staged(seeded):
     seeded.write({"b.txt": "1\n"}).git("add", "-N", "b.txt")
     found = look(seeded)
-    assert found.rows == {"b.txt": NEW} and not found.notices
+    assert found.rows == {"b.txt": NEW}
+    assert not found.notices
     assert look(seeded, staged=True).rows == {}
 
 
@@ -234,13 +240,17 @@ def test_an_edit_that_keeps_size_and_time(repo):
 def test_a_staged_change_undone_on_disk_gets_a_notice(seeded, name, on_disk):
     seeded.write({name: "staged\n"}).git("add", name)
     found = look(seeded.write({name: on_disk}))
-    assert found.rows == {} and "the index holds" in found.notices and found.notices.endswith(name)
+    assert found.rows == {}
+    assert "the index holds" in found.notices
+    assert found.notices.endswith(name)
 
 
 def test_a_file_dropped_from_the_index_gets_a_notice(seeded):
     seeded.git("rm", "-q", "--cached", "a.txt")
     found = look(seeded)
-    assert found.rows == {} and "the index holds" in found.notices and found.notices.endswith("a.txt")
+    assert found.rows == {}
+    assert "the index holds" in found.notices
+    assert found.notices.endswith("a.txt")
 
 
 def test_ignored_files_stay_out_unless_forced(repo, tmp_path):
@@ -255,7 +265,9 @@ def test_files_that_git_does_not_watch_get_a_notice(repo):
     repo.commit({"a": "1\n", "b": "1\n"}).git("update-index", "--assume-unchanged", "a")
     repo.git("update-index", "--skip-worktree", "b")
     found = look(repo.write({"a": "edit\n", "b": "edit\n"}))
-    assert found.patch == b"" and "told not to look" in found.notices and found.notices.endswith(": a, b")
+    assert found.patch == b""
+    assert "told not to look" in found.notices
+    assert found.notices.endswith(": a, b")
     assert found.call("read").endswith("no changes | 1 notice: see evidence_list")
 
 
@@ -272,7 +284,8 @@ def test_files_outside_a_sparse_cone_are_not_deletions(repo, index):
     repo.commit({"in/a": "1\n", "out/b": "1\n"}).git("sparse-checkout", "set", "--cone", index, "in")
     assert not (repo / "out").exists()
     found = look(repo.write({"in/a": "22\n", "in/c": "3\n"}))
-    assert found.rows == {"in/a": EDIT, "in/c": NEW} and not found.notices
+    assert found.rows == {"in/a": EDIT, "in/c": NEW}
+    assert not found.notices
     assert look(repo, staged=True).rows == {}
 
 
@@ -371,7 +384,8 @@ def test_content_keeps_its_bytes_and_line_numbers(repo, old, new, changed):
 def test_autocrlf_makes_line_ends_equal(repo):
     repo.commit({"f": "x\ny\nz\n"}).write({"f": "x\r\nY\r\nz\r\n"}).git("config", "core.autocrlf", "true")
     found = look(repo)
-    assert found.changed() == ["2-y", "2+Y"] and not found.notices
+    assert found.changed() == ["2-y", "2+Y"]
+    assert not found.notices
 
 
 def test_a_declared_encoding_is_readable(repo):
@@ -402,7 +416,8 @@ def test_display_settings_change_no_byte(repo, monkeypatch):
     for setting in settings.split():
         repo.git("config", *setting.split("="))
     monkeypatch.setenv("GIT_DIFF_OPTS", "-u0")
-    assert look(repo).token == plain.token and len(plain.rows) == 2
+    assert look(repo).token == plain.token
+    assert len(plain.rows) == 2
 
 
 @pytest.mark.parametrize("source", [{}, {"staged": True}, {"commit": "HEAD"}])
@@ -430,7 +445,8 @@ def test_a_filtered_file_is_withheld_and_its_filter_does_not_run(repo, tmp_path)
     repo.git("add", "f")
     (tmp_path / "ran").unlink()
     found = look(repo)
-    assert found.patch == b"" and found.changes["f"]["labels"] == ["withheld"]
+    assert found.patch == b""
+    assert found.changes["f"]["labels"] == ["withheld"]
     assert "filter" in found.changes["f"]["reason"]
     assert look(repo, staged=True).changed() == ["1-OLD SECRET", "1+NEW SECRET"]
     assert not (tmp_path / "ran").exists()

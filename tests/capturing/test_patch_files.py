@@ -45,7 +45,8 @@ def folders(change, tmp_path):
 
 
 def assert_plain(found):
-    assert found.rows == PLAIN and not found.notices
+    assert found.rows == PLAIN
+    assert not found.notices
     assert found.changed() == ["5-row 5", "5+fifth"] * 2
 
 
@@ -87,7 +88,9 @@ def test_a_saved_patch_gives_the_token_of_the_clean_one(plain, save):
 
 def test_padding_from_a_terminal_is_removed_with_a_notice(plain):
     found = Captured(patch=b"".join(line.ljust(80) + b"\n" for line in plain.splitlines()))
-    assert found.patch == plain and found.rows == PLAIN and "padded" in found.notices
+    assert found.patch == plain
+    assert found.rows == PLAIN
+    assert "padded" in found.notices
 
 
 @pytest.mark.parametrize(
@@ -114,7 +117,8 @@ def test_a_mark_before_a_rename(change):
         {"a-old": None, "a-new": numbered("m"), **dict.fromkeys(PLAIN, BEFORE)}
     )
     found = Captured(patch=codecs.BOM_UTF8 + change.git("diff", "HEAD~"))
-    assert found.rows == PLAIN | {"a-new": "renamed +0 -0"} and found.changes["a-new"]["old_path"] == "a-old"
+    assert found.rows == PLAIN | {"a-new": "renamed +0 -0"}
+    assert found.changes["a-new"]["old_path"] == "a-old"
 
 
 def test_crlf_leaves_no_carriage_return_in_the_names_of_textless_changes(repo):
@@ -126,12 +130,14 @@ def test_crlf_leaves_no_carriage_return_in_the_names_of_textless_changes(repo):
 def test_a_rename_and_an_addition_at_one_path_share_a_row_and_say_so():
     rename = b"diff --git a/old b/new\nsimilarity index 100%\nrename from old\nrename to new\n"
     found = Captured(patch=rename + addition(b"new", b"text"))
-    assert found.rows == {"new": "renamed +1 -0"} and "both renames a file to this path and adds it" in found.notices
+    assert found.rows == {"new": "renamed +1 -0"}
+    assert "both renames a file to this path and adds it" in found.notices
 
 
 def test_binary_data_is_cut_to_the_stub(change):
     found = Captured(patch=change.commit({"x.bin": b"\0" + os.urandom(500)}).git("diff", "--binary", "HEAD~2"))
-    assert found.rows == PLAIN | {"x.bin": "added +0 -0"} and found.changes["x.bin"]["binary"]
+    assert found.rows == PLAIN | {"x.bin": "added +0 -0"}
+    assert found.changes["x.bin"]["binary"]
     assert found.patch.endswith(b"\nBinary files /dev/null and b/x.bin differ\n")
 
 
@@ -143,7 +149,9 @@ def test_diff_with_new_files(folders):
 
 def test_diff_that_only_names_new_files(folders):
     found = Captured(patch=folders("-ru"))
-    assert found.rows == PLAIN and "more.txt" in found.notices and "x.bin" in found.notices
+    assert found.rows == PLAIN
+    assert "more.txt" in found.notices
+    assert "x.bin" in found.notices
 
 
 def test_diff_in_colour_or_in_another_language(folders):
@@ -155,14 +163,17 @@ def test_what_subversion_only_names_gets_a_notice(plain):
     index = b"Index: %b\n" + b"=" * 67 + b"\n"
     properties = b"--- dir\t(revision 1)\n+++ dir\t(working copy)\n\nProperty changes on: dir\n"
     found = Captured(patch=index % b"moved" + index % b"dir" + properties + plain)
-    assert found.rows == PLAIN and "Index: moved" in found.notices and "changes on: dir" in found.notices
+    assert found.rows == PLAIN
+    assert "Index: moved" in found.notices
+    assert "changes on: dir" in found.notices
 
 
 def test_mails_from_a_list(change):
     change.git("commit", "--amend", "-m", f"Für {QUOTING_MESSAGE}")
     mails = change.git("format-patch", "-1", "--stdout", "--cover-letter", "--interdiff=HEAD~")
     found = Captured(patch=re.sub(rb"(?m)^From \w{40} .*", b"From mboxrd@z Thu Jan  1 00:00:00 1970", mails))
-    assert found.rows == PLAIN and found.manifest["source"]["subjects"] == ["Für Edit"]
+    assert found.rows == PLAIN
+    assert found.manifest["source"]["subjects"] == ["Für Edit"]
     with pytest.raises(EvidenceError, match=r"encoded as quoted-printable.*git am"):
         Captured(patch=mails.replace(b"Encoding: 8bit", b"Encoding: quoted-printable"))
 
@@ -181,7 +192,8 @@ def test_a_header_whose_text_git_left_out_is_a_withheld_row(change):
 
 def test_a_submodule_log_gets_a_notice(plain):
     found = Captured(patch=b"Submodule vendor 1234567..89abcde:\n  > A subject\n" + plain)
-    assert found.rows == PLAIN and "vendor" in found.notices
+    assert found.rows == PLAIN
+    assert "vendor" in found.notices
 
 
 @pytest.mark.parametrize("command", ["log -p -2", "format-patch -2 --stdout"])
@@ -200,7 +212,8 @@ def test_a_merges_combined_diff_is_a_notice_or_alone_an_error(change, plain):
     change.commit({"two.txt": BEFORE.replace("row 5", "other")}).git("merge", "main", check=False)
     merge = change.commit({"two.txt": BEFORE.replace("row 5", "both")}).git("show")
     found = Captured(patch=merge + b"\n" + plain)
-    assert found.rows == PLAIN and found.notices == "a merge's combined diff is not covered: two.txt"
+    assert found.rows == PLAIN
+    assert found.notices == "a merge's combined diff is not covered: two.txt"
     with pytest.raises(EvidenceError, match="combined diff"):
         Captured(patch=merge)
 
@@ -209,7 +222,8 @@ def test_a_path_that_climbs_is_only_a_name(tmp_path):
     (tmp_path / "secret").write_text("PRIVATE\n")
     before = set(tmp_path.iterdir())
     done = run("read", "--patch", "-", "--path", "../secret", cwd=tmp_path / "home", stdin=addition(b"../secret", b"x"))
-    assert "\n1+x\n" in done.out and "PRIVATE" not in done.out
+    assert "\n1+x\n" in done.out
+    assert "PRIVATE" not in done.out
     assert set(tmp_path.iterdir()) == before | {tmp_path / "store"}
 
 

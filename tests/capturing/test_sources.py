@@ -82,7 +82,8 @@ def test_excluded_paths_are_rows_and_a_rename_goes_by_its_new_path(repo, source)
     if source:
         repo.commit() if "commit" in source else repo.git("add", "-A")
     found = Captured(repo, exclude=["vendor/", "*.snap"], **source)
-    assert found.changed() == ["21+o 21"] and not found.notices
+    assert found.changed() == ["21+o 21"]
+    assert not found.notices
     assert {path: (c["status"], c["labels"]) for path, c in found.changes.items()} == {
         "out": ("renamed", []),
         "vendor/a": ("modified", ["excluded"]),
@@ -96,7 +97,9 @@ def test_an_exclusion_takes_whole_folders_and_one_that_misses_is_told(edited, tm
     edited.write({"a/node_modules/b/c": "1\n"})
     patterns = [word for glob in ("**/node_modules/", "/src", "app.py") for word in ("--exclude", glob)]
     done = run("list", *patterns, cwd=edited, env={"GIT_DIR": str(tmp_path)})
-    assert "2 excluded" in done.out and done.err.count("matches no") == 1 and "--exclude app.py" in done.err
+    assert "2 excluded" in done.out
+    assert done.err.count("matches no") == 1
+    assert "--exclude app.py" in done.err
     assert "GIT_DIR is ignored" in done.err
 
 

@@ -30,10 +30,12 @@ COMMANDS = [
 def test_capture_prints_the_token_alone_and_other_commands_take_it(edited, store):
     done = run("capture", cwd=edited)
     token = done.out.strip()
-    assert re.fullmatch(r"[0-9a-f]{64}\n", done.out) and "3 files +3 -1" in done.err
+    assert re.fullmatch(r"[0-9a-f]{64}\n", done.out)
+    assert "3 files +3 -1" in done.err
     assert run("show", "--json", "--manifest", token).stdout == (store / token / "manifest.json").read_bytes()
     shown = run("show", "--manifest", token).out
-    assert str(store / token / "changes.patch") in shown and "src/app.py +1 -1" in shown
+    assert str(store / token / "changes.patch") in shown
+    assert "src/app.py +1 -1" in shown
     assert run("verify", "--manifest", token).out.startswith(f"verified {token}")
 
 
@@ -62,22 +64,26 @@ def test_the_tool_commands_print_the_tools_text(edited, words, arguments):
 )
 def test_failures_go_to_stderr(edited, words, status, message):
     done = run(*words.split(), cwd=edited, status=status)
-    assert done.out == "" and message in done.err
+    assert done.out == ""
+    assert message in done.err
 
 
 @pytest.mark.parametrize("command", ["show", "list", "read", "search x", "capture"])
 def test_captured_text_cannot_drive_a_terminal(command):
     patch = b"Only in x: \x1b[2J\n" + addition(b"\\033]0;x\\007\\n[bold]\\302\\233", b"x\x1b[2J\rx\xc2\x9b")
     done = run(*command.split(), "--patch", "-", stdin=patch, env={"PYTHONIOENCODING": "ascii"})
-    assert "\\x1b" in done.out + done.err and not re.search("[\x1b\x07\r\x9b]", done.out + done.err)
+    assert "\\x1b" in done.out + done.err
+    assert not re.search("[\x1b\x07\r\x9b]", done.out + done.err)
 
 
 def test_a_closed_or_full_output_is_no_traceback(edited):
     edited.write({f"file-{n}": numbered("x") for n in range(2000)})
     for redirect in ("| true", "> /dev/full"):
         done = subprocess.run(f"{EVIDENCE} show {redirect}", shell=True, cwd=edited, capture_output=True, text=True)
-        assert "Traceback" not in done.stderr and "Exception" not in done.stderr
-    assert done.returncode == 1 and "No space left" in done.stderr
+        assert "Traceback" not in done.stderr
+        assert "Exception" not in done.stderr
+    assert done.returncode == 1
+    assert "No space left" in done.stderr
 
 
 def test_version_and_help_with_an_example_for_each_command():

@@ -19,7 +19,8 @@ pytestmark = pytest.mark.anyio
 async def test_a_launch_captures_once_and_outlives_the_repository(edited, anyio_backend, tmp_path):
     edited.write({"long.txt": numbered("long", 3000)})
     async with connect("--repo", edited, "--events", tmp_path / "log", backend=anyio_backend) as client:
-        assert "left unread" in client.instructions and "later edits need a new launch" in client.instructions
+        assert "left unread" in client.instructions
+        assert "later edits need a new launch" in client.instructions
         tools = (await client.list_tools()).tools
         assert [tool.name for tool in tools] == ["evidence_list", "evidence_read", "evidence_search"]
         assert all(tool.annotations.read_only_hint and tool.output_schema is None for tool in tools)
@@ -52,9 +53,11 @@ async def test_a_launch_captures_once_and_outlives_the_repository(edited, anyio_
         with pytest.raises(MCPError, match="no such prompt"):
             await client.get_prompt("other")
     launch, first, *rest = map(json.loads, (tmp_path / "log").read_text().splitlines())
-    assert launch["type"] == "launch" and len(rest) == 10
+    assert launch["type"] == "launch"
+    assert len(rest) == 10
     assert (first["tool"], first["arguments"], first["error"]) == ("evidence_read", {"path": "src"}, None)
-    assert first["hash"] == blake3(before[0].encode()).hexdigest() and len(first["chunks"]) == 1
+    assert first["hash"] == blake3(before[0].encode()).hexdigest()
+    assert len(first["chunks"]) == 1
     assert (rest[5]["error"], rest[5]["message"]) == ("not_found", failure)
 
 

@@ -36,7 +36,8 @@ def server(edited, tmp_path):
 def test_a_request_past_the_limit_is_refused_and_serving_goes_on(server, tmp_path):
     assert "result" in server.ask(json.dumps(request(1)).ljust(1024 * 1024))
     refusal = server.ask(json.dumps(request(2)).ljust(1024 * 1024 + 1))
-    assert refusal["id"] == 2 and "at most 1 MiB" in refusal["error"]["message"]
+    assert refusal["id"] == 2
+    assert "at most 1 MiB" in refusal["error"]["message"]
     id_last = request("x-3", "a" * 5_000_000)
     id_last["id"] = id_last.pop("id")
     assert server.ask(id_last)["id"] == "x-3"
@@ -58,5 +59,6 @@ def test_missing_or_damaged_evidence_exits_before_serving(edited, store):
     patch.write_bytes(patch.read_bytes().upper())
     for given, code in ((token, "evidence_corrupt"), ("0" * 64, "evidence_missing")):
         done = run("serve", "--manifest", given, stdin=hello, status=1)
-        assert done.out == "" and done.err.startswith(f"error: {code}: ")
+        assert done.out == ""
+        assert done.err.startswith(f"error: {code}: ")
     assert "give --patch a file" in run("serve", "--patch", "-", status=2).err

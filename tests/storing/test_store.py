@@ -60,7 +60,8 @@ def test_damage_is_noticed_before_and_after_opening_and_capturing_again_repairs_
     for tool, arguments in CALLS.items():
         reply = found.tools.call(tool, arguments)
         if (tool, name, how) != ("evidence_list", "changes.patch", "flip"):  # a list returns none of its text
-            assert reply.error == code and "\n" not in reply.text
+            assert reply.error == code
+            assert "\n" not in reply.text
     for attempt in (found.evidence.verify, lambda: open_evidence(found.token)):
         with pytest.raises(EvidenceError) as raised:
             attempt()
@@ -179,9 +180,11 @@ def test_failing_any_write_step_leaves_a_whole_capture_or_none(patch, tmp_path, 
                 capture(patch=patch, store=store)
                 break
             except EvidenceError as error:
-                assert error.code == "store_failed" and "No space left" in error.message
+                assert error.code == "store_failed"
+                assert "No space left" in error.message
         whole_captures(store)
-    assert failing > 0 and whole_captures(store) == 1
+    assert failing > 0
+    assert whole_captures(store) == 1
 
 
 def test_a_disk_that_really_takes_no_more(patch, store):
@@ -200,7 +203,8 @@ os.fsync = lambda fd: next(calls) == {syncs} and os.kill(os.getpid(), 9)
 evidence_server.capture(patch={str(patch)!r})"""
     assert subprocess.run([sys.executable, "-c", program]).returncode == -9
     survivors = whole_captures(store)
-    assert survivors == (syncs == 3) and len(list(store.iterdir())) == survivors + 1
+    assert survivors == (syncs == 3)
+    assert len(list(store.iterdir())) == survivors + 1
     run("prune", "--older-than", "1d")
     assert len(list(store.iterdir())) == whole_captures(store) == survivors
 
@@ -237,7 +241,10 @@ def test_the_frozen_format_1_capture_opens_whole():
     tools = Tools(evidence, page_bytes=65536)
     listing, text = tools.call("evidence_list").text, tools.call("evidence_read").text
     for row in ("renamed moved.txt +1 -0", "type-changed link +1 -1", "added caf\\xe9 +1 -0", "deleted gone +0 -1"):
-        assert f"\n{row}" in listing and f"\n## {row}" in text
+        assert f"\n{row}" in listing
+        assert f"\n## {row}" in text
     assert all(word in listing for word in ("binary", "excluded", "generated", "100755", "notice: separate"))
-    assert "\n1>www" in text and "\n400+row 400\n" in text and text.count("w") > 7000
+    assert "\n1>www" in text
+    assert "\n400+row 400\n" in text
+    assert text.count("w") > 7000
     assert "| 1 matches" in tools.call("evidence_search", {"term": "wEND"}).text

@@ -47,7 +47,8 @@ def lines_of(pages):
     found, path = [], None
     for page in pages:
         first, *body, last = page.split("\n")
-        assert first.startswith("evidence ") and last.startswith("-- end")
+        assert first.startswith("evidence ")
+        assert last.startswith("-- end")
         for line in body:
             if heading := HEADING.fullmatch(line):
                 path = heading[2]
