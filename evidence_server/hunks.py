@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from evidence_server.escapes import decode, show_text
 from evidence_server.manifest import Chunk
 
 HUNK_HEADER = re.compile(rb"@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@")
@@ -20,6 +21,11 @@ class Line(NamedTuple):
     @property
     def number(self) -> int:
         return self.old if self.marker == b"-" else self.new
+
+    @property
+    def shown(self) -> str:
+        """The text as replies show it, with its escapes."""
+        return show_text(decode(self.text))
 
     def numbered(self) -> bytes:
         if self.marker not in FILE_LINES:

@@ -83,6 +83,20 @@ class Git:
             finally:
                 process.kill()
 
+    def start(self, *args: str) -> subprocess.Popen[bytes]:
+        """Start a command that answers requests on its pipes, such as `cat-file --batch`. The caller ends it."""
+        try:
+            return subprocess.Popen(
+                [*self._command, *args],
+                cwd=self._folder,
+                env=self._env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            )
+        except OSError as error:
+            raise EvidenceError("capture_failed", f"cannot run git in {self._folder}: {error.strerror}") from error
+
     def _finish(self, command: str, status: int, stderr: bytes) -> None:
         if status != 0:
             raise EvidenceError("capture_failed", f"git {command} failed: {said(stderr) or f'status {status}'}")
