@@ -1,8 +1,10 @@
 """A JSON Lines log whose own failure never fails the work it records."""
 
+import fcntl
 import json
 import os
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self, cast
@@ -43,6 +45,10 @@ class EventLog:
             self._fd = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
         except OSError as error:
             self.failure = error.strerror
+            return
+        # The lock tells `prune --events` that the log is in use. One that cannot be locked is still written.
+        with suppress(OSError):
+            fcntl.flock(self._fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
     def write(self, event: Event) -> None:
         line = f"{json_text(event.model_dump())}\n".encode()

@@ -7,6 +7,7 @@ import click
 from evidence_server.answering.wording import describe_source, totals
 from evidence_server.cli.sources import SourceOptions, emit, store_option, with_source
 from evidence_server.escapes import counted
+from evidence_server.storing import beside
 from evidence_server.storing import store as captures
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -40,11 +41,18 @@ def _age(_context: click.Context, _option: click.Parameter, text: str) -> float:
 
 @click.command(epilog="Example: evidence prune --older-than 30d")
 @click.option("--older-than", metavar="AGE", required=True, callback=_age, help="Such as 12h, 30d or 2w.")
+@click.option("--events", is_flag=True, help="Also remove the stages' default event logs of that age.")
 @store_option
-def prune(older_than: float, store: str | None) -> None:
-    """Remove old captures and abandoned temporary folders."""
-    removed = captures.prune(captures.locate_store(store), older_than)
-    emit(f"removed {counted(len(removed), 'folder')}")
+def prune(older_than: float, events: bool, store: str | None) -> None:
+    """Remove old captures, and whatever killed runs left behind."""
+    location = captures.locate_store(store)
+    folders = len(captures.prune(location, older_than))
+    folders += len(beside.remove_abandoned_sessions(location))
+    summary = f"removed {counted(folders, 'folder')}"
+    if events:
+        logs = beside.remove_old_event_logs(location, older_than)
+        summary += f" and {counted(len(logs), 'event log')}"
+    emit(summary)
 
 
 COMMANDS = {"capture": capture, "verify": verify, "prune": prune}

@@ -20,6 +20,7 @@ from blake3 import blake3
 from evidence_server.errors import EvidenceError
 from evidence_server.limits import LIMITS, mib
 from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE, Manifest
+from evidence_server.storing.locks import is_locked, locked
 
 TOKEN = re.compile(r"[0-9a-f]{64}")
 _SCRATCH = ".evidence-tmp-"
@@ -48,25 +49,15 @@ def _reporting(store: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _locked(folder: Path, mode: int) -> Iterator[int]:
-    fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(fd, mode)
-        yield fd
-    finally:
-        os.close(fd)
-
-
-@contextmanager
 def scratch(store: Path) -> Iterator[Path]:
     """A private folder in the store, removed afterwards."""
     with _reporting(store):
         store.mkdir(mode=0o700, parents=True, exist_ok=True)
         # The store's lock keeps `prune` away until the new folder has a lock of its own.
-        with _locked(store, fcntl.LOCK_SH) as store_fd:
+        with locked(store, fcntl.LOCK_SH) as store_fd:
             folder = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=store))
             try:
-                with _locked(folder, fcntl.LOCK_EX):
+                with locked(folder, fcntl.LOCK_EX):
                     fcntl.flock(store_fd, fcntl.LOCK_UN)
                     yield folder
             finally:
@@ -86,9 +77,9 @@ def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:
         fresh.mkdir(mode=0o700)
         _write(fresh / PATCH_FILE, patch)
         _write(fresh / MANIFEST_FILE, [encoded])
-        with _locked(fresh, fcntl.LOCK_SH) as fresh_fd:
+        with locked(fresh, fcntl.LOCK_SH) as fresh_fd:
             os.fsync(fresh_fd)
-        with _locked(store, fcntl.LOCK_EX) as store_fd:
+        with locked(store, fcntl.LOCK_EX) as store_fd:
             if _same(fresh, target):
                 os.utime(target)  # `prune` goes by the last time it was captured
                 return token
@@ -126,7 +117,7 @@ def prune(store: Path, older_than: float) -> list[str]:
     if not store.exists():
         return []
     removed = []
-    with scratch(store) as work, _locked(store, fcntl.LOCK_EX):
+    with scratch(store) as work, locked(store, fcntl.LOCK_EX):
         for folder in sorted(store.iterdir()):
             with suppress(FileNotFoundError):  # a running capture has just removed its scratch folder
                 status = folder.lstat()
@@ -147,10 +138,4 @@ def _is_capture(folder: Path) -> bool:
 
 
 def _abandoned(folder: Path) -> bool:
-    if not folder.name.startswith(_SCRATCH):
-        return False
-    try:
-        with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-            return True
-    except BlockingIOError:
-        return False
+    return folder.name.startswith(_SCRATCH) and not is_locked(folder)
