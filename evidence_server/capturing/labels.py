@@ -7,7 +7,7 @@ from evidence_server.manifest import Change
 SUBMODULE_MODE = "160000"
 _MODE_LABELS = {"120000": "symlink", SUBMODULE_MODE: "submodule"}
 
-_GENERATED_NAMES = {
+_LOCK_FILES = {
     ".terraform.lock.hcl",
     "Cargo.lock",
     "Gemfile.lock",
@@ -43,6 +43,11 @@ _LFS_POINTER = re.compile(rb"\n[-+]oid sha256:[0-9a-f]{64}\n")
 _LFS_PATCH_BYTES = 2048
 
 
+def is_lock_file(path: str) -> bool:
+    """Whether the path has the name of a package manager's lock file, in any folder."""
+    return path.rpartition("/")[2] in _LOCK_FILES
+
+
 def labels_for(change: Change, sections: list[bytes], declared_generated: bool | None) -> set[str]:
     labels = {_MODE_LABELS[mode] for mode in (change.old_mode, change.new_mode) if mode in _MODE_LABELS}
     # Renaming hand-written code to a generated name must not excuse it from review.
@@ -55,4 +60,4 @@ def labels_for(change: Change, sections: list[bytes], declared_generated: bool |
 
 
 def _generated_name(path: str) -> bool:
-    return path.rpartition("/")[2] in _GENERATED_NAMES or path.endswith(_GENERATED_ENDINGS)
+    return is_lock_file(path) or path.endswith(_GENERATED_ENDINGS)
