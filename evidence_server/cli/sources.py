@@ -87,11 +87,20 @@ class SourceOptions:
             if (used := Repository(Path()).git_dir) != Path(named).resolve():
                 yield f"GIT_DIR is ignored, and this change is from {used}"
 
-    def open(self) -> Evidence:
+    def open(self, *, hiding_source: bool = False) -> Evidence:
+        """The verified evidence, captured first unless `--manifest` names it.
+
+        A finished capture cannot change, so other source options beside `--manifest` are a usage error.
+        A stage sets `hiding_source`: it takes `--exclude` there, to keep paths from its source tools.
+        """
         if self.manifest is None:
-            return open_evidence(self.capture()[0], store=self.store)
-        if self.staged or self.exclude or {self.commit, self.base, self.head, self.patch, self.context} != {None}:
-            raise click.UsageError("--manifest names a finished capture, so it takes only --store and --repo")
+            token, _ = self.capture()
+            return open_evidence(token, store=self.store)
+        values = (self.commit, self.base, self.head, self.patch, self.context)
+        chooses_a_change = self.staged or any(value is not None for value in values)
+        if chooses_a_change or (self.exclude and not hiding_source):
+            allowed = "--store, --repo and --exclude" if hiding_source else "--store and --repo"
+            raise click.UsageError(f"--manifest names a finished capture, so it takes only {allowed}")
         return open_evidence(self.manifest, store=self.store)
 
     @property
@@ -116,4 +125,8 @@ def with_source(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def emit(text: str) -> None:
     """A result, on stdout, in UTF-8 whatever the locale. Only a terminal gets colours."""
-    click.echo((text if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else click.unstyle(text)).encode())
+    if sys.stdout is None:
+        raise OSError("standard output is closed, so the result cannot be written")
+    if os.environ.get("NO_COLOR") or not sys.stdout.isatty():
+        text = click.unstyle(text)
+    click.echo(text.encode())

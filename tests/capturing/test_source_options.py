@@ -1,0 +1,39 @@
+"""The source options as a command gets them, and how a result leaves."""
+
+import os
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from evidence_server import capture
+from evidence_server.cli.sources import with_source
+from tests.support import run
+
+
+@click.command()
+@with_source
+def stage(source):
+    click.echo(source.open(hiding_source=True).token)
+
+
+def test_a_stage_takes_exclude_beside_a_stored_capture(edited):
+    token = capture(edited)
+    assert CliRunner().invoke(stage, ["--manifest", token, "--exclude", "src/"]).output == f"{token}\n"
+
+
+@pytest.mark.parametrize("option", ["--staged", "--base=HEAD", "--context=0"])
+def test_a_stage_takes_no_other_source_option_beside_it(edited, option):
+    result = CliRunner().invoke(stage, ["--manifest", capture(edited), option])
+    assert result.exit_code == 2
+    assert "takes only --store, --repo and --exclude" in result.output
+
+
+def test_other_commands_refuse_exclude_beside_a_stored_capture(edited):
+    done = run("list", "--manifest", capture(edited), "--exclude", "src/", status=2)
+    assert "takes only --store and --repo" in done.err
+
+
+def test_a_closed_standard_output_is_an_error_without_a_traceback(edited):
+    done = run("list", cwd=edited, preexec_fn=lambda: os.close(1), status=1)
+    assert done.err == "error: standard output is closed, so the result cannot be written\n"
