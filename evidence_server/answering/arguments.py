@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import shorten, show_line
@@ -81,6 +82,12 @@ class ReadArguments(Arguments):
         max_length=LIMITS.chunks_argument_chars,
         description=f'Chunk numbers, as "7" or "7-9,40", in at most {LIMITS.chunks_argument_chars} characters. '
         "With path, both apply.",
+    )
+    # None leaves the choice to the session.
+    compact: bool | SkipJsonSchema[None] = Field(
+        None,
+        description="Whether to fold repeated edits, moved code and base64 media into short notes. "
+        "Off by default, except in a draft or review stage. With false, every line is shown.",
     )
 
 

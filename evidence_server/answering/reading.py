@@ -1,11 +1,14 @@
 """`evidence_read`: whole chunks, packed into pages by the sizes that the manifest records."""
 
-from collections.abc import Iterable
-from itertools import chain, groupby
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, chain
 
 from evidence_server.answering.arguments import ReadArguments
-from evidence_server.answering.runs import merge, parse_runs, runs_of, show_runs
-from evidence_server.answering.view import Reply, View, line_cost, pack, page_of
+from evidence_server.answering.paging import Part, Section, line_cost, pack, page_of, paginate
+from evidence_server.answering.replies import Reply, ShownChunk, join_fields
+from evidence_server.answering.runs import merge, parse_runs, runs_by_file, show_runs
+from evidence_server.answering.view import View
 from evidence_server.answering.wording import describe
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_text
@@ -14,87 +17,111 @@ from evidence_server.manifest import Change, Manifest
 from evidence_server.storing.evidence import Evidence
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """A selection's pages. Each of `runs` is a section: consecutive chunks of one file."""
+
+    runs: list[range]
+    pages: list[list[Part]]
+    textless: list[Change]
+
+
 def read(view: View, arguments: ReadArguments) -> Reply:
+    """One page of the selected chunks, which the ledger then records."""
     key = ("read", arguments.path, arguments.chunks)
-    pages, textless = view.remember(key, lambda: _lay_out(view, arguments))
-    if textless and not pages[0]:
-        rows = view.remember((*key, "rows"), lambda: pack(map(_textless, textless), line_cost, view.room))
-        return Reply(view.frame("read", arguments, len(rows), page_of(rows, arguments.page)))
-    numbers = page_of(pages, arguments.page)
-    lines = render(view.evidence, numbers)
+    layout = view.remember(key, lambda: _lay_out(view, arguments))
+    if layout.textless and not layout.runs:
+        rows = view.remember((*key, "rows"), lambda: pack(map(_textless, layout.textless), line_cost, view.room))
+        return Reply(view.frame("evidence_read", arguments, len(rows), page_of(rows, arguments.page)))
+
+    runs = [layout.runs[section][items.start : items.stop] for section, items in page_of(layout.pages, arguments.page)]
+    lines, shown = _render(view.evidence, runs)
     if sum(map(line_cost, lines)) > view.room:
         raise EvidenceError("evidence_corrupt", "a chunk is larger than the manifest says. Capture the change again")
-    view.ledger.add(numbers)
-    last = _beyond_the_text(view.evidence.manifest, len(textless))
-    return Reply(view.frame("read", arguments, len(pages), lines, last=last), chunks=tuple(numbers))
+    delivered = view.ledger.add(shown)
+    last = _beyond_the_text(view.evidence.manifest, len(layout.textless))
+    text = view.frame("evidence_read", arguments, len(layout.pages), lines, last=last)
+    return Reply(text, chunks=tuple(sorted(delivered)), shown=tuple(shown))
 
 
-def _beyond_the_text(manifest: Manifest, textless: int) -> str:
-    gaps = [f"no text for {counted(textless, 'more path')}"] if textless else []
-    gaps += [counted(len(manifest.notices), "notice")] if manifest.notices else []
-    parts = ["" if manifest.changes else "no changes", f"{', '.join(gaps)}: see evidence_list" if gaps else ""]
-    return " | ".join(filter(None, parts))
+def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) -> Iterator[tuple[int, str]]:
+    """Each chunk's number and text, in order, as a session with exactly this scope would be shown it.
 
-
-def render(evidence: Evidence, numbers: list[int]) -> list[str]:
-    lines = []
-    texts = dict(zip(numbers, evidence.read(numbers), strict=True))
-    for run in _unbroken(evidence, numbers):
-        lines.append(_heading(evidence, evidence.owner(run.start), run))
+    A file's heading goes with its first chunk. Raises `EvidenceError` if the capture is damaged.
+    """
+    for run in runs_by_file(evidence, sorted(set(numbers))):
         for number in run:
-            numbered = b"\n".join([line.numbered() for line in walk(evidence.chunks[number - 1], texts[number])])
-            lines.append(show_text(decode(numbered)))
-    return lines
+            lines, _ = _render(evidence, [range(number, number + 1)])
+            yield number, "\n".join(lines[number != run.start :])
 
 
-def paginate(evidence: Evidence, numbers: Iterable[int], room: int) -> list[list[int]]:
-    pages: list[list[int]] = [[]]
-    left, previous, owner, heading = room, -1, -1, 0
-    for number in numbers:
-        follows = number == previous + 1 and evidence.owners[number - 1] == owner
-        if evidence.owners[number - 1] != owner:
-            owner, heading = evidence.owners[number - 1], heading_bytes(evidence, evidence.owner(number))
-        shown = evidence.chunks[number - 1].shown
-        if shown + (0 if follows else heading) > left and pages[-1]:
-            pages.append([])
-            left, follows = room, False
-        pages[-1].append(number)
-        left -= shown + (0 if follows else heading)
-        previous = number
-    return pages
-
-
-def heading_bytes(evidence: Evidence, change: Change) -> int:
-    """The most that any heading of this change takes. Its two last chunks have the widest numbers."""
-    return line_cost(_heading(evidence, change, evidence.numbers(change)[-2:])) + 1
-
-
-def _lay_out(view: View, arguments: ReadArguments) -> tuple[list[list[int]], list[Change]]:
+def _lay_out(view: View, arguments: ReadArguments) -> _Layout:
     evidence = view.evidence
     changes = view.select(arguments.path)
-    numbers: Iterable[int] = view.ledger.scope
-    if arguments.chunks:
-        numbers = list(chain(*parse_runs(arguments.chunks, len(evidence.chunks))))
-        if arguments.path:
-            paths = {change.path for change in changes}
-            numbers = [number for number in numbers if evidence.owner(number).path in paths]
-        if not numbers:
-            has = show_runs(merge(map(evidence.numbers, changes)), 200)
-            raise EvidenceError("not_found", f"none of those chunks is in that path, whose chunks are: {has or 'none'}")
-        return paginate(evidence, numbers, view.room), []
+    runs = runs_by_file(evidence, _selected(view, arguments, changes))
+    sections = []
+    for run in runs:
+        costs = (evidence.chunks[number - 1].shown for number in run)
+        sections.append(Section(_heading_bytes(evidence, run), list(accumulate(costs))))
+    textless = [] if arguments.chunks else [change for change in changes if not change.chunks]
+    return _Layout(runs, paginate(sections, view.room), textless)
+
+
+def _selected(view: View, arguments: ReadArguments, changes: list[Change]) -> Iterable[int]:
+    """The chunks that the arguments select, given the changes that their path names."""
+    evidence = view.evidence
+    if not arguments.chunks:
+        return chain(*map(evidence.numbers, changes)) if arguments.path else view.ledger.scope
+    numbers = list(chain(*parse_runs(arguments.chunks, len(evidence.chunks))))
     if arguments.path:
-        numbers = chain(*map(evidence.numbers, changes))
-    return paginate(evidence, numbers, view.room), [change for change in changes if not change.chunks]
+        paths = {change.path for change in changes}
+        numbers = [number for number in numbers if evidence.owner(number).path in paths]
+    if not numbers:
+        valid = show_runs(merge(map(evidence.numbers, changes)), 200) or "none"
+        raise EvidenceError("not_found", f"none of those chunks is in that path, whose chunks are: {valid}")
+    return numbers
 
 
-def _unbroken(evidence: Evidence, numbers: list[int]) -> list[range]:
-    by_file = groupby(numbers, lambda number: evidence.owners[number - 1])
-    return [run for _, of_file in by_file for run in runs_of(of_file)]
+def _render(evidence: Evidence, runs: list[range]) -> tuple[list[str], list[ShownChunk]]:
+    """A page's text between its first and last lines, in pieces of one or more lines, and where each chunk lies."""
+    texts = iter(evidence.read(chain(*runs)))
+    pieces = []
+    shown = []
+    line = 1  # the page's first line is the frame's
+    for run in runs:
+        pieces.append(_heading(evidence, run))
+        line += 1
+        for number in run:
+            numbered = [each.numbered() for each in walk(evidence.chunks[number - 1], next(texts))]
+            pieces.append(show_text(decode(b"\n".join(numbered))))
+            shown.append(ShownChunk(number, range(line, line + len(numbered))))
+            line += len(numbered)
+    return pieces, shown
 
 
-def _heading(evidence: Evidence, change: Change, run: range) -> str:
+def _heading(evidence: Evidence, run: range) -> str:
+    change = evidence.owner(run.start)
     return "## " + describe(change, f"chunks {show_runs([run])} of {show_runs([evidence.numbers(change)])}")
+
+
+def _heading_bytes(evidence: Evidence, run: range) -> int:
+    """The most that any heading of this run's file takes. Its two last chunks have the widest numbers."""
+    widest = evidence.numbers(evidence.owner(run.start))[-2:]
+    return line_cost(_heading(evidence, widest)) + 1
 
 
 def _textless(change: Change) -> str:
     return "## " + describe(change)
+
+
+def _beyond_the_text(manifest: Manifest, textless: int) -> str:
+    """What a read's final page adds, so that reading every page is not taken for seeing everything."""
+    gaps = []
+    if textless:
+        gaps.append(f"no text for {counted(textless, 'more path')}")
+    if manifest.notices:
+        gaps.append(counted(len(manifest.notices), "notice"))
+    empty = "" if manifest.changes else "no changes"
+    if not gaps:
+        return empty
+    return join_fields(empty, f"{', '.join(gaps)}: see evidence_list")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from evidence_server.errors import EvidenceError
+from evidence_server.storing.evidence import Evidence
 
 _RUN = re.compile(r"\s*([0-9]+)\s*(?:-\s*([0-9]+)\s*)?")
 
@@ -20,6 +21,18 @@ def merge(runs: Iterable[range]) -> list[range]:
 
 def runs_of(numbers: Iterable[int]) -> list[range]:
     return merge(range(number, number + 1) for number in numbers)
+
+
+def runs_by_file(evidence: Evidence, numbers: Iterable[int]) -> list[range]:
+    """The numbers in their own order, as runs of consecutive chunks that each lie in one file."""
+    owners = evidence.owners
+    runs: list[range] = []
+    for number in numbers:
+        if runs and number == runs[-1].stop and owners[number - 1] == owners[number - 2]:
+            runs[-1] = range(runs[-1].start, number + 1)
+        else:
+            runs.append(range(number, number + 1))
+    return runs
 
 
 def show_runs(runs: Iterable[range], limit: int | None = None) -> str:

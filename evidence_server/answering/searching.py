@@ -7,17 +7,18 @@ from itertools import groupby
 
 from evidence_server.answering.arguments import SearchArguments
 from evidence_server.answering.matching import Hit, Matcher, Stretch, stretches
-from evidence_server.answering.view import Reply, View, line_cost, pack, page_of
+from evidence_server.answering.paging import Section, line_cost, pack, page_of, paginate
+from evidence_server.answering.previews import PREVIEW_BYTES, preview
+from evidence_server.answering.replies import Reply
+from evidence_server.answering.view import View
 from evidence_server.answering.wording import describe, short_path, tally
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import counted, decode, show_line, size
+from evidence_server.escapes import counted, size
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change
 
-_PREVIEW_BYTES = 120
-_BEFORE_MATCH = 30
 # A preview with its number, marker and line end, and the line that names its chunk.
-_HIT_BYTES = _PREVIEW_BYTES + 13 + 16
+_HIT_BYTES = PREVIEW_BYTES + 13 + 16
 _ESCAPE = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
 
 
@@ -46,14 +47,16 @@ def search(view: View, arguments: SearchArguments) -> Reply:
     needed = sum(headings[file.change.path] + file.count * _HIT_BYTES for file in files)
     if needed + sum(map(line_cost, opening)) > view.room:
         opening += _totals(files, view.room // 4)
-    pages = _paginate(files, headings, view.room - sum(map(line_cost, opening)), view.room)
+    sections = (_section(file, headings[file.change.path]) for file in files)
+    pages = paginate(sections, view.room, opening=sum(map(line_cost, opening)))
     lines = opening if arguments.page == 1 else []
-    for file, wanted in page_of(pages, arguments.page):
+    for index, wanted in page_of(pages, arguments.page):
+        file = files[index]
         lines.append(_heading(file.change, file.count))
         for chunk, hits in groupby(_hits(view, matcher, file, wanted), lambda hit: hit.chunk):
             lines += (f"@@ chunk {chunk}", *map(_preview, hits))
     title = f"{sum(file.count for file in files)} matches in {counted(len(files), 'file')}"
-    return Reply(view.frame("search", arguments, len(pages), lines, title))
+    return Reply(view.frame("evidence_search", arguments, len(pages), lines, title))
 
 
 def _scope(view: View, path: str) -> tuple[list[Stretch], str]:
@@ -96,20 +99,9 @@ def _totals(files: list[_File], room: int) -> list[str]:
     return rows
 
 
-def _paginate(files: list[_File], headings: dict[str, int], left: int, room: int) -> list[list[tuple[_File, range]]]:
+def _section(file: _File, heading: int) -> Section:
     """Every hit is charged its largest size, so that no preview is made just to find a page's start."""
-    pages: list[list[tuple[_File, range]]] = [[]]
-    for file in files:
-        heading, done = headings[file.change.path], 0
-        while (end := done + (left - heading) // _HIT_BYTES) < file.count:
-            if end > done:
-                pages[-1].append((file, range(done, end)))
-                done = end
-            pages.append([])
-            left = room
-        pages[-1].append((file, range(done, file.count)))
-        left -= heading + (file.count - done) * _HIT_BYTES
-    return pages
+    return Section(heading, range(_HIT_BYTES, file.count * _HIT_BYTES + 1, _HIT_BYTES))
 
 
 def _hits(view: View, matcher: Matcher, file: _File, wanted: range) -> list[Hit]:
@@ -120,14 +112,4 @@ def _hits(view: View, matcher: Matcher, file: _File, wanted: range) -> list[Hit]
 
 
 def _preview(hit: Hit) -> str:
-    text = hit.line.text
-    shown = show_line(decode(text[: _PREVIEW_BYTES + 1]))
-    if size(shown) > _PREVIEW_BYTES:
-        before = show_line(decode(text[max(hit.column - 2 * _BEFORE_MATCH, 0) : hit.column])).encode()
-        if len(before) > _BEFORE_MATCH:
-            before = "…".encode() + before[-_BEFORE_MATCH:]
-        data = before + show_line(decode(text[hit.column : hit.column + _PREVIEW_BYTES + 4])).encode()
-        if len(data) > _PREVIEW_BYTES:
-            data = data[: _PREVIEW_BYTES - 3] + "…".encode()
-        shown = data.decode(errors="ignore")
-    return f"{hit.line.number}{hit.line.marker.decode()}{shown}"
+    return f"{hit.line.number}{hit.line.marker.decode()}{preview(hit.line.text, hit.column)}"

@@ -1,16 +1,16 @@
 """The tool table. MCP, the Copilot bridge, the command line and schemas/ all derive from it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from evidence_server.answering.arguments import Arguments, ListArguments, ReadArguments, SearchArguments
 from evidence_server.answering.ledger import Ledger
 from evidence_server.answering.listing import list_changes
 from evidence_server.answering.reading import read
+from evidence_server.answering.replies import Reply as Reply
 from evidence_server.answering.searching import search
-from evidence_server.answering.view import Reply as Reply
 from evidence_server.answering.view import View
 from evidence_server.errors import EvidenceError
 from evidence_server.limits import LIMITS
@@ -19,10 +19,12 @@ from evidence_server.storing.evidence import Evidence
 
 @dataclass(frozen=True)
 class Tool:
+    """One tool. Its handler takes what the table's owner gives it (here a `View`) and the parsed arguments."""
+
     name: str
     description: str
     arguments: type[Arguments]
-    handler: Callable[[View, Any], Reply]
+    handler: Callable[[Any, Any], Reply]
 
 
 TABLE = {
@@ -67,6 +69,33 @@ class Tools:
         self.view = View(evidence, Ledger(len(evidence.chunks)), page_bytes)
         # Also keeps parallel searches from each holding a copy of the patch.
         self._lock = threading.Lock()
+
+    @classmethod
+    def for_session(
+        cls, evidence: Evidence, *, scope: Sequence[int] | None, compact: bool, page_bytes: int = LIMITS.min_page_bytes
+    ) -> Self:
+        """The tools of one session of a stage. Not public.
+
+        The ledger, and a read with no selection, cover only the chunks in `scope`; None means all. With `compact`,
+        reads are compact unless they say otherwise, and references range over the whole scope.
+        """
+        tools = cls(evidence, page_bytes=page_bytes)
+        tools.view = View(evidence, Ledger(len(evidence.chunks), scope), page_bytes, compact=compact)
+        return tools
+
+    def fresh(self) -> Self:
+        """Tools with the same evidence, page size, scope and defaults, that have read nothing. Not public."""
+        view = self.view
+        tools = self.for_session(
+            view.evidence, scope=view.ledger.scope, compact=view.compact, page_bytes=view.page_bytes
+        )
+        tools.view.snapshot = view.snapshot
+        return tools
+
+    @property
+    def ledger(self) -> Ledger:
+        """What these tools' reads have delivered. Any thread may use it, also during a call. Not public."""
+        return self.view.ledger
 
     def call(self, name: str, arguments: object = None) -> Reply:
         """Answer one call. A failure is a reply too, whose text starts `error: CODE: `."""

@@ -30,7 +30,9 @@ def _command(name: str, tool: Tool) -> click.Command:
         else:
             flag, metavar = f"--{field.replace('_', '-')}", "|".join(about.get("enum", [field.upper()]))
             is_flag = about["type"] == "boolean"
-            parameters.append(click.Option([flag], is_flag=is_flag, metavar=metavar, help=about["description"]))
+            # An option that is not given is absent, as in any other call.
+            option = click.Option([flag], is_flag=is_flag, default=None, metavar=metavar, help=about["description"])
+            parameters.append(option)
     summary, example = _HELP[name]
     declare = click.command(name, params=parameters, help=summary, epilog=f"Example: {example}")
     return declare(page_bytes_option(with_source(run)))
