@@ -1,7 +1,11 @@
-"""The lines of a chunk, each with the number it has in its file."""
+"""The lines of a chunk, each with the number it has in its file.
+
+A removed line has its old number, and any other its new one. Lines end at a line feed only.
+"""
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from evidence_server.escapes import decode, show_text
@@ -11,15 +15,26 @@ HUNK_HEADER = re.compile(rb"@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1
 FILE_LINES = (b" ", b"+", b"-")
 
 
+class Position(NamedTuple):
+    """A place in a file's hunks, with the fields that say where a `Chunk` starts."""
+
+    old_line: int
+    new_line: int
+    continues: str
+
+
 class Line(NamedTuple):
+    """One line of a hunk, or the part of it that lies in one chunk."""
+
     marker: bytes  # one of FILE_LINES, or the first byte of a hunk header or a no-newline note
     text: bytes
     old: int
     new: int
-    continued: bool
+    continued: bool  # whether it started in an earlier chunk
 
     @property
     def number(self) -> int:
+        """The number that replies give it."""
         return self.old if self.marker == b"-" else self.new
 
     @property
@@ -28,12 +43,13 @@ class Line(NamedTuple):
         return show_text(decode(self.text))
 
     def numbered(self) -> bytes:
+        """The line as a read gives it, before escaping."""
         if self.marker not in FILE_LINES:
             return self.marker + self.text
         return b"%d%b%b" % (self.number, b">" if self.continued else self.marker, self.text)
 
 
-def walk(chunk: Chunk, data: bytes) -> Iterator[Line]:
+def walk(chunk: Chunk | Position, data: bytes) -> Iterator[Line]:
     """The lines of `data`, which starts where `chunk` does and may run on into later chunks."""
     old, new, continued = chunk.old_line, chunk.new_line, bool(chunk.continues)
     for raw in (chunk.continues.encode() + data).removesuffix(b"\n").split(b"\n"):
@@ -45,3 +61,33 @@ def walk(chunk: Chunk, data: bytes) -> Iterator[Line]:
             new += marker != b"-"
         elif header := HUNK_HEADER.match(raw):
             old, new = int(header[1]), int(header[3])
+
+
+def advance(chunk: Chunk, data: bytes) -> Position:
+    """The position after `data`, which starts where `chunk` does and is empty or ends a line. It counts in bulk."""
+    if not data:
+        return Position(chunk.old_line, chunk.new_line, chunk.continues)
+    old, new = chunk.old_line, chunk.new_line
+    lines = b"\n" + chunk.continues.encode() + data
+    if header := HUNK_HEADER.match(lines, lines.rfind(b"\n@@ ") + 1):
+        old, new, lines = int(header[1]), int(header[3]), lines[header.end() :]
+    unchanged = lines.count(b"\n ")
+    return Position(old + unchanged + lines.count(b"\n-"), new + unchanged + lines.count(b"\n+"), "")
+
+
+def line_runs(text: bytes, markers: bytes, start: int, stop: int, *, with_notes: bool = False) -> Iterator[range]:
+    """Where lines with these markers follow each other, among the whole lines from `start` to `stop`.
+
+    A line feed must come before `start`. With `with_notes`, a no-newline note belongs to the line before it.
+    """
+    opening, closing = _run_edges(markers, with_notes)
+    while first := opening.search(text, start - 1, stop):
+        after = closing.search(text, first.end(), stop)
+        start = after.start() + 1 if after else stop
+        yield range(first.start() + 1, start)
+
+
+@cache
+def _run_edges(markers: bytes, with_notes: bool) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    members = markers + b"\\" if with_notes else markers
+    return re.compile(b"\n[%b]" % re.escape(markers)), re.compile(b"\n[^%b]" % re.escape(members))

@@ -29,7 +29,7 @@ def list_changes(view: View, arguments: ListArguments) -> Reply:
     """One page of rows, each marked with what of it is unread."""
     ledger_version = view.ledger.version if arguments.unread else None
     key = ("list", arguments.path, arguments.expand, ledger_version)
-    layout = view.remember(key, lambda: _lay_out(view, arguments))
+    layout = view.layouts.get(key, lambda: _lay_out(view, arguments))
     lines = [row.show(view.ledger) for row in page_of(layout.pages, arguments.page)]
     last = _FOLDED if layout.folded else ""
     return Reply(view.frame("evidence_list", arguments, len(layout.pages), lines, last=last))

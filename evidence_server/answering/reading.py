@@ -1,10 +1,15 @@
-"""`evidence_read`: whole chunks, packed into pages by the sizes that the manifest records."""
+"""`evidence_read`: whole chunks, packed into pages by the sizes that the manifest records, less what is folded.
 
-from collections.abc import Iterable, Iterator
+A plain read is a read with no folds. Every page's text is read from disk and hashed for that call, folded parts too.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 
 from evidence_server.answering.arguments import ReadArguments
+from evidence_server.answering.compacting.compaction import compact_lines, compact_size, find_folds, opening_size
+from evidence_server.answering.compacting.passages import Fold
 from evidence_server.answering.paging import Part, Section, line_cost, pack, page_of, paginate
 from evidence_server.answering.replies import Reply, ShownChunk, join_fields
 from evidence_server.answering.runs import merge, parse_runs, runs_by_file, show_runs
@@ -12,8 +17,7 @@ from evidence_server.answering.view import View
 from evidence_server.answering.wording import describe
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_text
-from evidence_server.hunks import walk
-from evidence_server.manifest import Change, Manifest
+from evidence_server.manifest import Change, Chunk, Manifest
 from evidence_server.storing.evidence import Evidence
 
 
@@ -24,23 +28,27 @@ class _Layout:
     runs: list[range]
     pages: list[list[Part]]
     textless: list[Change]
+    folds: Mapping[int, list[Fold]]
 
 
 def read(view: View, arguments: ReadArguments) -> Reply:
     """One page of the selected chunks, which the ledger then records."""
+    compact = view.compact if arguments.compact is None else arguments.compact
+    layouts = view.compact_layouts if compact else view.layouts
     key = ("read", arguments.path, arguments.chunks)
-    layout = view.remember(key, lambda: _lay_out(view, arguments))
+    layout = layouts.get(key, lambda: _lay_out(view, arguments, compact))
     if layout.textless and not layout.runs:
-        rows = view.remember((*key, "rows"), lambda: pack(map(_textless, layout.textless), line_cost, view.room))
+        rows = view.layouts.get((*key, "rows"), lambda: pack(map(_textless, layout.textless), line_cost, view.room))
         return Reply(view.frame("evidence_read", arguments, len(rows), page_of(rows, arguments.page)))
 
     runs = [layout.runs[section][items.start : items.stop] for section, items in page_of(layout.pages, arguments.page)]
-    lines, shown = _render(view.evidence, runs)
+    lines, shown = _render(view.evidence, runs, layout.folds)
     if sum(map(line_cost, lines)) > view.room:
         raise EvidenceError("evidence_corrupt", "a chunk is larger than the manifest says. Capture the change again")
     delivered = view.ledger.add(shown)
+    title = "compact" if compact else ""
     last = _beyond_the_text(view.evidence.manifest, len(layout.textless))
-    text = view.frame("evidence_read", arguments, len(layout.pages), lines, last=last)
+    text = view.frame("evidence_read", arguments, len(layout.pages), lines, title, last)
     return Reply(text, chunks=tuple(sorted(delivered)), shown=tuple(shown))
 
 
@@ -49,29 +57,44 @@ def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) ->
 
     A file's heading goes with its first chunk. Raises `EvidenceError` if the capture is damaged.
     """
-    for run in runs_by_file(evidence, sorted(set(numbers))):
-        for number in run:
-            lines, _ = _render(evidence, [range(number, number + 1)])
-            yield number, "\n".join(lines[number != run.start :])
+    scope = sorted(set(numbers))
+    folds = find_folds(evidence, scope) if compact else {}
+    for run in runs_by_file(evidence, scope):
+        for number, data in zip(run, evidence.read(run), strict=True):
+            opens = number == run.start
+            text = _chunk_text(evidence.chunks[number - 1], data, folds.get(number, ()), opens)
+            yield number, f"{_heading(evidence, run)}\n{text}" if opens else text
 
 
-def _lay_out(view: View, arguments: ReadArguments) -> _Layout:
+def _lay_out(view: View, arguments: ReadArguments, compact: bool) -> _Layout:
     evidence = view.evidence
     changes = view.select(arguments.path)
-    runs = runs_by_file(evidence, _selected(view, arguments, changes))
-    sections = []
-    for run in runs:
-        costs = (evidence.chunks[number - 1].shown for number in run)
-        sections.append(Section(_heading_bytes(evidence, run), list(accumulate(costs))))
+    numbers = _selected(view, arguments, changes)
+    folds = view.folds(numbers) if compact else {}
+    runs = runs_by_file(evidence, numbers)
+    pages = paginate((_section(evidence, run, folds) for run in runs), view.room)
     textless = [] if arguments.chunks else [change for change in changes if not change.chunks]
-    return _Layout(runs, paginate(sections, view.room), textless)
+    return _Layout(runs, pages, textless, folds)
 
 
-def _selected(view: View, arguments: ReadArguments, changes: list[Change]) -> Iterable[int]:
+def _section(evidence: Evidence, run: range, folds: Mapping[int, list[Fold]]) -> Section:
+    sizes = []
+    opening = 0  # any chunk may be the first on a page
+    for number in run:
+        chunk = evidence.chunks[number - 1]
+        if number in folds:
+            sizes.append(compact_size(chunk, folds[number]))
+            opening = max(opening, opening_size(folds[number]))
+        else:
+            sizes.append(chunk.shown)
+    return Section(_heading_bytes(evidence, run) + opening, list(accumulate(sizes)))
+
+
+def _selected(view: View, arguments: ReadArguments, changes: list[Change]) -> Sequence[int]:
     """The chunks that the arguments select, given the changes that their path names."""
     evidence = view.evidence
     if not arguments.chunks:
-        return chain(*map(evidence.numbers, changes)) if arguments.path else view.ledger.scope
+        return list(chain(*map(evidence.numbers, changes))) if arguments.path else view.ledger.scope
     numbers = list(chain(*parse_runs(arguments.chunks, len(evidence.chunks))))
     if arguments.path:
         paths = {change.path for change in changes}
@@ -82,7 +105,9 @@ def _selected(view: View, arguments: ReadArguments, changes: list[Change]) -> It
     return numbers
 
 
-def _render(evidence: Evidence, runs: list[range]) -> tuple[list[str], list[ShownChunk]]:
+def _render(
+    evidence: Evidence, runs: list[range], folds: Mapping[int, list[Fold]]
+) -> tuple[list[str], list[ShownChunk]]:
     """A page's text between its first and last lines, in pieces of one or more lines, and where each chunk lies."""
     texts = iter(evidence.read(chain(*runs)))
     pieces = []
@@ -92,11 +117,19 @@ def _render(evidence: Evidence, runs: list[range]) -> tuple[list[str], list[Show
         pieces.append(_heading(evidence, run))
         line += 1
         for number in run:
-            numbered = [each.numbered() for each in walk(evidence.chunks[number - 1], next(texts))]
-            pieces.append(show_text(decode(b"\n".join(numbered))))
-            shown.append(ShownChunk(number, range(line, line + len(numbered))))
-            line += len(numbered)
+            own = folds.get(number, ())
+            text = _chunk_text(evidence.chunks[number - 1], next(texts), own, opens=number == run.start)
+            start = line
+            if text:
+                pieces.append(text)
+                line += text.count("\n") + 1
+            needs = frozenset(needed for fold in own for needed in fold.needs if needed != number)
+            shown.append(ShownChunk(number, range(start, line), needs, sum(fold.lines for fold in own)))
     return pieces, shown
+
+
+def _chunk_text(chunk: Chunk, data: bytes, folds: Sequence[Fold], opens: bool) -> str:
+    return show_text(decode(b"\n".join(compact_lines(chunk, data, folds, opens=opens))))
 
 
 def _heading(evidence: Evidence, run: range) -> str:

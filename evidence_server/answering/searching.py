@@ -37,13 +37,13 @@ def _heading(change: Change, count: int) -> str:
 def search(view: View, arguments: SearchArguments) -> Reply:
     if "\n" in arguments.term:
         raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
-    within, unsearched = view.remember(("search", arguments.path), lambda: _scope(view, arguments.path))
+    within, unsearched = view.layouts.get(("search", arguments.path), lambda: _scope(view, arguments.path))
     matcher = Matcher(view.evidence.patch(), arguments.term, arguments.lines, arguments.ignore_case)
     files = _by_file(view, matcher, within)
     opening = [unsearched]
     if _ESCAPE.search(arguments.term):
         opening.append("note: the term is matched with the files' own text, not with the escapes that replies show")
-    headings = view.remember("search headings", lambda: _heading_sizes(view))
+    headings = view.layouts.get("search headings", lambda: _heading_sizes(view))
     needed = sum(headings[file.change.path] + file.count * _HIT_BYTES for file in files)
     if needed + sum(map(line_cost, opening)) > view.room:
         opening += _totals(files, view.room // 4)

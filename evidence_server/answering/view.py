@@ -1,11 +1,14 @@
 """What every handler is given: one capture, one ledger, one page size, and the means to select and frame."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterable
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from evidence_server.answering.arguments import Arguments
+from evidence_server.answering.compacting.compaction import find_folds
+from evidence_server.answering.compacting.passages import Fold
 from evidence_server.answering.ledger import Ledger
 from evidence_server.answering.paging import line_cost as line_cost
 from evidence_server.answering.paging import pack as pack
@@ -22,9 +25,28 @@ from evidence_server.manifest import Change
 from evidence_server.storing.evidence import Evidence
 
 T = TypeVar("T")
-_REMEMBERED = 32
+_LAYOUTS = 32
+# Fewer, since the folds of a large selection can take 30 MiB.
+_COMPACT_LAYOUTS = 4
 # With the fixed words and the next call, this keeps the first and last lines within `LIMITS.frame_bytes`.
 _UNREAD_CHARS = 100
+
+
+class Recent:
+    """The last few layouts, so that turning pages costs the same in a capture of any size."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._values: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The value kept for `key`, or else a new one."""
+        value = self._values.pop(key) if key in self._values else compute()
+        self._values[key] = value
+        if len(self._values) > self._limit:
+            least_recent = next(iter(self._values))
+            del self._values[least_recent]
+        return cast(T, value)
 
 
 class View:
@@ -38,16 +60,25 @@ class View:
         # Whether reads are compact by default, with references that range over the ledger's whole scope.
         self.compact = compact
         self.snapshot = False  # whether the capture was made at launch, from files that may since have changed
-        self._layouts: dict[Hashable, Any] = {}
+        self.layouts = Recent(_LAYOUTS)
+        self.compact_layouts = Recent(_COMPACT_LAYOUTS)
 
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Lay pages out once, so that turning them costs the same in a capture of any size."""
-        value = self._layouts.pop(key) if key in self._layouts else compute()
-        self._layouts[key] = value
-        if len(self._layouts) > _REMEMBERED:
-            least_recent = next(iter(self._layouts))
-            del self._layouts[least_recent]
-        return cast(T, value)
+    def folds(self, numbers: Sequence[int]) -> Mapping[int, list[Fold]]:
+        """How a compact read of these chunks folds them.
+
+        References stay within the selection. But in a compact session, those of the scope's chunks range over the
+        scope, so that a chunk looks the same however it is asked for.
+        """
+        if not self.compact:
+            return find_folds(self.evidence, numbers)
+        outside = set(numbers).difference(self.ledger.scope)
+        if len(outside) == len(numbers):
+            return find_folds(self.evidence, outside)
+        return ChainMap(self._scope_folds, find_folds(self.evidence, outside))
+
+    @cached_property
+    def _scope_folds(self) -> dict[int, list[Fold]]:
+        return find_folds(self.evidence, self.ledger.scope)
 
     @cached_property
     def _by_path(self) -> dict[str, Change]:
