@@ -12,13 +12,15 @@ from typing import Literal
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_text
-from evidence_server.limits import KIB
-from evidence_server.source.hiding import Hidden
+from evidence_server.limits import KIB, MIB, mib
+from evidence_server.source.hiding import HIDDEN, Hidden
 from evidence_server.source.objects import Objects
 from evidence_server.source.walking import Node, Unusable, Walker
 
 # About 65,000 tokens: more than the tenth of a prompt that conventions may take, for nearly every model.
 CONVENTION_BYTES = 256 * KIB
+# Bounds the memory that thousands of such files would take.
+ALL_CONVENTIONS_BYTES = 16 * MIB
 
 _AGENT_FILES = ("AGENTS.md", "CLAUDE.md")
 _TEMPLATE = re.compile(r"pull_request_template(\.md|\.markdown|\.txt)?", re.I)
@@ -46,16 +48,18 @@ class _Scoped:
 def find_conventions(objects: Objects, base: str, hidden: Hidden, changed: list[str], draft: bool) -> list[Convention]:
     """The files that apply to the `changed` paths: general ones first, then the nearest to most paths."""
     try:
-        return _Finder(Walker(objects, base, hidden), changed).find(draft)
+        return _Finder(Walker(objects, base, hidden), hidden, changed).find(draft)
     except EvidenceError as error:
         # With a folder missing, as in a clone without trees, nobody can say which files there are.
         return [Convention(".", None, error.message)]
 
 
 class _Finder:
-    def __init__(self, walker: Walker, changed: list[str]) -> None:
+    def __init__(self, walker: Walker, hidden: Hidden, changed: list[str]) -> None:
         self._walker = walker
+        self._hidden = hidden
         self._changed = changed
+        self._room = ALL_CONVENTIONS_BYTES
         self._targets: dict[str, str] = {}  # the file that each path which was read leads to
 
     def find(self, draft: bool) -> list[Convention]:
@@ -82,6 +86,10 @@ class _Finder:
         return list(first.values())
 
     def _read(self, path: str) -> Convention:
+        if path in self._hidden:
+            return Convention(path, None, HIDDEN)
+        if self._room < 0:
+            return Convention(path, None, f"too large: other conventions already take {mib(ALL_CONVENTIONS_BYTES)}")
         try:
             node = self._walker.resolve(path)
             data = self._walker.read(node, CONVENTION_BYTES)
@@ -89,6 +97,7 @@ class _Finder:
             return Convention(path, None, str(reason))
         if b"\0" in data:
             return Convention(path, None, "not UTF-8 text")
+        self._room -= len(data)
         self._targets[path] = node.path
         text = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
         return Convention(path, show_text(text))

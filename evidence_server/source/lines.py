@@ -16,7 +16,7 @@ _BLOCK_BYTES = 256 * KIB
 
 
 def _blocks(data: bytes) -> Iterator[bytes]:
-    """Runs of whole lines. A small file is one run, and is not copied."""
+    """Runs of whole lines."""
     start = 0
     while start < len(data):
         stop = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
@@ -69,6 +69,8 @@ class Term:
 
     def count(self, data: bytes) -> int:
         """How many lines hold the term."""
+        if len(data) <= _BLOCK_BYTES:
+            return self._count_block(data)
         return sum(map(self._count_block, _blocks(data)))
 
     def hits(self, data: bytes, wanted: range) -> list[Hit]:

@@ -64,11 +64,12 @@ def _one_file(view: SourceView, side: Side, argument: str) -> str:
     except EvidenceError:
         _refuse_if_moved(view, side, argument)
         raise
-    if len(selection.paths) == 1:
-        return selection.paths[0]
+    if not selection.paths:
+        raise EvidenceError("not_found", f"the {side.name} side has no files")
     raise EvidenceError(
         "invalid_arguments",
-        f"path must name one file, and this one names {len(selection.paths)}. source_list shows them",
+        f"path must be one file, such as '{short_path(selection.paths[0])}', not a folder or a glob. "
+        "source_list shows the files in those",
     )
 
 

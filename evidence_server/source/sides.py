@@ -4,6 +4,7 @@ The old side is the base commit. The new side is the head commit, or the base wi
 An argument is only ever a key into these tables: it never reaches git or the file system.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,12 +12,13 @@ from typing import NamedTuple
 
 from evidence_server.answering.wording import nearest_paths, short_path
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import raw_path, show_path
+from evidence_server.escapes import decode, raw_path, show_path
 from evidence_server.globs import compile_glob
 from evidence_server.manifest import Change
 from evidence_server.source.hiding import HIDDEN, Hidden
 from evidence_server.source.objects import Objects
 
+_ROW = re.compile(r"(\d+) [a-z]+ ([0-9a-f]+)\t([^\0]+)\0")
 _KINDS = {"120000": "link", "160000": "submodule"}
 
 
@@ -38,12 +40,12 @@ class Selection:
 
 def committed(objects: Objects, commit: str) -> dict[str, Entry]:
     """Every entry of a commit, by its path as listed."""
-    listing = objects.output(f"the folders of commit {commit[:12]}", "ls-tree", "-r", "-z", commit)
+    listing = objects.output(f"the file list of commit {commit[:12]}", "ls-tree", "-r", "-z", commit)
     entries = {}
-    for row in listing.split(b"\0")[:-1]:
-        details, _, path = row.partition(b"\t")
-        mode, _, object_id = details.decode().split(" ")
-        entries[show_path(path)] = Entry(_KINDS.get(mode, "file"), object_id)
+    for mode, object_id, path in _ROW.findall(decode(listing)):
+        if "\\" in path or not path.isprintable():  # nearly every path is listed as it is
+            path = show_path(path.encode("utf-8", "surrogateescape"))
+        entries[path] = Entry(_KINDS.get(mode, "file"), object_id)
     return entries
 
 

@@ -158,7 +158,7 @@ class Source:
     def recent_subjects(self) -> list[str]:
         """The escaped subjects of the last commits up to the base, newest first, without merges.
 
-        Raises `source_unavailable` if the history is damaged.
+        Raises `EvidenceError` if the history is damaged.
         """
         with self._turn() as view:
             return history.recent_subjects(view.objects, view.base)
@@ -166,7 +166,7 @@ class Source:
     def commit_messages(self, max_bytes: int) -> CommitMessages:
         """The captured commits' messages that have a body, in at most `max_bytes`. Uncommitted work has none.
 
-        Raises `source_unavailable` if the history is damaged.
+        Raises `EvidenceError` if the history is damaged.
         """
         with self._turn() as view:
             return history.commit_messages(view.objects, view.evidence.manifest.source, max_bytes)
