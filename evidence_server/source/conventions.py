@@ -6,7 +6,7 @@ applies but cannot be used is still named, with the reason.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -122,26 +122,35 @@ class _Finder:
 
     def _nested_agent_files(self) -> Iterator[_Scoped]:
         """Those in the folders above the changed paths, the root apart."""
+        folders = Counter(path.rpartition("/")[0] for path in self._changed)
+        above = self._agent_files_above(folders)
         nearest: Counter[str] = Counter()
         covered: Counter[str] = Counter()
-        for folder, count in Counter(path.rpartition("/")[0] for path in self._changed).items():
-            above = list(self._agent_files_down_to(folder))
-            for path in above:
+        for folder, count in folders.items():
+            for path in above[folder]:
                 covered[path] += count
-            if above:
-                nearest[above[-1]] += count
+            if above[folder]:
+                nearest[above[folder][-1]] += count
         for path, count in covered.items():
             yield _Scoped(self._read(path), nearest[path], count)
 
-    def _agent_files_down_to(self, folder: str) -> Iterator[str]:
-        node = self._walker.root
-        for name in folder.split("/"):
-            child = self._walker.child(node, name)
-            if child is None:
-                return
-            node = child
-            if path := self._agent_file(node):
-                yield path
+    def _agent_files_above(self, folders: Iterable[str]) -> dict[str, list[str]]:
+        """For each folder, the files in and above it, outermost first. Every folder is visited once."""
+        with_parents = set()
+        for folder in folders:
+            while folder and folder not in with_parents:
+                with_parents.add(folder)
+                folder = folder.rpartition("/")[0]
+        nodes = {"": self._walker.root}
+        above: dict[str, list[str]] = {"": []}
+        for folder in sorted(with_parents):  # a parent sorts before its folders
+            parent, _, name = folder.rpartition("/")
+            above[folder] = above[parent]
+            if parent in nodes and (node := self._walker.child(nodes[parent], name)):
+                nodes[folder] = node
+                if path := self._agent_file(node):
+                    above[folder] = [*above[parent], path]
+        return above
 
     def _instructions_files(self, folder: str) -> Iterator[_Scoped]:
         """Those whose `applyTo` fits. One that cannot be read may fit, so it is named, last."""
