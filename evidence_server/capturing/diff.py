@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from blake3 import blake3
 
 from evidence_server.capturing.chunking import cut
-from evidence_server.capturing.labels import labels_for
+from evidence_server.capturing.labels import BaseFile, labels_for
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, raw_path, shorten, show_line, size
 from evidence_server.limits import LIMITS, mib
@@ -14,6 +14,7 @@ from evidence_server.manifest import FORMAT_VERSION, Change, Chunk, Manifest, Pa
 
 EXCLUDED = "left out by --exclude"
 _NAMES_BYTES = 400
+_UNKNOWN_BASE = BaseFile()
 
 
 @dataclass(slots=True)
@@ -22,7 +23,7 @@ class FileDiff:
 
     change: Change
     sections: list[bytes] = field(default_factory=list)
-    generated: bool | None = None  # what `linguist-generated` says, if anything
+    base: BaseFile = _UNKNOWN_BASE
     _chunks: list[list[Chunk]] | None = None
 
     @property
@@ -94,7 +95,7 @@ def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
         raise too_much_text(sizes)
     for file in diff.files:
         _check_length(file.change.path)
-        file.change.labels = sorted({*file.change.labels, *labels_for(file.change, file.sections, file.generated)})
+        file.change.labels = sorted({*file.change.labels, *labels_for(file.change, file.sections, file.base)})
     files = sorted(diff.files, key=lambda file: (file.change.generated, file.change.path))
     offset, hasher = 0, blake3()
     for file in files:

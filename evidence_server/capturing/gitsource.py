@@ -6,6 +6,7 @@ or with that copy standing for the files on disk.
 
 from pathlib import Path
 
+from evidence_server.capturing.base import BaseRevision
 from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, notices_naming
 from evidence_server.capturing.repository import Repository
 from evidence_server.capturing.rows import Row, claim_sections
@@ -44,16 +45,13 @@ class _Comparison:
         assert source.base is not None
         self._sandbox, self._source, self._base = sandbox, source, source.base
         self._exclude, self._context = exclude, context
+        self._base_revision = BaseRevision(sandbox, source.base)
 
     def run(self) -> Diff:
-        with self._sandbox.declared_generated(self._base) as look_up:
+        with self._base_revision:
             files, notices = self._compare()
-            old_paths = {path: raw_path(f.change.old_path or f.change.path) for path, f in files.items()}
-            declared = look_up(sorted({*files, *old_paths.values()}))
-        for path, file in files.items():
-            # A rename is generated only if it was so under its old name too.
-            if not declared.get(path) or declared.get(old_paths[path]):
-                file.generated = declared.get(path)
+            for file in files.values():
+                file.base = self._base_revision.file(file.change)
         return Diff(self._source, list(files.values()), notices + self._sandbox.notices())
 
     def _compare(self) -> tuple[dict[bytes, FileDiff], list[str]]:
@@ -100,6 +98,7 @@ class _Comparison:
         files: dict[bytes, FileDiff] = {}
         room = LIMITS.capture_bytes
         with self._sandbox.rows_and_patch(self._base, self._context) as blocks:
+            self._base_revision.ask([row.path for row in rows], triage.rows)
             for row, sections in claim_sections(blocks):
                 # A deletion that could not be hidden from git is dropped here.
                 if row.path in triage.aside and sum(map(len, sections)) <= LIMITS.capture_bytes:

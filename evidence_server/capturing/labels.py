@@ -1,7 +1,22 @@
-"""Labels that a change earns by its name, its mode or its text."""
+"""Labels that a change earns by its name, its mode or its text.
+
+`generated` makes a file optional reading, so only the base revision can vouch for it, in this order:
+
+1. `linguist-generated` decides, either way, wherever the base's attributes give it.
+2. A lock file is generated, even a new one.
+3. A file that the base already has is generated if it has a well-known name, or a mark that the
+   change leaves in place.
+
+A renamed file must qualify under both its names. A copy is a new file, and so is one that takes the
+place of a link or a submodule.
+"""
 
 import re
+from dataclasses import dataclass
+from posixpath import splitext
 
+from evidence_server.capturing.firstlines import new_first_lines, split_start
+from evidence_server.capturing.marks import mark_end, may_hold_mark
 from evidence_server.manifest import Change
 
 SUBMODULE_MODE = "160000"
@@ -43,21 +58,67 @@ _LFS_POINTER = re.compile(rb"\n[-+]oid sha256:[0-9a-f]{64}\n")
 _LFS_PATCH_BYTES = 2048
 
 
+@dataclass(frozen=True, slots=True)
+class BaseFile:
+    """What is known of a changed file from the base revision. The default is to know nothing."""
+
+    exists: bool = False
+    # Its first lines, as far as a mark may lie in them.
+    header: bytes = b""
+    # What `linguist-generated` says of its two names, if anything. They differ only for a rename.
+    old_path_declared: bool | None = None
+    path_declared: bool | None = None
+
+
 def is_lock_file(path: str) -> bool:
     """Whether the path has the name of a package manager's lock file, in any folder."""
     return path.rpartition("/")[2] in _LOCK_FILES
 
 
-def labels_for(change: Change, sections: list[bytes], declared_generated: bool | None) -> set[str]:
+def is_regular_file(mode: str | None) -> bool:
+    """Whether a git mode is neither a link's nor a submodule's. An unknown one counts as regular."""
+    return mode not in _MODE_LABELS
+
+
+def labels_for(change: Change, sections: list[bytes], base: BaseFile) -> set[str]:
+    """The labels that follow from the change itself, its parts of the patch and its base."""
     labels = {_MODE_LABELS[mode] for mode in (change.old_mode, change.new_mode) if mode in _MODE_LABELS}
-    # Renaming hand-written code to a generated name must not excuse it from review.
-    by_name = all(_generated_name(path) for path in (change.path, change.old_path) if path)
-    if by_name if declared_generated is None else declared_generated:
+    if _is_generated(change, sections, base):
         labels.add("generated")
     if any(len(section) < _LFS_PATCH_BYTES and _LFS_POINTER.search(section) for section in sections):
         labels.add("lfs-pointer")
     return labels
 
 
-def _generated_name(path: str) -> bool:
-    return is_lock_file(path) or path.endswith(_GENERATED_ENDINGS)
+def _is_generated(change: Change, sections: list[bytes], base: BaseFile) -> bool:
+    is_file = is_regular_file(change.new_mode or change.old_mode)
+    was_file = base.exists and is_regular_file(change.old_mode)
+
+    def qualifies(path: str, declared: bool | None) -> bool:
+        if declared is not None:
+            return declared
+        if not is_file:
+            return False
+        if is_lock_file(path):
+            return True
+        return was_file and (path.endswith(_GENERATED_ENDINGS) or _keeps_mark(change, sections, base.header))
+
+    if change.old_path and not qualifies(change.old_path, base.old_path_declared):
+        return False
+    return qualifies(change.path, base.path_declared)
+
+
+def _keeps_mark(change: Change, sections: list[bytes], header: bytes) -> bool:
+    """Whether both sides have a mark. Its words may differ: a new run often writes a new version or hash."""
+    if len(sections) != 1 or not may_hold_mark(header):
+        return False
+    old_path = change.old_path or change.path
+    # A generator's claim on one kind of file says nothing of another kind.
+    if splitext(old_path)[1] != splitext(change.path)[1]:
+        return False
+    old_lines = split_start(header)
+    if mark_end(old_path, old_lines) is None:
+        return False
+    if change.status == "deleted":
+        return True
+    return mark_end(change.path, new_first_lines(old_lines, sections[0])) is not None

@@ -7,8 +7,10 @@ object: even writing one that exists would touch the repository's copy.
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from evidence_server.capturing.git import Git, fields, nul_joined
@@ -30,6 +32,8 @@ _SETTINGS = (
 _RAW = ("-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty")
 _PATCH = ("-p", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--submodule=short")
 _CACHED = ("--cached", "--ita-invisible-in-index")
+# Past the threshold git streams a packed blob, where it would otherwise load it whole.
+_STREAMING = ("-c", "core.bigFileThreshold=1m")
 # A sparse index ends with this empty extension, and at most an end marker and a checksum.
 _SPARSE_EXTENSION = b"sdir\0\0\0\0"
 _INDEX_TAIL = 128
@@ -146,9 +150,7 @@ class Sandbox:
         return found | {self.repository.empty_id("blob"): 0}
 
     def blob_start(self, blob: str) -> bytes:
-        # Past the threshold git streams a packed blob, where it would otherwise load it whole.
-        streaming = ("-c", "core.bigFileThreshold=1m")
-        with self.git.stream(*streaming, "cat-file", "blob", blob, scratch=self._folder) as blocks:
+        with self.git.stream(*_STREAMING, "cat-file", "blob", blob, scratch=self._folder) as blocks:
             return next(blocks, b"")[:SNIFF_BYTES]
 
     def filtered(self, paths: Sequence[bytes]) -> set[bytes]:
@@ -157,20 +159,21 @@ class Sandbox:
             return set()
         return {path for path, name in _attribute(self.git, "filter", paths).items() if name in self._filters}
 
-    @contextmanager
-    def declared_generated(self, base: str) -> Iterator[Callable[[Sequence[bytes]], dict[bytes, bool]]]:
-        """A look-up of `linguist-generated` as the base has it, so that a change cannot excuse itself from review.
+    def blobs(self, ids: Sequence[str]) -> subprocess.Popen[bytes]:
+        """Start git printing each blob in turn: its size on a line, its bytes, a line feed. The caller ends it."""
+        with tempfile.TemporaryFile(dir=self._folder) as requests:
+            requests.write("\n".join(ids).encode())
+            requests.seek(0)
+            return self._base_git.start(*_STREAMING, "cat-file", "--batch=%(objectsize)", "--buffer", stdin=requests)
 
-        git reads the base's tree in the background until the look-up is used.
-        """
-        with self._base_git.stream("read-tree", base, scratch=self._folder) as reading:
+    def read_base_tree(self, base: str) -> AbstractContextManager[Iterator[bytes]]:
+        """Start git reading the base into an index of its own. It is done when its output ends."""
+        return self._base_git.stream("read-tree", base, scratch=self._folder)
 
-            def look_up(paths: Sequence[bytes]) -> dict[bytes, bool]:
-                list(reading)
-                values = _attribute(self._base_git, "linguist-generated", paths, "--cached")
-                return {path: value in (b"set", b"true") for path, value in values.items() if value != b"unspecified"}
-
-            yield look_up
+    def declared_generated(self, paths: Sequence[bytes]) -> dict[bytes, bool]:
+        """What `linguist-generated` says of the paths that have it, once `read_base_tree` is done."""
+        values = _attribute(self._base_git, "linguist-generated", paths, "--cached")
+        return {path: value in (b"set", b"true") for path, value in values.items() if value != b"unspecified"}
 
     def notices(self) -> list[str]:
         """git reports some gaps, such as an unreadable folder or the rename limit, only on stderr."""

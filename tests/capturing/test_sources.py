@@ -14,19 +14,6 @@ from tests.support.replies import Captured
 from tests.support.repos import numbered
 
 
-@pytest.fixture
-def wrap_git(tmp_path, monkeypatch):
-    """Put shell commands in front of every start of the real git."""
-
-    def wrap(commands):
-        (tmp_path / "bin").mkdir()
-        (tmp_path / "bin/git").write_text(f'#!/bin/sh\n{commands}\nexec {shutil.which("git")} "$@"\n')
-        (tmp_path / "bin/git").chmod(0o755)
-        monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
-
-    return wrap
-
-
 def test_each_source_takes_its_own_part(repo):
     repo.commit({"root": "1\n"}).commit({"second": "2\n"}).commit({"third": "3\n"})
     repo.write({"staged": "4\n", "loose": "5\n"}).git("add", "staged")

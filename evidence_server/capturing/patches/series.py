@@ -16,6 +16,9 @@ from evidence_server.capturing.diff import (
     source_subjects,
     too_much_text,
 )
+from evidence_server.capturing.firstlines import old_start
+from evidence_server.capturing.labels import BaseFile
+from evidence_server.capturing.marks import may_hold_mark
 from evidence_server.capturing.patches import sections
 from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
 from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, skip_message
@@ -64,6 +67,17 @@ def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions) -> Diff:
     diff = _Series(data, exclude).read()
     diff.notices += notices
     return diff
+
+
+def _base_as_shown(file: FileDiff) -> BaseFile:
+    """A patch has no base revision, so all that is known of one is the old lines that it shows."""
+    if file.change.status == "added" or not file.sections:
+        return BaseFile()
+    # Some tools head a new file like an edited one, and only its hunk tells.
+    if b"\n@@ -0,0 " in file.sections[0]:
+        return BaseFile()
+    start = old_start(file.sections[0])
+    return BaseFile(exists=True, header=start if may_hold_mark(start) else b"")
 
 
 class _Series:
@@ -151,6 +165,7 @@ class _Series:
         change = file.change
         if change.path in self._exclude:
             file.leave_out("excluded", EXCLUDED)
+        file.base = _base_as_shown(file)
         self._room -= file.size
         names = [change.path, change.old_path if change.status == "renamed" else None]
         for name in filter(None, names):

@@ -1,0 +1,61 @@
+"""A file's first lines on either side of a change, worked out from its patch.
+
+A list of lines here always starts at line 1 and has no gap: it ends where our knowledge does.
+"""
+
+import io
+from itertools import islice
+
+from evidence_server.capturing.marks import FIRST_BYTES, FIRST_LINES
+from evidence_server.hunks import HUNK_HEADER
+
+
+def split_start(start: bytes) -> list[bytes]:
+    """The first lines in a file's first bytes."""
+    lines = start[:FIRST_BYTES].split(b"\n")
+    if len(start) >= FIRST_BYTES or not lines[-1]:
+        lines.pop()  # cut short, or the nothing after the last line feed
+    return lines[:FIRST_LINES]
+
+
+def old_start(section: bytes) -> bytes:
+    """The old side's first bytes, if the section's first hunk starts at line 1."""
+    patch = _hunks(section)
+    if not patch.readline().startswith((b"@@ -1,", b"@@ -1 ")):
+        return b""
+    lines = []
+    for line in islice(patch, 2 * FIRST_LINES):
+        if line.startswith(b"@@ "):
+            break
+        if line.startswith((b" ", b"-")):
+            lines.append(line[1 : FIRST_BYTES + 1])
+    return b"".join(lines)[:FIRST_BYTES]
+
+
+def new_first_lines(old_lines: list[bytes], section: bytes) -> list[bytes]:
+    """The new side's first lines: the section applied to the old side's."""
+    lines: list[bytes] = []
+    passed = 0  # how many old lines have been kept or removed
+    for line in _hunks(section):
+        if len(lines) >= FIRST_LINES:
+            return lines
+        if header := HUNK_HEADER.match(line):
+            # A hunk with no old lines names the line before it.
+            before_hunk = int(header[1]) - (header[2] != b"0")
+            lines += old_lines[passed:before_hunk]
+            if before_hunk > max(passed, len(old_lines)):
+                return lines
+            passed = before_hunk
+            continue
+        if line.startswith((b" ", b"-")):
+            passed += 1
+        if line.startswith((b" ", b"+")):
+            lines.append(line[1 : FIRST_BYTES + 1].removesuffix(b"\n"))
+    return lines + old_lines[passed:]
+
+
+def _hunks(section: bytes) -> io.BytesIO:
+    """The section's lines from its first hunk on. They are not copied."""
+    patch = io.BytesIO(section)
+    patch.seek(section.find(b"\n@@ ") + 1 or len(section))
+    return patch
