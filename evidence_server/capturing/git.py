@@ -3,9 +3,10 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -13,8 +14,10 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
 
 _KEPT = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES")
-# Half a pipe's capacity, so that git can go on writing while a block is worked on.
+# Half a usual pipe's capacity, so that git can go on writing while a block is worked on.
 _BLOCK_BYTES = 32 * 1024
+# The most that Linux grants by default.
+_PIPE_BYTES = 1024 * 1024
 _FIXED = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -71,6 +74,8 @@ class Git:
             ) as process,
         ):
 
+            widen_output(process)
+
             def blocks() -> Iterator[bytes]:
                 assert process.stdout is not None
                 while block := process.stdout.read(_BLOCK_BYTES):
@@ -105,6 +110,15 @@ class Git:
         if status != 0:
             raise EvidenceError("capture_failed", f"git {command} failed: {said(stderr) or f'status {status}'}")
         self.warnings += (show_line(decode(line)) for line in stderr.split(b"\n") if line)
+
+
+def widen_output(process: subprocess.Popen[bytes]) -> None:
+    """Let git run well ahead of its reader, where the system allows. Otherwise each waits for the other."""
+    if sys.platform == "linux" and process.stdout is not None:
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def said(stderr: bytes) -> str:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from evidence_server.capturing.git import Git, fields, nul_joined
+from evidence_server.capturing.git import Git, fields, nul_joined, widen_output
 from evidence_server.capturing.repository import Repository
 from evidence_server.capturing.rows import Row, parse_rows
 from evidence_server.errors import EvidenceError
@@ -164,7 +164,9 @@ class Sandbox:
         with tempfile.TemporaryFile(dir=self._folder) as requests:
             requests.write("\n".join(ids).encode())
             requests.seek(0)
-            return self._base_git.start(*_STREAMING, "cat-file", "--batch=%(objectsize)", "--buffer", stdin=requests)
+            process = self._base_git.start(*_STREAMING, "cat-file", "--batch=%(objectsize)", "--buffer", stdin=requests)
+        widen_output(process)
+        return process
 
     def read_base_tree(self, base: str) -> AbstractContextManager[Iterator[bytes]]:
         """Start git reading the base into an index of its own. It is done when its output ends."""
