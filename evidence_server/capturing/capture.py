@@ -1,20 +1,26 @@
-"""Capturing: choose the source, read it, and publish it in the store."""
+"""Capturing: check the options, read the source that they choose, and publish it in the store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from evidence_server.errors import EvidenceError
 from evidence_server.globs import Exclusions
 from evidence_server.limits import LIMITS
-from evidence_server.manifest import Manifest
+from evidence_server.manifest import Manifest, Source
 from evidence_server.storing.store import StrPath, locate_store, publish, scratch
+
+if TYPE_CHECKING:
+    from evidence_server.capturing.repository import Repository
+
+_DEFAULT_CONTEXT = 3
 
 
 def capture(
     repo: StrPath = ".",
     *,
     staged: bool = False,
+    uncommitted: bool = False,
     commit: str | None = None,
     base: str | None = None,
     head: str | None = None,
@@ -23,8 +29,16 @@ def capture(
     context: int | None = None,
     store: StrPath | None = None,
 ) -> str:
-    """Capture one change and return its token. With no source, it is the working tree against HEAD."""
-    return capture_manifest(repo, staged, commit, base, head, patch, exclude, context, store)[0]
+    """Capture one change and return its token. The arguments are the command line's source options.
+
+    With no source, the change is the working tree against HEAD. `base` starts it at the merge base
+    with that revision, and it then ends at `head`, the index (`staged`) or the working tree (`uncommitted`).
+    Raises `EvidenceError` if the change cannot be captured whole.
+    """
+    token, _ = capture_manifest(
+        repo, staged, commit, base, head, patch, exclude, context, store, uncommitted=uncommitted
+    )
+    return token
 
 
 def capture_manifest(
@@ -37,16 +51,26 @@ def capture_manifest(
     exclude: Sequence[str],
     context: int | None,
     store: StrPath | None,
+    *,
+    uncommitted: bool = False,
 ) -> tuple[str, Manifest]:
-    if staged + (commit is not None) + (base is not None) + (patch is not None) > 1:
-        raise EvidenceError("invalid_arguments", "give only one of --staged, --commit, --base and --patch")
+    """Like `capture`, but it also returns the manifest."""
+    ends = [staged, uncommitted, head is not None, commit is not None, patch is not None]
+    if sum(ends) > 1:
+        raise _invalid("give only one of --staged, --uncommitted, --head, --commit and --patch")
+    if base is not None and (commit is not None or patch is not None):
+        raise _invalid("give only one of --base, --commit and --patch")
     if head is not None and base is None:
-        raise EvidenceError("invalid_arguments", "--head needs --base; for one commit use --commit")
+        raise _invalid("--head needs --base; for one commit use --commit")
     if context is not None and patch is not None:
-        raise EvidenceError("invalid_arguments", "a patch file's context is fixed, so --context cannot apply")
-    if context is not None and not 0 <= context <= LIMITS.context_lines:
-        raise EvidenceError("invalid_arguments", f"--context takes 0 to {LIMITS.context_lines} lines")
-    exclusions = Exclusions((exclude,) if isinstance(exclude, str) else tuple(exclude))
+        raise _invalid("a patch file's context is fixed, so --context cannot apply")
+    if context is None:
+        context = _DEFAULT_CONTEXT
+    if not 0 <= context <= LIMITS.context_lines:
+        raise _invalid(f"--context takes 0 to {LIMITS.context_lines} lines")
+    if isinstance(exclude, str):
+        exclude = [exclude]
+    exclusions = Exclusions(tuple(exclude))
     folder = locate_store(store)
     # Imported on use: serving a stored capture needs none of this, and each source needs half.
     from evidence_server.capturing.diff import assemble
@@ -61,13 +85,24 @@ def capture_manifest(
 
         repository = Repository(Path(repo))
         repository.refuse_inside(folder)
-        if commit is not None:
-            source = repository.commit(commit)
-        elif base is not None:
-            source = repository.range(base, "HEAD" if head is None else head)
-        else:
-            source = repository.uncommitted("staged" if staged else "worktree")
+        source = _git_source(repository, staged=staged, uncommitted=uncommitted, commit=commit, base=base, head=head)
         with scratch(folder) as work:
-            diff = read_git(repository, source, exclusions, 3 if context is None else context, work)
+            diff = read_git(repository, source, exclusions, context, work)
     manifest, sections = assemble(diff)
     return publish(folder, manifest, sections), manifest
+
+
+def _git_source(
+    repository: "Repository", *, staged: bool, uncommitted: bool, commit: str | None, base: str | None, head: str | None
+) -> Source:
+    if commit is not None:
+        return repository.commit(commit)
+    if staged:
+        return repository.uncommitted("staged", base=base)
+    if uncommitted or base is None:
+        return repository.uncommitted("worktree", base=base)
+    return repository.range(base, "HEAD" if head is None else head)
+
+
+def _invalid(message: str) -> EvidenceError:
+    return EvidenceError("invalid_arguments", message)

@@ -63,11 +63,17 @@ class _Comparison:
         rows = sandbox.rows(self._base, cached=True)
         conflicts = {row.path for row in rows if row.letter == "U"}
         if self._source.kind == "worktree":
-            files, notices = self._on_disk({row.path for row in rows} - conflicts)
+            staged = {row.path for row in rows} - conflicts
+            if self._source.commits:
+                # The base is older than HEAD, and what was committed since then is not staged.
+                since_head = sandbox.rows(sandbox.repository.head(), cached=True)
+                staged &= {row.path for row in since_head}
+            files, notices = self._on_disk(staged)
         else:
             files, notices = self._files(rows, None), []
+        base_name = "the merge base" if self._source.commits else "HEAD"
         for path in sorted(conflicts):
-            unchanged = FileDiff(Change(show_path(path), "modified", reason="the same as HEAD"))
+            unchanged = FileDiff(Change(show_path(path), "modified", reason=f"the same as {base_name}"))
             files.setdefault(path, unchanged).change.labels.append("conflicted")
         return files, notices + notices_naming("unresolved merge conflicts", map(show_path, conflicts))
 

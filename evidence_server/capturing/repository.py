@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from evidence_server.capturing.diff import source_subjects
@@ -87,13 +88,16 @@ class Repository:
             raise _failed("HEAD names a broken reference. Run `git fsck` to find the damage")
         return self.empty_id("tree")
 
-    def uncommitted(self, kind: Kind) -> Source:
+    def uncommitted(self, kind: Kind, *, base: str | None = None) -> Source:
+        """The working tree or the index, against HEAD or else against HEAD's merge base with `base`."""
         if self.root is None:
             raise _failed(
                 f"{self.git_dir} is a bare repository or a .git folder, with no working tree. "
-                "Choose a change with --commit REV or --base REV"
+                "Choose a change with --commit REV or --base REV alone"
             )
-        return Source(kind, self.head())
+        if base is None:
+            return Source(kind, self.head())
+        return replace(self.range(base, "HEAD"), kind=kind, head=None)
 
     def commit(self, revision: str) -> Source:
         head = self._resolve(revision)

@@ -28,9 +28,14 @@ page_bytes_option = click.option(
     help="The largest reply. Every known client delivers the default, and smallest, size whole.",
 )
 _OPTIONS = (
-    click.option("--staged", is_flag=True, help="The staged changes. [default source: the working tree]"),
+    click.option("--uncommitted", is_flag=True, help="The working tree: staged, unstaged and untracked. [default]"),
+    click.option("--staged", is_flag=True, help="The staged changes."),
     click.option("--commit", metavar="REV", help="One commit, against its first parent."),
-    click.option("--base", metavar="REV", help="Everything since the merge base with REV."),
+    click.option(
+        "--base",
+        metavar="REV",
+        help="The commits since the merge base with REV. With --uncommitted or --staged, those changes too.",
+    ),
     click.option("--head", metavar="REV", help="The other end for --base. [default: HEAD]"),
     click.option("--patch", metavar="FILE|-", help="A unified diff; needs no repository."),
     click.option("--manifest", metavar="TOKEN", help="A stored capture."),
@@ -53,6 +58,7 @@ class SourceOptions:
     exclude: tuple[str, ...]
     context: int | None
     store: str | None
+    uncommitted: bool = False
 
     def capture(self) -> tuple[str, Manifest]:
         if self.manifest is not None:
@@ -71,6 +77,7 @@ class SourceOptions:
             self.exclude,
             self.context,
             self.store,
+            uncommitted=self.uncommitted,
         )
         for warning in self._surprises(manifest):
             click.echo(f"warning: {show_line(warning)}", err=True)
@@ -97,7 +104,7 @@ class SourceOptions:
             token, _ = self.capture()
             return open_evidence(token, store=self.store)
         values = (self.commit, self.base, self.head, self.patch, self.context)
-        chooses_a_change = self.staged or any(value is not None for value in values)
+        chooses_a_change = self.staged or self.uncommitted or any(value is not None for value in values)
         if chooses_a_change or (self.exclude and not hiding_source):
             allowed = "--store, --repo and --exclude" if hiding_source else "--store and --repo"
             raise click.UsageError(f"--manifest names a finished capture, so it takes only {allowed}")

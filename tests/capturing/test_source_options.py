@@ -22,7 +22,7 @@ def test_a_stage_takes_exclude_beside_a_stored_capture(edited):
     assert CliRunner().invoke(stage, ["--manifest", token, "--exclude", "src/"]).output == f"{token}\n"
 
 
-@pytest.mark.parametrize("option", ["--staged", "--base=HEAD", "--context=0"])
+@pytest.mark.parametrize("option", ["--staged", "--uncommitted", "--base=HEAD", "--context=0"])
 def test_a_stage_takes_no_other_source_option_beside_it(edited, option):
     result = CliRunner().invoke(stage, ["--manifest", capture(edited), option])
     assert result.exit_code == 2

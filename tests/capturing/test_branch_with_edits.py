@@ -1,0 +1,101 @@
+"""`--base` with `--uncommitted` or `--staged`: a branch's commits together with work that is not committed."""
+
+import json
+
+import pytest
+
+from evidence_server import EvidenceError, capture
+from tests.support import run
+from tests.support.replies import Captured
+from tests.support.repos import numbered, snapshot
+
+
+@pytest.fixture
+def branch(repo):
+    """One commit of its own, and a main that has moved on."""
+    repo.commit({"shared": "1\n"}).git("branch", "feature")
+    repo.commit({"only-main": "1\n"}).git("checkout", "-q", "feature")
+    return repo.commit({"shared": "2\n", "committed": "1\n"}, "Start the feature")
+
+
+def test_the_branch_as_it_stands_on_disk(branch):
+    branch.write({"staged": "1\n", "untracked": "1\n", "shared": "3\n"}).git("add", "staged")
+    before = snapshot(branch)
+    found = Captured(branch, base="main", uncommitted=True)
+    assert list(found.rows) == ["committed", "shared", "staged", "untracked"]
+    assert found.changed(path="shared") == ["1-1", "1+3"]
+    assert not found.notices
+    assert snapshot(branch) == before
+
+
+def test_what_an_amend_would_commit(branch):
+    branch.write({"staged": "1\n", "untracked": "1\n", "shared": "3\n"}).git("add", "staged")
+    found = Captured(branch, base="HEAD~1", staged=True)
+    branch.git("commit", "-q", "--amend", "--no-edit")
+    assert found.patch == Captured(branch, commit="HEAD").patch
+
+
+@pytest.mark.parametrize(("flag", "kind"), [("--uncommitted", "worktree"), ("--staged", "staged")])
+def test_the_source_records_the_merge_base_and_the_commits(branch, flag, kind):
+    manifest = json.loads(run("show", "--json", "--base", "main", flag, cwd=branch).out)
+    assert manifest["source"] == {
+        "kind": kind,
+        "base": branch.id("HEAD~"),
+        "head": None,
+        "commits": 1,
+        "subjects": ["Start the feature"],
+    }
+
+
+def test_uncommitted_alone_is_the_default_source(edited):
+    assert capture(edited, uncommitted=True) == capture(edited)
+    assert capture(edited, uncommitted=True, base="HEAD") == capture(edited)
+
+
+def test_a_commit_undone_on_disk_is_not_called_staged(branch):
+    found = Captured(branch.write({"shared": "1\n", "committed": None}), base="main", uncommitted=True)
+    assert found.rows == {}
+    assert not found.notices
+
+
+def test_a_staged_return_to_the_base_gets_no_notice(branch):
+    branch.write({"shared": "1\n"}).git("add", "shared")
+    assert not Captured(branch, base="main", uncommitted=True).notices
+
+
+def test_a_staged_change_undone_on_disk_still_gets_a_notice(branch):
+    branch.write({"staged": "1\n"}).git("add", "staged")
+    found = Captured(branch.write({"staged": None}), base="main", uncommitted=True)
+    assert found.notices.endswith("undo (see it with --staged): staged")
+
+
+def test_a_conflict_that_equals_the_merge_base_says_so(branch):
+    branch.git("checkout", "-qb", "other", "HEAD~")
+    branch.commit({"shared": "other\n"}).git("checkout", "-q", "feature")
+    branch.git("merge", "other", check=False)
+    found = Captured(branch.write({"shared": "1\n"}), base="main", uncommitted=True)
+    assert found.changes["shared"]["reason"] == "the same as the merge base"
+
+
+def test_the_branchs_own_commits_cannot_vouch_for_a_file(branch):
+    branch.commit({".gitattributes": "shared linguist-generated\n", "x.pb.go": "// @generated\n"})
+    branch.write({"shared": "3\n", "x.pb.go": "// @generated\nmore\n"})
+    found = Captured(branch, base="main", uncommitted=True)
+    assert [change["labels"] for change in found.changes.values()] == [[]] * 4
+
+
+def test_a_rename_spans_commits_and_edits(branch):
+    branch.commit({"first": numbered("x")}).git("mv", "first", "second")
+    branch.commit().write({"second": None, "third": numbered("x", 21)})
+    assert Captured(branch, base="HEAD~", uncommitted=True).rows == {"third": "renamed +1 -0"}
+
+
+def test_commits_outside_a_sparse_checkout_are_covered(branch):
+    branch.commit({"in/a": "1\n", "out/b": "1\n"}).commit({"out/b": "2\n", "out/c": "3\n"})
+    branch.git("sparse-checkout", "set", "--cone", "in")
+    assert Captured(branch, base="HEAD~", uncommitted=True).changed() == ["1-1", "1+2", "1+3"]
+
+
+def test_a_bare_repository_has_no_uncommitted_work(branch, tmp_path):
+    with pytest.raises(EvidenceError, match="no working tree"):
+        capture(branch.clone(tmp_path / "bare", "--bare"), base="main", uncommitted=True)
