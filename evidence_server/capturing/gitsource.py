@@ -6,6 +6,7 @@ or with that copy standing for the files on disk.
 
 from pathlib import Path
 
+from evidence_server.capturing.base import BaseRevision
 from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, notices_naming
 from evidence_server.capturing.repository import Repository
 from evidence_server.capturing.rows import Row, claim_sections
@@ -44,16 +45,13 @@ class _Comparison:
         assert source.base is not None
         self._sandbox, self._source, self._base = sandbox, source, source.base
         self._exclude, self._context = exclude, context
+        self._base_revision = BaseRevision(sandbox, source.base)
 
     def run(self) -> Diff:
-        with self._sandbox.declared_generated(self._base) as look_up:
+        with self._base_revision:
             files, notices = self._compare()
-            old_paths = {path: raw_path(f.change.old_path or f.change.path) for path, f in files.items()}
-            declared = look_up(sorted({*files, *old_paths.values()}))
-        for path, file in files.items():
-            # A rename is generated only if it was so under its old name too.
-            if not declared.get(path) or declared.get(old_paths[path]):
-                file.generated = declared.get(path)
+            for file in files.values():
+                file.base = self._base_revision.file(file.change)
         return Diff(self._source, list(files.values()), notices + self._sandbox.notices())
 
     def _compare(self) -> tuple[dict[bytes, FileDiff], list[str]]:
@@ -65,11 +63,17 @@ class _Comparison:
         rows = sandbox.rows(self._base, cached=True)
         conflicts = {row.path for row in rows if row.letter == "U"}
         if self._source.kind == "worktree":
-            files, notices = self._on_disk({row.path for row in rows} - conflicts)
+            staged = {row.path for row in rows} - conflicts
+            if self._source.commits:
+                # The base is older than HEAD, and what was committed since then is not staged.
+                since_head = sandbox.rows(sandbox.repository.head(), cached=True)
+                staged &= {row.path for row in since_head}
+            files, notices = self._on_disk(staged)
         else:
             files, notices = self._files(rows, None), []
+        base_name = "the merge base" if self._source.commits else "HEAD"
         for path in sorted(conflicts):
-            unchanged = FileDiff(Change(show_path(path), "modified", reason="the same as HEAD"))
+            unchanged = FileDiff(Change(show_path(path), "modified", reason=f"the same as {base_name}"))
             files.setdefault(path, unchanged).change.labels.append("conflicted")
         return files, notices + notices_naming("unresolved merge conflicts", map(show_path, conflicts))
 
@@ -100,6 +104,7 @@ class _Comparison:
         files: dict[bytes, FileDiff] = {}
         room = LIMITS.capture_bytes
         with self._sandbox.rows_and_patch(self._base, self._context) as blocks:
+            self._base_revision.ask([row.path for row in rows], triage.rows)
             for row, sections in claim_sections(blocks):
                 # A deletion that could not be hidden from git is dropped here.
                 if row.path in triage.aside and sum(map(len, sections)) <= LIMITS.capture_bytes:
