@@ -1,0 +1,1 @@
+"""A review: its plan, its slices, their findings, saved reviews, and the conclusion."""

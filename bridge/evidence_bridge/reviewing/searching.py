@@ -1,0 +1,117 @@
+"""Finding everything in one message that looks like a finding, wherever it stands.
+
+Whatever is in a list of findings is a claim. Elsewhere an object is one by its keys, at any depth and under any key.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from evidence_bridge.reviewing.claims import QUOTE_KEYS, Claim, looks_like_finding, read_claims, read_plain_claim
+from evidence_bridge.reviewing.severities import gravest, severity_in_key, severity_in_prose, severity_of
+from evidence_bridge.stages.answers import Message, encoded_objects
+from evidence_bridge.stages.loose_json import JsonObject, Member, Value, text_of
+from evidence_bridge.stages.outputs import Severity
+from evidence_bridge.stages.scanning import MAX_ENCODINGS
+
+# `findings`, and the other words that an answer uses for that list.
+LIST_KEYS = ("findings", "issues", "problems", "defects", "bugs", "blockers")
+
+_NO_FINDING = re.compile(
+    r"\W*+(?:none|n/a|nothing|0|false|no (?:\w+ )?(?:findings?|issues?|problems?|defects?|bugs?))?"
+    r"(?: (?:were |was )?(?:found|identified|detected|to report))?\W*+",
+    re.IGNORECASE,
+)
+_YAML_ANSWER = re.compile(r"^findings:", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Context:
+    """What the surroundings of a value say about it."""
+
+    in_code: bool
+    listed: bool = False
+    severity: Severity | None = None
+    encodings: int = 0
+
+
+def claims_in(message: Message) -> list[Claim]:
+    """Every claim in a message, in order, each once."""
+    claims: list[Claim] = []
+    for found in message.objects:
+        # Members with no brace before them are as likely to be quoted from the change as code is.
+        claims += _search(found.value, _Context(in_code=found.in_code or found.headless))
+    return list(dict.fromkeys(claims))
+
+
+def loose_rating(message: Message) -> Severity | None:
+    """The gravest rating that a message gives outside any finding: in its prose, or to the answer as a whole."""
+    ratings = [severity_in_prose(message.prose)]
+    if _YAML_ANSWER.search(message.code):
+        ratings.append(severity_in_prose(message.code))
+    for found in message.objects:
+        if not found.in_code:
+            ratings += (severity_of(text_of(value)) for value in found.value.values("severity"))
+    return gravest(ratings)
+
+
+def says_no_finding(value: Value) -> bool:
+    """Whether a value in place of a finding only says that there is none, as `null` and "No issues found" do."""
+    if isinstance(value, JsonObject | list):
+        return False
+    return bool(_NO_FINDING.fullmatch(text_of(value)))
+
+
+def _search(value: Value, context: _Context) -> Iterator[Claim]:
+    if isinstance(value, JsonObject):
+        yield from _search_object(value, context)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _search(item, context)
+    elif context.encodings < MAX_ENCODINGS and (encoded := encoded_objects(text_of(value))):
+        for item in encoded:
+            yield from _search(item, replace(context, encodings=context.encodings + 1))
+    elif context.listed and not says_no_finding(value):
+        yield read_plain_claim(text_of(value), context.severity)
+
+
+def _search_object(item: JsonObject, context: _Context) -> Iterator[Claim]:
+    if _is_finding(item, context):
+        yield from read_claims(item, context.severity)
+        # Its strings are its own text, but it may have swallowed the findings that follow it.
+        for member in item.members:
+            if member.name not in (*QUOTE_KEYS, "location", "severity"):
+                yield from _search(member.value, _Context(context.in_code, encodings=MAX_ENCODINGS))
+        return
+    own_rating = gravest(severity_of(text_of(value)) for value in item.values("severity"))
+    for member in item.members:
+        severity = severity_in_key(member.key) or own_rating or context.severity
+        inner = replace(context, listed=_is_list_of_findings(member, item, context), severity=severity)
+        if member.name in ("summary", "limitations"):
+            inner = replace(inner, in_code=True)
+        yield from _search(member.value, inner)
+
+
+def _is_finding(item: JsonObject, context: _Context) -> bool:
+    if item.values("findings") and not item.values("body"):
+        return False  # an answer, or a group of findings
+    if looks_like_finding(item, context.in_code):
+        return True
+    is_group = any(_holds_objects(member.value) for member in item.members)
+    only_lists = all(isinstance(member.value, list) for member in item.members)
+    return context.listed and not is_group and not only_lists
+
+
+def _holds_objects(value: Value) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(item, JsonObject) for item in value)
+    return isinstance(value, JsonObject)
+
+
+def _is_list_of_findings(member: Member, owner: JsonObject, context: _Context) -> bool:
+    if context.listed:
+        return isinstance(member.value, JsonObject | list)
+    is_answer = bool(owner.values("complete"))
+    if member.name == "findings" and not context.in_code:
+        return isinstance(member.value, JsonObject | list | str)
+    return is_answer and member.name.endswith(LIST_KEYS) and isinstance(member.value, list)

@@ -1,0 +1,52 @@
+"""The words in which models rate a finding. A word that is not listed is unknown, and is never read as a low one."""
+
+import re
+from collections.abc import Iterable
+
+from evidence_bridge.stages.outputs import SEVERITIES, Severity
+
+_WORDS: dict[Severity, str] = {
+    "high": "high highest veryhigh critical crit blocker blocking major severe serious fatal urgent error p0 p1",
+    "medium": "medium med mid moderate normal warning warn p2",
+    "low": "low lowest verylow minor nit nitpick info informational trivial note suggestion style cosmetic hint "
+    "negligible optional nonblocking p3 p4",
+}
+_SEVERITY_OF = {word: severity for severity, words in _WORDS.items() for word in words.split()}
+
+_GRAVE = r"(?:high|critical|blocker|p0|p1)"
+# "[High] ...", "**Critical:** ..." and the like, but not "Critical: none".
+_LABEL = re.compile(
+    rf"^[^a-z\n]{{0,12}}{_GRAVE}(?:[ -](?:severity|priority))?\**(?:[:\])]| [-\N{{EN DASH}}—] )[*: ]*+"
+    r"(?!(?:none|nothing|no|n/a|0)\b)[\w`]",
+    re.IGNORECASE | re.MULTILINE,
+)
+# "Severity: high" as Markdown, YAML or XML gives it.
+_FIELD = re.compile(
+    r"(?:^|[,(|])[^a-z\n]{0,12}severity[*_\"' ]{0,4}[:=>][*_\"' ]{0,6}(\w+)", re.IGNORECASE | re.MULTILINE
+)
+
+
+def severity_of(text: str) -> Severity | None:
+    """The severity that a rating means, whatever its letter case and decoration, or None if it is unknown."""
+    word = re.sub(r"severity|priority|risk|[\W_]", "", text.casefold())
+    return _SEVERITY_OF.get(word)
+
+
+def severity_in_key(key: str) -> Severity | None:
+    """The severity that a key such as `critical_issues` or `blockers` gives to what it holds."""
+    if whole := severity_of(key):
+        return whole
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", key)
+    return gravest(severity_of(word.removesuffix("s")) for word in words)
+
+
+def severity_in_prose(text: str) -> Severity | None:
+    """The gravest rating that text gives as a label or a field. A word in a sentence is no rating."""
+    if _LABEL.search(text):
+        return "high"
+    return gravest(map(severity_of, _FIELD.findall(text)))
+
+
+def gravest(severities: Iterable[Severity | None]) -> Severity | None:
+    """The highest of the severities that are given."""
+    return max(filter(None, severities), key=SEVERITIES.index, default=None)
