@@ -5,7 +5,8 @@ One code change has been captured, and three read-only tools show it. You need n
 
 1. Call evidence_list first. Its one page accounts for every changed path. Heed its notices.
 2. Read with evidence_read: no arguments for the whole change in order, or a path, folder or chunks. \
-Hand-written files come before generated ones. The last line of a page names the next call.
+Use "compact": true, which shows repeated edits and moved code once. \
+Hand-written files come first. A page's last line names the next call, and pages can be read in parallel.
 3. Use evidence_search to follow a name across the change. It sees the diff, not the whole repository.
 4. Before you answer, call evidence_list with "unread": true. Say what you left unread, and what was \
 binary, excluded or withheld. Never call a change clean on the strength of parts you did not read.
@@ -24,6 +25,14 @@ State only what the change shows; do not invent motives, issue numbers or test r
 
 REVIEW_TASK = """\
 Review the captured change for defects that it introduces: wrong behaviour, security holes, lost data, \
-broken compatibility, and missing tests for risky code. Read every hand-written chunk. \
-Report each defect once, with its path, its line, a short exact quote of that line, and why it matters. \
-Leave out praise and matters of taste. If you did not read everything, say so."""
+broken compatibility, and missing tests for risky code. Leave out praise and matters of taste.
+
+1. Read every hand-written chunk. If you did not read everything, say so.
+2. For each changed signature, name, default or contract, search for its users, and for siblings that need the \
+same change.
+3. Before you report a suspicion, read the code that encloses it. Drop it if that code refutes it.
+Each step costs time, so make independent calls together.
+
+Report each defect once, with its path, its line and a short exact quote of that line. State what triggers it \
+and what follows. Severity is high if it must not be merged (wrong results, a crash, a security hole, lost data, \
+a broken caller), medium if it fails only in an unusual case or does limited harm, and low if it is a small risk."""

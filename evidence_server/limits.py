@@ -43,6 +43,18 @@ class Limits:
     # About a fifth of a usual context window.
     instructions_chars: int = 100_000
 
+    # A stage's session may take this many model steps, and one more for each chunk that it must read.
+    # A careful review of a small change takes about a third of that.
+    session_steps: int = 100
+    # In the last steps every call is refused, with the advice to answer.
+    closing_steps: int = 8
+    # Steps in a row that only repeat earlier calls. After half of them, calls are refused in the same way.
+    repeated_steps: int = 12
+    # One message of a stage's model: ten times the longest valid draft, and past any model's output limit.
+    message_chars: int = 700_000
+    # A saved result: a row for each of the most paths, with every chunk number of a full capture.
+    result_bytes: int = 128 * MIB
+
 
 LIMITS = Limits()
 

@@ -73,7 +73,6 @@ class Git:
                 stderr=stderr,
             ) as process,
         ):
-
             widen_output(process)
 
             def blocks() -> Iterator[bytes]:

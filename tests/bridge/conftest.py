@@ -11,6 +11,15 @@ import pytest
 from evidence_bridge import StageOptions
 from evidence_server import capture, open_evidence
 from tests.support.model import ModelServer
+from tests.support.repos import numbered
+
+
+@pytest.fixture
+def edited(repo):
+    """An uncommitted change that a review can cover: app.py's line 10 edited, notes.txt added, logo.png changed."""
+    repo.commit({"src/app.py": numbered("app"), "src/util.py": "untouched source\n", "logo.png": b"\0old"})
+    app = numbered("app").replace("app 10\n", "total = price * count\n")
+    return repo.write({"src/app.py": app, "notes.txt": "first note\nsecond note\n", "logo.png": b"\0new"})
 
 
 @pytest.fixture

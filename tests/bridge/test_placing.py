@@ -1,11 +1,11 @@
 """A finding lands on the line that holds its quote, or on none."""
 
-from pathlib import Path
-
 import pytest
+from evidence_bridge.reviewing.placing import Placer
+from evidence_bridge.tools.masking import MaskedLine
+from evidence_server.host import Capture
 
 from evidence_bridge import Finding
-from evidence_bridge.stages.placing import Lines, place
 from tests.support.replies import Captured
 
 PATCH = b"""diff --git a/old.py b/app.py
@@ -53,7 +53,7 @@ rename to app.py
         ({"line": 23, "quote": "`check(items)`"}, ("new", 23)),
         ({"line": 201, "quote": "total = 0"}, ("new", 200)),
         ({"line": 201, "side": "new", "quote": "btotal"}, ("new", 201)),
-        ({"line": 23, "path": "/checkout/app.py"}, ("new", 23)),
+        ({"line": 23, "path": "/app.py"}, ("new", 23)),
         ({"line": 23}, ("new", 23)),
         ({"line": 90, "side": "old"}, ("old", 90)),
         ({"line": 90, "side": "new"}, None),
@@ -64,7 +64,8 @@ rename to app.py
     ],
 )
 def test_placing(given, placed):
-    lines = Lines(Captured(patch=PATCH).evidence, Path("/checkout"))
-    finding = place(Finding(**{"body": "Text.", "path": "app.py"} | given), lines, {("app.py", False, 25)})
+    placer = Placer(Capture(Captured(patch=PATCH).evidence))
+    masked = [MaskedLine("app.py", "new", 25, chunk=1, swallowed=False)]
+    finding, _ = placer.place(Finding(**{"body": "Text.", "path": "app.py"} | given), masked)
     assert finding.body == "Text."
     assert (finding.path, finding.side, finding.line) == ("app.py", *placed) if placed else finding.line is None

@@ -4,9 +4,9 @@ import re
 import threading
 
 import pytest
+from evidence_bridge.reviewing.dividing import divide
 
 from evidence_bridge import review
-from evidence_bridge.stages.planning import divide
 from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import HEADING, NUMBERED, Captured, lines_of
 from tests.support.repos import addition, numbered
@@ -52,7 +52,8 @@ def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
 
     model.plays(reader(answer, at_once))
     result = stage(review, found.evidence, max_prompt_tokens=32_000)
-    assert result.outcome == "completed" and result.output.complete, result.error or result.output.limitations
+    assert result.outcome == "completed", result.error
+    assert result.output.complete, result.output.limitations
     assert not logged(result, "truncated", "compacted")
     assert len({event["session"] for event in logged(result, "usage")}) > 10
 
@@ -89,7 +90,7 @@ def test_a_reminded_model_can_finish(model, stage):
     assert (output.complete, output.summary, output.limitations) == (
         True,
         "Now.",
-        ["Binary, so not read (1 path): logo.bin"],
+        ["Binary, so not read (1 path): logo.png"],
     )
 
 

@@ -4,10 +4,10 @@ import asyncio
 import dataclasses
 
 import pytest
+from evidence_bridge.tools.budget import Budget
+from evidence_bridge.tools.delivery import Delivery
 
 from evidence_bridge import draft, review
-from evidence_bridge.turns.budget import Budget
-from evidence_bridge.turns.delivery import Delivery
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import addition, numbered

@@ -1,6 +1,8 @@
-"""One live line on a terminal: slices, the share read, and the time left."""
+"""One live line on a terminal: slices, the share read, and the time left.
 
-import asyncio
+It follows a stage's events, and shows only our own numbers: never text from the change or the model.
+"""
+
 import time
 
 from rich.console import Console
@@ -8,24 +10,41 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from evidence_bridge.stages.stage import Stage
+from evidence_bridge.turns.events import Forgot, SessionEnd, Start, ToolEnd, TurnEvent
 
 
-async def show_progress(stage: Stage) -> None:
-    """Runs until cancelled. It shows only our own numbers, never text from the change or the model."""
-    deadline = time.monotonic() + (stage.options.timeout or 0)
-    with Live(console=Console(stderr=True), transient=True, auto_refresh=False) as live:
-        while True:
-            plan, slices = stage.slices.plan if stage.slices else None, ""
-            total = sum(map(len, plan.slices)) if plan else len(stage.evidence.chunks)
-            read = sum(len(each.duty) - len(each.owed) if plan else len(each.delivered) for each in stage.deliveries)
-            if stage.slices:
-                slices = f"slices {stage.slices.finished}/{stage.slices.plan.sessions} | "
-            minutes, seconds = divmod(int(max(deadline - time.monotonic(), 0)), 60)
-            row = Table.grid(padding=(0, 1))
-            row.add_row(
-                ProgressBar(total or 1, read, width=24),
-                f"{slices}{100 * read // (total or 1)}% read | {minutes}:{seconds:02} left",
-            )
-            live.update(row, refresh=True)
-            await asyncio.sleep(0.2)
+class Progress:
+    def __init__(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+        self._has_slices = False
+        self._assigned: dict[str | None, set[int]] = {}  # chunks by session
+        self._to_read = 0
+        self._read: set[int] = set()
+        self._ended = 0
+
+    def shown(self) -> Live:
+        """A context in which the line is drawn, from a thread of its own."""
+        return Live(get_renderable=self._line, console=Console(stderr=True), transient=True, refresh_per_second=5)
+
+    def follow(self, event: TurnEvent) -> None:
+        match event:
+            case Start():
+                self._has_slices = event.stage == "review"
+                self._assigned = {planned.session: set(planned.chunks) for planned in event.plan}
+                self._to_read = sum(len(planned.chunks) for planned in event.plan)
+            case ToolEnd():
+                self._read |= self._assigned[event.session].intersection(event.chunks)
+            case Forgot():
+                self._read -= self._assigned[event.session].intersection(event.chunks)
+            case SessionEnd():
+                self._ended += 1
+
+    def _line(self) -> Table:
+        read, total = len(self._read), self._to_read or 1
+        minutes, seconds = divmod(int(max(self._deadline - time.monotonic(), 0)), 60)
+        text = f"{100 * read // total}% read | {minutes}:{seconds:02} left"
+        if self._has_slices:
+            text = f"slices {self._ended}/{len(self._assigned)} | {text}"
+        row = Table.grid(padding=(0, 1))
+        row.add_row(ProgressBar(total, read, width=24), text)
+        return row

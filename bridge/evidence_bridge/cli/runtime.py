@@ -2,28 +2,26 @@
 
 import asyncio
 from dataclasses import asdict
-from pathlib import Path
 
 import click
 
 from evidence_bridge.turns import environment
 from evidence_bridge.turns.models import ListedModel
 from evidence_bridge.turns.runtime import MIN_VERSION, started
+from evidence_server import EvidenceError
 from evidence_server.cli.main import EXIT_ERROR
 from evidence_server.cli.sources import emit, store_option
-from evidence_server.errors import EvidenceError
-from evidence_server.escapes import json_text, show_line
-from evidence_server.storing.store import locate_store
+from evidence_server.host import Store, escapes
 
 
 @click.command(epilog="Example: evidence status")
 @store_option
 def status(store: str | None) -> int:
     """Say whether the Copilot runtime is found, supported and signed in."""
-    return asyncio.run(_status(locate_store(store)))
+    return asyncio.run(_status(Store(store)))
 
 
-async def _status(store: Path) -> int:
+async def _status(store: Store) -> int:
     async with started(store) as runtime:
         custom = environment.provider()
         ready = bool(custom) or await runtime.signed_in()
@@ -35,7 +33,7 @@ async def _status(store: Path) -> int:
         "home": str(runtime.home),
         "signed in": f"not needed: a custom {custom['type']} provider is set" if custom else sign_in,
     }
-    emit("\n".join(show_line(f"{name:<10} {text}") for name, text in facts.items()))
+    emit("\n".join(escapes.show_line(f"{name:<10} {text}") for name, text in facts.items()))
     return 0 if ready and runtime.supported else EXIT_ERROR
 
 
@@ -44,15 +42,15 @@ async def _status(store: Path) -> int:
 @store_option
 def models(as_json: bool, store: str | None) -> None:
     """List the models that can call tools, with their limits."""
-    listed = asyncio.run(_models(locate_store(store)))
+    listed = asyncio.run(_models(Store(store)))
     if listed is None:
         raise EvidenceError(
             "model_unavailable", "a custom provider has no model list. Give --model and --max-prompt-tokens yourself"
         )
-    emit(json_text([asdict(model) for model in listed], 2) if as_json else model_table(listed))
+    emit(escapes.json_text([asdict(model) for model in listed], 2) if as_json else model_table(listed))
 
 
-async def _models(store: Path) -> list[ListedModel] | None:
+async def _models(store: Store) -> list[ListedModel] | None:
     async with started(store) as runtime:
         return await runtime.models()
 
@@ -62,7 +60,7 @@ def model_table(listed: list[ListedModel]) -> str:
     for model in listed:
         limits = (model.max_prompt_tokens, model.max_context_window_tokens, model.max_output_tokens)
         rows.append(
-            [show_line(str(cell or "-")) for cell in (model.id, model.vendor, *limits, ",".join(model.efforts))]
+            [escapes.show_line(str(cell or "-")) for cell in (model.id, model.vendor, *limits, ",".join(model.efforts))]
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -4,7 +4,7 @@ import re
 
 from evidence_bridge.reports.verdict import Located, Verdict
 from evidence_bridge.stages.outputs import Publication
-from evidence_server.escapes import decode, json_text, raw_path, shorten, show_line, show_text
+from evidence_server.host import escapes
 
 # A code span is kept only if it would be harmless outside one, so that safety never rests on
 # a renderer agreeing with us about where it ends.
@@ -22,7 +22,7 @@ _BODY_CHARS = 65_000
 def harmless(text: str, *, headings: bool = True) -> str:
     """Untrusted text that can load no image, hold no HTML or link, leave no fence open and mention nobody."""
     parts = []
-    for index, part in enumerate(_FENCED.split(show_text(text.replace("\r\n", "\n")))):
+    for index, part in enumerate(_FENCED.split(escapes.show_text(text.replace("\r\n", "\n")))):
         if index % 2:
             # In a fence of our own: the model's could ask for a diagram or a one-click suggestion.
             parts.append(f"\n\n{_fenced(part.rstrip())}\n")
@@ -49,7 +49,7 @@ def _prose(text: str) -> str:
 
 
 def _inline(text: str) -> str:
-    return _prose(show_line(text)).replace("*", "\\*").replace("__", "\\_\\_")
+    return _prose(escapes.show_line(text)).replace("*", "\\*").replace("__", "\\_\\_")
 
 
 def publication(output: Publication) -> str:
@@ -59,7 +59,7 @@ def publication(output: Publication) -> str:
 def review(verdict: Verdict, findings: list[Located] | None = None) -> str:
     parts = [f"## {verdict.headline}"]
     if verdict.limitations:
-        parts += ("### Limitations", "\n".join(f"- {_prose(show_line(text))}" for text in verdict.limitations))
+        parts += ("### Limitations", "\n".join(f"- {_prose(escapes.show_line(text))}" for text in verdict.limitations))
     if verdict.summary:
         parts += ("### Summary", _prose(verdict.summary))
     for located in verdict.findings if findings is None else findings:
@@ -69,7 +69,7 @@ def review(verdict: Verdict, findings: list[Located] | None = None) -> str:
         )
         if located.code:
             line = located.code[located.own]
-            parts.append(_fenced(f"{line.marker}{shorten(line.text, _CODE_BYTES)}", "diff"))
+            parts.append(_fenced(f"{line.marker.decode()}{escapes.shorten(line.shown, _CODE_BYTES)}", "diff"))
     if verdict.result.manifest:
         parts.append(f"Evidence `{verdict.result.manifest}`")
     return "\n\n".join(parts)
@@ -80,7 +80,7 @@ def github(verdict: Verdict) -> str:
     inline = [located for located in verdict.findings if located.near_a_change and _has_text_path(located)]
     comments = [
         {
-            "path": decode(raw_path(finding.path)),
+            "path": escapes.decode(escapes.raw_path(finding.path)),
             "line": finding.line,
             "side": "LEFT" if finding.side == "old" else "RIGHT",
             "body": _fit(f"**{finding.severity or 'unrated'}**: {_prose(finding.body)}"),
@@ -90,11 +90,11 @@ def github(verdict: Verdict) -> str:
     body = review(verdict, [located for located in verdict.findings if located not in inline])
     head = verdict.manifest.source.head if verdict.manifest else None
     pinned = {"commit_id": head} if head else {}
-    return json_text({**pinned, "event": "COMMENT", "body": _fit(body), "comments": comments}, 2)
+    return escapes.json_text({**pinned, "event": "COMMENT", "body": _fit(body), "comments": comments}, 2)
 
 
 def _has_text_path(located: Located) -> bool:
-    raw = raw_path(located.finding.path)
+    raw = escapes.raw_path(located.finding.path)
     return raw.decode(errors="ignore").encode() == raw
 
 

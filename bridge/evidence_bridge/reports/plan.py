@@ -1,39 +1,75 @@
 """What `--plan` prints."""
 
-from evidence_bridge.stages.planning import Plan
+from typing import TypedDict
+
+from evidence_bridge.reviewing.planning import Plan
 from evidence_bridge.turns.models import ModelChoice
-from evidence_server.answering.runs import runs_of, show_runs
-from evidence_server.answering.wording import short_path
-from evidence_server.escapes import counted, json_text
-from evidence_server.storing.evidence import Evidence
+from evidence_server.host import Capture, escapes, wording
+
+_CHUNKS_CHARS = 60
 
 
-def show_plan(evidence: Evidence, plan: Plan, model: ModelChoice, *, as_json: bool) -> str:
-    duties = plan.slices if evidence.manifest.changes else []
-    paths = [list(dict.fromkeys(evidence.owner(number).path for number in duty)) for duty in duties]
-    tokens = [plan.prompt_tokens + sum(duty.values()) for duty in duties]
-    total, sessions = sum(tokens[: plan.max_sessions]), min(len(duties), plan.max_sessions)
-    if as_json:
-        slices = [
-            {"chunks": list(duty), "paths": paths[index], "tokens": tokens[index], "run": index < sessions}
-            for index, duty in enumerate(duties)
-        ]
-        limit = {"prompt_limit": model.prompt_limit, "prompt_limit_source": model.prompt_limit_source}
-        return json_text({"manifest": evidence.token, **limit, "tokens": total, "slices": slices}, 2)
-    if not duties:
+def plan_json(capture: Capture, plan: Plan, model: ModelChoice) -> str:
+    slices = _slices(capture, plan)
+    fields = {
+        "manifest": capture.token,
+        "prompt_limit": model.prompt_limit,
+        "prompt_limit_source": model.prompt_limit_source,
+        "tokens": sum(each["tokens"] for each in slices if each["run"]),
+        "slices": slices,
+        "skipped": {"chunks": plan.skipped, "paths": _paths(capture, plan.skipped)},
+        "why_not_skipped": plan.why_not_skipped,
+    }
+    return escapes.json_text(fields, 2)
+
+
+def plan_text(capture: Capture, plan: Plan, model: ModelChoice) -> str:
+    if not capture.manifest.changes:
         return "no changes"
+    slices = _slices(capture, plan)
+    total = sum(each["tokens"] for each in slices if each["run"])
     lines = [
-        f"{counted(len(duties), 'slice')} for a prompt limit of {model.prompt_limit} tokens "
-        f"({model.prompt_limit_source}): {counted(sessions, 'session')}, about {total} tokens of context in all"
+        f"{escapes.counted(len(slices), 'slice')} for a prompt limit of {model.prompt_limit} tokens "
+        f"({model.prompt_limit_source}): {escapes.counted(len(plan.to_run), 'session')}, "
+        f"about {total} tokens of context in all"
     ]
-    for index, duty in enumerate(duties):
-        span = " to ".join(map(short_path, dict.fromkeys(paths[index][:1] + paths[index][-1:])))
-        chunks = show_runs(runs_of(duty), 60) or "none"
-        lines.append(
-            f"slice {index + 1}: about {tokens[index]} tokens | chunks {chunks} | {counted(len(paths[index]), 'file')} "
-            f"{span}{'' if index < sessions else ' | NOT RUN, so unread: past --max-sessions'}"
-        )
-    if optional := len(evidence.chunks) - sum(map(len, duties)):
-        lines.append(f"not planned: {counted(optional, 'generated chunk')}; see --include-generated")
+    for number, each in enumerate(slices, 1):
+        line = f"slice {number}: about {each['tokens']} tokens | {_describe(each['chunks'], each['paths'])}"
+        lines.append(line if each["run"] else f"{line} | NOT RUN, so unread: past --max-sessions")
+    if plan.skipped:
+        skipped = f"skipped, as the saved review answers for them: chunks {wording.chunks(plan.skipped, _CHUNKS_CHARS)}"
+        lines.append(wording.naming(skipped, _paths(capture, plan.skipped)))
+    planned = {number for each in slices for number in each["chunks"]}
+    if optional := capture.chunk_count - len(planned.union(plan.skipped)):
+        lines.append(f"not planned: {escapes.counted(optional, 'generated chunk')}; see --include-generated")
     lines.append("A provider bills a session's history again at each step, so billed input is a few times this.")
     return "\n".join(lines)
+
+
+class _Slice(TypedDict):
+    chunks: list[int]
+    paths: list[str]
+    tokens: int
+    run: bool
+
+
+def _slices(capture: Capture, plan: Plan) -> list[_Slice]:
+    if not capture.manifest.changes:
+        return []
+    slices = []
+    for index, assignment in enumerate(plan.assignments):
+        chunks = list(assignment.costs)
+        tokens = plan.prompt_tokens + sum(assignment.costs.values())
+        run = index < plan.terms.max_sessions
+        slices.append(_Slice(chunks=chunks, paths=_paths(capture, chunks), tokens=tokens, run=run))
+    return slices
+
+
+def _paths(capture: Capture, chunks: list[int]) -> list[str]:
+    return list(dict.fromkeys(capture.owner(number).path for number in chunks))
+
+
+def _describe(chunks: list[int], paths: list[str]) -> str:
+    first_and_last = dict.fromkeys(paths[:1] + paths[-1:])
+    span = " to ".join(map(wording.path, first_and_last))
+    return f"chunks {wording.chunks(chunks, _CHUNKS_CHARS) or 'none'} | {escapes.counted(len(paths), 'file')} {span}"

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from evidence_bridge.reports.markdown import harmless
 from evidence_bridge.reports.verdict import Verdict
 from evidence_bridge.stages.outputs import Finding
-from evidence_server.escapes import json_text, raw_path
+from evidence_server.host import escapes
 
 _LEVELS = ("note", "warning", "error")
 _RULES = {"finding": "A defect that the reviewing model reported", "incomplete": "The review is incomplete"}
@@ -35,7 +35,9 @@ def sarif(verdict: Verdict) -> str:
             "summary": harmless(verdict.summary),
         },
     }
-    return json_text({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}, 2)
+    return escapes.json_text(
+        {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}, 2
+    )
 
 
 def _finding(finding: Finding, paths: list[str]) -> dict[str, Any]:
@@ -50,5 +52,7 @@ def _finding(finding: Finding, paths: list[str]) -> dict[str, Any]:
 
 def _result(rule: str, level: str, text: str, path: str | None, line: int | None) -> dict[str, Any]:
     region = {"region": {"startLine": line}} if line else {}
-    files = [{"physicalLocation": {"artifactLocation": {"uri": quote(raw_path(path))}, **region}}] if path else []
+    files = (
+        [{"physicalLocation": {"artifactLocation": {"uri": quote(escapes.raw_path(path))}, **region}}] if path else []
+    )
     return {"ruleId": rule, "level": level, "message": {"text": harmless(text)}, "locations": files}

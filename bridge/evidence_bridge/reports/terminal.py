@@ -9,8 +9,7 @@ from click import style
 from evidence_bridge.reports.verdict import Located, Verdict
 from evidence_bridge.stages.coverage import Coverage
 from evidence_bridge.stages.outputs import Publication
-from evidence_server.escapes import shorten, show_line, show_text
-from evidence_server.manifest import Manifest
+from evidence_server.host import Manifest, escapes
 
 _SEVERITY_COLOURS = ("cyan", "yellow", "red")
 _MARKER_COLOURS = {"+": "green", "-": "red", " ": None}
@@ -27,7 +26,7 @@ _MOST_FOLDERS = 24
 
 
 def _plain(text: str) -> str:
-    return show_text(text.replace("\r\n", "\n").strip())
+    return escapes.show_text(text.replace("\r\n", "\n").strip())
 
 
 def commit_message(output: Publication) -> str:
@@ -45,7 +44,7 @@ def review(verdict: Verdict) -> str:
         parts.append(_quoted(verdict.summary))
     parts += map(_finding, verdict.findings)
     if verdict.limitations:
-        items = (_wrapped(show_line(text), "- ", "│ ") for text in verdict.limitations)
+        items = (_wrapped(escapes.show_line(text), "- ", "│ ") for text in verdict.limitations)
         parts.append("\n".join((style("Limitations", bold=True), *items)))
     if verdict.manifest and verdict.manifest.changes:
         parts.append(picture(verdict.manifest, verdict.result.coverage))
@@ -67,11 +66,11 @@ def _quoted(text: str) -> str:
 def _finding(located: Located) -> str:
     finding = located.finding
     severity = style(finding.severity or "unrated", bold=True, fg=_SEVERITY_COLOURS[finding.rank])
-    lines = [f"{severity} {style(show_line(located.place), bold=True)}", _quoted(finding.body)]
+    lines = [f"{severity} {style(escapes.show_line(located.place), bold=True)}", _quoted(finding.body)]
     for index, line in enumerate(located.code):
         own = index == located.own
-        text = f"{'>' if own else ' '}{line.number:>6} {line.marker}{shorten(line.text, 200)}"
-        lines.append(style(text, fg=_MARKER_COLOURS[line.marker], bold=own or None, dim=not own or None))
+        text = f"{'>' if own else ' '}{line.number:>6} {line.marker.decode()}{escapes.shorten(line.shown, 200)}"
+        lines.append(style(text, fg=_MARKER_COLOURS[line.marker.decode()], bold=own or None, dim=not own or None))
     return "\n".join(lines)
 
 
@@ -87,7 +86,7 @@ def picture(manifest: Manifest, coverage: Coverage) -> str:
         counts["generated" if change.generated else "unread"] += missed
         if change.left_out:
             counts["binary" if change.left_out == "binary" else "left out"] += 1
-    names = {folder: shorten(folder, 40) for folder in sorted(folders)}
+    names = {folder: escapes.shorten(folder, 40) for folder in sorted(folders)}
     width = max(map(len, names.values()), default=0)
     legend = "  ".join(f"{style(glyph, fg=colour)} {kind}" for kind, (glyph, colour) in _KINDS.items())
     lines = [f"{style('Coverage', bold=True)}  {legend}"]

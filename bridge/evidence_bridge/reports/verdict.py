@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
-from evidence_bridge.stages.coverage import limitations
+from evidence_bridge.reviewing.placing import Placer
+from evidence_bridge.stages.gaps import unseen
 from evidence_bridge.stages.outputs import Finding, Review
-from evidence_bridge.stages.placing import FileLine, Lines
 from evidence_bridge.stages.result import StageResult
-from evidence_server.escapes import counted
-from evidence_server.manifest import Manifest
-from evidence_server.storing.evidence import Evidence
+from evidence_server import Evidence
+from evidence_server.host import Capture, Line, Manifest, escapes
 
 # What GitHub shows around a change, whatever --context was.
 _GITHUB_CONTEXT = 3
@@ -20,12 +19,12 @@ class Located:
     """A finding with the lines of the evidence around its own, which is `code[own]`. Unplaced, it has none."""
 
     finding: Finding
-    code: list[FileLine]
+    code: list[Line]
     own: int
 
     @property
     def near_a_change(self) -> bool:
-        return any(line.marker != " " for line in self.code)
+        return any(line.marker != b" " for line in self.code)
 
     @property
     def place(self) -> str:
@@ -48,9 +47,9 @@ class Verdict:
     @classmethod
     def of(cls, result: StageResult, evidence: Evidence | None) -> Self:
         manifest, read = evidence.manifest if evidence else None, result.coverage
-        share = f"{read.delivered} of {counted(read.chunks, 'chunk')} read"
+        share = f"{read.delivered} of {escapes.counted(read.chunks, 'chunk')} read"
         if isinstance(review := result.output, Review):
-            found = counted(len(review.findings) + len(review.unplaced), "finding")
+            found = escapes.counted(len(review.findings) + len(review.unplaced), "finding")
             headline = f"Review {'complete' if review.complete else 'INCOMPLETE'}: {found}, {share}"
             located = _locate(review.findings, evidence)
             return cls(
@@ -63,19 +62,21 @@ class Verdict:
                 located,
                 review.unplaced,
             )
-        gaps = limitations(manifest, read) if manifest else []
+        gaps = [] if result.stage and result.error else unseen(read, manifest, result.notices)
         if result.outcome == "no_changes":
             return cls(result, manifest, True, "Nothing to review: no changes", "", gaps, [], [])
-        headline = f"Review INCOMPLETE ({result.outcome}): {counted(len(result.partial), 'finding')} so far, {share}"
+        headline = (
+            f"Review INCOMPLETE ({result.outcome}): {escapes.counted(len(result.partial), 'finding')} so far, {share}"
+        )
         gaps = [f"The review did not finish: {result.error}", *result.partial_limitations, *gaps]
         return cls(result, manifest, False, headline, "", gaps, _locate(result.partial, evidence), [])
 
 
 def _locate(findings: list[Finding], evidence: Evidence | None) -> list[Located]:
-    lines = Lines(evidence) if evidence else None
+    lines = Placer(Capture(evidence)) if evidence else None
     located = []
     for finding in findings:
-        code: list[FileLine] = []
+        code: list[Line] = []
         own = 0
         if lines and finding.line:
             code, own = lines.around(finding, _GITHUB_CONTEXT)

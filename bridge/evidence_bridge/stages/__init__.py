@@ -1,1 +1,1 @@
-"""The two read-only stages: publication and review."""
+"""What draft and review share: the runner, the conversation, the contracts and the result. And the draft."""

@@ -1,25 +1,17 @@
-"""What was read, by our own count, and the limitations that follow from it."""
+"""What was read, by our own count. The model's word plays no part in it."""
 
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from itertools import groupby
 
-from evidence_bridge.turns.masking import MaskedLine
-from evidence_server.answering.wording import short_path
-from evidence_server.escapes import counted
-from evidence_server.manifest import Manifest
-from evidence_server.storing.evidence import Evidence
-
-_NAMED = 20
-_LEFT_OUT = {
-    "excluded": "Excluded, so not read",
-    "withheld": "Text withheld, so not read",
-    "unreadable": "Unreadable, so not read",
-    "binary": "Binary, so not read",
-}
+from evidence_bridge.tools.masking import MaskedLine
+from evidence_server.host import Change, Manifest
 
 
 @dataclass(frozen=True)
 class Unread:
+    """The chunks of one path that were not delivered."""
+
     path: str
     chunks: list[int]
     generated: bool
@@ -36,41 +28,45 @@ class Masked:
 
 @dataclass(frozen=True)
 class Coverage:
+    """Of the `delivered` chunks, `carried` were read by a saved review and skipped by this run.
+
+    `folded` counts the changed lines that compact reading gave as a reference, or with an embedded file left out.
+    """
+
     chunks: int
     delivered: int
     unread: list[Unread]
     masked: list[Masked]
+    carried: int = 0
+    folded: int = 0
 
 
-def measure(evidence: Evidence, delivered: set[int], masked: set[MaskedLine]) -> Coverage:
-    unread = [
-        Unread(change.path, numbers, change.generated)
-        for change in evidence.manifest.changes
-        if (numbers := [number for number in evidence.numbers(change) if number not in delivered])
-    ]
-    by_path = ((path, list(lines)) for path, lines in groupby(sorted(masked), lambda line: line[0]))
-    hidden = [
-        Masked(path, sorted({number for _, _, number in lines}), [number for _, removed, number in lines if removed])
-        for path, lines in by_path
-    ]
-    return Coverage(len(evidence.chunks), len(delivered), unread, hidden)
+def numbered_changes(manifest: Manifest) -> Iterator[tuple[Change, range]]:
+    """Each change with the numbers of its chunks."""
+    first = 1
+    for change in manifest.changes:
+        yield change, range(first, first + len(change.chunks))
+        first += len(change.chunks)
 
 
-def limitations(manifest: Manifest, coverage: Coverage) -> list[str]:
-    """Everything that the model did not see."""
-    gaps = {
-        "Not read": [entry.path for entry in coverage.unread if not entry.generated],
-        "Generated and not read": [entry.path for entry in coverage.unread if entry.generated],
-        **{text: [c.path for c in manifest.changes if c.left_out == why] for why, text in _LEFT_OUT.items()},
-        "Some lines were masked as possible secrets": [entry.path for entry in coverage.masked],
-    }
-    found = [naming(text, paths) for text, paths in gaps.items() if paths]
-    found += (f"Notice: {notice}" for notice in manifest.notices[:_NAMED])
-    if len(manifest.notices) > _NAMED:
-        found.append(f"{len(manifest.notices) - _NAMED} more notices: see `evidence show`")
-    return found
+def measure(
+    manifest: Manifest, delivered: Set[int], masked: Iterable[MaskedLine], *, carried: int = 0, folded: int = 0
+) -> Coverage:
+    """The coverage of a stage that was delivered these chunks, with these lines masked."""
+    total = 0
+    unread = []
+    for change, numbers in numbered_changes(manifest):
+        total += len(numbers)
+        if missed := [number for number in numbers if number not in delivered]:
+            unread.append(Unread(change.path, missed, change.generated))
+    return Coverage(total, len(delivered), unread, _by_path(masked), carried, folded)
 
 
-def naming(text: str, paths: list[str]) -> str:
-    more = f", and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
-    return f"{text} ({counted(len(paths), 'path')}): {', '.join(map(short_path, paths[:_NAMED]))}{more}"
+def _by_path(masked: Iterable[MaskedLine]) -> list[Masked]:
+    entries = []
+    for path, group in groupby(sorted(masked), lambda line: line.path):
+        lines = list(group)
+        numbers = {line.line for line in lines}
+        removed = {line.line for line in lines if line.side == "old"}
+        entries.append(Masked(path, sorted(numbers), sorted(removed)))
+    return entries

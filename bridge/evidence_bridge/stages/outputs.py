@@ -1,17 +1,11 @@
-"""The output contracts, and reading a model's answer against one."""
+"""The output contracts of the two stages."""
 
-import json
-import re
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
-
-from evidence_server.errors import EvidenceError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
-_OBJECT_START = re.compile(r'\{\s*"(\w*)')
-_MOST_STARTS = 50
 
 
 def _not_blank(text: str) -> str:
@@ -42,7 +36,11 @@ class Publication(_Output):
 
 
 class Finding(_Output):
-    """A defect. Once checked, `line` is null only if the evidence has no line that fits."""
+    """A defect. Once checked, `line` is null only if the evidence has no line that fits.
+
+    The last two fields are ours, never the model's. `source_line` is a line outside the diff that the source
+    confirms. `repeated` means that the saved review had this finding too.
+    """
 
     body: Words
     path: Text
@@ -50,9 +48,12 @@ class Finding(_Output):
     side: Literal["new", "old"] | None = None
     quote: Text | None = None
     severity: Severity | None = None
+    source_line: int | None = None
+    repeated: bool = False
 
     @property
     def rank(self) -> int:
+        """The severity's index in `SEVERITIES`. A finding with none counts as medium."""
         return SEVERITIES.index(self.severity or "medium")
 
 
@@ -75,38 +76,3 @@ class Review(Answer):
     """A checked review. `unplaced` holds the findings with no real line, whose text the summary repeats."""
 
     unplaced: list[Finding]
-
-
-Output = TypeVar("Output", bound=_Output)
-
-
-def _no_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    if len(dict(pairs)) != len(pairs):
-        raise ValueError("a key is given twice")
-    return dict(pairs)
-
-
-def parse_answer(text: str, contract: type[Output]) -> Output:
-    """Read the one JSON object in an answer, which may stand in a code fence or among words."""
-    fields = {field.alias or name for name, field in contract.model_fields.items()}
-    objects, position = [], 0
-    for _ in range(_MOST_STARTS):
-        if not (start := _OBJECT_START.search(text, position)):
-            break
-        try:
-            value, position = json.JSONDecoder(object_pairs_hook=_no_repeats).raw_decode(text, start.start())
-            objects += [value] if fields & value.keys() else []
-        except (ValueError, RecursionError) as error:
-            if start[1] in fields:
-                raise EvidenceError("invalid_output", f"the JSON is malformed: {error}") from None
-            position = start.end()
-    # Choosing between two answers could drop findings.
-    if len(objects) != 1:
-        raise EvidenceError("invalid_output", f"the answer must hold exactly one valid JSON object, not {len(objects)}")
-    try:
-        return contract.model_validate(objects[0])
-    except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, fault['loc'])) or 'the answer'}: {fault['msg']}" for fault in error.errors()[:10]
-        )
-        raise EvidenceError("invalid_output", "; ".join(faults)) from None

@@ -1,1 +1,1 @@
-"""One locked-down Copilot turn, on the real runtime."""
+"""The Copilot runtime, and one locked-down session. Nothing here knows of reviews."""

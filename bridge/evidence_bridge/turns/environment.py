@@ -3,10 +3,12 @@
 import os
 import shlex
 import shutil
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from evidence_server.errors import EvidenceError
+from evidence_server import EvidenceError
 
 _PASSED = {
     *("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR", "XDG_CACHE_HOME"),
@@ -28,10 +30,6 @@ _PROVIDER_FIELDS = (
     "model_id",
     "wire_model",
 )
-
-
-def beside_store(store: Path, purpose: str) -> Path:
-    return store.with_name(f"{store.name}-{purpose}")
 
 
 def runtime_path() -> str | None:
@@ -66,6 +64,15 @@ def provider() -> dict[str, Any] | None:
         pairs = (line.partition(":") for line in headers.replace("\\n", "\n").split("\n") if line.strip())
         config["headers"] = {name.strip(): value.strip() for name, _, value in pairs}
     return config
+
+
+def provider_is_local() -> bool:
+    """Whether a custom provider is on this machine, where it usually serves one request at a time."""
+    host = urlsplit(_variable("base_url") or "").hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _variable(name: str) -> str | None:

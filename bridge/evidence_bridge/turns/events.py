@@ -1,16 +1,44 @@
 """The one event stream of turns and stages. Each event names its Copilot session."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import JsonValue
 
-from evidence_bridge.turns.hosttools import Durability
-from evidence_server.eventlog import Event
+from evidence_bridge.tools.hosttools import Durability
+from evidence_bridge.turns.models import ModelChoice
+from evidence_server.host import Event
 
 
 class _SessionEvent(Event):
-    session: str | None  # null only at the end of a stage that had no session, or several
+    session: str | None  # null only at the start and end of a stage that has no session, or several
+
+
+@dataclass(frozen=True)
+class PlannedSession:
+    """A session that a stage will run, and the chunks that it is to read."""
+
+    session: str
+    chunks: list[int]
+
+
+class Start(_SessionEvent):
+    """A stage's first event: what it is about, and what it will do.
+
+    `manifest` is the capture's token and `version` is this program's. `skipped` are the chunks that a saved review
+    answers for, and `why_not_skipped` says why a saved review could not be used. A stage that
+    failed before it had a plan has no sessions, and perhaps no `model`.
+    """
+
+    type: Literal["start"] = "start"
+    stage: str
+    manifest: str
+    version: str
+    model: ModelChoice | None
+    plan: list[PlannedSession]
+    skipped: list[int]
+    why_not_skipped: str | None = None
 
 
 class Text(_SessionEvent):
@@ -21,12 +49,23 @@ class Text(_SessionEvent):
 
 
 class Usage(_SessionEvent):
-    """One request to the model."""
+    """One request to the model. `input_tokens` includes the cached ones. The costs are in the runtime's own units."""
 
     type: Literal["usage"] = "usage"
     model: str
     input_tokens: int
     output_tokens: int
+    cached_tokens: int = 0
+    cost: float | None = None
+    nano_aiu: float | None = None
+
+
+class RequestFailed(_SessionEvent):
+    """A request to the model failed. The runtime may try it again."""
+
+    type: Literal["request_failed"] = "request_failed"
+    status: int | None
+    message: str
 
 
 class ToolStart(_SessionEvent):
@@ -39,7 +78,10 @@ class ToolStart(_SessionEvent):
 
 
 class ToolEnd(_SessionEvent):
-    """`error` is a failure's text. `chunks` are those that the runtime confirmed as delivered."""
+    """`error` is a failure's text. `chunks` are those that the runtime confirmed as delivered.
+
+    `hash` is the BLAKE3 hash of the reply as we sent it, before any mask, and `bytes` is its size.
+    """
 
     type: Literal["tool_end"] = "tool_end"
     call: str
@@ -47,6 +89,8 @@ class ToolEnd(_SessionEvent):
     error: str | None
     chunks: list[int]
     durability: Durability | None
+    hash: str | None = None
+    bytes: int | None = None
 
 
 class Denied(_SessionEvent):
@@ -58,10 +102,19 @@ class Denied(_SessionEvent):
 
 
 class Forgot(_SessionEvent):
-    """The runtime dropped or summarised history. `chunks` may have gone unseen, and count as unread again."""
+    """History was lost: the runtime `truncated` or `compacted` it, or the provider read only part (`prompt_cut`).
 
-    type: Literal["truncated", "compacted"]
+    `chunks` may have gone unseen, and count as unread again.
+    """
+
+    type: Literal["truncated", "compacted", "prompt_cut"]
     chunks: list[int]
+
+
+class SessionEnd(_SessionEvent):
+    """One of a stage's several sessions is over, however it ended."""
+
+    type: Literal["session_end"] = "session_end"
 
 
 class Done(_SessionEvent):
@@ -71,12 +124,12 @@ class Done(_SessionEvent):
 
 
 class Failed(_SessionEvent):
-    """The last event of a turn, a stage or one slice that did not."""
+    """A turn, a stage or one of several sessions did not succeed. For a turn or stage it is the last event."""
 
     type: Literal["error"] = "error"
     code: str
     message: str
 
 
-TurnEvent = Text | Usage | ToolStart | ToolEnd | Denied | Forgot | Done | Failed
+TurnEvent = Start | Text | Usage | RequestFailed | ToolStart | ToolEnd | Denied | Forgot | SessionEnd | Done | Failed
 Emit = Callable[[TurnEvent], None]

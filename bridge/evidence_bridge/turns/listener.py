@@ -1,121 +1,198 @@
-"""The runtime's events, turned into ours, and into the state of the turn that they describe."""
+"""The runtime's events, turned into ours, and into the state of the session that they describe."""
 
-import asyncio
 import time
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from evidence_bridge.turns import environment
-from evidence_bridge.turns.budget import Budget
-from evidence_bridge.turns.delivery import Delivery
-from evidence_bridge.turns.events import Emit, Forgot, Text, ToolEnd, ToolStart, Usage
-from evidence_bridge.turns.hosttools import Durability
-from evidence_server.errors import Code, EvidenceError
-from evidence_server.eventlog import loggable
+import anyio
+
+from evidence_bridge.tools.toolbox import Toolbox
+from evidence_bridge.turns import faults
+from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart, Usage
+from evidence_bridge.turns.growth import PromptGrowth
+from evidence_bridge.turns.transcript import Transcript
+from evidence_server import EvidenceError
+from evidence_server.host import LIMITS, loggable
 
 if TYPE_CHECKING:
     from copilot import SessionEvent
 
+HistoryLoss = Literal["truncated", "compacted", "prompt_cut"]
+_FAILURE_CHARS = 1000
+
 
 class Listener:
-    def __init__(self, session: str, home: Path, emit: Emit, budget: Budget, delivery: Delivery | None) -> None:
-        self._session, self._home, self._emit, self._budget, self._delivery = session, home, emit, budget, delivery
-        self._finished = asyncio.Event()
-        self._closed = self._compacting_unseen = False
+    """Follows one session. `finished` is set when the model has answered the latest prompt, or `error` stops it."""
+
+    def __init__(self, session: str, home: Path, emit: Emit, toolbox: Toolbox) -> None:
+        self._session = session
+        self._home = home
+        self._emit = emit
+        self._toolbox = toolbox
+        self._growth = PromptGrowth()
+        self._closed = False
+        self._compacting_unseen_results = False
+
+        self.finished = anyio.Event()
         self.idle = True
-        self.text = ""
         self.error: EvidenceError | None = None
+        self.transcript = Transcript()
         self.last_activity = 0.0
+        self.last_failure: RequestFailed | None = None  # until a request succeeds
         self.running: dict[str, str] = {}  # tool names by call id
-        self.durability: dict[str, Durability | None] = {}
+        self.tool_calls = 0
+        self.history_losses: set[HistoryLoss] = set()
 
-    def begin(self) -> None:
-        self.idle, self.text, self.last_activity = False, "", time.monotonic()
-        self._finished.clear()
-
-    async def finished_within(self, seconds: float) -> bool:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._finished.wait()
-        return self._finished.is_set()
+    def begin(self, prompt: str) -> None:
+        """A prompt is about to be sent."""
+        self.idle = False
+        self.finished = anyio.Event()
+        self.transcript = Transcript()
+        self.last_activity = time.monotonic()
+        self._growth.add(prompt)
 
     def close(self) -> None:
+        """Ignore all later events."""
         self._closed = True
-        if self._delivery:
-            self._delivery.close()
 
     def on_event(self, event: "SessionEvent") -> None:
         if self._closed:
             return
         self.last_activity = time.monotonic()
+        # The SDK would only log an exception, and the turn would go on unobserved.
         try:
             self._handle(event.type.value, event.data)
-        except Exception as error:  # the SDK would only log it, and the turn would go on unobserved
-            self._fail("runtime_failed", f"handling the event {event.type.value} raised {error!r}")
+        except EvidenceError as error:
+            self._fail(error)
+        except Exception as error:
+            self._fail(EvidenceError("internal_error", f"handling the event {event.type.value} raised {error!r}"))
 
     def _handle(self, kind: str, data: Any) -> None:
-        session = self._session
         match kind:
-            case "assistant.message_delta":
-                self._emit(Text(session=session, type="text", text=data.delta_content))
-            case "assistant.reasoning_delta":
-                self._emit(Text(session=session, type="reasoning", text=data.delta_content))
+            case "assistant.turn_start":
+                self.transcript.begin_request()
+                if self._toolbox.pace:
+                    self._toolbox.pace.step()
             case "session.usage_info":
-                self._budget.history(data.current_tokens, data.token_limit)
+                self._toolbox.budget.count_history(data.current_tokens, data.token_limit)
+            case "assistant.message_delta":
+                self._on_text(data.delta_content)
+            case "assistant.reasoning_delta":
+                self._emit(Text(session=self._session, type="reasoning", text=data.delta_content))
             case "assistant.usage":
-                self._usage(data)
+                self._on_usage(data)
+            case "model.call_failure":
+                self._on_failed_request(data)
             case "assistant.message":
-                self.text, self._compacting_unseen = data.content, False
-                self._budget.expect(len(data.tool_requests or ()))
-                if self._delivery:
-                    self._delivery.stepped()
+                self._on_message(data)
             case "tool.execution_start":
-                call, tool = data.tool_call_id, data.tool_name
-                self.running[call] = tool
-                self._emit(ToolStart(session=session, call=call, tool=tool, arguments=loggable(data.arguments)))
+                self._on_tool_start(data)
             case "tool.execution_complete":
-                self._tool_end(data)
+                self._on_tool_end(data)
             case "session.truncation":
-                lost = self._delivery.history_lost(unseen_too=True) if self._delivery else []
-                self._emit(Forgot(session=session, type="truncated", chunks=lost))
+                self._on_history_loss("truncated", unseen_results_too=True)
             case "session.compaction_start":
-                self._compacting_unseen = True  # until the model's next step shows that it got there first
+                # Until the model's next step shows that it got to them first.
+                self._compacting_unseen_results = True
             case "session.compaction_complete" if data.success:
-                lost = self._delivery.history_lost(unseen_too=self._compacting_unseen) if self._delivery else []
-                self._emit(Forgot(session=session, type="compacted", chunks=lost))
-            case "session.error" if data.error_type == "authentication":
-                self._fail("authentication", f"{data.message[:500]} {environment.sign_in_cure(self._home)}")
+                self._on_history_loss("compacted", unseen_results_too=self._compacting_unseen_results)
             case "session.error":
-                self._fail("rate_limit" if data.error_type == "rate_limit" else "provider_error", data.message[:2000])
+                raise faults.provider_fault(data, self._home)
             case "session.idle":
                 self.idle = True
-                self._finished.set()
+                self.finished.set()
 
-    def _usage(self, data: Any) -> None:
-        sent, got = int(data.input_tokens or 0), int(data.output_tokens or 0)
-        self._budget.billed(sent, got)
-        self._emit(Usage(session=self._session, model=data.model, input_tokens=sent, output_tokens=got))
+    def _on_text(self, text: str) -> None:
+        self.transcript.add_piece(text)
+        self._emit(Text(session=self._session, type="text", text=text))
+        # The runtime sets no output limit, so a small model can repeat itself until the deadline.
+        if self._toolbox.pace and self.transcript.streamed_chars > LIMITS.message_chars:
+            raise EvidenceError(
+                "looping",
+                f"the model wrote more than {LIMITS.message_chars} characters without stopping. "
+                "Try again, or choose a stronger model with --model",
+            )
+
+    def _on_usage(self, data: Any) -> None:
+        self.last_failure = None
+        input_tokens = int(data.input_tokens or 0)
+        output_tokens = int(data.output_tokens or 0)
+        cached_tokens = int(data.cache_read_tokens or 0)
+        if cached_tokens > input_tokens:
+            input_tokens += cached_tokens  # this provider counts the two apart
+        self._toolbox.budget.count_request(input_tokens, output_tokens)
+        usage = Usage(
+            session=self._session,
+            model=data.model,
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            cached_tokens=cached_tokens,
+            cost=data.cost or None,  # a custom provider's is always zero, which means unknown
+            nano_aiu=data.copilot_usage.total_nano_aiu if data.copilot_usage else None,
+        )
+        self._emit(usage)
+        if self._growth.was_cut(input_tokens) and "prompt_cut" not in self.history_losses:
+            self.history_losses.add("prompt_cut")
+            self._emit(Forgot(session=self._session, type="prompt_cut", chunks=[]))
+
         # The runtime passes both off as an answer: a last fragment, or a canned sentence.
         if data.finish_reason == "length":
-            self._fail("length", "the model's answer was cut off at its output limit")
-        elif data.finish_reason == "content_filter" or data.content_filter_triggered:
-            self._fail("content_filter", "the provider's content filter blocked the answer")
+            raise EvidenceError("length", "the model's answer was cut off at its output limit")
+        if data.finish_reason == "content_filter" or data.content_filter_triggered:
+            raise EvidenceError("content_filter", "the provider's content filter blocked the answer")
 
-    def _tool_end(self, data: Any) -> None:
+    def _on_failed_request(self, data: Any) -> None:
+        # What streamed before the failure is no part of the next attempt's text.
+        self.transcript.begin_request()
+        message = (data.error_message or "no message")[:_FAILURE_CHARS]
+        self.last_failure = RequestFailed(session=self._session, status=data.status_code, message=message)
+        self._emit(self.last_failure)
+
+    def _on_message(self, data: Any) -> None:
+        self.transcript.add_message(data.content)
+        self._compacting_unseen_results = False
+        self._toolbox.budget.expect(len(data.tool_requests or ()))
+        if self._toolbox.delivery:
+            self._toolbox.delivery.model_stepped()
+
+    def _on_tool_start(self, data: Any) -> None:
+        call, tool, arguments = data.tool_call_id, data.tool_name, loggable(data.arguments)
+        self.running[call] = tool
+        self.tool_calls += 1
+        if self._toolbox.pace:
+            self._toolbox.pace.note_call(tool, arguments)
+        self._emit(ToolStart(session=self._session, call=call, tool=tool, arguments=arguments))
+
+    def _on_tool_end(self, data: Any) -> None:
         call = data.tool_call_id
-        received = data.result.content if data.success and data.result else None
-        self._emit(
-            ToolEnd(
-                session=self._session,
-                call=call,
-                tool=self.running.pop(call, ""),
-                error=None if data.success else data.error.message if data.error else "failed",
-                chunks=self._delivery.confirm(call, received) if self._delivery else [],
-                durability=self.durability.pop(call, None),
-            )
+        received = error = None
+        if not data.success:
+            error = data.error.message if data.error else "failed"
+        elif data.result:
+            received = data.result.content
+        self._growth.add(received or "")
+        receipt = self._toolbox.confirm(call, received)
+        end = ToolEnd(
+            session=self._session,
+            call=call,
+            tool=self.running.pop(call, ""),
+            error=error,
+            chunks=receipt.chunks,
+            durability=receipt.durability,
+            hash=receipt.hash,
+            bytes=receipt.size,
         )
+        self._emit(end)
 
-    def _fail(self, code: Code, message: str) -> None:
-        self.error = self.error or EvidenceError(code, message)
-        self._finished.set()
+    def _on_history_loss(self, kind: HistoryLoss, *, unseen_results_too: bool) -> None:
+        self.history_losses.add(kind)
+        self._growth.reset()
+        self._toolbox.forget_history()
+        delivery = self._toolbox.delivery
+        lost = delivery.take_back_unseen() if delivery and unseen_results_too else []
+        self._emit(Forgot(session=self._session, type=kind, chunks=lost))
+
+    def _fail(self, error: EvidenceError) -> None:
+        """The first error stands, since later ones tend to follow from it."""
+        self.error = self.error or error
+        self.finished.set()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self
 
 from evidence_bridge.turns.environment import provider
-from evidence_server.errors import EvidenceError
+from evidence_server import EvidenceError
 
 if TYPE_CHECKING:
     from copilot.rpc import Model

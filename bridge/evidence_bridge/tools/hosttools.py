@@ -5,15 +5,18 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evidence_server.answering.tools import TABLE
-from evidence_server.errors import Code, EvidenceError
+from evidence_server import EvidenceError
+from evidence_server.host import Code, Reader
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
-VIEW = "view"
+# The runtime's own file viewer. It is never offered, and no tool may take its name.
+_VIEW = "view"
 
 
 @dataclass(frozen=True)
 class Image:
+    """A picture for the model, which sees it only if it has vision."""
+
     data: bytes
     mime_type: str
 
@@ -29,6 +32,8 @@ class Durability:
 
 @dataclass(frozen=True)
 class ToolOutput:
+    """What a tool returns. If it `failed`, the model reads `text` as the reason."""
+
     text: str
     failed: bool = False
     images: Sequence[Image] = ()
@@ -47,7 +52,8 @@ class HostTool:
 
 
 def check_names(tools: Sequence[HostTool]) -> None:
-    taken = {*TABLE, VIEW}
+    """Raise `invalid_arguments` for a name that providers refuse, or that is in use."""
+    taken = {_VIEW, *(spec.name for spec in Reader.TOOLS)}
     for tool in tools:
         if not _NAME.fullmatch(tool.name):
             raise EvidenceError(
@@ -59,24 +65,27 @@ def check_names(tools: Sequence[HostTool]) -> None:
 
 
 def sendable(text: str) -> str:
-    """A lone surrogate would hang the turn."""
+    """The text with its lone surrogates escaped, since one would hang the turn."""
     return text.encode(errors="backslashreplace").decode()
 
 
 def failure(code: Code, message: str) -> ToolOutput:
+    """A failed call whose text starts `error: CODE: `."""
     return ToolOutput(str(EvidenceError(code, message)), failed=True)
 
 
 async def call_host(tool: HostTool, arguments: object, *, vision: bool) -> ToolOutput:
+    """Run a host's handler. Whatever goes wrong comes back as a failure that the model can read."""
     try:
         given = await tool.handler(arguments)
         output = ToolOutput(given) if isinstance(given, str) else given
         text = sendable(output.text)
     except Exception as error:
         return failure("tool_failed", f"{type(error).__name__}: {error}")
-    saved = output.durability
-    if tool.mutating and saved and saved.failed and not saved.pending:
-        return replace(failure("not_saved", f"revision {saved.revision} was not saved. {text}"), durability=saved)
+    durability = output.durability
+    if tool.mutating and durability and durability.failed and not durability.pending:
+        not_saved = failure("not_saved", f"revision {durability.revision} was not saved. {text}")
+        return replace(not_saved, durability=durability)
     if output.images and not vision:
         text += "\n(This tool also returned images, which this model cannot be shown.)"
     if output.failed and not text.startswith("error: "):

@@ -1,0 +1,61 @@
+"""Printing a result, and turning it into an exit status. The gates only read what the review concluded."""
+
+from dataclasses import dataclass
+
+import click
+
+from evidence_bridge.reports.formats import is_draft, render
+from evidence_bridge.stages.gaps import unseen
+from evidence_bridge.stages.outputs import SEVERITIES, Review, Severity
+from evidence_bridge.stages.result import StageResult, all_findings
+from evidence_server import Evidence
+from evidence_server.cli.main import EXIT_ERROR, EXIT_GATE
+from evidence_server.cli.sources import emit
+from evidence_server.host import escapes
+
+
+@dataclass(frozen=True)
+class Gates:
+    fail_on: Severity | None = None
+    require_complete: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.fail_on) or self.require_complete
+
+
+def tell(text: str) -> None:
+    """A line for the operator, on stderr."""
+    click.echo(escapes.show_line(text), err=True)
+
+
+def print_result(result: StageResult, form: str, evidence: Evidence | None) -> None:
+    """The result on stdout, and on stderr whatever its format has no place for."""
+    if text := render(result, form, evidence):
+        emit(text)
+    if is_draft(result, form) and not result.error:
+        for limitation in unseen(result.coverage, evidence.manifest if evidence else None, result.notices):
+            tell(limitation)
+    for file in result.conventions.left_out:
+        tell(f"note: the conventions in {file.path} were left out: {file.reason}")
+    if result.events.path and not result.events.whole:
+        tell(f"warning: the event log {result.events.path} is incomplete")
+    if result.outcome == "no_changes":
+        tell("no changes")
+
+
+def exit_status(result: StageResult, gates: Gates) -> int:
+    """0 only for a stage that finished and passes the gates. Says why not on stderr."""
+    if result.error:
+        tell(f"error: {result.error}")
+        return EXIT_ERROR
+    if not isinstance(result.output, Review):
+        return 0
+    status = 0
+    worst = max((finding.rank for finding in all_findings(result)), default=-1)
+    if gates.fail_on and worst >= SEVERITIES.index(gates.fail_on):
+        tell(f"gate failed: there is a finding of severity {SEVERITIES[worst]}")
+        status = EXIT_GATE
+    if gates.require_complete and not result.output.complete:
+        tell("gate failed: the review is incomplete")
+        status = EXIT_GATE
+    return status

@@ -1,0 +1,206 @@
+"""How a review concludes. `conclude` alone decides whether it is complete; the gates and formats only read that.
+
+Everything here is a plain function of plain data. Two rules hold:
+
+1. A finding once stated is never lost, whatever became of its session.
+2. Code that the model never saw makes a review incomplete.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from evidence_bridge.reviewing.findings import distinct, mark_repeated, unplaced_paragraph
+from evidence_bridge.stages import gaps as capture
+from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE
+from evidence_bridge.stages.coverage import Coverage, measure, numbered_changes
+from evidence_bridge.stages.gaps import Gap, GapKind, about_paths
+from evidence_bridge.stages.outputs import Finding, Review
+from evidence_bridge.stages.records import Reported, SliceRecord
+from evidence_bridge.tools.masking import MaskedLine
+from evidence_server.host import Manifest, escapes
+
+_NAMED_EXCERPTS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """What the plan holds a review to: the chunks that must be read, and how many sessions may run.
+
+    `reported` are the findings of the last completed review, if it builds on one.
+    """
+
+    required: frozenset[int]
+    max_sessions: int
+    reported: Sequence[Reported] = ()
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    gaps: list[Gap]
+    findings: list[Finding]
+    summaries: list[str]
+    coverage: Coverage
+
+    @property
+    def complete(self) -> bool:
+        return not any(gap.makes_incomplete for gap in self.gaps)
+
+    @property
+    def limitations(self) -> list[str]:
+        """Those that make the review incomplete come first."""
+        ordered = sorted(self.gaps, key=lambda gap: not gap.makes_incomplete)
+        return list(dict.fromkeys(gap.limitation for gap in ordered))
+
+    def review(self) -> Review:
+        unplaced = [finding for finding in self.findings if finding.line is None]
+        paragraphs = dict.fromkeys([*self.summaries, *map(unplaced_paragraph, unplaced)])
+        return Review(
+            complete=self.complete,
+            limitations=self.limitations,
+            summary="\n\n".join(filter(None, paragraphs)),
+            findings=[finding for finding in self.findings if finding.line is not None],
+            unplaced=unplaced,
+        )
+
+
+def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -> Conclusion:
+    """The gaps, findings and coverage of a review whose slices stand as in `records`, finished or not."""
+    path_of = {number: change.path for change, numbers in numbered_changes(manifest) for number in numbers}
+
+    def paths(numbers: Iterable[int]) -> list[str]:
+        return [path_of[number] for number in sorted(numbers)]
+
+    def paths_with(kind: GapKind) -> list[str] | None:
+        """The paths of the slices that have this gap, or None if no slice has it."""
+        having = [record for record in records if kind in slice_gaps(record)]
+        return paths(number for record in having for number in record.required) if having else None
+
+    coverage = _coverage(manifest, terms, records)
+    unread = {number for entry in coverage.unread for number in entry.chunks}
+    unfinished = {number for record in records if not record.finished for number in record.required}
+    carried = {number for record in records if record.origin == "carried" for number in record.delivered}
+    # With no slice at all, nothing has been reviewed.
+    not_reviewed = paths_with(GapKind.NOT_REVIEWED) if records else paths(terms.required)
+
+    gaps = [
+        *_about_slices(
+            GapKind.NOT_REVIEWED, "Not reviewed", not_reviewed, "With --result and --since, the next run does the rest"
+        ),
+        *_session_cap(terms, records),
+        *about_paths(
+            GapKind.UNREAD,
+            "Not read",
+            paths((unread & terms.required) - unfinished) if records else [],
+            "Run the review again, or choose a stronger model",
+        ),
+        *_about_slices(GapKind.NO_TOOL_CALLS, NO_TOOL_CALLS, paths_with(GapKind.NO_TOOL_CALLS), NO_TOOL_CALLS_CURE),
+        *about_paths(
+            GapKind.SWALLOWED_LINES,
+            "A mask for possible secrets hid whole changed lines",
+            [path for record in records for path in _swallowed_paths(record)],
+            "Read the lines in coverage.masked yourself, or --exclude the path. Such a mask starts at text like "
+            'password=" and runs to the next quote',
+        ),
+        *_about_slices(
+            GapKind.HISTORY_SHORTENED,
+            "The runtime shortened a session's history, so the model may have forgotten what it read",
+            paths_with(GapKind.HISTORY_SHORTENED),
+            "Lower --max-prompt-tokens, so that slices are smaller",
+        ),
+        *_about_slices(
+            GapKind.PROMPT_CUT,
+            "The provider cut the prompt, so the model did not see all that it was sent",
+            paths_with(GapKind.PROMPT_CUT),
+            "Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size), "
+            "and give that size as --max-prompt-tokens",
+        ),
+        *_unreadable_findings(records),
+        *_about_slices(
+            GapKind.MODEL_INCOMPLETE,
+            "The model called its review incomplete",
+            paths_with(GapKind.MODEL_INCOMPLETE),
+            "Its reasons are among these limitations",
+        ),
+        *capture.unread_generated(paths(unread - terms.required)),
+        *capture.capture_gaps(manifest),
+        *capture.masked_values(coverage),
+        *about_paths(
+            GapKind.CARRIED,
+            "Skipped, as unchanged since an earlier review found them clean",
+            paths(carried),
+            "A later edit can break a file that was clean; leave out --since to review everything",
+        ),
+    ]
+
+    summaries = []
+    for verdict in filter(None, (record.verdict for record in records)):
+        summaries.append(verdict.summary.strip())
+        gaps += (Gap(GapKind.MODEL_LIMITATION, text) for text in verdict.limitations)
+    findings = distinct(finding for record in records for finding in record.findings)
+    places = [place for record in records for place in record.places]
+    return Conclusion(gaps, mark_repeated(findings, places, terms.reported), summaries, coverage)
+
+
+def slice_gaps(record: SliceRecord) -> set[GapKind]:
+    """What keeps one slice from being complete. A later review may skip only a slice that has nothing here."""
+    unread = not set(record.required) <= set(record.delivered)
+    tests = {
+        GapKind.NOT_REVIEWED: not record.finished,
+        GapKind.UNREAD: unread,
+        GapKind.NO_TOOL_CALLS: record.finished and unread and not record.tool_calls,
+        GapKind.SWALLOWED_LINES: bool(_swallowed_paths(record)),
+        GapKind.HISTORY_SHORTENED: bool({"truncated", "compacted"} & set(record.history_losses)),
+        GapKind.PROMPT_CUT: "prompt_cut" in record.history_losses,
+        GapKind.UNREADABLE_FINDING: bool(record.unreadable),
+        GapKind.MODEL_INCOMPLETE: record.verdict is not None and not record.verdict.complete,
+    }
+    return {kind for kind, found in tests.items() if found}
+
+
+def _swallowed_paths(record: SliceRecord) -> list[str]:
+    required = set(record.required)
+    return [line.path for line in record.masked if line.swallowed and line.chunk in required]
+
+
+def _coverage(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -> Coverage:
+    delivered: set[int] = set()
+    skipped: set[int] = set()
+    masked: list[MaskedLine] = []
+    for record in records:
+        # A required chunk counts only for the session that answers for it, not for one that looked at it.
+        of_others = terms.required - set(record.required)
+        own = set(record.delivered) - of_others
+        delivered |= own
+        masked += (line for line in record.masked if line.chunk not in of_others)
+        if record.origin != "planned":
+            skipped |= own
+    return measure(manifest, delivered, masked, carried=len(skipped), folded=sum(record.folded for record in records))
+
+
+def _about_slices(kind: GapKind, text: str, paths: list[str] | None, cure: str) -> list[Gap]:
+    """A slice with nothing that it must read can still have a gap, which then names no path."""
+    if paths is None:
+        return []
+    return about_paths(kind, text, paths, cure) or [Gap(kind, text, cure)]
+
+
+def _session_cap(terms: Terms, records: Sequence[SliceRecord]) -> list[Gap]:
+    planned = sum(record.origin == "planned" for record in records)
+    if planned <= terms.max_sessions:
+        return []
+    return [
+        Gap(GapKind.SESSION_CAP, f"--max-sessions allowed {terms.max_sessions} of the {planned} slices", "Raise it")
+    ]
+
+
+def _unreadable_findings(records: Sequence[SliceRecord]) -> list[Gap]:
+    excerpts = [excerpt for record in records for excerpt in record.unreadable]
+    cure = "Judge it yourself, or run the review again"
+    gaps = [
+        Gap(GapKind.UNREADABLE_FINDING, f"The model wrote something like a finding that cannot be read: {text}", cure)
+        for text in excerpts[:_NAMED_EXCERPTS]
+    ]
+    if more := len(excerpts[_NAMED_EXCERPTS:]):
+        text = f"{escapes.counted(more, 'more unreadable finding')}: see the event log"
+        gaps.append(Gap(GapKind.UNREADABLE_FINDING, text))
+    return gaps

@@ -1,0 +1,174 @@
+"""Finding the line that a finding means, among the lines of one file, from its stated number and its quote.
+
+Models miscount by a few lines, and one quoted line is often not unique, so it takes both. Looking near the stated
+line costs the same in a file of any size. Looking further is a search of one string, not a loop over lines.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, islice
+
+from evidence_bridge.stages.outputs import Finding
+from evidence_bridge.tools.masking import MASK, Side
+from evidence_server.host import Line
+
+# A quote this close to the stated line is a miscount. Further off, it must be the only one in the file.
+_NEAR = 10
+# This close, a line that is the whole quote beats one that only contains it.
+_VERY_NEAR = 3
+_SIDES: tuple[Side, ...] = ("new", "old")
+_NUMBER_OR_MARKER = re.compile(r"^\s*(?:\d+[-+ >]|[-+])")
+
+
+@dataclass(frozen=True)
+class Match:
+    """A line by its index in the file's lines. `distance` is from the stated number; None if it is not near."""
+
+    index: int
+    distance: int | None
+
+
+@dataclass(frozen=True)
+class _Quote:
+    first: str
+    second: str | None = None  # the next line, which tells apart the places where the first recurs
+
+
+def side_of(line: Line) -> Side:
+    """An unchanged line counts as the new side's."""
+    return "old" if line.marker == b"-" else "new"
+
+
+class FileLines:
+    """The lines of a file's hunks, or of a whole source file."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self.lines = lines
+        self._texts = [_squeezed(line.shown) for line in lines]
+        self._joined = "\n".join(self._texts)
+        self._starts = list(accumulate((len(text) + 1 for text in self._texts), initial=0))
+        self._indices: dict[Side, dict[int, int]] = {"new": {}, "old": {}}
+        for index, line in enumerate(lines):
+            if line.marker != b"-":
+                self._indices["new"][line.new] = index
+            if line.marker != b"+":
+                self._indices["old"][line.old] = index
+
+    def index_of(self, side: Side, number: int) -> int | None:
+        return self._indices[side].get(number)
+
+    def nearest_on_new_side(self, number: int) -> int:
+        """The number of the nearest added line, else of the nearest unchanged one, else 1."""
+        after = bisect_right(self._landmarks, number)
+        neighbours = self._landmarks[max(after - 1, 0) : after + 1]
+        return min(neighbours, key=lambda other: abs(other - number), default=1)
+
+    @cached_property
+    def _landmarks(self) -> list[int]:
+        added = [line.new for line in self.lines if line.marker == b"+"]
+        return sorted(added or self._indices["new"])
+
+    def find(self, finding: Finding, masked: Set[int] = frozenset()) -> Match | None:
+        """The line that the finding means, if one can be told. `masked` are the indices of the masked lines."""
+        quoted = [text for text in (finding.quote or "").split("\n") if text.strip()]
+        if not quoted:
+            return self._stated_line(finding)
+        for quote in _readings(quoted):
+            # The first reading that occurs anywhere in the file decides.
+            if next(self._holding(quote, masked), None) is not None:
+                return self._locate(finding, quote, masked)
+        return None
+
+    def _stated_line(self, finding: Finding) -> Match | None:
+        """With no quote, nothing shows that a stated side or line is wrong."""
+        for side in [finding.side] if finding.side else _SIDES:
+            index = self._indices[side].get(finding.line or 0)
+            if index is not None:
+                return Match(index, 0)
+        return None
+
+    def _locate(self, finding: Finding, quote: _Quote, masked: Set[int]) -> Match | None:
+        # A stated side comes first.
+        for side in sorted(_SIDES, key=lambda side: side != finding.side):
+            near = [match for match in self._near(side, finding.line) if self._holds(match.index, quote, masked)]
+            whole = [match for match in near if self._is_whole(match, quote)]
+            if near:
+                return self._closest(whole or near)
+        anywhere = list(islice(self._holding(quote, masked), 2))
+        return Match(anywhere[0], None) if len(anywhere) == 1 else None
+
+    def _near(self, side: Side, stated: int | None) -> Iterator[Match]:
+        if stated is None:
+            return
+        for number in range(stated - _NEAR, stated + _NEAR + 1):
+            if (index := self._indices[side].get(number)) is not None:
+                yield Match(index, abs(number - stated))
+
+    def _is_whole(self, match: Match, quote: _Quote) -> bool:
+        return self._texts[match.index] == quote.first and (match.distance or 0) <= _VERY_NEAR
+
+    def _closest(self, matches: list[Match]) -> Match | None:
+        """A changed line beats an unchanged one that is as far off. Otherwise a tie places nothing."""
+
+        def rank(match: Match) -> tuple[int, bool]:
+            return match.distance or 0, self.lines[match.index].marker == b" "
+
+        best, *others = sorted(matches, key=rank)
+        return None if others and rank(others[0]) == rank(best) else best
+
+    def _holding(self, quote: _Quote, masked: Set[int]) -> Iterator[int]:
+        """The indices at which the quote starts."""
+        if MASK in quote.first:
+            candidates = iter(sorted({*masked, *self._containing(MASK)}))
+        elif quote.second and MASK not in quote.second and len(quote.second) > len(quote.first):
+            # The longer text tends to be the rarer.
+            candidates = (index - 1 for index in self._containing(quote.second) if index)
+        else:
+            candidates = self._containing(quote.first)
+        return (index for index in candidates if self._holds(index, quote, masked))
+
+    def _containing(self, text: str) -> Iterator[int]:
+        position = self._joined.find(text)
+        while position >= 0:
+            index = bisect_right(self._starts, position) - 1
+            yield index
+            position = self._joined.find(text, self._starts[index + 1])
+
+    def _holds(self, index: int, quote: _Quote, masked: Set[int]) -> bool:
+        text = self._texts[index]
+        # A mask stands for any text, but only on a line that was masked.
+        if MASK in quote.first and index not in masked and MASK not in text:
+            return False
+        if not _contains(text, quote.first):
+            return False
+        if quote.second is None:
+            return True
+        return index + 1 < len(self._texts) and _contains(self._texts[index + 1], quote.second)
+
+
+def _readings(quoted: list[str]) -> Iterator[_Quote]:
+    """A quote as it is, then without what a model puts round it. Each with its second line, then without."""
+    bare = [_NUMBER_OR_MARKER.sub("", text.strip().strip("`")) for text in quoted[:2]]
+    for lines in (quoted[:2], bare):
+        first, *rest = (_squeezed(text.strip("…")) for text in lines)
+        if first and rest:
+            yield _Quote(first, rest[0])
+        if first:
+            yield _Quote(first)
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _contains(text: str, quote: str) -> bool:
+    position = 0
+    for part in quote.split(MASK):
+        position = text.find(part, position)
+        if position < 0:
+            return False
+        position += len(part)
+    return True

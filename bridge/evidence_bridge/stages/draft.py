@@ -1,0 +1,82 @@
+"""The draft stage: commit and pull-request text from one session, which must have read some of the change."""
+
+from collections.abc import Sequence
+
+from evidence_bridge.stages import coverage
+from evidence_bridge.stages.answers import Exchange, read_publication
+from evidence_bridge.stages.conversation import Conversation
+from evidence_bridge.stages.options import StageOptions
+from evidence_bridge.stages.outputs import Publication
+from evidence_bridge.stages.result import StageResult
+from evidence_bridge.stages.runner import Stage, Workspace
+from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.turns.events import PlannedSession
+from evidence_bridge.turns.session import new_session_id
+from evidence_server import Evidence, EvidenceError
+from evidence_server.host import Capture
+
+_REMINDER = "You have not read any of the change. Read it with evidence_read, then give your answer again."
+
+
+async def draft(evidence: Evidence, options: StageOptions | None = None) -> StageResult:
+    """Have a model write commit and pull-request text. A failure is a result too."""
+    stage = Stage("draft", evidence, options or StageOptions())
+    manifest = stage.capture.manifest
+    delivery: Delivery | None = None
+    publication: Publication | None = None
+
+    async def work(workspace: Workspace) -> None:
+        nonlocal delivery, publication
+        session_id = new_session_id()
+        stage.announce([PlannedSession(session_id, list(range(1, workspace.capture.chunk_count + 1)))])
+        conversation = workspace.conversation(session_id, _find_fault)
+        delivery = conversation.delivery
+        async with conversation.session.opened():
+            publication = await _converse(conversation, workspace)
+
+    await stage.run(work)
+    if delivery:
+        read = coverage.measure(manifest, delivery.delivered, delivery.masked, folded=sum(delivery.folded.values()))
+    else:
+        read = coverage.measure(manifest, set(), [])
+    return stage.result(stage.error, output=None if stage.error else publication, coverage=read)
+
+
+async def _converse(conversation: Conversation, workspace: Workspace) -> Publication:
+    publication = await _ask(conversation, workspace.briefing.first_prompt())
+    if _has_read(conversation.delivery, workspace.capture):
+        return publication
+    publication = await _ask(conversation, _REMINDER)
+    if _has_read(conversation.delivery, workspace.capture):
+        return publication
+    raise conversation.explained(
+        EvidenceError("nothing_read", "the model answered twice without reading any of the hand-written text")
+    )
+
+
+async def _ask(conversation: Conversation, prompt: str) -> Publication:
+    await conversation.ask(prompt)
+    try:
+        return _latest_publication(conversation.exchanges)
+    except EvidenceError as error:
+        raise conversation.explained(error) from None
+
+
+def _has_read(delivery: Delivery, capture: Capture) -> bool:
+    """Whether some hand-written text has been read, or there is none."""
+    if all(change.generated or not change.chunks for change in capture.manifest.changes):
+        return True
+    return any(not capture.owner(number).generated for number in delivery.delivered)
+
+
+def _latest_publication(exchanges: Sequence[Exchange]) -> Publication:
+    messages = exchanges[-1].messages
+    return read_publication(messages[-1] if messages else "")
+
+
+def _find_fault(exchanges: Sequence[Exchange]) -> str | None:
+    try:
+        _latest_publication(exchanges)
+    except EvidenceError as error:
+        return error.message
+    return None

@@ -1,0 +1,149 @@
+"""The parts of a review's result that outlast its capture. Saved reviews depend on every name and meaning here.
+
+None of them holds source text, beyond what the findings quote.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from evidence_bridge.stages.outputs import Finding
+from evidence_bridge.tools.masking import MaskedLine
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """A line of a file's new side."""
+
+    path: str
+    line: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """What the formats need to know of where a finding lies. The first four fields are the finding's own.
+
+    `text_hash` is of the line's text, so it survives shifted lines. `in_github_diff` means within three lines of a
+    changed one. `anchor` is the line itself if the new side has it, else the nearest that a reader of the diff sees.
+    """
+
+    path: str
+    side: Literal["new", "old"] | None
+    line: int | None
+    source_line: int | None
+    text_hash: str | None
+    in_github_diff: bool
+    anchor: Anchor
+
+
+def place_key(item: Finding | Place) -> tuple[object, ...]:
+    """Equal for a finding and its `Place`."""
+    return item.path, item.side, item.line, item.source_line
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a session said of its slice as a whole."""
+
+    complete: bool
+    limitations: list[str]
+    summary: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a session did not finish."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SliceRecord:
+    """One slice: what it had to read, what arrived, every finding that it stated, and its fault if any.
+
+    `origin` is `resumed` if a saved review of the same capture finished it, and `carried` for the files that are
+    skipped after a push. A slice that has yet to run has neither a `verdict` nor a `fault`.
+    """
+
+    required: list[int]
+    origin: Literal["planned", "resumed", "carried"] = "planned"
+    to_check: list[Finding] = field(default_factory=list)  # findings from before a push
+
+    delivered: list[int] = field(default_factory=list)
+    folded: int = 0
+    masked: list[MaskedLine] = field(default_factory=list)
+    history_losses: list[Literal["truncated", "compacted", "prompt_cut"]] = field(default_factory=list)
+    tool_calls: int = 0
+
+    findings: list[Finding] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)  # what looked like a finding, and could not be recovered
+    verdict: Verdict | None = None
+    fault: Fault | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.verdict is not None and self.fault is None
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    """One changed path, in the order that numbers the chunks. `fingerprint` covers its patch and its blobs."""
+
+    path: str
+    chunks: int
+    fingerprint: str
+    generated: bool
+    left_out: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What must be the same for one review to build on another. `task` and `conventions` are hashes."""
+
+    base: str | None
+    model: str | None
+    effort: str | None
+    task: str
+    conventions: str
+    exclude: list[str]
+    sealed: bool
+    include_generated: bool
+    source_access: bool
+
+
+@dataclass(frozen=True)
+class SavedReview:
+    """What `--since` builds on.
+
+    A run that ends before it has a plan hands on the one that it was given, so `manifest` can be an older token.
+    """
+
+    manifest: str
+    settings: Settings
+    files: list[FileRecord]
+    slices: list[SliceRecord]
+
+
+@dataclass(frozen=True)
+class Reported:
+    """A finding of a completed review, by hashes of its line's text and of its words, for telling repeats."""
+
+    path: str
+    text_hash: str
+    words_hash: str
+    rank: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Locations:
+    """What every format needs without the capture.
+
+    `head` is the reviewed commit, if there is one. `head_is_test_merge` means that it is the merge which GitHub makes
+    to test a pull request. `anchor` is a line of the change for whatever has no place of its own.
+    """
+
+    head: str | None
+    head_is_test_merge: bool
+    anchor: Anchor | None
+    places: list[Place]

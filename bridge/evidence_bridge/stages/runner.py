@@ -1,0 +1,184 @@
+"""What draft and review share: verify, brief, run the sessions under one deadline, and verify again."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import anyio.to_thread
+
+from evidence_bridge.stages.answers import Exchange
+from evidence_bridge.stages.briefing import Briefing, brief
+from evidence_bridge.stages.conversation import Conversation
+from evidence_bridge.stages.options import StageOptions
+from evidence_bridge.stages.result import Conventions, LogFile, StageName, StageResult
+from evidence_bridge.tools.budget import BELOW_COMPACTION, Budget
+from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.tools.pace import Pace
+from evidence_bridge.tools.toolbox import Toolbox
+from evidence_bridge.turns.events import PlannedSession, Start
+from evidence_bridge.turns.lifecycle import Lifecycle, cause_of, outcome_of
+from evidence_bridge.turns.models import ModelChoice
+from evidence_bridge.turns.runtime import load_sdk
+from evidence_bridge.turns.session import Session, Setup
+from evidence_server import Evidence, EvidenceError
+from evidence_server.host import Capture, Checkout, EventLog, Reader, Source
+
+# No chunk costs much less, so a window holds at most its size over this.
+_SMALLEST_CHUNK_TOKENS = 100
+
+
+def open_source(capture: Capture, options: StageOptions) -> Source | None:
+    """The repository as the capture pins it, unless the stage is sealed or has none."""
+    if options.sealed or options.repo is None:
+        return None
+    return Source.open(capture.evidence, Path(options.repo), options.exclude)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    """What a stage's work is given once the evidence is verified and the runtime is ready."""
+
+    capture: Capture
+    options: StageOptions
+    setup: Setup
+    source: Source | None
+    briefing: Briefing
+
+    def conversation(
+        self,
+        session_id: str,
+        find_fault: Callable[[Sequence[Exchange]], str | None],
+        *,
+        scope: Sequence[int] | None = None,
+        required: Mapping[int, int] | None = None,
+    ) -> Conversation:
+        """A session that has yet to be opened. `required` are the chunks that it must read, with their tokens."""
+        model = self.setup.model
+        delivery = Delivery(Reader.for_stage(self.capture, scope), required)
+        chunks = self.capture.chunk_count if required is None else len(required)
+        toolbox = Toolbox(
+            Budget(model.prompt_limit, BELOW_COMPACTION),
+            self.options.tools,
+            vision=model.vision,
+            delivery=delivery,
+            source=self.source,
+            pace=Pace(min(chunks, model.prompt_limit // _SMALLEST_CHUNK_TOKENS)),
+        )
+        return Conversation(Session(self.setup, session_id, self.briefing.system, toolbox), delivery, find_fault)
+
+
+class Stage:
+    """One run of a stage. Its work calls `announce` once it knows its sessions."""
+
+    def __init__(self, name: StageName, evidence: Evidence, options: StageOptions) -> None:
+        self.name = name
+        self.capture = Capture(evidence)
+        self.options = options
+        if options.events:
+            self._log = EventLog(Path(options.events).absolute())
+        else:
+            self._log = EventLog(self.capture.store.new_event_log(evidence.token))
+        self._life = Lifecycle(options, self._log)
+        self.emit = self._life.emit
+        self._announced = False
+        self._model: ModelChoice | None = None
+        self._source_access = False
+        self._conventions = Conventions()
+
+    @property
+    def error(self) -> EvidenceError | None:
+        """Why the stage failed, once its work has ended."""
+        return self._life.error
+
+    async def run(
+        self,
+        work: Callable[[Workspace], Awaitable[None]],
+        *,
+        before: Callable[[], None] = lambda: None,
+        after: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Run `work`, unless there are no changes. It raises nothing but the host's own cancellation.
+
+        `before` runs first of all, and `after` at every ending. An `EvidenceError` from either fails the stage.
+        """
+
+        async def whole() -> None:
+            before()
+            await self._verified(work)
+
+        async def finish() -> None:
+            if not self._announced:
+                self.announce([])
+            after()
+
+        with self._log:
+            if self.capture.manifest.changes:
+                load_sdk()
+            await self._life.run(whole, finish)
+
+    async def _verified(self, work: Callable[[Workspace], Awaitable[None]]) -> None:
+        capture, options = self.capture, self.options
+        capture.evidence.verify()
+        if not capture.manifest.changes:
+            return
+        capture.hold()
+        with ExitStack() as resources:
+            checkout, source = await anyio.to_thread.run_sync(self._open_repository, resources)
+            async with self._life.runtime(capture.store) as setup:
+                self._model = setup.model
+                limit = setup.model.prompt_limit
+                briefing = await anyio.to_thread.run_sync(brief, self.name, capture, source, options, limit)
+                self._conventions = briefing.conventions
+                await work(Workspace(capture=capture, options=options, setup=setup, source=source, briefing=briefing))
+        capture.evidence.verify()
+        if checkout:
+            await anyio.to_thread.run_sync(checkout.verify_unchanged)
+
+    def _open_repository(self, resources: ExitStack) -> tuple[Checkout | None, Source | None]:
+        if self.options.repo is None:
+            return None, None
+        checkout = Checkout.open(Path(self.options.repo), self.capture.store, self._log.path)
+        source = open_source(self.capture, self.options)
+        if source:
+            resources.enter_context(source)
+            self._source_access = True
+        return checkout, source
+
+    def announce(
+        self, plan: list[PlannedSession], skipped: Sequence[int] = (), why_not_skipped: str | None = None
+    ) -> None:
+        """Send the first event, which lets the log stand alone."""
+        self._announced = True
+        if len(plan) == 1:
+            self._life.session = plan[0].session
+        start = Start(
+            session=self._life.session,
+            stage=self.name,
+            manifest=self.capture.token,
+            version=version("evidence-server"),
+            model=self._model,
+            plan=plan,
+            skipped=list(skipped),
+            why_not_skipped=why_not_skipped,
+        )
+        self.emit(start)
+
+    def result(self, error: EvidenceError | None, **fields: Any) -> StageResult:
+        """The result as of now, with the fields that only the stage's own work knows."""
+        manifest = self.capture.manifest
+        return StageResult(
+            stage=self.name,
+            manifest=self.capture.token,
+            outcome=outcome_of(error) if error or manifest.changes else "no_changes",
+            error=cause_of(error),
+            notices=manifest.notices,
+            source_access=self._source_access,
+            conventions=self._conventions,
+            model=self._model,
+            usage=self._life.usage,
+            events=LogFile(str(self._log.path), self._log.failure is None),
+            **fields,
+        )

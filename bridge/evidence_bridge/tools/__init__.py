@@ -1,0 +1,1 @@
+"""Tool tables as Copilot SDK tools, and what of a reply arrived."""

@@ -1,0 +1,126 @@
+"""What of the evidence reached the model. Only the runtime's confirmation counts, never our own reply."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from evidence_bridge.tools.masking import MaskedLine, compare
+from evidence_server import EvidenceError, Reply
+from evidence_server.host import Reader
+
+
+class Delivery:
+    """One session's evidence tools. `required` gives the chunks that it must read, with their cost in tokens."""
+
+    def __init__(self, reader: Reader, required: Mapping[int, int] | None = None) -> None:
+        self._reader = reader
+        self._required = required or {}
+        # Set once a call has found the capture missing or corrupt, even if a later one does not.
+        self.damage: EvidenceError | None = None
+        self._in_flight: dict[str, Reply] = {}  # by call id
+        self._arrived: set[int] = set()
+        self._arrived_since_step: set[int] = set()
+        # By chunk. Both hold the best that any one read of the chunk did.
+        self._masked: dict[int, set[MaskedLine]] = {}
+        self._folded: dict[int, int] = {}
+
+    @property
+    def delivered(self) -> set[int]:
+        """The chunks that arrived, together with whatever their references point to."""
+        return self._reader.delivered()
+
+    @property
+    def unread(self) -> list[int]:
+        """The required chunks that have not been delivered."""
+        delivered = self.delivered
+        return [number for number in self._required if number not in delivered]
+
+    @property
+    def masked(self) -> list[MaskedLine]:
+        """The lines that were masked every time that they were read."""
+        return sorted(line for lines in self._masked.values() for line in lines)
+
+    @property
+    def folded(self) -> dict[int, int]:
+        """For each delivered chunk that was only ever shown folded, how many changed lines it left out."""
+        delivered = self.delivered
+        return {number: lines for number, lines in sorted(self._folded.items()) if lines and number in delivered}
+
+    def reserved(self, reading: Iterable[int] = ()) -> int:
+        """The tokens that a result must leave free, so that looking round cannot crowd out the required chunks.
+
+        A result that is itself `reading` some of those needs to leave none.
+        """
+        waiting = self._required.keys() - self._arrived - self._chunks_in_flight()
+        if not waiting.isdisjoint(reading):
+            return 0
+        return sum(self._required[number] for number in waiting)
+
+    def call(self, name: str, arguments: object) -> Reply:
+        """Answer a call. Follow it with `send` or `withhold`."""
+        reply = self._reader.call(name, arguments)
+        if reply.error in ("evidence_missing", "evidence_corrupt"):
+            self.damage = EvidenceError.from_text(reply.error, reply.text)
+        return reply
+
+    def send(self, call: str, reply: Reply) -> None:
+        self._in_flight[call] = reply
+
+    def withhold(self, reply: Reply) -> None:
+        """Have later replies call this one's chunks unread, unless another brought them."""
+        numbers = {shown.number for shown in reply.shown}
+        self._reader.take_back(numbers - self._arrived - self._chunks_in_flight())
+
+    def confirm(self, call: str, received: str | None) -> list[int]:
+        """Take the runtime's word for what the provider was given, and return the chunks that now count."""
+        reply = self._in_flight.pop(call, None)
+        if reply is None or not reply.shown:
+            return []
+        try:
+            arrivals = compare(self._reader.capture, reply, received or "")
+        except EvidenceError as error:
+            self.damage = error
+            arrivals = []
+        for arrival in arrivals:
+            self._note_masks(arrival.shown.number, set(arrival.masked))
+        arrived = [arrival.shown for arrival in arrivals if arrival.arrived]
+        for shown in arrived:
+            self._folded[shown.number] = min(shown.folded, self._folded.get(shown.number, shown.folded))
+
+        numbers = {shown.number for shown in arrived}
+        delivered_before = self.delivered
+        self._arrived_since_step |= numbers - self._arrived
+        self._arrived |= numbers
+        self._reader.confirm(arrived)
+        # A chunk whose start was masked will arrive when it is read without the one before it.
+        self.withhold(reply)
+        return sorted(self.delivered - (delivered_before - numbers))
+
+    def model_stepped(self) -> None:
+        """The model has answered, so it has seen all that arrived."""
+        self._arrived_since_step.clear()
+
+    def take_back_unseen(self) -> list[int]:
+        """The runtime dropped history before the model's next step. Return the chunks that are unread again."""
+        delivered_before = self.delivered
+        self._arrived -= self._arrived_since_step
+        self._reader.take_back(self._arrived_since_step)
+        self._arrived_since_step = set()
+        return sorted(delivered_before - self.delivered)
+
+    def close(self) -> None:
+        """End the session. What the runtime never confirmed is unread."""
+        for call in list(self._in_flight):
+            self.confirm(call, None)
+        self._reader.report_to_host()
+
+    def _chunks_in_flight(self) -> set[int]:
+        return {shown.number for reply in self._in_flight.values() for shown in reply.shown}
+
+    def _note_masks(self, chunk: int, masked: set[MaskedLine]) -> None:
+        """A line stays masked only if this read masked it too, and swallowed only if this read swallowed it too."""
+        earlier = self._masked.get(chunk, masked)
+        kept = earlier & masked
+        for line in earlier - masked:
+            if replace(line, swallowed=not line.swallowed) in masked:
+                kept.add(replace(line, swallowed=False))
+        self._masked[chunk] = kept

@@ -1,0 +1,129 @@
+"""Finding which lines of a page the runtime masked as secrets. No event says so.
+
+A mask usually ends with its line. After an opening quote, as in `password="`, it runs to the next quote, across
+lines and files. A line is *swallowed* if such a mask reached it from an earlier line and took some of its text.
+"""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal
+
+from evidence_server import Reply
+from evidence_server.host import Capture, Line, ShownChunk
+
+MASK = "******"
+_NUMBER = re.compile(r"\d+[-+ >]")
+
+Side = Literal["new", "old"]
+
+
+@dataclass(frozen=True, order=True)
+class MaskedLine:
+    """A line that did not arrive as it is. It is `swallowed` only if it is also changed and not blank."""
+
+    path: str
+    side: Side
+    line: int
+    chunk: int
+    swallowed: bool
+
+
+@dataclass(frozen=True)
+class ChunkArrival:
+    """What the masks did to one chunk. If one from before it took its start, it has not `arrived`."""
+
+    shown: ShownChunk
+    arrived: bool
+    masked: frozenset[MaskedLine] = frozenset()
+
+
+def compare(capture: Capture, reply: Reply, received: str) -> list[ChunkArrival]:
+    """One entry for each chunk of a reply, or none unless `received` is the reply or a masked copy of it."""
+    spans = _masked_spans(reply.text, received)
+    if spans is None:
+        return []
+    if not spans:
+        return [ChunkArrival(shown, arrived=True) for shown in reply.shown]
+    page = _MaskedPage(reply.text, spans)
+    return [page.arrival(capture, shown) for shown in reply.shown]
+
+
+def _masked_spans(sent: str, received: str) -> list[range] | None:
+    """The parts of `sent` that masks stand for in `received`. None if the two differ in any other way."""
+    if received == sent:
+        return []
+    first, *pieces = received.split(MASK)
+    if not pieces or not sent.startswith(first):
+        return None
+    spans = []
+    position = len(first)
+    for count, piece in enumerate(pieces, 1):
+        if count == len(pieces):
+            start = len(sent) - len(piece) if sent.endswith(piece) else -1
+        elif sent.startswith(MASK + piece, position):
+            start = position + len(MASK)
+        else:
+            start = sent.find(piece, position)
+        if start < position:
+            return None
+        # Code has rows of stars of its own.
+        if sent[position:start] != MASK:
+            spans.append(range(position, start))
+        position = start + len(piece)
+    return spans
+
+
+class _MaskedPage:
+    """A page's lines, by their index in its text, with what the masks took of each."""
+
+    def __init__(self, text: str, spans: list[range]) -> None:
+        self._lines = text.split("\n")
+        self._touched: set[int] = set()
+        # For each line whose start a mask took, the text that it took.
+        self._lost_start: dict[int, str] = {}
+        starts = list(accumulate((len(line) + 1 for line in self._lines), initial=0))
+        for span in filter(None, spans):
+            first = bisect_right(starts, span.start) - 1
+            last = bisect_right(starts, span.stop - 1) - 1
+            for index in range(first, last + 1):
+                self._touched.add(index)
+                if span.start <= starts[index]:
+                    self._lost_start[index] = self._lines[index][: span.stop - starts[index]]
+
+    def arrival(self, capture: Capture, shown: ShownChunk) -> ChunkArrival:
+        # Without its heading, a chunk would seem to belong to the file before it.
+        before = shown.lines.start - 1
+        lost_heading = before in self._lost_start and self._lines[before].startswith("## ")
+        arrived = not lost_heading and shown.lines.start not in self._lost_start
+        if self._touched.isdisjoint(shown.lines):
+            return ChunkArrival(shown, arrived)
+
+        path = capture.owner(shown.number).path
+        unmatched = {_prefix(line): line for line in capture.chunk_lines(shown.number)}
+        masked = set()
+        lost_reference = False
+        for index in shown.lines:
+            number = _NUMBER.match(self._lines[index])
+            line = unmatched.pop(number[0], None) if number else None
+            if number is None or line is None:
+                lost_reference |= index in self._lost_start
+            elif index in self._touched:
+                lost_text = self._lost_start.get(index, "")[number.end() :]
+                masked.add(_masked_line(path, shown.number, line, lost=bool(lost_text.strip())))
+        if lost_reference:
+            # What a compact read folded is known only through its reference.
+            masked.update(_masked_line(path, shown.number, line, lost=True) for line in unmatched.values())
+        return ChunkArrival(shown, arrived, frozenset(masked))
+
+
+def _prefix(line: Line) -> str:
+    """What a reply puts before the line's text."""
+    return line._replace(text=b"").numbered().decode()
+
+
+def _masked_line(path: str, chunk: int, line: Line, *, lost: bool) -> MaskedLine:
+    side: Side = "old" if line.marker == b"-" else "new"
+    matters = line.marker != b" " and bool(line.text.strip())
+    return MaskedLine(path, side, line.number, chunk, swallowed=lost and matters)

@@ -1,0 +1,198 @@
+"""The life that every turn and stage shares: options, a deadline, one stream of events, and a last event.
+
+However the work ends (by its answer, a fault, the deadline, the `cancel` event or the host cancelling its task), it
+has cleaned up, and the last event has been sent, before control returns to the host.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+import anyio
+
+from evidence_bridge.tools.hosttools import HostTool, check_names
+from evidence_bridge.turns import faults
+from evidence_bridge.turns.events import Done, Emit, Failed, RequestFailed, ToolStart, TurnEvent, Usage
+from evidence_bridge.turns.runtime import started
+from evidence_bridge.turns.session import Setup
+from evidence_server import EvidenceError
+from evidence_server.host import EventLog, Store
+
+Outcome = Literal["completed", "no_changes", "invalid_output", "timed_out", "stalled", "cancelled", "failed"]
+# The error codes that are outcomes of their own. Every other one is `failed`.
+_OUTCOMES: dict[str, Outcome] = {name: name for name in ("invalid_output", "timed_out", "stalled", "cancelled")}
+
+_logger = logging.getLogger("evidence_bridge")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnOptions:
+    """Times are in seconds. A running tool adds up to `tool_timeout` to the idle timeout.
+
+    An exception in `on_event` is logged on the `evidence_bridge` logger, and the work goes on.
+    """
+
+    model: str | None = None
+    effort: str | None = None
+    max_prompt_tokens: int | None = None
+    timeout: float | None = None
+    idle_timeout: float = 180
+    tool_timeout: float = 300
+    tools: Sequence[HostTool] = ()
+    on_event: Emit | None = None
+    cancel: asyncio.Event | None = None
+
+    def __post_init__(self) -> None:
+        check_names(self.tools)
+        for name in ("max_prompt_tokens", "timeout", "idle_timeout", "tool_timeout"):
+            value = getattr(self, name)
+            if value is not None and not value > 0:
+                raise EvidenceError("invalid_arguments", f"{name} must be more than 0")
+
+
+@dataclass
+class Totals:
+    """`calls` are requests to the model, and `input_tokens` includes the cached ones.
+
+    `cost` and `nano_aiu` are in the runtime's own units, and null where it reports none.
+    """
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    calls: int = 0
+    tool_calls: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+    nano_aiu: float | None = None
+
+    def count(self, event: TurnEvent) -> None:
+        if isinstance(event, ToolStart):
+            self.tool_calls += 1
+        if isinstance(event, Usage):
+            self.calls += 1
+            self.input_tokens += event.input_tokens
+            self.output_tokens += event.output_tokens
+            self.cached_tokens += event.cached_tokens
+            if event.cost is not None:
+                self.cost = (self.cost or 0) + event.cost
+            if event.nano_aiu is not None:
+                self.nano_aiu = (self.nano_aiu or 0) + event.nano_aiu
+
+
+def outcome_of(error: EvidenceError | None) -> Outcome:
+    if error is None:
+        return "completed"
+    return _OUTCOMES.get(error.code, "failed")
+
+
+def cause_of(error: EvidenceError | None) -> str | None:
+    """A result's `error` field: `CODE: cause`."""
+    return f"{error.code}: {error.message}" if error else None
+
+
+def cancelled() -> EvidenceError:
+    return EvidenceError("cancelled", "the work was cancelled")
+
+
+class Lifecycle:
+    """One run of a turn or a stage. `session` names its Copilot session, if it has exactly one."""
+
+    def __init__(self, options: TurnOptions, log: EventLog | None = None) -> None:
+        self.usage = Totals()
+        self.session: str | None = None
+        self.error: EvidenceError | None = None
+        self._options = options
+        self._log = log
+        self._on_event_failed = False
+        self._retrying: dict[str | None, RequestFailed] = {}  # by session
+
+    def emit(self, event: TurnEvent) -> None:
+        """Count an event, log it and tell the host. It never raises."""
+        self.usage.count(event)
+        if isinstance(event, RequestFailed):
+            self._retrying[event.session] = event
+        elif isinstance(event, Usage):
+            self._retrying.pop(event.session, None)
+        if self._log:
+            self._log.write(event)
+        if self._options.on_event is None:
+            return
+        try:
+            self._options.on_event(event)
+        except Exception:
+            # An observer's fault must not cost the result. Once is enough to say so.
+            if not self._on_event_failed:
+                _logger.exception("the host's on_event raised on a '%s' event; the work goes on", event.type)
+            self._on_event_failed = True
+
+    @asynccontextmanager
+    async def runtime(self, store: Store) -> AsyncIterator[Setup]:
+        """Start the runtime and choose the model."""
+        options = self._options
+        async with started(store, options.model) as runtime:
+            model = await runtime.choose(options.model, options.effort, options.max_prompt_tokens)
+            yield Setup(
+                runtime=runtime,
+                model=model,
+                idle_timeout=options.idle_timeout,
+                tool_timeout=options.tool_timeout,
+                emit=self.emit,
+            )
+
+    async def run(self, work: Callable[[], Awaitable[None]], finish: Callable[[], Awaitable[None]]) -> None:
+        """Run `work` under the deadline, then `finish` at every ending, and then send the last event.
+
+        `error` holds the work's fault when `finish` runs. One that `finish` raises takes its place.
+        """
+        # In a task of its own. A shield holds against cancel scopes, but not against asyncio's `Task.cancel`,
+        # and the task group turns the second into the first.
+        async with anyio.create_task_group() as group:
+            group.start_soon(self._run_to_the_end, work, finish)
+
+    async def _run_to_the_end(self, work: Callable[[], Awaitable[None]], finish: Callable[[], Awaitable[None]]) -> None:
+        self.error = cancelled()  # stands if the host cancels its task
+        try:
+            self.error = await self._supervise(work)
+        finally:
+            with anyio.CancelScope(shield=True):
+                self.error = await _fault_of(finish) or self.error
+            if self.error:
+                self.emit(Failed(session=self.session, code=self.error.code, message=self.error.message))
+            else:
+                self.emit(Done(session=self.session))
+
+    async def _supervise(self, work: Callable[[], Awaitable[None]]) -> EvidenceError | None:
+        cancel = self._options.cancel or asyncio.Event()
+        error = None
+
+        async def stop_when_asked() -> None:
+            await cancel.wait()
+            group.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as group:
+            group.start_soon(stop_when_asked)
+            with anyio.move_on_after(self._options.timeout) as deadline:
+                error = await _fault_of(work)
+            group.cancel_scope.cancel()
+        if cancel.is_set():
+            return cancelled()
+        if deadline.cancelled_caught:
+            last_failure = next(reversed(self._retrying.values()), None)
+            return faults.timed_out(self._options.timeout or 0, last_failure)
+        return error
+
+
+async def _fault_of(work: Callable[[], Awaitable[None]]) -> EvidenceError | None:
+    try:
+        await work()
+    except Exception as error:
+        return as_fault(error)
+    return None
+
+
+def as_fault(error: Exception) -> EvidenceError:
+    """Any exception as one of ours, so that even a bug does not cost the findings so far."""
+    return error if isinstance(error, EvidenceError) else EvidenceError("internal_error", repr(error))

@@ -1,0 +1,92 @@
+"""A checkout's state, for two questions: did it change while a stage ran, and could the change have written a file?"""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from evidence_server.capturing.git import Git, fields
+from evidence_server.capturing.repository import Repository
+from evidence_server.capturing.sandbox import Sandbox
+from evidence_server.capturing.worktree import WorkingTree
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import show_path
+from evidence_server.host.store import Store
+from evidence_server.storing.store import scratch
+
+
+class Checkout:
+    """A checkout as it was when this was made: HEAD, the index, and every file that git does not ignore."""
+
+    def __init__(self, repository: Repository, root: Path, store: Store, own_file: Path) -> None:
+        self._repository = repository
+        self._store = store
+        self._own_file = bytes(own_file.resolve()).removeprefix(bytes(root) + b"/")
+        self._state = self._look()
+
+    @classmethod
+    def open(cls, folder: Path, store: Store, own_file: Path) -> Self | None:
+        """None for a bare repository. `own_file` is the host's log, which may grow if it is untracked."""
+        repository = Repository(folder)
+        if repository.root is None:
+            return None
+        repository.refuse_inside(store.folder)
+        return cls(repository, repository.root, store, own_file)
+
+    def verify_unchanged(self) -> None:
+        """Raise `checkout_changed`, naming the first path that differs."""
+        now = self._look()
+        if now == self._state:
+            return
+        first = min(name for name in {*now, *self._state} if now.get(name) != self._state.get(name))
+        raise EvidenceError(
+            "checkout_changed",
+            f"the checkout changed while the stage ran ({show_path(first)}), so the answer may not fit it. "
+            "Run it again and leave the checkout alone, or capture first and use --manifest without --repo",
+        )
+
+    def _look(self) -> dict[bytes, object]:
+        with scratch(self._store.folder) as work:
+            sandbox = Sandbox(self._repository, work, on_disk=True)
+            sandbox.load_index()
+            tree = WorkingTree(sandbox)
+        untracked = [path for path in tree.untracked if path != self._own_file]
+        files = tree.signatures([*tree.tracked, *tree.nested, *untracked])
+        index = [entry for entry in fields(tree.listing) if not entry.startswith(b"?")]
+        return {**files, b".git/HEAD": self._repository.head(), b".git/index": index}
+
+    @staticmethod
+    def could_supply(folder: Path, file: Path) -> bool:
+        """Whether a change to the checkout that holds `folder` could have written `file`, or a link on the way to it.
+
+        It could not if the file lies outside that checkout, or if git ignores it and does not track it.
+        """
+        try:
+            repository = Repository(folder)
+        except EvidenceError:
+            # git may only be refusing to open it, as it does for another user's checkout.
+            roots = [place for place in (folder.resolve(), *folder.resolve().parents) if (place / ".git").exists()]
+            return any(step.is_relative_to(root) for root in roots[:1] for step in _steps_to(file))
+        root = repository.root
+        if root is None:
+            return False
+        for step in _steps_to(file):
+            if not step.is_relative_to(root) or step.is_relative_to(repository.git_dir):
+                continue
+            # A tracked path does not count as ignored, and a path inside a submodule is an error.
+            if Git(root).attempt("check-ignore", "--quiet", "--", f"./{step.relative_to(root)}").returncode != 0:
+                return True
+        return False
+
+
+def _steps_to(file: Path) -> list[Path]:
+    """Where the file really lies, and where each link lies that its name goes through."""
+    steps = [Path(os.path.realpath(file))]
+    pending = [file.absolute()]
+    while pending:
+        name = pending.pop()
+        for part in (name, *name.parents):
+            link = Path(os.path.realpath(part.parent), part.name)
+            if link.is_symlink() and link not in steps[1:]:
+                steps.append(link)
+                pending.append(link.parent / link.readlink())
+    return steps
