@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support import EVIDENCE, run
-from tests.support.model import PUBLICATION, Step, reader, reviewed, say
+from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.repos import addition, numbered
 
 FINDING = {"body": "Wrong.", "path": "f", "line": 1, "severity": "medium"}
@@ -20,9 +20,9 @@ PATCH = addition(b"f", b"text")
 
 def test_a_draft_pipes_into_git_commit(edited, model):
     edited.git("add", "-A")
-    model.plays(say(PUBLICATION | {"commitMessage": "Add é\r\n\r\nBody \x1b[2J"}))
+    model.plays(use("evidence_read", path="src"), say(PUBLICATION | {"commitMessage": "Add é\r\n\r\nBody \x1b[2J"}))
     done = run("draft", "--staged", "--format", "commit", cwd=edited)
-    assert "Not read (2 paths): notes.txt, src/app.py" in done.err
+    assert "Not read (1 path): notes.txt" in done.err
     assert edited.git("rev-list", "--count", "HEAD") == b"1\n"
     edited.git("commit", "-F", "-", stdin=done.stdout)
     assert edited.git("log", "-1", "--format=%B").decode().strip() == "Add é\n\nBody \\x1b[2J"

@@ -1,11 +1,11 @@
 """A finding lands on the line that holds its quote, or on none."""
 
 import pytest
+
+from evidence_bridge import Finding
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server.host import Capture
-
-from evidence_bridge import Finding
 from tests.support.replies import Captured
 
 PATCH = b"""diff --git a/old.py b/app.py

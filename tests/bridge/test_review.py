@@ -4,9 +4,9 @@ import re
 import threading
 
 import pytest
-from evidence_bridge.reviewing.dividing import divide
 
 from evidence_bridge import review
+from evidence_bridge.reviewing.dividing import divide
 from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import HEADING, NUMBERED, Captured, lines_of
 from tests.support.repos import addition, numbered
@@ -79,7 +79,8 @@ def test_a_model_that_reads_nothing_is_reminded_once_and_reported_incomplete(mod
     assert len(model.requests) == 2
     assert "You have not read chunks 1-2" in model.last.prompts[1]
     assert not output.complete
-    assert "Not read (2 paths): notes.txt, src/app.py" in output.limitations
+    assert output.limitations[0].startswith("Not read (2 paths): notes.txt, src/app.py")
+    assert output.limitations[1].startswith("The model never called a tool")
 
 
 def test_a_reminded_model_can_finish(model, stage):
@@ -162,7 +163,7 @@ def test_browsing_cannot_crowd_out_a_slices_own_chunks(three_slices, model, stag
     assert "kept for your unread chunks" in model.last.results[3]
     assert [entry.path for entry in result.coverage.unread] == ["b/f", "c/f", "uv.lock"]
     assert not result.output.complete
-    assert "--max-sessions allowed 1 of the 3 slices" in result.output.limitations
+    assert "--max-sessions allowed 1 of the 3 slices. Raise it" in result.output.limitations
 
 
 @pytest.mark.parametrize("required", [False, True])

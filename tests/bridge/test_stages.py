@@ -2,12 +2,15 @@
 
 import asyncio
 import dataclasses
+import re
 
+import anyio
 import pytest
-from evidence_bridge.tools.budget import Budget
-from evidence_bridge.tools.delivery import Delivery
 
 from evidence_bridge import draft, review
+from evidence_bridge.tools.budget import Budget
+from evidence_bridge.tools.delivery import Delivery
+from evidence_server.host import Reader
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import addition, numbered
@@ -24,11 +27,13 @@ def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, sta
         "delivered": 1,
         "unread": [{"path": "notes.txt", "chunks": [1], "generated": False}],
         "masked": [],
+        "carried": 0,
+        "folded": 0,
     }
     assert result.events.whole
     assert not result.events.path.startswith(f"{store}/")
     *steps, last = [event["type"] for event in logged(result)]
-    assert (sorted(steps), last) == (["text", "tool_end", "tool_start", "usage", "usage"], "done")
+    assert (sorted(steps), last) == (["start", "text", "tool_end", "tool_start", "usage", "usage"], "done")
     assert logged(result, "tool_end")[0]["chunks"] == [2]
     assert len({event["session"] for event in logged(result)}) == 1
 
@@ -52,10 +57,10 @@ def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, sta
     assert result.outcome == "completed"
     assert not logged(result, "truncated", "compacted")
     assert model.last.results[-1].startswith("error: over_budget: ")
-    pages = [int(text.split()[6]) for text in model.last.results if text.startswith("evidence ")]
-    assert (
-        result.coverage.delivered == sum(len(found.tools.call("evidence_read", {"page": p}).chunks) for p in pages) > 0
-    )
+    pages = [int(re.search(r"page (\d+) of", text)[1]) for text in model.last.results if text.startswith("evidence ")]
+    for page in pages:
+        found.tools.call("evidence_read", {"page": page, "compact": True})
+    assert result.coverage.delivered == len(found.tools.ledger.delivered()) > 0
 
 
 @pytest.mark.parametrize(
@@ -85,9 +90,9 @@ def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, sta
 )
 def test_invalid_output_gets_one_correction(model, stage, invalid):
     at_the_limits = {"commitMessage": "x" * 10_000, "title": "x" * 240, "description": "x" * 60_000}
-    model.plays(say(invalid), say(at_the_limits))
+    model.plays(use("evidence_read"), say(invalid), say(at_the_limits))
     assert stage(draft).outcome == "completed"
-    assert len(model.requests) == 2
+    assert len(model.requests) == 3
     assert "was not valid" in model.last.prompts[1]
 
 
@@ -120,9 +125,26 @@ def test_a_turn_that_did_not_finish_gets_no_correction(model, stage, logged, ste
     assert result.events.whole
 
 
-def test_the_correction_shares_the_deadline(model, stage):
-    model.plays(say("x" * 25, drip=0.1), say("y" * 25, drip=0.1))
-    assert stage(draft, timeout=4.5).outcome == "timed_out"
+def test_the_correction_shares_the_deadline(model, stage, monkeypatch):
+    deadlines = []
+
+    def noting(seconds, **options):
+        scope = move_on_after(seconds, **options)
+        if seconds == 1234:
+            deadlines.append(scope)
+        return scope
+
+    def run_out_the_first_deadline(event):
+        if event.type == "text" and event.text == "corrected":
+            deadlines[0].deadline = anyio.current_time()
+
+    move_on_after = anyio.move_on_after
+    monkeypatch.setattr(anyio, "move_on_after", noting)
+    model.plays(say("invalid"), say("corrected", stall=True))
+    result = stage(draft, timeout=1234, on_event=run_out_the_first_deadline)
+    assert "was not valid" in model.last.prompts[1]
+    assert result.outcome == "timed_out"
+    assert len(deadlines) == 1
 
 
 @pytest.mark.parametrize("when", ["before", "during", "during and undone", "after"])
@@ -173,7 +195,7 @@ def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, o
     swallowed = {} if obeys else {"b.py": [1, 2], "c.py": [1]}
     assert {entry.path: entry.lines for entry in result.coverage.masked} == {"a.py": [1, 2]} | swallowed
     assert [entry.path for entry in result.coverage.unread] == list(swallowed)
-    assert result.output.complete == obeys
+    assert not result.output.complete
 
 
 def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, logged, monkeypatch):
@@ -190,9 +212,13 @@ def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, lo
 @pytest.mark.parametrize("received", [None, "Output too large; see /tmp/file", "******"])
 def test_what_the_runtime_does_not_confirm_is_unread(edited, received):
     found = Captured(edited)
-    delivery = Delivery(found.tools)
-    assert "unread chunks: none" in delivery.answer("1", "evidence_read", {}, Budget(32_000, 1)).text
+    delivery = Delivery(Reader.for_host(found.tools))
+    reply = delivery.call("evidence_read", {})
+    assert "unread chunks: none" in reply.text
+    delivery.send("1", reply)
     assert delivery.confirm("1", received) == []
+    assert "unread chunks: 1-2" in delivery.call("evidence_list", {}).text
+    delivery.close()
     assert "unread chunks: 1-2" in found.call("list")
 
 
@@ -204,7 +230,7 @@ def test_a_log_that_cannot_be_written_fails_no_read(model, stage, path):
 
 
 def test_a_log_inside_the_checkout_is_no_change_to_it(edited, model, stage):
-    model.plays(say(PUBLICATION))
+    model.plays(reader(say(PUBLICATION)))
     result = stage(draft, events=edited / "events.jsonl")
     assert result.outcome == "completed"
     assert result.source_access
