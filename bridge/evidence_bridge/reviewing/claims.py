@@ -8,7 +8,14 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from evidence_bridge.reviewing.severities import gravest, severity_in_key, severity_in_prose, severity_of
+from evidence_bridge.reviewing.severities import (
+    gravest,
+    read_rating,
+    severity_in_key,
+    severity_in_prose,
+    severity_in_sentence,
+    severity_of,
+)
 from evidence_bridge.stages.examples import is_placeholder
 from evidence_bridge.stages.loose_json import Bare, JsonObject, Member, Value, text_of
 from evidence_bridge.stages.outputs import Finding, Severity
@@ -23,11 +30,31 @@ _OTHER_BODY_KEYS = (
 _PATH_KEYS = ("path", "file", "filename", "filepath", "location")
 _LINE_KEYS = ("line", "linenumber", "lineno", "linenum", "lines", "linerange", "startline", "linestart")
 QUOTE_KEYS = ("quote", "snippet", "code")
-_OTHER_RATING_KEYS = ("priority", "level", "severitylevel", "sev", "risk", "impact", "importance", "criticality")
+# These can raise a finding's own severity. The other ratings count only where it has none.
+_PRIORITY_KEYS = ("priority", "severitylevel", "sev")
+_OTHER_RATING_KEYS = (
+    *_PRIORITY_KEYS,
+    *(
+        "prio",
+        "level",
+        "risk",
+        "risklevel",
+        "impact",
+        "importance",
+        "criticality",
+        "urgency",
+        "rating",
+        "rank",
+        "grade",
+    ),
+)
 _IGNORED_KEYS = ("endline", "lineend", "sourceline", "repeated")
 _KNOWN_KEYS = {"body", "side", "severity", *_PATH_KEYS, *_LINE_KEYS, *QUOTE_KEYS, *_IGNORED_KEYS}
 # These take the same words as a severity, and say nothing about it.
 _CERTAINTY_KEYS = ("confidence", "certainty", "likelihood", "effort")
+
+# A rating, or the body of an HTTP message in quoted code, has at most this many words. A finding has more.
+_FEW_WORDS = 2
 
 Side = Literal["new", "old"]
 _SIDES: dict[str, Side] = {
@@ -94,7 +121,21 @@ def looks_like_finding(item: JsonObject, in_code: bool) -> bool:
     if in_code:
         return False
     is_placed = has_path and has_line
-    return has_body or has_severity or (is_placed and (has_words or has_other_rating or not item.whole))
+    if not item.whole:
+        return has_body or has_severity or has_other_rating or is_placed
+    if has_severity or (is_placed and (has_words or has_other_rating)):
+        return True
+    return has_body and not _is_other_data(item)
+
+
+def _is_other_data(item: JsonObject) -> bool:
+    """Whether an object with a `body` and no rating is plainly no finding, as `{"status": 200, "body": "ok"}` is."""
+    others = _unknown_members(item)
+    return bool(others) and _is_brief(_body(item)) and not any(map(_hinted_severity, others))
+
+
+def _is_brief(text: str) -> bool:
+    return text.isascii() and len(text.split()) <= _FEW_WORDS
 
 
 def read_claims(item: JsonObject, inherited: Severity | None) -> list[Claim]:
@@ -110,7 +151,7 @@ def read_claims(item: JsonObject, inherited: Severity | None) -> list[Claim]:
 
 def read_plain_claim(text: str, inherited: Severity | None) -> Claim:
     """What a string in a list of findings claims."""
-    severity = gravest([inherited, severity_in_prose(text)])
+    severity = gravest([inherited, severity_in_sentence(text)])
     return Claim(body=_encodable(text), severity=severity, fault="it is a string, not an object")
 
 
@@ -158,9 +199,9 @@ def _fault(item: JsonObject, claim: Claim) -> str:
 
 def _severity(item: JsonObject, body: str, inherited: Severity | None) -> Severity | None:
     """The gravest rating given. Hints count only where the finding has no `severity` of its own."""
-    ratings = _ratings(item, "severity", *_OTHER_RATING_KEYS)
-    severities = [severity_of(rating) for rating in ratings]
+    severities = [read_rating(rating) for rating in _ratings(item, "severity", *_PRIORITY_KEYS)]
     if not _ratings(item, "severity"):
+        severities += map(read_rating, _ratings(item, *_OTHER_RATING_KEYS))
         severities += [inherited, severity_in_prose(body)]
         severities += map(_hinted_severity, _unknown_members(item))
     return gravest(severities)
@@ -176,9 +217,15 @@ def _hinted_severity(member: Member) -> Severity | None:
 
 
 def _unknown_rating(item: JsonObject) -> str:
-    ratings = _ratings(item, "severity") or _ratings(item, *_OTHER_RATING_KEYS)
-    unknown = [rating for rating in ratings if not severity_of(rating)]
-    return _encodable(unknown[0]) if unknown else ""
+    ratings = _ratings(item, "severity")
+    if not ratings:
+        # Under a key such as `impact`, a sentence is an explanation.
+        ratings = _ratings(item, *_PRIORITY_KEYS)
+        ratings += (text for text in _ratings(item, *_OTHER_RATING_KEYS) if len(text.split()) <= _FEW_WORDS)
+    for rating in ratings:
+        if not read_rating(rating):
+            return _encodable(rating)
+    return ""
 
 
 def _ratings(item: JsonObject, *names: str) -> list[str]:

@@ -17,7 +17,7 @@ from evidence_bridge.reviewing.severities import gravest
 # Comparisons for one session: 200 claims against 1,000 findings, far more than an honest review has. It keeps the
 # time linear when a model loops. Claims that are left over stay unreadable.
 MAX_COMPARISONS = 200_000
-# Bodies are compared by their start, which bounds the cost of one comparison.
+# Only this much of a body or a path is compared, which bounds the cost of one comparison.
 _COMPARED_CHARS = 600
 # The share of the shorter body's words that a rewording keeps. Less will do if both name the same line.
 _SHARED_WORDS = 0.6
@@ -25,6 +25,13 @@ _SHARED_WORDS_ON_ONE_LINE = 0.5
 _COMMON_WORDS = frozenset(
     re.findall(r"\w+", "the and not but for with this that are was were has have its can will should when from into")
 )
+
+
+@dataclass(frozen=True)
+class _Identity:
+    text: str
+    path: str
+    line: int | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,11 @@ class Stated:
     def text(self) -> str:
         """The body without case, spacing or punctuation."""
         return " ".join(re.findall(r"\w+", self.claim.body.casefold()))
+
+    @cached_property
+    def identity(self) -> _Identity:
+        """What makes two statements the same finding."""
+        return _Identity(self.text, self.claim.path, self.claim.line)
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -76,11 +88,13 @@ class _Findings:
 
     def __init__(self, findings: list[Stated]) -> None:
         self._by_text: dict[str, list[Stated]] = defaultdict(list)
-        self._first: dict[tuple[str, str, int | None], Stated] = {}
+        self._first: dict[_Identity, Stated] = {}
+        self._latest: dict[_Identity, Stated] = {}
         for finding in findings:
             self._by_text[finding.text].append(finding)
-            self._first.setdefault((finding.text, finding.claim.path, finding.claim.line), finding)
-        self._taken: set[tuple[int, str, int | None]] = set()
+            self._first.setdefault(finding.identity, finding)
+            self._latest[finding.identity] = finding
+        self._taken: set[tuple[int, _Identity]] = set()  # with the number of the message whose claim took it
         self._comparisons = 0
 
     def repeat_of(self, faulty: Stated) -> Stated | None:
@@ -93,29 +107,38 @@ class _Findings:
             # A claim that broke off before its place may be about another place than a finding already made.
             is_same = finding.message > faulty.message or faulty.claim.path
             if is_same and _fits(faulty.claim, finding.claim):
-                self._taken.add(_pairing(faulty, finding))
-                return finding
+                is_free = self._take(faulty, finding)
+                if is_free or faulty.identity == finding.identity:
+                    return finding
         return None
 
     def rewording_of(self, faulty: Stated) -> Stated | None:
-        """A finding like the claim that was first stated after it. One that stood beside it is another finding."""
-        for finding in self._first.values():
+        """A later finding that reads like the claim.
+
+        One that had been stated already is another finding, unless the claim is a repeat of it that broke off.
+        """
+        for finding in self._latest.values():
             if not self._may_compare():
                 break
-            if finding.message <= faulty.message or _pairing(faulty, finding) in self._taken:
+            if finding.message <= faulty.message or not _fits(faulty.claim, finding.claim):
                 continue
-            if _fits(faulty.claim, finding.claim) and _reads_alike(faulty, finding):
-                self._taken.add(_pairing(faulty, finding))
+            first_stated = self._first[finding.identity].message
+            is_cut_repeat = first_stated < faulty.message and finding.text.startswith(faulty.text[:_COMPARED_CHARS])
+            is_new = first_stated > faulty.message
+            if (is_new or is_cut_repeat) and _reads_alike(faulty, finding) and self._take(faulty, finding):
                 return finding
         return None
+
+    def _take(self, faulty: Stated, finding: Stated) -> bool:
+        """Let a finding answer for a claim, unless it already does for another of the same message."""
+        pairing = (faulty.message, finding.identity)
+        is_free = pairing not in self._taken
+        self._taken.add(pairing)
+        return is_free
 
     def _may_compare(self) -> bool:
         self._comparisons += 1
         return self._comparisons <= MAX_COMPARISONS
-
-
-def _pairing(faulty: Stated, finding: Stated) -> tuple[int, str, int | None]:
-    return faulty.message, finding.text, finding.claim.line
 
 
 def _fits(claim: Claim, finding: Claim) -> bool:
@@ -131,6 +154,7 @@ def _fits(claim: Claim, finding: Claim) -> bool:
 
 def _same_file(claimed: str, path: str) -> bool:
     """Whether two paths agree, though one may lack leading folders, or the claim's may have been cut."""
+    claimed, path = claimed[-_COMPARED_CHARS:], path[-_COMPARED_CHARS:]
     return path.startswith(claimed) or path.endswith(f"/{claimed}") or claimed.endswith(f"/{path}")
 
 

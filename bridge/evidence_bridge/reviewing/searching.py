@@ -76,17 +76,21 @@ def _search(value: Value, context: _Context) -> Iterator[Claim]:
 
 
 def _search_object(item: JsonObject, context: _Context) -> Iterator[Claim]:
+    is_answer = bool(item.values("complete"))
+    if is_answer and item.values("findings"):
+        context = replace(context, in_code=False)
     if _is_finding(item, context):
         yield from read_claims(item, context.severity)
         # Its strings are its own text, but it may have swallowed the findings that follow it.
         for member in item.members:
             if member.name not in (*QUOTE_KEYS, "location", "severity"):
-                yield from _search(member.value, _Context(context.in_code, encodings=MAX_ENCODINGS))
+                listed = member.name == "findings"
+                yield from _search(member.value, _Context(in_code=True, listed=listed, encodings=MAX_ENCODINGS))
         return
     own_rating = gravest(severity_of(text_of(value)) for value in item.values("severity"))
     for member in item.members:
         severity = severity_in_key(member.key) or own_rating or context.severity
-        inner = replace(context, listed=_is_list_of_findings(member, item, context), severity=severity)
+        inner = replace(context, listed=_is_list_of_findings(member, is_answer, context), severity=severity)
         if member.name in ("summary", "limitations"):
             inner = replace(inner, in_code=True)
         yield from _search(member.value, inner)
@@ -97,7 +101,7 @@ def _is_finding(item: JsonObject, context: _Context) -> bool:
         return False  # an answer, or a group of findings
     if looks_like_finding(item, context.in_code):
         return True
-    is_group = any(_holds_objects(member.value) for member in item.members)
+    is_group = any(_holds_objects(member.value) for member in item.members if member.name != "location")
     only_lists = all(isinstance(member.value, list) for member in item.members)
     return context.listed and not is_group and not only_lists
 
@@ -108,10 +112,9 @@ def _holds_objects(value: Value) -> bool:
     return isinstance(value, JsonObject)
 
 
-def _is_list_of_findings(member: Member, owner: JsonObject, context: _Context) -> bool:
+def _is_list_of_findings(member: Member, in_answer: bool, context: _Context) -> bool:
     if context.listed:
         return isinstance(member.value, JsonObject | list)
-    is_answer = bool(owner.values("complete"))
     if member.name == "findings" and not context.in_code:
         return isinstance(member.value, JsonObject | list | str)
-    return is_answer and member.name.endswith(LIST_KEYS) and isinstance(member.value, list)
+    return in_answer and member.name.endswith(LIST_KEYS) and isinstance(member.value, list)

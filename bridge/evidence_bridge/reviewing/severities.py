@@ -9,7 +9,7 @@ _WORDS: dict[Severity, str] = {
     "high": "high highest veryhigh critical crit blocker blocking major severe serious fatal urgent error p0 p1",
     "medium": "medium med mid moderate normal warning warn p2",
     "low": "low lowest verylow minor nit nitpick info informational trivial note suggestion style cosmetic hint "
-    "negligible optional nonblocking p3 p4",
+    "negligible optional nonblocking none p3 p4",
 }
 _SEVERITY_OF = {word: severity for severity, words in _WORDS.items() for word in words.split()}
 
@@ -22,12 +22,33 @@ _LABEL = re.compile(
 )
 # "Severity: high" as Markdown, YAML or XML gives it.
 _FIELD = re.compile(
-    r"(?:^|[,(|])[^a-z\n]{0,12}severity[*_\"' ]{0,4}[:=>][*_\"' ]{0,6}(\w+)", re.IGNORECASE | re.MULTILINE
+    r"(?:^|[,(|])[^a-z\n]{0,12}(?:severity|priority)[*_\"' ]{0,4}[:>][*_\"' ]{0,6}(\w+)", re.IGNORECASE | re.MULTILINE
 )
+_TABLE_HEADING = re.compile(r"\|[* ]*+(?:severity|priority)[* ]*+\|", re.IGNORECASE)
+_TABLE_CELL = re.compile(rf"\|[^a-z|\n]{{0,6}}{_GRAVE}[* ]*+\|(?! *+(?:0|none|-) *+\|)", re.IGNORECASE)
+_GRAVE_IN_SENTENCE = re.compile(
+    rf"(?<!not )(?<!non-)\b(?:critical|blocker|high[ -](?:severity|priority)|severity\W+(?:is )?high)\b|[(\[]{_GRAVE}[)\]]",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(r"[(:,;]| [-\N{EN DASH}—] ")
+
+
+def read_rating(text: str) -> Severity | None:
+    """The severity that a rating means, or None if it is unknown.
+
+    It may carry a remark, as in "low (style)", or be a span, as in "medium/high". The gravest word counts.
+    """
+    if whole := severity_of(text):
+        return whole
+    rating = _REMARK.split(text, maxsplit=1)[0]
+    ends = re.split(r"[-/]| to | or ", rating)
+    if not all(map(severity_of, ends)):
+        return None
+    return gravest(map(severity_of, re.findall(r"\w+", text)))
 
 
 def severity_of(text: str) -> Severity | None:
-    """The severity that a rating means, whatever its letter case and decoration, or None if it is unknown."""
+    """The severity that one word means, whatever its letter case and decoration, or None if it is unknown."""
     word = re.sub(r"severity|priority|risk|[\W_]", "", text.casefold())
     return _SEVERITY_OF.get(word)
 
@@ -44,7 +65,17 @@ def severity_in_prose(text: str) -> Severity | None:
     """The gravest rating that text gives as a label or a field. A word in a sentence is no rating."""
     if _LABEL.search(text):
         return "high"
+    heading = _TABLE_HEADING.search(text)
+    if heading and _TABLE_CELL.search(text, heading.start()):
+        return "high"
     return gravest(map(severity_of, _FIELD.findall(text)))
+
+
+def severity_in_sentence(text: str) -> Severity | None:
+    """The rating of a finding that is nothing but a sentence, and so has no other place for it."""
+    if _GRAVE_IN_SENTENCE.search(text):
+        return "high"
+    return severity_in_prose(text)
 
 
 def gravest(severities: Iterable[Severity | None]) -> Severity | None:

@@ -52,8 +52,10 @@ def _is_attempt(candidate: JsonObject) -> bool:
     names = {member.name for member in candidate.members}
     if len(names & {*_VERDICT_KEYS, "summary", "limitations"}) > 1:
         return True
+    if not candidate.whole:
+        return True
     if "findings" in names:
-        return not candidate.whole
+        return False  # a list of findings beside the answer
     return bool(names & set(LIST_KEYS)) or (names == {"complete"} and False in _truths(candidate))
 
 

@@ -127,8 +127,9 @@ def _drafts(message: Message) -> list[JsonObject]:
     """The objects that are meant as the draft, which leaves out quoted code and the example beside an answer."""
     drafts = []
     for found in message.answers:
+        is_quoted = _is_quoted_code(found)
         for candidate in unwrap(found.value, frozenset(_DRAFT_FIELDS)):
-            if candidate.values("commitmessage") or not _is_quoted_code(found):
+            if candidate.values("commitmessage") or not is_quoted:
                 drafts.append(candidate)
     own = [draft for draft in drafts if not _is_example(draft)]
     return own or drafts[:1]
@@ -136,12 +137,10 @@ def _drafts(message: Message) -> list[JsonObject]:
 
 def _is_quoted_code(found: Found) -> bool:
     """Whether an object with no commit message is something that the model quotes, rather than a second try."""
-    names = {member.name for member in found.value.members}
-    return found.in_code or not names <= _DRAFT_FIELDS.keys() or not any(map(_is_text, found.value.values(*names)))
-
-
-def _is_text(value: Value) -> bool:
-    return isinstance(value, str)
+    members = found.value.members
+    has_other_keys = any(member.name not in _DRAFT_FIELDS for member in members)
+    has_text = any(isinstance(member.value, str) for member in members)
+    return found.in_code or has_other_keys or not has_text
 
 
 def _is_example(draft: JsonObject) -> bool:

@@ -51,6 +51,8 @@ _RELEASED_EXAMPLE = {
 
 def is_placeholder(field: str, text: str) -> bool:
     """Whether `text` is what an example shows in `field`, give or take letter case, brackets and a full stop."""
+    if field in ("side", "severity"):
+        return False  # the example shows real values there
     for example in (_DRAFT_EXAMPLE, _REVIEW_EXAMPLE, _FINDING_EXAMPLE, _RELEASED_EXAMPLE):
         shown = example.get(field)
         if isinstance(shown, str) and _essence(shown) == _essence(text):

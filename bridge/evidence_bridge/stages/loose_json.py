@@ -59,6 +59,7 @@ class JsonObject:
 
     members: list[Member] = field(default_factory=list)
     whole: bool = False
+    depth: int = 0
 
     def values(self, *names: str) -> list[Value]:
         """Every value that is given under one of these names."""
@@ -82,7 +83,7 @@ def read_members(text: str, position: int, into: JsonObject) -> Stop:
     """Add to `into` the members from `position` up to its closing brace, or up to the first fault."""
     reader = _Reader(text, position)
     try:
-        reader.members(into, depth=0)
+        reader.members(into)
     except _Broken:
         return Stop(reader.trusted, reader.position, reader.unclosed)
     return Stop(reader.position, reader.position, [])
@@ -131,7 +132,7 @@ class _Reader:
         self.trusted = position  # what lies before this is surely part of the object
         self.unclosed: list[JsonObject] = []
 
-    def members(self, into: JsonObject, depth: int) -> None:
+    def members(self, into: JsonObject) -> None:
         self.unclosed.append(into)
         while not self._take("}"):
             match = _KEY.match(self.text, self.position)
@@ -141,7 +142,7 @@ class _Reader:
             key = unescape(match[1].strip("\"'“”"))
             values: list[Value] = []
             try:
-                self._value(values, depth)
+                self._value(values, into.depth)
             finally:
                 name = re.sub(r"[\W_]", "", key.casefold())
                 into.members += [Member(key, name, value) for value in values]
@@ -152,14 +153,16 @@ class _Reader:
         if depth > MAX_DEPTH:
             raise _Broken
         if self._take("{"):
-            inner = JsonObject()
+            inner = JsonObject(depth=depth + 1)
             into.append(inner)
-            self.members(inner, depth + 1)
+            self.members(inner)
             inner.whole = True
         elif self._take("["):
             items: list[Value] = []
             into.append(items)
             while not self._take("]"):
+                if _QUOTED_KEY.match(self.text, self.position):  # a bracket or a brace is missing
+                    raise _Broken
                 self._value(items, depth + 1)
                 self._separator("]")
         elif self.text.startswith(tuple(_CLOSING_QUOTE), self.position):

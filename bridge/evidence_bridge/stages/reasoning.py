@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from evidence_bridge.stages.scanning import Piece, Tag, Words
+from evidence_bridge.stages.scanning import Found, Piece, Tag, Words
 
 _QUOTES = ("`", '"', "'", "“")
 _MID_SENTENCE = re.compile(r"(?:[\w,:;] +|[(/])\Z")
@@ -30,21 +30,23 @@ def voices(pieces: Sequence[Piece]) -> list[Voice]:
     tags = {index: piece for index, piece in enumerate(pieces) if isinstance(piece, Tag) and not _is_quoted(piece)}
     endings = _endings(tags)
     first_tag = min(tags, default=0)
+    start = _start(pieces)
     result: list[Voice] = []
     for index, tag in tags.items():
         if index < len(result) or _is_talked_about(tag):
             continue
         if tag.closing:
             # Only the first tag of a message can close reasoning that had no opening.
-            voice = _voice(certain=index == first_tag and _is_used(tag))
+            voice = _voice(certain=index == first_tag and _is_used(tag) and not _trails_an_answer(pieces, index))
             result += [voice] * (index + 1 - len(result))
             continue
         result += [Voice.SAID] * (index - len(result))
+        opens_message = index == start
         if index in endings:
-            voice = _voice(certain=_is_used(tag))
+            is_closed_for_sure = not _is_talked_about(tags[endings[index]])
+            voice = _voice(certain=_is_used(tag) or (opens_message and is_closed_for_sure))
             result += [voice] * (endings[index] + 1 - index)
         else:
-            opens_message = all(_is_blank(piece) for piece in pieces[:index])
             voice = _voice(certain=opens_message and not _SENTENCE_GOES_ON.match(tag.after))
             result += [voice] * (len(pieces) - index)
     return result + [Voice.SAID] * (len(pieces) - len(result))
@@ -80,5 +82,15 @@ def _is_used(tag: Tag) -> bool:
     return not _SENTENCE_GOES_ON.match(tag.after)
 
 
-def _is_blank(piece: Piece) -> bool:
-    return isinstance(piece, Words) and not piece.text.strip()
+def _trails_an_answer(pieces: Sequence[Piece], closing: int) -> bool:
+    """Whether a message opens with an object, as reasoning hardly does, and has none after its closing tag."""
+    opens_with_object = isinstance(pieces[_start(pieces)], Found)
+    return opens_with_object and not any(isinstance(piece, Found) for piece in pieces[closing:])
+
+
+def _start(pieces: Sequence[Piece]) -> int:
+    """The index of the first piece that is not blank."""
+    for index, piece in enumerate(pieces):
+        if not isinstance(piece, Words) or piece.text.strip("\ufeff \t\r\n["):
+            return index
+    return 0

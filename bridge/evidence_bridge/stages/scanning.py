@@ -6,7 +6,7 @@ fence that names a language other than JSON, is marked as code, since it may be 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evidence_bridge.stages.loose_json import GAP, KEY, QUOTED_KEY, JsonObject, read_members, string_content, unescape
 
@@ -26,6 +26,7 @@ _NEXT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _CLOSERS = re.compile(r"[\s\]}]*+")
+_REST_OF_SPAN = re.compile(r"[^`\n]*+`")
 _ANSWER_FENCES = ("", "json", "jsonc", "json5", "text")
 # How much of a tag's line is kept on either side, to tell a tag that is used from one that is talked about.
 _TAG_CONTEXT = 8
@@ -89,7 +90,18 @@ class _Scanner:
             self._position = match.end()
             self._handle(match)
         self._words(len(self._text))
+        if self._in_broken:
+            self._unmark_cut_object()
         return self._pieces
+
+    def _unmark_cut_object(self) -> None:
+        """Quoted code comes to an end. An object that never does was being stated when the message was cut."""
+        if not self._in_code:
+            return
+        for index, piece in reversed(list(enumerate(self._pieces))):
+            if isinstance(piece, Found) and not piece.value.whole:
+                self._pieces[index] = replace(piece, in_code=False)
+                return
 
     def _handle(self, match: re.Match[str]) -> None:
         if match["tag"]:
@@ -103,7 +115,8 @@ class _Scanner:
         elif match["fence"]:
             self._toggle_fence(match["language"].lower())
         elif match["backtick"]:
-            self._in_backticks = not self._in_backticks
+            closes_on_this_line = bool(_REST_OF_SPAN.match(self._text, self._position))
+            self._in_backticks = closes_on_this_line and not self._in_backticks
         elif match["newline"]:
             self._in_backticks = False
             self._pieces.append(Words("\n", self._in_code))
@@ -152,6 +165,7 @@ class _Scanner:
 
     def _read(self, into: JsonObject) -> bool:
         """Read members from the current position, and say whether the object closed."""
+        resumed = bool(into.members)
         stop = read_members(self._text, self._position, into)
         self._position = stop.position
         self._stopped = stop.fault
@@ -159,6 +173,8 @@ class _Scanner:
         self._unclosed += stop.unclosed
         if stop.unclosed:
             self._in_broken = True
+        elif resumed and not self._unclosed:
+            self._in_broken = False
         return not stop.unclosed
 
     def _encoded(self, brace: int) -> None:
@@ -170,5 +186,5 @@ class _Scanner:
         self._position = brace + len(content)
         for piece in scan(unescape(content), self._encodings + 1):
             if isinstance(piece, Found):
-                piece = Found(piece.value, piece.in_code or self._in_code, piece.headless)
+                piece = replace(piece, in_code=piece.in_code or self._in_code)
             self._pieces.append(piece)
