@@ -1,4 +1,4 @@
-"""Reading what a model wrote: no stated finding is lost, and no honest answer is refused. All texts are model-written."""
+"""Reading what a model wrote: no stated finding is lost, no honest answer refused. The texts are model-written."""
 
 import json
 
@@ -110,6 +110,8 @@ def cases(named):
         "an opening tag in prose": f"The <think> tag is not stripped. {FOUND}",
         "a closing tag in prose": f"{FOUND}\nAlso, the </think> tag is not stripped.",
         "both tags in prose": f"It handles <think> well. {FOUND} It handles </think> too.",
+        "a tag in bold": f"{FOUND}\nIt drops **</think>** tags.",
+        "in the summary": answer(summary=f"I found {ALONE}"),
         "tags in backticks": f"`<think>` is fine. {FOUND} So is `</think>`",
     }
 )
@@ -200,7 +202,9 @@ def test_a_field_is_read_as_meant(finding, field, value):
         "a tool call in prose": f'I called evidence_read {{"path": "auth.py", "lines": "1-9"}}. {CLEAN}',
         "data with our keys": f'It returns {{"complete": done}} and {{"summary": "x"}}. {CLEAN}',
         "a tally": f"Critical: none\n- High: 0\nSeverity: low\n{CLEAN}",
-        "counts": answer(counts={"high": 0, "low": 0}),
+        "counts": answer(counts={"severity": {"high": 0}}, issues=0, critical=[]),
+        "what it checked": answer(checked_for_bugs=["auth.py"]),
+        "a fixture": f'```ts\nalert({{body: "x", severity: "high"}})\n```\n{CLEAN}',
         "an overall rating": answer(severity="none"),
         "no findings in words": answer("No issues found."),
         "null findings": answer(findings=None),
@@ -289,6 +293,11 @@ UNREADABLE = {
     "no path": answer(high("path")),
     "no body": answer(high("body")),
     "the example's body": answer(high(body="...")),
+    "other words under another key": answer(notes=[{"description": BODY, "priority": "high"}]),
+    "a type under another key": answer(notes=[{"description": BODY, "file": "auth.py", "type": "critical"}]),
+    "a plain string under its rating": answer(critical=[BODY]),
+    "XML": f"<finding><body>{BODY}</body><severity>high</severity></finding>",
+    "cut at a backtick": '`[{"path": "auth.py", "priority": "high", "quote": "`',
     "a plain string": answer(f"High: {BODY}"),
     "a plain string under another key": answer(critical_issues=[BODY]),
     "a plain string that ends in its rating": answer(f"{BODY} (high severity)"),
@@ -351,6 +360,19 @@ def test_one_finding_does_not_recover_two():
 def test_one_finding_does_not_recover_its_like_on_another_line():
     both = answer(high(severity="dire"), high(severity="dire", line=70))
     assert read(both, FOUND).unreadable == (f"[dire] auth.py:70 {BODY}",)
+
+
+@pytest.mark.parametrize("rating", [{"severity": "dire"}, {"priority": "high"}])
+def test_a_rating_that_a_stray_brace_parts_from_its_finding_is_asked_for(rating):
+    text = answer(high("severity", **rating)).replace(HIGH["quote"], '"}"')
+    assert outcome(read(text, answer(high(severity="low")))) in ("high", "incomplete")
+    assert read(text, FOUND).unreadable == ()
+
+
+@pytest.mark.parametrize("severity", ["low", "medium", "high"])
+@pytest.mark.parametrize("side", ["new", "old"])
+def test_the_examples_real_values_are_no_placeholders(severity, side):
+    assert read(answer(high(severity=severity, side=side, line=12))).fault is None
 
 
 def test_a_repeat_that_broke_off_is_recovered():

@@ -82,6 +82,11 @@ class Claim:
     unknown_rating: str = ""
     fault: str = ""
 
+    @property
+    def is_rating_alone(self) -> bool:
+        """Whether it has a rating, and nothing to tell which finding that belongs to."""
+        return bool(self.severity or self.unknown_rating) and not (self.body or self.path or self.quote)
+
     def finding(self) -> Finding:
         """The finding that a claim with no fault states."""
         return Finding(
@@ -112,9 +117,10 @@ def looks_like_finding(item: JsonObject, in_code: bool) -> bool:
     has_line = _line(item) is not None
     has_severity = any(map(_is_rating, item.values("severity")))
     has_other_rating = any(map(_is_rating, item.values(*_OTHER_RATING_KEYS)))
-    if has_severity and (has_body or has_path):
+    has_sentence = has_body and not _is_brief(_body(item))
+    if has_severity and (has_sentence or has_path):
         return True
-    if has_body and (has_other_rating or (has_path and has_line)):
+    if (has_sentence and has_other_rating) or (has_body and has_path and has_line):
         return True
     if has_words and has_path and has_other_rating:
         return True
@@ -125,7 +131,11 @@ def looks_like_finding(item: JsonObject, in_code: bool) -> bool:
         return has_body or has_severity or has_other_rating or is_placed
     if has_severity or (is_placed and (has_words or has_other_rating)):
         return True
-    return has_body and not _is_other_data(item)
+    if has_words and any(map(_is_rating, item.values(*_PRIORITY_KEYS))):
+        return True
+    if has_words and has_path and gravest(map(_hinted_severity, _unknown_members(item))) == "high":
+        return True
+    return has_body and (has_other_rating or not _is_other_data(item))
 
 
 def _is_other_data(item: JsonObject) -> bool:
@@ -147,6 +157,14 @@ def read_claims(item: JsonObject, inherited: Severity | None) -> list[Claim]:
     if is_example(item):
         return []
     return [_read(item, inherited)]
+
+
+def read_stray_rating(item: JsonObject) -> list[Claim]:
+    """The claim of a rating that a fault has parted from its finding, and left in the broken object around it."""
+    ratings = [member for member in item.members if member.name in ("severity", *_OTHER_RATING_KEYS)]
+    if item.whole or not ratings:
+        return []
+    return [_read(JsonObject(ratings), None)]
 
 
 def read_plain_claim(text: str, inherited: Severity | None) -> Claim:
@@ -236,7 +254,7 @@ def _is_rating(value: Value) -> bool:
     """Whether a value can be a rating, which an expression in quoted code cannot."""
     if isinstance(value, Bare):
         return value.text.isdigit() or severity_of(value.text) is not None
-    return value is not None
+    return isinstance(value, str | list)
 
 
 def _unknown_members(item: JsonObject) -> list[Member]:

@@ -125,7 +125,9 @@ class _Findings:
             first_stated = self._first[finding.identity].message
             is_cut_repeat = first_stated < faulty.message and finding.text.startswith(faulty.text[:_COMPARED_CHARS])
             is_new = first_stated > faulty.message
-            if (is_new or is_cut_repeat) and _reads_alike(faulty, finding) and self._take(faulty, finding):
+            is_rating_alone = faulty.claim.is_rating_alone
+            may_be_it = is_new or is_cut_repeat or (is_rating_alone and first_stated == faulty.message)
+            if may_be_it and _reads_alike(faulty, finding) and self._take(faulty, finding):
                 return finding
         return None
 

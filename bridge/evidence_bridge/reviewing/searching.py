@@ -7,12 +7,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from evidence_bridge.reviewing.claims import QUOTE_KEYS, Claim, looks_like_finding, read_claims, read_plain_claim
+from evidence_bridge.reviewing.claims import (
+    QUOTE_KEYS,
+    Claim,
+    looks_like_finding,
+    read_claims,
+    read_plain_claim,
+    read_stray_rating,
+)
 from evidence_bridge.reviewing.severities import gravest, severity_in_key, severity_in_prose, severity_of
 from evidence_bridge.stages.answers import Message, encoded_objects
 from evidence_bridge.stages.loose_json import JsonObject, Member, Value, text_of
 from evidence_bridge.stages.outputs import Severity
-from evidence_bridge.stages.scanning import MAX_ENCODINGS
+from evidence_bridge.stages.scanning import MAX_ENCODINGS, Found, scan
 
 # `findings`, and the other words that an answer uses for that list.
 LIST_KEYS = ("findings", "issues", "problems", "defects", "bugs", "blockers")
@@ -22,6 +29,8 @@ _NO_FINDING = re.compile(
     r"(?: (?:were |was )?(?:found|identified|detected|to report))?\W*+",
     re.IGNORECASE,
 )
+_LIST_WORD = re.compile(r"(?:finding|issue|problem|defect|bug|concern)s?\Z")
+_LIST_PREFIXES = ("", "other", "additional", "more", "extra", "remaining", "new", "security")
 _YAML_ANSWER = re.compile(r"^findings:", re.MULTILINE)
 
 
@@ -87,18 +96,33 @@ def _search_object(item: JsonObject, context: _Context) -> Iterator[Claim]:
                 listed = member.name == "findings"
                 yield from _search(member.value, _Context(in_code=True, listed=listed, encodings=MAX_ENCODINGS))
         return
+    if not context.in_code:
+        yield from read_stray_rating(item)
     own_rating = gravest(severity_of(text_of(value)) for value in item.values("severity"))
     for member in item.members:
         severity = severity_in_key(member.key) or own_rating or context.severity
         inner = replace(context, listed=_is_list_of_findings(member, is_answer, context), severity=severity)
-        if member.name in ("summary", "limitations"):
-            inner = replace(inner, in_code=True)
-        yield from _search(member.value, inner)
+        if member.name in ("summary", "limitations") and context.encodings < MAX_ENCODINGS:
+            inner = _Context(in_code=True, encodings=context.encodings + 1)
+            yield from _search(_with_quoted_objects(member.value), inner)
+        else:
+            yield from _search(member.value, inner)
+
+
+def _with_quoted_objects(value: Value) -> Value:
+    """In place of a text, the objects that stand among its words."""
+    if isinstance(value, list):
+        return [_with_quoted_objects(item) for item in value]
+    if isinstance(value, str):
+        return [piece.value for piece in scan(value) if isinstance(piece, Found)]
+    return value
 
 
 def _is_finding(item: JsonObject, context: _Context) -> bool:
-    if item.values("findings") and not item.values("body"):
-        return False  # an answer, or a group of findings
+    lists = item.values("findings")
+    if lists and not item.values("body"):
+        # It is an answer or a group of findings, unless it is rated, listed and holds nothing.
+        return context.listed and bool(item.values("severity")) and not any(lists)
     if looks_like_finding(item, context.in_code):
         return True
     is_group = any(_holds_objects(member.value) for member in item.members if member.name != "location")
@@ -117,4 +141,11 @@ def _is_list_of_findings(member: Member, in_answer: bool, context: _Context) -> 
         return isinstance(member.value, JsonObject | list)
     if member.name == "findings" and not context.in_code:
         return isinstance(member.value, JsonObject | list | str)
-    return in_answer and member.name.endswith(LIST_KEYS) and isinstance(member.value, list)
+    if not in_answer:
+        return False
+    # Such as `issues`, `other_findings`, `critical` or `minor_issue`.
+    prefix = _LIST_WORD.sub("", member.name)
+    if severity_of(prefix.removesuffix("s")) == "high" and not prefix.startswith("error"):
+        return isinstance(member.value, list | str)
+    has_list_word = prefix != member.name
+    return has_list_word and isinstance(member.value, list) and (prefix in _LIST_PREFIXES or bool(severity_of(prefix)))

@@ -22,12 +22,13 @@ _LABEL = re.compile(
 )
 # "Severity: high" as Markdown, YAML or XML gives it.
 _FIELD = re.compile(
-    r"(?:^|[,(|])[^a-z\n]{0,12}(?:severity|priority)[*_\"' ]{0,4}[:>][*_\"' ]{0,6}(\w+)", re.IGNORECASE | re.MULTILINE
+    r"(?:^|[,(|<])[^a-z\n]{0,12}(?:severity|priority)[*_\"' ]{0,4}[:>][*_\"' ]{0,6}(\w+)", re.IGNORECASE | re.MULTILINE
 )
 _TABLE_HEADING = re.compile(r"\|[* ]*+(?:severity|priority)[* ]*+\|", re.IGNORECASE)
 _TABLE_CELL = re.compile(rf"\|[^a-z|\n]{{0,6}}{_GRAVE}[* ]*+\|(?! *+(?:0|none|-) *+\|)", re.IGNORECASE)
 _GRAVE_IN_SENTENCE = re.compile(
-    rf"(?<!not )(?<!non-)\b(?:critical|blocker|high[ -](?:severity|priority)|severity\W+(?:is )?high)\b|[(\[]{_GRAVE}[)\]]",
+    r"(?<!not )(?<!non-)\b(?:critical|blocker|high[ -](?:severity|priority)|severity\W+(?:is )?high)\b"
+    rf"|[(\[]{_GRAVE}[)\]]",
     re.IGNORECASE,
 )
 _REMARK = re.compile(r"[(:,;]| [-\N{EN DASH}—] ")

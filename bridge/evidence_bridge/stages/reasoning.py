@@ -12,7 +12,7 @@ from enum import Enum, auto
 
 from evidence_bridge.stages.scanning import Found, Piece, Tag, Words
 
-_QUOTES = ("`", '"', "'", "“")
+_QUOTES = ("`", '"', "'", "“", "*")
 _MID_SENTENCE = re.compile(r"(?:[\w,:;] +|[(/])\Z")
 _SENTENCE_GOES_ON = re.compile(r" +[a-z(]|[,;:)/]|\.(?!\.)")
 

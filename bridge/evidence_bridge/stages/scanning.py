@@ -96,7 +96,8 @@ class _Scanner:
 
     def _unmark_cut_object(self) -> None:
         """Quoted code comes to an end. An object that never does was being stated when the message was cut."""
-        if not self._in_code:
+        ran_to_the_end = self._stopped == len(self._text)
+        if not ran_to_the_end and not self._in_code:
             return
         for index, piece in reversed(list(enumerate(self._pieces))):
             if isinstance(piece, Found) and not piece.value.whole:
