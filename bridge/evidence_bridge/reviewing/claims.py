@@ -162,7 +162,7 @@ def read_claims(item: JsonObject, inherited: Severity | None) -> list[Claim]:
 def read_stray_rating(item: JsonObject) -> list[Claim]:
     """The claim of a rating that a fault has parted from its finding, and left in the broken object around it."""
     ratings = [member for member in item.members if member.name in ("severity", *_OTHER_RATING_KEYS)]
-    if item.whole or not ratings:
+    if item.whole or not any(_is_rating(member.value) for member in ratings):
         return []
     return [_read(JsonObject(ratings), None)]
 
