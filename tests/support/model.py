@@ -18,7 +18,11 @@ def runtime_path():
 
 @dataclass
 class Step:
-    """One answer of the model. `stall` holds the stream open; `drip` spaces the text's characters in time."""
+    """One answer of the model. `stall` holds the stream open; `drip` spaces the text's characters in time.
+
+    `input_tokens` is the whole input that the server reports, by default a quarter of the request's bytes.
+    `cached_tokens` is the part of it that is reported as read from a cache.
+    """
 
     text: str = ""
     calls: list = field(default_factory=list)
@@ -27,6 +31,8 @@ class Step:
     status: int = 200
     stall: bool = False
     drip: float = 0
+    input_tokens: int | None = None
+    cached_tokens: int = 0
 
 
 def say(answer, **options):
@@ -113,7 +119,10 @@ class _Handler(BaseHTTPRequestHandler):
             for index, (name, arguments) in enumerate(step.calls)
         ]
         finish = step.finish or ("tool_calls" if calls else "stop")
-        usage = {"prompt_tokens": len(raw) // 4, "completion_tokens": 7, "total_tokens": len(raw) // 4 + 7}
+        input_tokens = len(raw) // 4 if step.input_tokens is None else step.input_tokens
+        usage = {"prompt_tokens": input_tokens, "completion_tokens": 7, "total_tokens": input_tokens + 7}
+        if step.cached_tokens:
+            usage["prompt_tokens_details"] = {"cached_tokens": step.cached_tokens}
         message = {"role": "assistant", **({"tool_calls": calls} if calls else {})}
         try:
             if step.status != 200:
