@@ -5,13 +5,13 @@ moves are sought in what remains, and media in what remains after that. Nothing 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from evidence_server.answering.compacting.media import find_media
-from evidence_server.answering.compacting.moves import find_moves
+from evidence_server.answering.compacting.moves import SMALLEST_BLOCK_BYTES, find_moves
 from evidence_server.answering.compacting.passages import Fold, Passage, Span, read_passages
-from evidence_server.answering.compacting.repeats import find_repeats
+from evidence_server.answering.compacting.repeats import RepeatFinder
 from evidence_server.answering.paging import line_cost
 from evidence_server.hunks import advance, walk
 from evidence_server.manifest import Chunk
@@ -26,15 +26,7 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
     selected = set(numbers)
     passages = read_passages(evidence, sorted(selected))
     folds: defaultdict[int, list[Fold]] = defaultdict(list)
-
-    repeated: defaultdict[Passage, list[Span]] = defaultdict(list)
-    for repeat in find_repeats(evidence, passages):
-        repeated[repeat.hunk.passage].append(repeat.hunk)
-        for fold in repeat.folds:
-            folds[fold.chunk].append(fold)
-
-    remaining = [span for passage in passages for span in _between(passage, repeated[passage])]
-    for fold in find_moves(remaining):
+    for fold in _repeats_and_moves(evidence, passages):
         folds[fold.chunk].append(fold)
 
     # A run is judged whole, even if the selection has only a part of it.
@@ -97,12 +89,21 @@ def _numbered(chunk: Chunk, before: bytes, kept: bytes) -> list[bytes]:
     return [line.numbered() for line in walk(advance(chunk, before), kept)]
 
 
-def _between(passage: Passage, hunks: list[Span]) -> list[Span]:
-    """The passage's whole lines, without these hunks."""
-    lines = passage.whole_lines()
-    starts = [lines.start, *(hunk.stop for hunk in hunks)]
-    stops = [*(hunk.start for hunk in hunks), lines.stop]
-    return [Span(passage, start, stop) for start, stop in zip(starts, stops, strict=True) if start < stop]
+def _repeats_and_moves(evidence: Evidence, passages: list[Passage]) -> Iterator[Fold]:
+    repeats = RepeatFinder(evidence)
+    remaining = []
+    for passage in passages:
+        lines = passage.whole_lines()
+        start = lines.start
+        for repeat in repeats.find(passage):
+            yield from repeat.folds
+            if repeat.hunk.start - start >= SMALLEST_BLOCK_BYTES:
+                remaining.append(Span(passage, start, repeat.hunk.start))
+            start = repeat.hunk.stop
+        if lines.stop - start >= SMALLEST_BLOCK_BYTES:
+            remaining.append(Span(passage, start, lines.stop))
+    del repeats  # its memory is needed for the moves
+    yield from find_moves(remaining)
 
 
 def _with_whole_lines(evidence: Evidence, numbers: set[int]) -> set[int]:

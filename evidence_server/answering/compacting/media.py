@@ -8,7 +8,7 @@ A run is replaced by its kind and size, and the rest of its line stays. Nobody t
 - What it decodes to holds nothing that looks like code, and is not mostly words.
 """
 
-import base64
+import binascii
 import re
 import string
 from collections.abc import Iterator
@@ -74,7 +74,7 @@ def find_media(passage: Passage) -> Iterator[Fold]:
         stop = _PADDING.match(text, run.stop).end()  # type: ignore[union-attr]  # it matches anywhere
         if not _stands_as_data(text, start, stop):
             continue
-        kind = _kind(text[start : run.stop])
+        kind = _kind(memoryview(text)[start : run.stop])
         if kind is None:
             continue
         # Found only for the first run of a line, which therefore counts once.
@@ -91,12 +91,14 @@ def find_media(passage: Passage) -> Iterator[Fold]:
 
 
 def _long_runs(data: bytes, marking: bytes, shortest: int) -> Iterator[range]:
-    """Where `data` has at least `shortest` marked bytes in a row. A regular expression is ten times slower."""
-    marks = data.translate(marking) + b"\0"
+    """Where `data` has at least `shortest` marked bytes in a row. A regular expression would be far slower."""
+    marks = data.translate(marking)
     needle = b"\1" * shortest
     start = marks.find(needle)
     while start >= 0:
-        stop = marks.index(b"\0", start)
+        stop = marks.find(b"\0", start)
+        if stop < 0:
+            stop = len(marks)
         yield range(start, stop)
         start = marks.find(needle, stop)
 
@@ -111,14 +113,14 @@ def _stands_as_data(text: bytes, start: int, stop: int) -> bool:
     return text.endswith(b">", 0, start) and text.startswith(b"</", stop)
 
 
-def _kind(run: bytes) -> str | None:
+def _kind(run: memoryview) -> str | None:
     """The kind of media that a run without its padding holds, if that is all it holds."""
-    head = base64.b64decode(run[:16])
+    head = binascii.a2b_base64(run[:16])
     kind = next((kind for kind, signature in _SIGNATURES.items() if signature.match(head)), None)
     # A last group of one character is no base64.
     if kind is None or len(run) % 4 == 1:
         return None
-    data = base64.b64decode(run + b"==")
+    data = binascii.a2b_base64(run[: len(run) - len(run) % 4])
     words = 0
     for place in _long_runs(data, _PRINTABLE, _SHORTEST_TEXT_BYTES):
         text = data[place.start : place.stop]

@@ -20,13 +20,13 @@ from evidence_server.answering.wording import short_path
 from evidence_server.hunks import line_runs
 
 # A reference and two notes, at their shortest. `_folds` asks that much of a block.
-_SMALLEST_BLOCK_BYTES = 110
-# About 50 MiB of index. Past it only every Nth window is kept, so a block under N + 2 lines may stay unfolded.
-_INDEXED_WINDOWS = 150_000
+SMALLEST_BLOCK_BYTES = 110
+# About 20 MiB of index. Past it only every Nth window is kept, so a block under N + 2 lines may stay unfolded.
+_INDEXED_WINDOWS = 65_000
 # How many places with the same window are compared. It keeps the time linear when many lines are equal.
 _CANDIDATES = 4
-# So much text is split into lines at once.
-_BATCH_BYTES = 256 * 1024
+# So much text is split into lines, or compared, at once.
+_BATCH_BYTES = 64 * 1024
 
 
 @dataclass(slots=True, eq=False)
@@ -68,7 +68,7 @@ def _runs(spans: list[Span], marker: bytes) -> list[Span]:
     runs = []
     for passage, start, stop in spans:
         for run in line_runs(passage.text, marker, start, stop):
-            if len(run) >= _SMALLEST_BLOCK_BYTES:
+            if len(run) >= SMALLEST_BLOCK_BYTES:
                 runs.append(Span(passage, run.start, run.stop))
     return runs
 
@@ -100,25 +100,28 @@ def _index(added: list[Span]) -> dict[int, list[_Place]]:
 
 def _moves_of(removed: Span, index: dict[int, list[_Place]]) -> Iterator[Fold]:
     passage = removed.passage
-    # As they would be written if they were added.
-    lines = b"+" + passage.text[removed.start + 1 : removed.stop].replace(b"\n-", b"\n+")
-    folded = tried = 0  # how far into `lines` each has come
-    for window, offset in _windows(lines, 0, len(lines)):
+    # As they would be written if they were added, after the line feed that comes before them.
+    origin = removed.start - 1
+    lines = passage.text[origin : removed.stop].replace(b"\n-", b"\n+")
+    folded = tried = 1  # how far into `lines` each has come
+    for window, offset in _windows(lines, 1, len(lines)):
         if offset < tried or window not in index:
             continue
-        matches = [_extend(lines, offset, folded, place) for place in _candidates(index[window], passage)]
-        if not matches:
+        match = _longest_match(lines, offset, folded, _candidates(index[window], passage))
+        if match is None:
             continue
-        start, size, place = max(matches, key=lambda match: match.size)
+        start, size, place = match
         tried = start + size
-        if size < _SMALLEST_BLOCK_BYTES:
+        if size < SMALLEST_BLOCK_BYTES:
             continue
-        source = Span(passage, removed.start + start, removed.start + start + size)
+        source = Span(passage, origin + start, origin + start + size)
         if folds := _folds(source, Span(place.run.span.passage, place.offset, place.offset + size)):
             first = place.offset - place.run.span.start
             place.run.taken[first : first + size] = b"\1" * size
             folded = tried
             yield from folds
+        if tried == len(lines):
+            return
 
 
 def _candidates(places: list[_Place], source: Passage) -> list[_Place]:
@@ -134,26 +137,46 @@ def _candidates(places: list[_Place], source: Passage) -> list[_Place]:
     return [place for place in free if not place.run.span.passage.change.generated]
 
 
-def _extend(lines: bytes, offset: int, earliest: int, place: _Place) -> _Match:
-    """The whole lines around `offset`, from `earliest` on, that equal free lines around `place`."""
-    passage, run_start, run_stop = place.run.span
-    text, taken = passage.text, place.run.taken
-    shift = place.offset - offset  # from an offset in `lines` to one in `text`
-    stop = offset
-    while stop < len(lines):
-        end = lines.index(b"\n", stop) + 1
-        if not text.startswith(lines[stop:end], stop + shift, run_stop) or taken[stop + shift - run_start]:
+def _longest_match(lines: bytes, offset: int, earliest: int, places: list[_Place]) -> _Match | None:
+    """The most whole lines around `offset`, from `earliest` on, that equal free lines around one of the places."""
+    longest = None
+    for place in places:
+        shift = place.offset - offset
+        start = _extend_backward(lines, offset, earliest, place.run, shift)
+        stop = _extend_forward(lines, offset, place.run, shift)
+        if longest is None or stop - start > longest.size:
+            longest = _Match(start, stop - start, _Place(place.run, start + shift))
+    return longest
+
+
+def _extend_forward(lines: bytes, offset: int, run: _AddedRun, shift: int) -> int:
+    """Where the match ends. Adding `shift` to an offset in `lines` gives one in the run's passage."""
+    passage, run_start, run_stop = run.span
+    stride = 0  # it doubles while lines match, so that a long block takes few steps
+    while offset < len(lines):
+        end = lines.find(b"\n", offset + stride) + 1 or len(lines)
+        equal = passage.text.startswith(lines[offset:end], offset + shift, run_stop)
+        if equal and run.taken.find(1, offset + shift - run_start, end + shift - run_start) < 0:
+            stride = min(2 * (end - offset), _BATCH_BYTES)
+            offset = end
+        elif stride:
+            stride = 0
+        else:
             break
-        stop = end
-    start = offset
-    while start > earliest:
-        previous = lines.rfind(b"\n", 0, start - 1) + 1
+    return offset
+
+
+def _extend_backward(lines: bytes, offset: int, earliest: int, run: _AddedRun, shift: int) -> int:
+    """Where the match starts."""
+    passage, run_start, _ = run.span
+    while offset > earliest:
+        previous = lines.rfind(b"\n", 0, offset - 1) + 1
         # With the line feed before it, so that the tail of a longer line is no match.
-        line = b"\n" + lines[previous:start]
-        if not text.endswith(line, run_start - 1, start + shift) or taken[previous + shift - run_start]:
+        equal = passage.text.endswith(lines[previous - 1 : offset], run_start - 1, offset + shift)
+        if not equal or run.taken[previous + shift - run_start]:
             break
-        start = previous
-    return _Match(start, stop - start, _Place(place.run, start + shift))
+        offset = previous
+    return offset
 
 
 def _folds(source: Span, destination: Span) -> list[Fold]:

@@ -3,17 +3,20 @@
 Text is searched as bytes, a run of lines at a time. A line is numbered only if a fold names it.
 """
 
+import io
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from evidence_server.answering.runs import runs_by_file, show_runs
 from evidence_server.hunks import Position, advance
 from evidence_server.manifest import Change, Chunk
 from evidence_server.storing.evidence import Evidence
+
+# About a megabyte.
+_BATCH_CHUNKS = 300
 
 
 class Fold(NamedTuple):
@@ -108,15 +111,22 @@ class Span(NamedTuple):
 
 def read_passages(evidence: Evidence, numbers: Sequence[int]) -> list[Passage]:
     """The verified text of these chunks, whose numbers must rise."""
-    texts = deque(evidence.read(numbers))  # emptied as they are joined, so that the text is held once
+    texts = _read_in_batches(evidence, numbers)
     passages = []
     for run in runs_by_file(evidence, numbers):
         for adjacent in _adjacent(evidence, run):
             chunks = evidence.chunks[adjacent.start - 1 : adjacent.stop - 1]
-            text = b"".join([b"\n", *(texts.popleft() for _ in adjacent)])
+            text = io.BytesIO()  # unlike a join, it never holds a large file twice
+            text.write(b"\n")
+            text.writelines(islice(texts, len(adjacent)))
             starts = list(accumulate((chunk.size for chunk in chunks), initial=1))
-            passages.append(Passage(evidence.owner(run.start), adjacent, chunks, text, starts))
+            passages.append(Passage(evidence.owner(run.start), adjacent, chunks, text.getvalue(), starts))
     return passages
+
+
+def _read_in_batches(evidence: Evidence, numbers: Sequence[int]) -> Iterator[bytes]:
+    for start in range(0, len(numbers), _BATCH_CHUNKS):
+        yield from evidence.read(numbers[start : start + _BATCH_CHUNKS])
 
 
 def _adjacent(evidence: Evidence, run: range) -> Iterator[range]:

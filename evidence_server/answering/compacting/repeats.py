@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
+from blake3 import blake3
+
 from evidence_server.answering.compacting.passages import Fold, Passage, Portion, Span, name_chunks, name_lines
 from evidence_server.hunks import Position, line_runs
 from evidence_server.storing.evidence import Evidence
@@ -87,19 +89,26 @@ class _Copies:
     edit: _Edit | None = None  # of the first, made once something refers to it
 
 
-def find_repeats(evidence: Evidence, passages: list[Passage]) -> Iterator[Repeat]:
-    """The hunks that are shorter as references, in order."""
-    seen: dict[bytes, _Copies] = {}
-    for passage in passages:
-        for hunk in _whole_hunks(evidence, passage):
-            changed = _changed_text(hunk)
-            copies = seen.get(changed)
+class RepeatFinder:
+    """It remembers the hunks that it has seen, so it must be given passages in order."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._seen: dict[bytes, _Copies] = {}
+
+    def find(self, passage: Passage) -> Iterator[Repeat]:
+        """The passage's hunks that are shorter as references, in order."""
+        for hunk in _whole_hunks(self._evidence, passage):
+            digest = _hash_changed_lines(hunk)
+            copies = self._seen.get(digest)
             if copies is None:
-                copies = seen[changed] = _Copies(hunk)
+                copies = self._seen[digest] = _Copies(hunk)
             copies.count += 1
-            if not changed or copies.count <= _SHOWN_IN_FULL:
+            if copies.count <= _SHOWN_IN_FULL:
                 continue
             copies.edit = copies.edit or _Edit(copies.first)
+            if not copies.edit.all:
+                continue  # a patch file can hold a hunk that changes nothing
             folds = _references(hunk, copies.edit)
             if sum([fold.saved - len(fold.text) - 1 for fold in folds]) > 0:
                 yield Repeat(hunk, folds)
@@ -131,12 +140,15 @@ def _changed_runs(hunk: Span) -> Iterator[range]:
     return line_runs(hunk.passage.text, b"-+", hunk.start, hunk.stop, with_notes=True)
 
 
-def _changed_text(hunk: Span) -> bytes:
+def _hash_changed_lines(hunk: Span) -> bytes:
     text = hunk.passage.text
     if hunk.stop - hunk.start <= _SMALL_HUNK_BYTES:
-        return b"".join(_CHANGED_LINES.findall(text, hunk.start - 1, hunk.stop))
-    # The same bytes, without the memory that the expression would take for each line.
-    return b"".join([text[run.start - 1 : run.stop - 1] for run in _changed_runs(hunk)])
+        return blake3(b"".join(_CHANGED_LINES.findall(text, hunk.start - 1, hunk.stop))).digest()
+    # The same bytes, more slowly, but without the memory that the expression takes for each line.
+    hasher = blake3()
+    for run in _changed_runs(hunk):
+        hasher.update(memoryview(text)[run.start - 1 : run.stop - 1])
+    return hasher.digest()
 
 
 def _references(hunk: Span, first: _Edit) -> list[Fold]:
