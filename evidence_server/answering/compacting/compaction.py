@@ -34,7 +34,11 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
     if whole != selected:
         passages = read_passages(evidence, sorted(whole))
     for fold in chain.from_iterable(map(find_media, passages)):
-        if fold.chunk in selected and not any(other.start <= fold.start < other.stop for other in folds[fold.chunk]):
+        if fold.chunk not in selected:
+            continue
+        if fold.continued and fold.stop == evidence.chunks[fold.chunk - 1].size:
+            folds[fold.chunk] = [fold]  # nothing but media, so even a reference would say too much
+        elif not any(other.start <= fold.start < other.stop for other in folds[fold.chunk]):
             folds[fold.chunk].append(fold)
 
     return {number: sorted(of_chunk, key=lambda fold: (fold.start, fold.stop)) for number, of_chunk in folds.items()}
