@@ -44,9 +44,11 @@ class Line(NamedTuple):
 
     def numbered(self) -> bytes:
         """The line as a read gives it, before escaping."""
-        if self.marker not in FILE_LINES:
-            return self.marker + self.text
-        return b"%d%b%b" % (self.number, b">" if self.continued else self.marker, self.text)
+        marker, text, old, new, continued = self  # faster than attributes, and a read does this for every line
+        if marker not in FILE_LINES:
+            return marker + text
+        number = old if marker == b"-" else new
+        return b"%d%b%b" % (number, b">" if continued else marker, text)
 
 
 def walk(chunk: Chunk | Position, data: bytes) -> Iterator[Line]:

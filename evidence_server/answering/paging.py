@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import size
@@ -11,7 +12,8 @@ from evidence_server.escapes import size
 T = TypeVar("T")
 
 
-class Section(NamedTuple):
+@dataclass(slots=True)
+class Section:
     """Items under one heading, which is charged again on every page that the section reaches.
 
     `ends` is the running total of the items' costs. For items of one size it can be a `range`.
@@ -21,43 +23,66 @@ class Section(NamedTuple):
     ends: Sequence[int]
 
 
-class Part(NamedTuple):
+@dataclass(slots=True)
+class Part:
     """What one page holds of one section: the section's index, and the indices of its items."""
 
     section: int
     items: range
 
 
-def paginate(sections: Iterable[Section], room: int, opening: int = 0) -> list[list[Part]]:
-    """Fill pages of `room`, of which the first has lost `opening` to other text.
+class Pages:
+    """Sections, laid out on pages of `room`, of which the first has lost `opening` to other text.
 
-    There is always a first page. An item that is too large for any page gets one to itself.
+    There is always a first page. An item that is too large for any page gets one to itself. Only each page's start is
+    kept, since a search lays out thousands of pages to show one.
     """
-    pages: list[list[Part]] = [[]]
-    used = opening
-    for index, (heading, ends) in enumerate(sections):
-        start = spent = 0
-        while start < len(ends):
-            stop = bisect_right(ends, spent + room - used - heading, start)
-            if stop == start and not used:
-                stop += 1
-            if stop > start:
-                pages[-1].append(Part(index, range(start, stop)))
-                used += heading + ends[stop - 1] - spent
-                start, spent = stop, ends[stop - 1]
-            if start < len(ends):
-                pages.append([])
+
+    def __init__(self, sections: Iterable[Section], room: int, opening: int = 0) -> None:
+        self._counts: list[int] = []  # of each section's items
+        self._starts = [(0, 0)]  # of each page: a section, and an item of it
+        used = opening
+        for index, section in enumerate(sections):
+            heading, ends = section.heading, section.ends
+            self._counts.append(len(ends))
+            start = spent = 0  # the next item, and the cost of those before it
+            while ends and used + heading + ends[-1] - spent > room:
+                stop = bisect_right(ends, spent + room - used - heading, start)
+                if stop == start and not used:
+                    stop += 1
+                if stop == len(ends):
+                    break
+                self._starts.append((index, stop))
                 used = 0
-    return pages
+                if stop > start:
+                    start, spent = stop, ends[stop - 1]
+            if ends:
+                used += heading + ends[-1] - spent
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def parts(self, page: int) -> list[Part]:
+        """What the page with this number holds. Raises `not_found`, with the valid range."""
+        first, start = page_of(self._starts, page)
+        last, stop = self._starts[page] if page < len(self) else (len(self._counts), 0)
+        parts = []
+        for section in range(first, last + 1):
+            items = range(start, self._counts[section] if section < last else stop)
+            if items:
+                parts.append(Part(section, items))
+            start = 0
+        return parts
 
 
 def pack(items: Iterable[T], cost: Callable[[T], int], room: int) -> list[list[T]]:
     """Pages of items that have no headings. There is always a first page."""
     listed = list(items)
-    if not listed:
-        return [[]]
-    section = Section(0, list(accumulate(map(cost, listed))))
-    return [listed[part.items.start : part.items.stop] for (part,) in paginate([section], room)]
+    pages = Pages([Section(0, list(accumulate(map(cost, listed))))], room)
+    packed = []
+    for number in range(1, len(pages) + 1):
+        packed.append([listed[index] for part in pages.parts(number) for index in part.items])
+    return packed
 
 
 def page_of(pages: Sequence[T], page: int) -> T:

@@ -5,14 +5,13 @@ A plain read is a read with no folds. Every page's text is read from disk and ha
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import chain
 
 from evidence_server.answering.arguments import ReadArguments
-from evidence_server.answering.compacting.compaction import compact_lines, compact_size, find_folds, opening_size
-from evidence_server.answering.compacting.passages import Fold
-from evidence_server.answering.paging import Part, Section, line_cost, pack, page_of, paginate
+from evidence_server.answering.compacting.folds import Fold, compact_lines, compact_size, find_folds, opening_size
+from evidence_server.answering.paging import Pages, Section, line_cost, pack, page_of
 from evidence_server.answering.replies import Reply, ShownChunk, join_fields
-from evidence_server.answering.runs import merge, parse_runs, runs_by_file, show_runs
+from evidence_server.answering.runs import merge, parse_runs, runs_by_file, show_run, show_runs
 from evidence_server.answering.view import View
 from evidence_server.answering.wording import describe
 from evidence_server.errors import EvidenceError
@@ -26,7 +25,7 @@ class _Layout:
     """A selection's pages. Each of `runs` is a section: consecutive chunks of one file."""
 
     runs: list[range]
-    pages: list[list[Part]]
+    pages: Pages
     textless: list[Change]
     folds: Mapping[int, list[Fold]]
 
@@ -41,7 +40,8 @@ def read(view: View, arguments: ReadArguments) -> Reply:
         rows = view.layouts.get((*key, "rows"), lambda: pack(map(_textless, layout.textless), line_cost, view.room))
         return Reply(view.frame("evidence_read", arguments, len(rows), page_of(rows, arguments.page)))
 
-    runs = [layout.runs[section][items.start : items.stop] for section, items in page_of(layout.pages, arguments.page)]
+    parts = layout.pages.parts(arguments.page)
+    runs = [layout.runs[part.section][part.items.start : part.items.stop] for part in parts]
     lines, shown = _render(view.evidence, runs, layout.folds)
     if sum(map(line_cost, lines)) > view.room:
         raise EvidenceError("evidence_corrupt", "a chunk is larger than the manifest says. Capture the change again")
@@ -63,7 +63,7 @@ def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) ->
         for number, data in zip(run, evidence.read(run), strict=True):
             opens = number == run.start
             text = _chunk_text(evidence.chunks[number - 1], data, folds.get(number, ()), opens)
-            yield number, f"{_heading(evidence, run)}\n{text}" if opens else text
+            yield number, f"{_heading_of(evidence, run)}\n{text}" if opens else text
 
 
 def _lay_out(view: View, arguments: ReadArguments, compact: bool) -> _Layout:
@@ -72,22 +72,24 @@ def _lay_out(view: View, arguments: ReadArguments, compact: bool) -> _Layout:
     numbers = _selected(view, arguments, changes)
     folds = view.folds(numbers) if compact else {}
     runs = runs_by_file(evidence, numbers)
-    pages = paginate((_section(evidence, run, folds) for run in runs), view.room)
+    pages = Pages((_section(evidence, run, folds) for run in runs), view.room)
     textless = [] if arguments.chunks else [change for change in changes if not change.chunks]
     return _Layout(runs, pages, textless, folds)
 
 
 def _section(evidence: Evidence, run: range, folds: Mapping[int, list[Fold]]) -> Section:
-    sizes = []
+    ends = []
     opening = 0  # any chunk may be the first on a page
+    total = 0
     for number in run:
         chunk = evidence.chunks[number - 1]
         if number in folds:
-            sizes.append(compact_size(chunk, folds[number]))
+            total += compact_size(chunk, folds[number])
             opening = max(opening, opening_size(folds[number]))
         else:
-            sizes.append(chunk.shown)
-    return Section(_heading_bytes(evidence, run) + opening, list(accumulate(sizes)))
+            total += chunk.shown
+        ends.append(total)
+    return Section(_heading_bytes(evidence, run) + opening, ends)
 
 
 def _selected(view: View, arguments: ReadArguments, changes: list[Change]) -> Sequence[int]:
@@ -114,7 +116,7 @@ def _render(
     shown = []
     line = 1  # the page's first line is the frame's
     for run in runs:
-        pieces.append(_heading(evidence, run))
+        pieces.append(_heading_of(evidence, run))
         line += 1
         for number in run:
             own = folds.get(number, ())
@@ -132,15 +134,20 @@ def _chunk_text(chunk: Chunk, data: bytes, folds: Sequence[Fold], opens: bool) -
     return show_text(decode(b"\n".join(compact_lines(chunk, data, folds, opens=opens))))
 
 
-def _heading(evidence: Evidence, run: range) -> str:
+def _heading(change: Change, run: range, whole: range) -> str:
+    return "## " + describe(change, f"chunks {show_run(run)} of {show_run(whole)}")
+
+
+def _heading_of(evidence: Evidence, run: range) -> str:
     change = evidence.owner(run.start)
-    return "## " + describe(change, f"chunks {show_runs([run])} of {show_runs([evidence.numbers(change)])}")
+    return _heading(change, run, evidence.numbers(change))
 
 
 def _heading_bytes(evidence: Evidence, run: range) -> int:
     """The most that any heading of this run's file takes. Its two last chunks have the widest numbers."""
-    widest = evidence.numbers(evidence.owner(run.start))[-2:]
-    return line_cost(_heading(evidence, widest)) + 1
+    change = evidence.owner(run.start)
+    whole = evidence.numbers(change)
+    return line_cost(_heading(change, whole[-2:], whole)) + 1
 
 
 def _textless(change: Change) -> str:

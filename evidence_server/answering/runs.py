@@ -26,20 +26,29 @@ def runs_of(numbers: Iterable[int]) -> list[range]:
 def runs_by_file(evidence: Evidence, numbers: Iterable[int]) -> list[range]:
     """The numbers in their own order, as runs of consecutive chunks that each lie in one file."""
     owners = evidence.owners
-    runs: list[range] = []
+    runs = []
+    start = stop = 0
     for number in numbers:
-        if runs and number == runs[-1].stop and owners[number - 1] == owners[number - 2]:
-            runs[-1] = range(runs[-1].start, number + 1)
-        else:
-            runs.append(range(number, number + 1))
-    return runs
+        if number != stop or owners[number - 1] != owners[number - 2]:
+            runs.append(range(start, stop))
+            start = number
+        stop = number + 1
+    runs.append(range(start, stop))
+    return runs[1:]  # the first is the empty one that the loop starts with
+
+
+def show_run(run: range) -> str:
+    """`7` or `7-9`."""
+    if len(run) == 1:
+        return str(run.start)
+    return f"{run.start}-{run.stop - 1}"
 
 
 def show_runs(runs: Iterable[range], limit: int | None = None) -> str:
     """Past `limit` characters the text ends in `,...`."""
     parts, used = [], 0
     for run in runs:
-        part = str(run.start) if len(run) == 1 else f"{run.start}-{run.stop - 1}"
+        part = show_run(run)
         used += len(part) + 1
         if limit is not None and used > limit:
             parts.append("...")

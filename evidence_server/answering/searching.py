@@ -7,7 +7,7 @@ from itertools import groupby
 
 from evidence_server.answering.arguments import SearchArguments
 from evidence_server.answering.matching import Hit, Matcher, Stretch, stretches
-from evidence_server.answering.paging import Section, line_cost, pack, page_of, paginate
+from evidence_server.answering.paging import Pages, Section, line_cost, pack
 from evidence_server.answering.previews import PREVIEW_BYTES, preview
 from evidence_server.answering.replies import Reply
 from evidence_server.answering.view import View
@@ -48,12 +48,12 @@ def search(view: View, arguments: SearchArguments) -> Reply:
     if needed + sum(map(line_cost, opening)) > view.room:
         opening += _totals(files, view.room // 4)
     sections = (_section(file, headings[file.change.path]) for file in files)
-    pages = paginate(sections, view.room, opening=sum(map(line_cost, opening)))
+    pages = Pages(sections, view.room, opening=sum(map(line_cost, opening)))
     lines = opening if arguments.page == 1 else []
-    for index, wanted in page_of(pages, arguments.page):
-        file = files[index]
+    for part in pages.parts(arguments.page):
+        file = files[part.section]
         lines.append(_heading(file.change, file.count))
-        for chunk, hits in groupby(_hits(view, matcher, file, wanted), lambda hit: hit.chunk):
+        for chunk, hits in groupby(_hits(view, matcher, file, part.items), lambda hit: hit.chunk):
             lines += (f"@@ chunk {chunk}", *map(_preview, hits))
     title = f"{sum(file.count for file in files)} matches in {counted(len(files), 'file')}"
     return Reply(view.frame("evidence_search", arguments, len(pages), lines, title))

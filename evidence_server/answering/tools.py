@@ -42,7 +42,9 @@ TABLE = {
             "evidence_read",
             "Reads the captured change's diff, a page at a time: all of it, or a path, folder, glob or chunks. "
             "Each line starts with its number in the file: 12+ added, 12- removed (old number), 12 and a space "
-            "unchanged, 12> the rest of a long line. Pages can be asked for in parallel.",
+            "unchanged, 12> the rest of a long line. In a compact read, a line that starts with ~ says where repeated "
+            "or moved lines are shown, and its chunk counts as read once that one is. "
+            "Pages can be asked for in parallel.",
             ReadArguments,
             read,
         ),

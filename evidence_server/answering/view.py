@@ -7,8 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from evidence_server.answering.arguments import Arguments
-from evidence_server.answering.compacting.compaction import find_folds
-from evidence_server.answering.compacting.passages import Fold
+from evidence_server.answering.compacting.folds import Fold, find_folds
 from evidence_server.answering.ledger import Ledger
 from evidence_server.answering.paging import line_cost as line_cost
 from evidence_server.answering.paging import pack as pack

@@ -13,7 +13,8 @@ import re
 import string
 from collections.abc import Iterator
 
-from evidence_server.answering.compacting.passages import Fold, Passage
+from evidence_server.answering.compacting.folds import Fold
+from evidence_server.answering.compacting.passages import Passage
 
 _SMALLEST_RUN_BYTES = 1000
 # Compressed data has so many printable bytes in a row about once in 7 MB.

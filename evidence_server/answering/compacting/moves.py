@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from evidence_server.answering.compacting.passages import Fold, Passage, Span, name_chunks, name_lines
+from evidence_server.answering.compacting.folds import Fold
+from evidence_server.answering.compacting.passages import Passage, Span, name_chunks, name_lines
 from evidence_server.answering.paging import line_cost
 from evidence_server.answering.wording import short_path
 from evidence_server.hunks import line_runs

@@ -1,4 +1,4 @@
-"""What folds are found in, and what they are.
+"""The text that folds are found in, and how a reference names a part of it.
 
 Text is searched as bytes, a run of lines at a time. A line is numbered only if a fold names it.
 """
@@ -10,32 +10,13 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from evidence_server.answering.runs import runs_by_file, show_runs
+from evidence_server.answering.runs import runs_by_file, show_run
 from evidence_server.hunks import Position, advance
 from evidence_server.manifest import Change, Chunk
 from evidence_server.storing.evidence import Evidence
 
 # About a megabyte.
 _BATCH_CHUNKS = 300
-
-
-class Fold(NamedTuple):
-    """Text that stands for the bytes from `start` to `stop` of one chunk. If they are equal, it is only a note."""
-
-    chunk: int
-    start: int
-    stop: int
-    text: str
-    # Bytes of a plain read that it saves, or fewer.
-    saved: int = 0
-    # The changed lines that it folds, of those that start in this chunk.
-    lines: int = 0
-    # The chunks that show what it stands for.
-    needs: range = range(0)
-    # Whether it stands within a numbered line, rather than as a line of its own.
-    inline: bool = False
-    # Whether it is the rest of media that began in an earlier chunk.
-    continued: bool = False
 
 
 class Portion(NamedTuple):
@@ -150,4 +131,4 @@ def name_lines(marker: str, first: int, last: int) -> str:
 def name_chunks(numbers: range) -> str:
     """`chunk 3` or `chunks 3-4`."""
     noun = "chunk" if len(numbers) == 1 else "chunks"
-    return f"{noun} {show_runs([numbers])}"
+    return f"{noun} {show_run(numbers)}"

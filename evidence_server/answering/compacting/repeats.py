@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
-from evidence_server.answering.compacting.passages import Fold, Passage, Portion, Span, name_chunks, name_lines
+from evidence_server.answering.compacting.folds import Fold
+from evidence_server.answering.compacting.passages import Passage, Portion, Span, name_chunks, name_lines
 from evidence_server.hunks import Position, line_runs
 from evidence_server.storing.evidence import Evidence
 

@@ -1,29 +1,23 @@
-"""The folds of a set of chunks, and a chunk as it is shown with them.
+"""Finding the folds of a set of chunks.
 
 Folds depend on nothing but the set, and refer only into it. They never overlap: a repeated hunk is folded whole,
 moves are sought in what remains, and media in what remains after that. Nothing here is stored.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
+from evidence_server.answering.compacting.folds import Fold
 from evidence_server.answering.compacting.media import find_media
 from evidence_server.answering.compacting.moves import SMALLEST_BLOCK_BYTES, find_moves
-from evidence_server.answering.compacting.passages import Fold, Passage, Span, read_passages
+from evidence_server.answering.compacting.passages import Passage, Span, read_passages
 from evidence_server.answering.compacting.repeats import RepeatFinder
-from evidence_server.answering.paging import line_cost
-from evidence_server.hunks import advance, walk
-from evidence_server.manifest import Chunk
 from evidence_server.storing.evidence import Evidence
 
-# A hunk's header allows ten digits, and its lines can count past them.
-_WIDEST_LINE_NUMBER = "9" * 11
 
-
-def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fold]]:
-    """For each of these chunks that has any, its folds in order. The time is linear in their text."""
-    selected = set(numbers)
+def fold_chunks(evidence: Evidence, selected: set[int]) -> dict[int, list[Fold]]:
+    """For each of these chunks that has any, its folds in order."""
     passages = read_passages(evidence, sorted(selected))
     folds: defaultdict[int, list[Fold]] = defaultdict(list)
     for fold in _repeats_and_moves(evidence, passages):
@@ -42,55 +36,6 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
             folds[fold.chunk].append(fold)
 
     return {number: sorted(of_chunk, key=lambda fold: (fold.start, fold.stop)) for number, of_chunk in folds.items()}
-
-
-def compact_size(chunk: Chunk, folds: Sequence[Fold]) -> int:
-    """At least the bytes that `compact_lines` gives, when the chunk before is shown just above."""
-    texts = saved = replaced = 0
-    for fold in folds:
-        saved += fold.saved
-        if not fold.continued:
-            texts += line_cost(fold.text)
-        # A label keeps its line's number, so it does not replace all of the chunk.
-        if fold.continued or not fold.inline:
-            replaced += fold.stop - fold.start
-    if replaced == chunk.size:
-        return texts
-    return chunk.shown - saved + texts
-
-
-def opening_size(folds: Sequence[Fold]) -> int:
-    """At least the bytes that a chunk takes beyond `compact_size` when it is the first under a heading."""
-    if folds and folds[0].continued:
-        return line_cost(f"{_WIDEST_LINE_NUMBER}>{folds[0].text}")
-    return 0
-
-
-def compact_lines(chunk: Chunk, data: bytes, folds: Sequence[Fold], *, opens: bool) -> list[bytes]:
-    """A chunk's lines, numbered but not yet escaped, with its folds in place.
-
-    `opens` says that it is the first under a heading. If not, media that began above needs no second label.
-    """
-    lines: list[bytes] = []
-    start = 0  # where the text since the last reference starts
-    kept = b""  # that text, with labels for its media
-    done = 0
-    for fold in folds:
-        kept += data[done : fold.start]
-        done = fold.stop
-        if not fold.inline:
-            lines += _numbered(chunk, data[:start], kept)
-            lines.append(fold.text.encode())
-            start, kept = fold.stop, b""
-        elif opens or not fold.continued:
-            kept += fold.text.encode()
-    return lines + _numbered(chunk, data[:start], kept + data[done:])
-
-
-def _numbered(chunk: Chunk, before: bytes, kept: bytes) -> list[bytes]:
-    if not kept:
-        return []
-    return [line.numbered() for line in walk(advance(chunk, before), kept)]
 
 
 def _repeats_and_moves(evidence: Evidence, passages: list[Passage]) -> Iterator[Fold]:
