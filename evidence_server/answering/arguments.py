@@ -39,6 +39,8 @@ PageArgument = Annotated[
 
 
 class Arguments(BaseModel):
+    """What every tool takes. A field's description is what a model reads in the schema."""
+
     model_config = ConfigDict(frozen=True)
 
     path: PathArgument = ""
@@ -46,15 +48,20 @@ class Arguments(BaseModel):
 
     @classmethod
     def parse(cls, given: object) -> Self:
-        given = {} if given is None else given
+        """Validate a call's arguments, in which null means absent. Raises `invalid_arguments`."""
+        if given is None:
+            given = {}
         if not isinstance(given, dict):
             raise cls._invalid("the arguments must be a JSON object")
-        if unknown := [str(name) for name in given if name not in cls.model_fields]:
+        unknown = [str(name) for name in given if name not in cls.model_fields]
+        if unknown:
             raise cls._invalid(f"unknown argument {shorten(show_line(', '.join(unknown)), 200)}")
+        present = {name: value for name, value in given.items() if value is not None}
         try:
-            return cls.model_validate({name: value for name, value in given.items() if value is not None})
+            return cls.model_validate(present)
         except ValidationError as error:
-            raise cls._invalid("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())) from None
+            faults = [f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()]
+            raise cls._invalid("; ".join(faults)) from None
 
     @classmethod
     def _invalid(cls, cause: str) -> EvidenceError:
@@ -62,21 +69,28 @@ class Arguments(BaseModel):
 
     @classmethod
     def flat_schema(cls) -> dict[str, Any]:
-        schema = cls.model_json_schema()
-        properties = {
-            name: {key: field[key] for key in ("type", "enum", "description") if key in field}
-            for name, field in schema["properties"].items()
-        }
-        required = {"required": schema["required"]} if "required" in schema else {}
-        return {"type": "object", "properties": properties, **required, "additionalProperties": False}
+        """The JSON schema, cut down to the few keywords that every known client accepts."""
+        full = cls.model_json_schema()
+        properties = {}
+        for name, field in full["properties"].items():
+            properties[name] = {key: field[key] for key in ("type", "enum", "description") if key in field}
+        schema: dict[str, Any] = {"type": "object", "properties": properties}
+        if "required" in full:
+            schema["required"] = full["required"]
+        schema["additionalProperties"] = False
+        return schema
 
 
 class ListArguments(Arguments):
+    """Of `evidence_list`."""
+
     unread: bool = Field(False, description="Only what you have not read yet, always on one page.")
     expand: bool = Field(False, description="Every row and notice, unfolded, over as many pages as it takes.")
 
 
 class ReadArguments(Arguments):
+    """Of `evidence_read`."""
+
     chunks: Text = Field(
         "",
         max_length=LIMITS.chunks_argument_chars,
@@ -92,6 +106,8 @@ class ReadArguments(Arguments):
 
 
 class SearchArguments(Arguments):
+    """Of `evidence_search`."""
+
     term: Text = Field(
         min_length=1,
         max_length=LIMITS.term_chars,

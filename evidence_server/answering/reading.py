@@ -10,10 +10,10 @@ from itertools import chain
 from evidence_server.answering.arguments import ReadArguments
 from evidence_server.answering.compacting.folds import Fold, compact_lines, compact_size, find_folds, opening_size
 from evidence_server.answering.paging import Pages, Section, line_cost, pack, page_of
-from evidence_server.answering.replies import Reply, ShownChunk, join_fields
+from evidence_server.answering.replies import Reply, ShownChunk
 from evidence_server.answering.runs import merge, parse_runs, runs_by_file, show_run, show_runs
 from evidence_server.answering.view import View
-from evidence_server.answering.wording import describe
+from evidence_server.answering.wording import describe, join_fields
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_text
 from evidence_server.manifest import Change, Chunk, Manifest
@@ -63,7 +63,7 @@ def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) ->
         for number, data in zip(run, evidence.read(run), strict=True):
             opens = number == run.start
             text = _chunk_text(evidence.chunks[number - 1], data, folds.get(number, ()), opens)
-            yield number, f"{_heading_of(evidence, run)}\n{text}" if opens else text
+            yield number, f"{_heading(evidence, run)}\n{text}" if opens else text
 
 
 def _lay_out(view: View, arguments: ReadArguments, compact: bool) -> _Layout:
@@ -116,7 +116,7 @@ def _render(
     shown = []
     line = 1  # the page's first line is the frame's
     for run in runs:
-        pieces.append(_heading_of(evidence, run))
+        pieces.append(_heading(evidence, run))
         line += 1
         for number in run:
             own = folds.get(number, ())
@@ -134,20 +134,20 @@ def _chunk_text(chunk: Chunk, data: bytes, folds: Sequence[Fold], opens: bool) -
     return show_text(decode(b"\n".join(compact_lines(chunk, data, folds, opens=opens))))
 
 
-def _heading(change: Change, run: range, whole: range) -> str:
+def _heading_line(change: Change, run: range, whole: range) -> str:
     return "## " + describe(change, f"chunks {show_run(run)} of {show_run(whole)}")
 
 
-def _heading_of(evidence: Evidence, run: range) -> str:
+def _heading(evidence: Evidence, run: range) -> str:
     change = evidence.owner(run.start)
-    return _heading(change, run, evidence.numbers(change))
+    return _heading_line(change, run, evidence.numbers(change))
 
 
 def _heading_bytes(evidence: Evidence, run: range) -> int:
     """The most that any heading of this run's file takes. Its two last chunks have the widest numbers."""
     change = evidence.owner(run.start)
     whole = evidence.numbers(change)
-    return line_cost(_heading(change, whole[-2:], whole)) + 1
+    return line_cost(_heading_line(change, whole[-2:], whole)) + 1
 
 
 def _textless(change: Change) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from evidence_server.answering.arguments import Arguments
+from evidence_server.answering.wording import join_fields as join_fields
 from evidence_server.errors import Code
 from evidence_server.escapes import json_text
 
@@ -59,11 +60,6 @@ def frame(
     first = join_fields(f"evidence {token[:8]}", tool.removeprefix("evidence_"), title, place)
     end = join_fields(f"-- end of {place}", status, last)
     return "\n".join((first, *lines, end))
-
-
-def join_fields(*fields: str) -> str:
-    """The fields that are not empty, as one line."""
-    return " | ".join(filter(None, fields))
 
 
 def _next_call(tool: str, arguments: Arguments) -> str:

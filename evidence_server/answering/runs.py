@@ -1,4 +1,4 @@
-"""Sets of chunk numbers, written as `7-9,40`."""
+"""Sets of chunk numbers, held as *runs* of consecutive numbers and written as `7-9,40`."""
 
 import re
 from collections.abc import Iterable
@@ -7,9 +7,11 @@ from evidence_server.errors import EvidenceError
 from evidence_server.storing.evidence import Evidence
 
 _RUN = re.compile(r"\s*([0-9]+)\s*(?:-\s*([0-9]+)\s*)?")
+_FORM = 'chunks takes numbers and rising ranges, as "7" or "7-9,40"'
 
 
 def merge(runs: Iterable[range]) -> list[range]:
+    """The same numbers as runs that rise, and neither touch nor are empty."""
     merged: list[range] = []
     for run in sorted(filter(None, runs), key=lambda run: run.start):
         if merged and run.start <= merged[-1].stop:
@@ -20,6 +22,7 @@ def merge(runs: Iterable[range]) -> list[range]:
 
 
 def runs_of(numbers: Iterable[int]) -> list[range]:
+    """The numbers as rising runs."""
     return merge(range(number, number + 1) for number in numbers)
 
 
@@ -45,8 +48,9 @@ def show_run(run: range) -> str:
 
 
 def show_runs(runs: Iterable[range], limit: int | None = None) -> str:
-    """Past `limit` characters the text ends in `,...`."""
-    parts, used = [], 0
+    """`7-9,40`. Past `limit` characters the text ends in `,...`."""
+    parts = []
+    used = 0
     for run in runs:
         part = show_run(run)
         used += len(part) + 1
@@ -58,14 +62,18 @@ def show_runs(runs: Iterable[range], limit: int | None = None) -> str:
 
 
 def parse_runs(text: str, total: int) -> list[range]:
+    """The runs that a `chunks` argument names. Raises `invalid_arguments`, or `not_found` outside 1 to `total`."""
     runs = []
     for part in text.split(","):
         found = _RUN.fullmatch(part)
-        if not found or int(found[2] or found[1]) < int(found[1]):
-            raise EvidenceError("invalid_arguments", 'chunks takes numbers and rising ranges, as "7" or "7-9,40"')
-        run = range(int(found[1]), int(found[2] or found[1]) + 1)
-        if run.start < 1 or run.stop > total + 1:
+        if not found:
+            raise EvidenceError("invalid_arguments", _FORM)
+        first = int(found[1])
+        last = int(found[2] or first)
+        if last < first:
+            raise EvidenceError("invalid_arguments", _FORM)
+        if first < 1 or last > total:
             valid = f"the chunks are 1-{total}" if total else "this change has no chunks"
             raise EvidenceError("not_found", f"no chunk {part.strip()[:40]}; {valid}")
-        runs.append(run)
+        runs.append(range(first, last + 1))
     return merge(runs)

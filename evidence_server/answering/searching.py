@@ -19,11 +19,23 @@ from evidence_server.manifest import Change
 
 # A preview with its number, marker and line end, and the line that names its chunk.
 _HIT_BYTES = PREVIEW_BYTES + 13 + 16
+# For the names of the paths that have no text to search.
+_NAMES_BYTES = 300
 _ESCAPE = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """What a path gives to search, and the line that says what it does not."""
+
+    stretches: list[Stretch]
+    unsearched: str
 
 
 @dataclass(slots=True)
 class _File:
+    """The matches in one file."""
+
     change: Change
     stretches: list[Stretch]
     ends: list[int]  # the running count of hits after each stretch
@@ -35,17 +47,19 @@ def _heading(change: Change, count: int) -> str:
 
 
 def search(view: View, arguments: SearchArguments) -> Reply:
+    """One page of matching lines. The whole patch is hashed and searched for every call, and the ledger stays as is."""
     if "\n" in arguments.term:
         raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
-    within, unsearched = view.layouts.get(("search", arguments.path), lambda: _scope(view, arguments.path))
+    scope = view.layouts.get(("search", arguments.path), lambda: _scope(view, arguments.path))
     matcher = Matcher(view.evidence.patch(), arguments.term, arguments.lines, arguments.ignore_case)
-    files = _by_file(view, matcher, within)
-    opening = [unsearched]
+    files = _by_file(view, matcher, scope.stretches)
+    opening = [scope.unsearched]
     if _ESCAPE.search(arguments.term):
         opening.append("note: the term is matched with the files' own text, not with the escapes that replies show")
     headings = view.layouts.get("search headings", lambda: _heading_sizes(view))
     needed = sum(headings[file.change.path] + file.count * _HIT_BYTES for file in files)
-    if needed + sum(map(line_cost, opening)) > view.room:
+    fits_one_page = needed + sum(map(line_cost, opening)) <= view.room
+    if not fits_one_page:
         opening += _totals(files, view.room // 4)
     sections = (_section(file, headings[file.change.path]) for file in files)
     pages = Pages(sections, view.room, opening=sum(map(line_cost, opening)))
@@ -54,25 +68,29 @@ def search(view: View, arguments: SearchArguments) -> Reply:
         file = files[part.section]
         lines.append(_heading(file.change, file.count))
         for chunk, hits in groupby(_hits(view, matcher, file, part.items), lambda hit: hit.chunk):
-            lines += (f"@@ chunk {chunk}", *map(_preview, hits))
+            lines.append(f"@@ chunk {chunk}")
+            lines += map(_hit_line, hits)
     title = f"{sum(file.count for file in files)} matches in {counted(len(files), 'file')}"
     return Reply(view.frame("evidence_search", arguments, len(pages), lines, title))
 
 
-def _scope(view: View, path: str) -> tuple[list[Stretch], str]:
+def _scope(view: View, path: str) -> _Scope:
     changes = view.select(path)
-    within = [stretch for change in changes for stretch in stretches(view.evidence, view.evidence.numbers(change))]
+    within: list[Stretch] = []
+    for change in changes:
+        within += stretches(view.evidence, view.evidence.numbers(change))
     unsearched = "not searched: lines outside the patch"
     if left_out := [change for change in changes if change.left_out]:
-        names = pack((short_path(change.path) for change in left_out), lambda name: size(name) + 2, 300)
+        names = pack((short_path(change.path) for change in left_out), lambda name: size(name) + 2, _NAMES_BYTES)
         more = ", ..." if len(names) > 1 else ""
         unsearched += f"; {tally([change.left_out for change in left_out])} ({', '.join(names[0])}{more})"
     if notices := view.evidence.manifest.notices:
         unsearched += f"; what evidence_list names in {counted(len(notices), 'notice')}"
-    return within, unsearched
+    return _Scope(within, unsearched)
 
 
 def _heading_sizes(view: View) -> dict[str, int]:
+    """The most that each file's heading takes. No file has more matches than a capture has bytes."""
     changes = view.evidence.manifest.changes
     return {change.path: line_cost(_heading(change, LIMITS.capture_bytes)) for change in changes if change.chunks}
 
@@ -91,11 +109,15 @@ def _by_file(view: View, matcher: Matcher, within: list[Stretch]) -> list[_File]
 
 
 def _totals(files: list[_File], room: int) -> list[str]:
-    largest = sorted(files, key=lambda file: -file.count)[: room // 10]
-    rows = pack((f"count {f.count} in {short_path(f.change.path)}" for f in largest), line_cost, room)[0]
-    if rest := len(files) - len(rows):
-        others = sum(file.count for file in files) - sum(file.count for file in largest[: len(rows)])
-        rows.append(f"count {others} in {counted(rest, 'more file')}, each totalled in its heading")
+    """The counts of the files with most matches, within about `room`, and one for all the others."""
+    largest = sorted(files, key=lambda file: -file.count)[: room // 10]  # no row is shorter than that
+    candidates = [f"count {file.count} in {short_path(file.change.path)}" for file in largest]
+    rows = pack(candidates, line_cost, room)[0]
+    more_files = len(files) - len(rows)
+    if more_files:
+        named = sum(file.count for file in largest[: len(rows)])
+        others = sum(file.count for file in files) - named
+        rows.append(f"count {others} in {counted(more_files, 'more file')}, each totalled in its heading")
     return rows
 
 
@@ -105,11 +127,15 @@ def _section(file: _File, heading: int) -> Section:
 
 
 def _hits(view: View, matcher: Matcher, file: _File, wanted: range) -> list[Hit]:
-    first, last = bisect_right(file.ends, wanted.start), bisect_right(file.ends, wanted.stop - 1)
-    hits = [hit for stretch in file.stretches[first : last + 1] for hit in matcher.hits(view.evidence, stretch)]
-    skipped = wanted.start - (file.ends[first - 1] if first else 0)
-    return hits[skipped : skipped + len(wanted)]
+    """The file's hits with these indices. Only the stretches that hold them are numbered."""
+    first = bisect_right(file.ends, wanted.start)
+    last = bisect_right(file.ends, wanted.stop - 1)
+    hits: list[Hit] = []
+    for stretch in file.stretches[first : last + 1]:
+        hits += matcher.hits(view.evidence, stretch)
+    before = file.ends[first - 1] if first else 0
+    return hits[wanted.start - before : wanted.stop - before]
 
 
-def _preview(hit: Hit) -> str:
+def _hit_line(hit: Hit) -> str:
     return f"{hit.line.number}{hit.line.marker.decode()}{preview(hit.line.text, hit.column)}"

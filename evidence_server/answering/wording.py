@@ -13,6 +13,7 @@ _PATH_BYTES = 220
 
 
 def short_path(path: str) -> str:
+    """A path as replies show it: a very long one loses its middle."""
     return shorten(path, _PATH_BYTES)
 
 
@@ -31,42 +32,69 @@ def nearest_paths(name: str, paths: Sequence[str], first: Sequence[str] = ()) ->
 
 
 def describe(change: Change, *middle: str) -> str:
-    """A row, or a heading without its `## `."""
+    """A row, or a heading without its `## `. As a heading it takes at most `LIMITS.heading_bytes`."""
     line = " | ".join((f"{change.status} {short_path(change.path)} +{change.added} -{change.removed}", *middle))
-    details = [", ".join(change.labels)] if change.labels else []
+    details = _details(change)
+    if not details:
+        return line
+    room = LIMITS.heading_bytes - size(line) - len("##  | \n")
+    return f"{line} | {shorten(' | '.join(details), room)}"
+
+
+def _details(change: Change) -> list[str]:
+    details = []
+    if change.labels:
+        details.append(", ".join(change.labels))
     if change.old_mode and change.new_mode and change.old_mode != change.new_mode:
         details.append(f"mode {change.old_mode} to {change.new_mode}")
     if change.reason and change.reason != "same content":
-        details.append(f"{'part has ' if change.chunks else ''}no text: {change.reason}")
+        lack = "part has no text" if change.chunks else "no text"
+        details.append(f"{lack}: {change.reason}")
     if change.old_path:
         details.append(f"from {short_path(change.old_path)}")
-    if not details:
-        return line
-    return f"{line} | {shorten(' | '.join(details), LIMITS.heading_bytes - size(line) - len('##  | ') - 1)}"
+    return details
 
 
 def line_counts(changes: Sequence[Change]) -> str:
-    return f"+{sum(change.added for change in changes)} -{sum(change.removed for change in changes)}"
+    """`+12 -3`, over all the changes."""
+    added = sum(change.added for change in changes)
+    removed = sum(change.removed for change in changes)
+    return f"+{added} -{removed}"
 
 
 def tally(words: Sequence[str | None]) -> str:
-    return ", ".join(f"{count} {word}" for word, count in sorted(Counter(filter(None, words)).items()))
+    """`2 added, 1 deleted`. None is not counted."""
+    counts = Counter(filter(None, words))
+    return ", ".join(f"{counts[word]} {word}" for word in sorted(counts))
 
 
 def kinds(changes: Sequence[Change]) -> str:
     """How many are generated, binary, excluded and so on."""
-    return tally([*(c.left_out for c in changes), *("generated" for c in changes if c.generated)])
+    words = [change.left_out for change in changes]
+    words += ["generated" for change in changes if change.generated]
+    return tally(words)
 
 
 def totals(changes: Sequence[Change]) -> str:
+    """One line that counts files, lines, statuses, chunks and kinds."""
     if not changes:
         return "no changes"
     chunks = sum(len(change.chunks) for change in changes)
-    parts = [f"{counted(len(changes), 'file')} {line_counts(changes)}", tally([c.status for c in changes])]
-    return " | ".join(filter(None, (*parts, counted(chunks, "chunk"), kinds(changes))))
+    return join_fields(
+        f"{counted(len(changes), 'file')} {line_counts(changes)}",
+        tally([change.status for change in changes]),
+        counted(chunks, "chunk"),
+        kinds(changes),
+    )
+
+
+def join_fields(*fields: str) -> str:
+    """The fields that are not empty, as one line."""
+    return " | ".join(filter(None, fields))
 
 
 def describe_source(source: Source) -> str:
+    """What was compared, in words."""
     base, head = (source.base or "")[:12], (source.head or "")[:12]
     return {
         "worktree": f"the working tree (staged, unstaged and untracked) against {base}",

@@ -15,6 +15,17 @@ _HELP = {
 }
 
 
+def _option(field: str, about: dict[str, Any]) -> click.Option:
+    """The option for one field of a tool's schema. The tool validates its value, as for any other caller."""
+    return click.Option(
+        [f"--{field.replace('_', '-')}"],
+        is_flag=about["type"] == "boolean",
+        default=None,  # which means absent
+        metavar="|".join(about.get("enum", [field.upper()])),
+        help=about["description"],
+    )
+
+
 def _command(name: str, tool: Tool) -> click.Command:
     def run(source: SourceOptions, page_bytes: int, **arguments: Any) -> None:
         reply = Tools(source.open(), page_bytes=page_bytes).call(tool.name, arguments)
@@ -28,11 +39,7 @@ def _command(name: str, tool: Tool) -> click.Command:
         if field in schema.get("required", ()):
             parameters.append(click.Argument([field]))
         else:
-            flag, metavar = f"--{field.replace('_', '-')}", "|".join(about.get("enum", [field.upper()]))
-            is_flag = about["type"] == "boolean"
-            # An option that is not given is absent, as in any other call.
-            option = click.Option([flag], is_flag=is_flag, default=None, metavar=metavar, help=about["description"])
-            parameters.append(option)
+            parameters.append(_option(field, about))
     summary, example = _HELP[name]
     declare = click.command(name, params=parameters, help=summary, epilog=f"Example: {example}")
     return declare(page_bytes_option(with_source(run)))
