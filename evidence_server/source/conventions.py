@@ -5,7 +5,7 @@ applies but cannot be used is still named, with the reason.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -136,20 +136,25 @@ class _Finder:
 
     def _agent_files_above(self, folders: Iterable[str]) -> dict[str, list[str]]:
         """For each folder, the files in and above it, outermost first. Every folder is visited once."""
-        with_parents = set()
+        by_depth = defaultdict(set)
         for folder in folders:
-            while folder and folder not in with_parents:
-                with_parents.add(folder)
+            while folder and folder not in by_depth[folder.count("/")]:
+                by_depth[folder.count("/")].add(folder)
                 folder = folder.rpartition("/")[0]
-        nodes = {"": self._walker.root}
         above: dict[str, list[str]] = {"": []}
-        for folder in sorted(with_parents):  # a parent sorts before its folders
-            parent, _, name = folder.rpartition("/")
-            above[folder] = above[parent]
-            if parent in nodes and (node := self._walker.child(nodes[parent], name)):
-                nodes[folder] = node
+        parents = {"": self._walker.root}
+        for depth in sorted(by_depth):
+            nodes = {}
+            for folder in by_depth[depth]:
+                parent, _, name = folder.rpartition("/")
+                above[folder] = above[parent]
+                if parent in parents and (node := self._walker.child(parents[parent], name)):
+                    nodes[folder] = node
+            self._walker.load(nodes.values())
+            for folder, node in nodes.items():
                 if path := self._agent_file(node):
-                    above[folder] = [*above[parent], path]
+                    above[folder] = [*above[folder], path]
+            parents = nodes
         return above
 
     def _instructions_files(self, folder: str) -> Iterator[_Scoped]:

@@ -5,6 +5,7 @@ commit nor, since every step is checked, to a hidden path.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from evidence_server.escapes import raw_path, show_path
@@ -43,6 +44,12 @@ class Walker:
         self._row = re.compile(rb"([0-7]+) ([^\0]+)\0(.{%d})" % (len(commit) // 2), re.S)
         self._folders: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
         self.root = Node("", _FOLDER, f"{commit}^{{tree}}")
+
+    def load(self, nodes: Iterable[Node]) -> None:
+        """Read these folders now, which is faster than one at a time when they are needed."""
+        ids = list({node.id for node in nodes if node.is_folder and node.id not in self._folders})
+        for data, folder_id in zip(self._objects.contents(ids), ids, strict=True):
+            self._folders[folder_id] = {name: (mode, object_id) for mode, name, object_id in self._row.findall(data)}
 
     def names(self, folder: Node) -> list[str]:
         """The names in a folder, in git's order."""
@@ -103,6 +110,5 @@ class Walker:
         if not folder.is_folder:
             return {}
         if folder.id not in self._folders:
-            rows = self._row.findall(self._objects.content(folder.id))
-            self._folders[folder.id] = {name: (mode, object_id) for mode, name, object_id in rows}
+            self.load([folder])
         return self._folders[folder.id]
