@@ -136,7 +136,7 @@ class _Finder:
 
     def _agent_files_above(self, folders: Iterable[str]) -> dict[str, list[str]]:
         """For each folder, the files in and above it, outermost first. Every folder is visited once."""
-        by_depth = defaultdict(set)
+        by_depth: dict[int, set[str]] = defaultdict(set)
         for folder in folders:
             while folder and folder not in by_depth[folder.count("/")]:
                 by_depth[folder.count("/")].add(folder)

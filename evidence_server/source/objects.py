@@ -4,18 +4,17 @@ That directory borrows the objects and nothing else. git finds no configuration,
 or remote there, so it runs no program, fetches nothing, and writes nothing into the repository.
 """
 
-import fcntl
 import os
 import re
 import shutil
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from evidence_server.capturing.git import widen_output
 from evidence_server.capturing.repository import Repository
 from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.errors import EvidenceError
@@ -145,7 +144,7 @@ class Objects:
             except EvidenceError as error:
                 raise unavailable(error.message) from error
             self._processes.add(process)
-        _widen_output(process)
+        widen_output(process)
         return process
 
     def _end(self, process: _Process) -> None:
@@ -168,14 +167,6 @@ class Objects:
     def _failure(self, what: str) -> EvidenceError:
         self.raise_if_stopped()
         return unavailable(f"git could not read {what}: objects are missing or damaged, and nothing is fetched")
-
-
-def _widen_output(process: _Process) -> None:
-    """With room to run ahead, git waits for us less. Only Linux has the setting, and it may refuse."""
-    assert process.stdout is not None
-    if sys.platform == "linux":
-        with suppress(OSError):
-            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, MIB)
 
 
 def _shared_out(read: Callable[[Sequence[str]], Generator[T]], ids: Sequence[str]) -> Iterator[T]:

@@ -4,6 +4,7 @@ Only a count is kept for each file, and a page's place is worked out from those 
 not grow with the number of matches, as it would with a list of pages.
 """
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,6 +28,8 @@ from evidence_server.source.view import SourceView
 # A preview with its number, a space and a line feed.
 _HIT_BYTES = PREVIEW_BYTES + 10
 _NAMES_BYTES = 240
+# A model may copy a term from a reply, with an escape in it.
+_LOOKS_ESCAPED = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
 # These may well hold text with the term, so the first line says that the total could be higher.
 _GAPS = (NoText.MISSING, NoText.NOT_REBUILT, NoText.NOT_CAPTURED, NoText.TOO_LARGE)
 
@@ -67,7 +70,7 @@ def search_source(view: SourceView, arguments: SourceSearchArguments) -> Reply:
         raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
     term = Term(arguments.term, arguments.ignore_case)
     key = ("search", arguments.term, arguments.ignore_case, arguments.path)
-    found = view.remember(key, lambda: _search(view, term, arguments.path))
+    found = view.remember(key, lambda: _search(view, term, arguments))
     start = page_of(range(0, found.pages * found.stride, found.stride), arguments.page)
     lines = list(found.opening) if arguments.page == 1 else []
     for path, count, wanted in found.on_page(start):
@@ -80,8 +83,8 @@ def search_source(view: SourceView, arguments: SourceSearchArguments) -> Reply:
     return view.reply("source_search", arguments, found.pages, lines, found.title)
 
 
-def _search(view: SourceView, term: Term, argument: str) -> _Found:
-    selection = view.new.select(argument)
+def _search(view: SourceView, term: Term, arguments: SourceSearchArguments) -> _Found:
+    selection = view.new.select(arguments.path)
     counts = []
     skipped = defaultdict(list)
     for index, text in view.texts.read_all([view.new.entries[path] for path in selection.paths]):
@@ -93,9 +96,11 @@ def _search(view: SourceView, term: Term, argument: str) -> _Found:
     counts.sort()
 
     opening = [_not_searched(view, skipped, selection.hidden)]
+    if _LOOKS_ESCAPED.search(arguments.term):
+        opening.append("note: the term is matched with the files' own text, not with the escapes that replies show")
     title = f"{sum(count for _, count in counts)} matches in {counted(len(counts), 'file')}"
     if gaps := sum(len(skipped.get(reason, ())) for reason in _GAPS):
-        if view.new.file(argument):
+        if view.new.file(arguments.path):
             raise EvidenceError("too_large" if NoText.TOO_LARGE in skipped else "source_unavailable", opening[0])
         title = join_fields(title, f"{counted(gaps, 'file')} could not be searched")
     return _lay_out(title, opening, counts, view.room)

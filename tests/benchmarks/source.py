@@ -124,3 +124,10 @@ def large_inputs(inputs, table):
     row("100,000 files: the first list", repo, token, "source.call('source_list')", "100001 files")
     search = "source.call('source_search', {'term': 'compute'})"
     row("100,000 files: the first search, a term on every line", repo, token, search, "1000000 matches")
+
+    repo = inputs.made_up(50_000, 1)
+    repo.git("read-tree", "HEAD")
+    repo.write({".github/instructions/all.instructions.md": "---\napplyTo: '**/*.py'\n---\n"}).git("add", ".github")
+    repo.git("commit", "-qm", "Add instructions")
+    token = capture(repo)  # nothing was checked out, so every other file is deleted
+    row("50,000 changed paths: conventions", repo, token, "source.conventions(draft=True)", "applyTo")

@@ -34,6 +34,18 @@ def test_the_stale_caller_of_a_renamed_function_is_found_after_the_checkout_move
     assert tools.source.lines("caller.py").lines == ["import lib", "", "lib.load()"]
 
 
+@pytest.mark.parametrize("kind", ["uncommitted", "staged"])
+def test_a_branch_with_its_uncommitted_work_has_the_merge_base_as_its_old_side(repo, opened, kind):
+    repo.commit(BEFORE | {"AGENTS.md": "old rule\n"}).git("branch", "target")
+    repo.commit(RENAMED | {"AGENTS.md": "new rule\n"}).write({"caller.py": "lib.fetch()\n"})
+    if kind == "staged":
+        repo.git("add", "-A")
+    tools = opened(repo, base="target", **{kind: True})
+    assert tools.search("fetch") == [("caller.py", 1, "lib.fetch()"), ("lib.py", 1, "def fetch():")]
+    assert tools.read("lib.py", side="old")[0] == "def load():"
+    assert tools.source.conventions(draft=False)[0].text == "old rule\n"
+
+
 @pytest.mark.parametrize("context", [0, 1, 3])
 def test_uncommitted_files_are_rebuilt_exactly(repo, opened, context):
     choose = random.Random(context)

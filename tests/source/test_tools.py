@@ -129,6 +129,10 @@ def test_case_is_ignored_as_in_the_evidence_and_the_match_is_in_view(tools_for):
     assert "GRÖSSE" in hits[1][2]
 
 
+def test_a_term_copied_with_an_escape_gets_a_note(tools_for):
+    assert "\nnote: " in tools_for({"f": "end\r\n"}).call("search", term="end\\r")
+
+
 def test_a_search_names_what_it_could_not_search(repo, opened, monkeypatch):
     monkeypatch.setattr(texts, "FILE_BYTES", 100)
     repo.write({"text": "term\n", "logo": b"\0term", "huge": "term\n" * 30, "secret": "term\n"}).git("add", "-A")
