@@ -17,7 +17,7 @@ from evidence_server.storing.evidence import Evidence
 
 # Nearly twice SQLite's amalgamation, which is about the largest source file that people commit.
 FILE_BYTES = 16 * MIB
-# Holds all the text of most repositories (Django has 13 MiB), so that only the first search waits for git.
+# Holds all the text of most repositories (Django has 15 MiB), so that only the first search waits for git.
 KEPT_BYTES = 48 * MIB
 
 
