@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from evidence_server.errors import EvidenceError
+from evidence_server.escapes import show_line
 from evidence_server.globs import Exclusions
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Manifest, Source
@@ -36,7 +37,7 @@ def capture(
     Raises `EvidenceError` if the change cannot be captured whole.
     """
     token, _ = capture_manifest(
-        repo, staged, commit, base, head, patch, exclude, context, store, uncommitted=uncommitted
+        repo, staged, commit, base, head, patch, exclude, context, store, uncommitted=uncommitted, warn=_log_warning
     )
     return token
 
@@ -53,8 +54,13 @@ def capture_manifest(
     store: StrPath | None,
     *,
     uncommitted: bool = False,
+    warn: Callable[[str], None] | None = None,
 ) -> tuple[str, Manifest]:
-    """Like `capture`, but it also returns the manifest."""
+    """Like `capture`, but it also returns the manifest.
+
+    `warn` is told if the change may not be the one that was meant. That depends on where the
+    command ran, so it cannot be a notice: the same change must give the same token.
+    """
     ends = [staged, uncommitted, head is not None, commit is not None, patch is not None]
     if sum(ends) > 1:
         raise _invalid("give only one of --staged, --uncommitted, --head, --commit and --patch")
@@ -88,6 +94,7 @@ def capture_manifest(
         source = _git_source(repository, staged=staged, uncommitted=uncommitted, commit=commit, base=base, head=head)
         with scratch(folder) as work:
             diff = read_git(repository, source, exclusions, context, work)
+        _check_folder(repository, is_empty=not diff.files, warn=warn)
     manifest, sections = assemble(diff)
     return publish(folder, manifest, sections), manifest
 
@@ -102,6 +109,28 @@ def _git_source(
     if uncommitted or base is None:
         return repository.uncommitted("worktree", base=base)
     return repository.range(base, "HEAD" if head is None else head)
+
+
+def _check_folder(repository: "Repository", *, is_empty: bool, warn: Callable[[str], None] | None) -> None:
+    """From an ignored folder git finds the repository around it, whose "no changes" would be a false all-clear."""
+    folder = repository.ignored_folder()
+    if folder is None:
+        return
+    if is_empty:
+        raise EvidenceError(
+            "capture_failed",
+            f"{folder} is ignored by the git repository {repository.root}, so no change in it can be seen, and that "
+            "repository has no changes. For a Jujutsu or other workspace, pipe its diff into --patch -, as in "
+            "`jj diff --git | evidence capture --patch -`. If you meant that repository, name its root with --repo",
+        )
+    if warn:
+        warn(f"captured the repository {repository.root}, which ignores {folder}: nothing in that folder is covered")
+
+
+def _log_warning(message: str) -> None:
+    import logging
+
+    logging.getLogger("evidence_server").warning("%s", show_line(message))
 
 
 def _invalid(message: str) -> EvidenceError:

@@ -1,5 +1,6 @@
 """What a source yields, and how it becomes a manifest. git and patch files meet here."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -13,7 +14,9 @@ from evidence_server.limits import LIMITS, mib
 from evidence_server.manifest import FORMAT_VERSION, Change, Chunk, Manifest, Patch, Source
 
 EXCLUDED = "left out by --exclude"
+_NOT_UTF8 = "text that is not UTF-8 is shown with \\xNN escapes, and a search cannot match its non-ASCII characters"
 _NAMES_BYTES = 400
+_HUNK_HEADING = re.compile(rb"\n@@ .*")
 _UNKNOWN_BASE = BaseFile()
 
 
@@ -36,6 +39,16 @@ class FileDiff:
             self._chunks = [list(cut(section)) for section in self.sections]
         return self._chunks
 
+    def is_utf8(self) -> bool:
+        """Whether every line of the file that the patch shows is valid UTF-8. Call it before `assemble` places it."""
+        for section, chunks in zip(self.sections, self.cut(), strict=True):
+            if section.isascii():
+                continue
+            for chunk in chunks:
+                if not _lines_are_utf8(section[chunk.offset : chunk.offset + chunk.size]):
+                    return False
+        return True
+
     def leave_out(self, label: str, reason: str) -> "FileDiff":
         self.sections = []
         self.change.labels.append(label)
@@ -48,6 +61,15 @@ class Diff:
     source: Source
     files: list[FileDiff]
     notices: list[str]
+
+
+def _lines_are_utf8(text: bytes) -> bool:
+    try:
+        # A hunk's heading may have been cut in the middle of a character.
+        _HUNK_HEADING.sub(b"", b"\n" + text).decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def source_subjects(subjects: list[bytes]) -> list[str]:
@@ -97,6 +119,8 @@ def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
         _check_length(file.change.path)
         file.change.labels = sorted({*file.change.labels, *labels_for(file.change, file.sections, file.base)})
     files = sorted(diff.files, key=lambda file: (file.change.generated, file.change.path))
+    not_utf8 = [file.change.path for file in files if not file.is_utf8()]
+    notices = diff.notices + notices_naming(_NOT_UTF8, not_utf8)
     offset, hasher = 0, blake3()
     for file in files:
         for section, chunks in zip(file.sections, file.cut(), strict=True):
@@ -106,7 +130,7 @@ def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
         if not file.change.chunks or file.change.binary:
             file.change.reason = file.change.reason or _why_no_text(file.change)
     patch = Patch(offset, hasher.hexdigest())
-    manifest = Manifest(FORMAT_VERSION, diff.source, patch, diff.notices, [file.change for file in files])
+    manifest = Manifest(FORMAT_VERSION, diff.source, patch, notices, [file.change for file in files])
     return manifest, [section for file in files for section in file.sections]
 
 

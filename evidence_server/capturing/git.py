@@ -1,6 +1,11 @@
-"""The only module that starts git. No inherited `GIT_*` variable can change what it prints."""
+"""The only module that starts git.
+
+Of the inherited `GIT_*` variables it keeps only those that give configuration or limit the search for
+a repository. The rest could point git at another repository, or change what it prints.
+"""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +19,13 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
 
 _KEPT = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES")
+# Settings given in the environment, as CI containers give `safe.directory`.
+_SETTING_VARIABLE = re.compile(r"GIT_CONFIG_(?:COUNT|KEY_\d+|VALUE_\d+|PARAMETERS)")
+# The first to obey GIT_CONFIG_GLOBAL, which keeps the user's settings out of our private directory.
+OLDEST_VERSION = (2, 32)
+# With these, any command prints git's version on stderr, so the check needs no process of its own.
+PRINT_VERSION = {"GIT_TRACE2": "2", "GIT_TRACE2_BRIEF": "1"}
+_VERSION = re.compile(rb"^(?:git )?version (\d+)\.(\d+)", re.M)
 # Half a usual pipe's capacity, so that git can go on writing while a block is worked on.
 _BLOCK_BYTES = 32 * 1024
 # The most that Linux grants by default.
@@ -41,9 +53,24 @@ class Git:
         self._command = [os.path.abspath(program)]
         for setting in ("core.fsmonitor=", f"core.hooksPath={os.devnull}", *settings):
             self._command += ("-c", setting)
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT}
-        self._env = inherited | _FIXED | (env or {})
+        env = env or {}
+        # A caller that replaces the user's configuration file wants none of their other settings either.
+        self._env = _inherited(with_settings="GIT_CONFIG_GLOBAL" not in env) | _FIXED | env
         self.warnings: list[str] = []
+
+    def require_version(self, trace: bytes) -> None:
+        """Refuse a git that is too old. `trace` is the stderr of any command run with `PRINT_VERSION`."""
+        found = _VERSION.search(trace) or _VERSION.search(self.run("--version"))
+        if found is None:
+            return
+        major, minor = int(found[1]), int(found[2])
+        if (major, minor) < OLDEST_VERSION:
+            oldest = ".".join(map(str, OLDEST_VERSION))
+            raise EvidenceError(
+                "capture_failed",
+                f"capturing needs git {oldest} or later, and {self._command[0]} is {major}.{minor}. "
+                "Install a newer git, or pipe `git diff` into --patch -",
+            )
 
     def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Run a command whose failure the caller explains."""
@@ -73,7 +100,6 @@ class Git:
                 stderr=stderr,
             ) as process,
         ):
-
             widen_output(process)
 
             def blocks() -> Iterator[bytes]:
@@ -110,6 +136,14 @@ class Git:
         if status != 0:
             raise EvidenceError("capture_failed", f"git {command} failed: {said(stderr) or f'status {status}'}")
         self.warnings += (show_line(decode(line)) for line in stderr.split(b"\n") if line)
+
+
+def _inherited(*, with_settings: bool) -> dict[str, str]:
+    env = {}
+    for name, value in os.environ.items():
+        if not name.startswith("GIT_") or name in _KEPT or (with_settings and _SETTING_VARIABLE.fullmatch(name)):
+            env[name] = value
+    return env
 
 
 def widen_output(process: subprocess.Popen[bytes]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evidence_server.capturing.diff import source_subjects
-from evidence_server.capturing.git import Git, fields, said
+from evidence_server.capturing.git import PRINT_VERSION, Git, fields, said
 from evidence_server.errors import EvidenceError
 from evidence_server.manifest import Kind, Source
 
@@ -18,6 +18,10 @@ _MEANING = {
         *("checkstat", "excludesfile", "attributesfile", "sparsecheckout", "longpaths"),
     )
 }
+_LOCATE = (
+    *("rev-parse", "--git-dir", "--git-common-dir", "--show-object-format"),
+    *("--is-shallow-repository", "--is-inside-work-tree", "--show-cdup"),
+)
 _DEEPEN = "Fetch the rest with `git fetch --unshallow` (in GitHub Actions: fetch-depth: 0)"
 
 
@@ -25,26 +29,58 @@ def _failed(message: str) -> EvidenceError:
     return EvidenceError("capture_failed", message)
 
 
+def _cannot_open(folder: Path, stderr: bytes) -> EvidenceError:
+    if b"not a git repository" not in stderr:
+        return _failed(f"git cannot open {folder}: {said(stderr)}")
+    if os.environ.get("GIT_DIR") or os.environ.get("GIT_WORK_TREE"):
+        return _failed(
+            f"{folder} is not a git repository, and GIT_DIR and GIT_WORK_TREE are ignored. "
+            "For uncommitted work run `git diff HEAD | evidence capture --patch -`. "
+            'For commits give --repo "$GIT_DIR" with --commit or --base'
+        )
+    return _failed(
+        f"{folder} is not a git repository. Run inside one, name one with --repo DIR, or give a patch file with --patch"
+    )
+
+
 class Repository:
+    """The repository that holds a folder. Raises `capture_failed` if there is none, or git is too old.
+
+    `root` is the top of the working tree, or None if there is none. `git_dir` is this worktree's own
+    folder, and `common_dir` the one that holds the objects.
+    """
+
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise _failed(f"{folder} is not a folder. Give --repo the path of a git repository")
+        self._folder = folder.resolve()
         self._git = Git(folder)
-        found = self._git.attempt(
-            *("rev-parse", "--git-dir", "--git-common-dir", "--show-object-format"),
-            *("--is-shallow-repository", "--is-inside-work-tree", "--show-cdup"),
-        )
-        if b"not a git repository" in found.stderr:
-            raise _failed(
-                f"{folder.absolute()} is not a git repository. Run inside one, name one with --repo DIR, "
-                "or give a patch file with --patch"
-            )
+        found = Git(folder, PRINT_VERSION).attempt(*_LOCATE)
+        self._git.require_version(found.stderr)
         if found.returncode != 0:
-            raise _failed(f"git cannot open {folder.absolute()}: {said(found.stderr)}")
-        git_dir, common, self.hash_name, shallow, inside, up = os.fsdecode(found.stdout).split("\n")[:6]
-        self.git_dir, self.common_dir = (folder / git_dir).resolve(), (folder / common).resolve()
-        self.root = (folder / up).resolve() if inside == "true" else None
+            # Again, for git's own message without the trace around it.
+            raise _cannot_open(folder.absolute(), self._git.attempt(*_LOCATE).stderr)
+        git_dir, common_dir, hash_name, shallow, inside_tree, up = os.fsdecode(found.stdout).split("\n")[:6]
+        self.git_dir = (folder / git_dir).resolve()
+        self.common_dir = (folder / common_dir).resolve()
+        self.hash_name = hash_name
+        self.root = (folder / up).resolve() if inside_tree == "true" else None
         self._shallow = shallow == "true"
+
+    def ignored_folder(self) -> Path | None:
+        """The folder that we were given, if git ignores it and has nothing committed in it.
+
+        It is then probably a workspace of its own, such as Jujutsu's, which git cannot see into.
+        """
+        if self.root is None or self._folder == self.root:
+            return None
+        # "./" also matches the rules for all of a folder's contents: `ws/*`, or `*` in its own .gitignore.
+        # The index is left alone, since git writes objects when it expands a sparse one.
+        if self._git.attempt("check-ignore", "--no-index", ".", "./").returncode != 0:
+            return None
+        if self._git.attempt("ls-tree", "HEAD").stdout:
+            return None
+        return self._folder
 
     def refuse_inside(self, store: Path) -> None:
         main_checkout = self.common_dir.parent if self.common_dir.name == ".git" else None

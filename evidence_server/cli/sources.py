@@ -78,9 +78,10 @@ class SourceOptions:
             self.context,
             self.store,
             uncommitted=self.uncommitted,
+            warn=_warn,
         )
         for warning in self._surprises(manifest):
-            click.echo(f"warning: {show_line(warning)}", err=True)
+            _warn(warning)
         return token, manifest
 
     def _surprises(self, manifest: Manifest) -> Iterator[str]:
@@ -88,11 +89,8 @@ class SourceOptions:
             alone = Exclusions((pattern,))
             if not any(change.path in alone for change in manifest.changes):
                 yield f"--exclude {pattern} matches no changed path; patterns start at the repository's root"
-        if (named := os.environ.get("GIT_DIR")) and self.patch is None and self.repo is None:
-            from evidence_server.capturing.repository import Repository
-
-            if (used := Repository(Path()).git_dir) != Path(named).resolve():
-                yield f"GIT_DIR is ignored, and this change is from {used}"
+        if self.patch is None and self.repo is None:
+            yield from _ignored_variables()
 
     def open(self, *, hiding_source: bool = False) -> Evidence:
         """The verified evidence, captured first unless `--manifest` names it.
@@ -116,6 +114,24 @@ class SourceOptions:
         if self.repo is None and (self.manifest is not None or self.patch is not None):
             return None
         return Path(self.repo or ".")
+
+
+def _ignored_variables() -> Iterator[str]:
+    """A warning for each variable that names another place than the one captured. A hook's name the same."""
+    git_dir, work_tree = os.environ.get("GIT_DIR"), os.environ.get("GIT_WORK_TREE")
+    if not git_dir and not work_tree:
+        return
+    from evidence_server.capturing.repository import Repository
+
+    used = Repository(Path())
+    if git_dir and Path(git_dir).resolve() != used.git_dir:
+        yield f"GIT_DIR is ignored, and this change is from {used.git_dir}"
+    if work_tree and Path(work_tree).resolve() != used.root:
+        yield f"GIT_WORK_TREE is ignored, and this change is from {used.root or used.git_dir}"
+
+
+def _warn(message: str) -> None:
+    click.echo(f"warning: {show_line(message)}", err=True)
 
 
 def with_source(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -450,3 +450,17 @@ def test_a_filtered_file_is_withheld_and_its_filter_does_not_run(repo, tmp_path)
     assert "filter" in found.changes["f"]["reason"]
     assert look(repo, staged=True).changed() == ["1-OLD SECRET", "1+NEW SECRET"]
     assert not (tmp_path / "ran").exists()
+
+
+def test_text_that_is_not_utf8_gets_a_notice(repo):
+    texts = {
+        "japanese": "日本語\n".encode("shift-jis"),
+        "latin": b"caf\xe9\n",
+        "utf8": "日本語" * 5000,
+        "bin": b"\0\xff",
+    }
+    repo.commit({"heading": b"def caf\xe9():\n" + b" line\n" * 9})
+    found = look(repo.write(texts | {"heading": b"def caf\xe9():\n" + b" line\n" * 10}))
+    assert found.notices.startswith("text that is not UTF-8 is shown with \\xNN escapes")
+    assert found.notices.endswith(": japanese, latin")
+    assert Captured(patch=found.patch).notices == found.notices
