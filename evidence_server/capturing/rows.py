@@ -61,7 +61,7 @@ class Row:
         return file
 
 
-def _unless_zero(field: bytes) -> str | None:
+def unless_zero(field: bytes) -> str | None:
     return field.decode() if field.strip(b"0") else None
 
 
@@ -70,7 +70,7 @@ def parse_rows(output: bytes) -> list[Row]:
     rows, position = [], 0
     while row := _ROW.match(output, position):
         letter = (row[6] or b"R").decode()
-        rows.append(Row(letter, row[7], row[5] or row[7], *map(_unless_zero, row.groups()[:4])))
+        rows.append(Row(letter, row[7], row[5] or row[7], *map(unless_zero, row.groups()[:4])))
         position = row.end()
     if output[position:] not in (b"", b"\0"):
         raise EvidenceError("capture_failed", "git printed a list of changes in an unknown form")

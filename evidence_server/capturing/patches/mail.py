@@ -18,6 +18,8 @@ _COVER_LETTER = re.compile(rb" 0+/\d")
 
 @dataclass(frozen=True)
 class Mail:
+    """What a mail's headers and message say about the diff that follows them."""
+
     subject: bytes
     cover_letter: bool = False
     has_diff: bool = True
@@ -28,24 +30,34 @@ class Mail:
 def skip_message(cursor: Cursor) -> Mail:
     """Pass the commit message, which may quote a diff that is no part of the change."""
     data, start = cursor.data, cursor.at
-    following = _NEXT_MAIL.search(data, start)
-    end = following.start() if following else len(data) - 1
-    if encoded := _ENCODED.search(data, start, data.find(b"\n\n", start, end) + 1):
+    next_mail = _NEXT_MAIL.search(data, start)
+    end = next_mail.start() if next_mail else len(data) - 1
+    headers_end = data.find(b"\n\n", start, end) + 1
+    if encoded := _ENCODED.search(data, start, headers_end):
         cure = "Apply it with `git am` and capture the commits"
         raise cursor.error(f"this mail is encoded as {encoded[1].decode()}. {cure}", encoded.end())
-    found = _SUBJECT.search(data, start, end)
-    subject = _decoded(found[2].replace(b"\n", b"")) if found else b""
-    if found and _COVER_LETTER.search(found[1] or b""):
-        cursor.at = end + 1
-        return Mail(subject, cover_letter=True)
-    first_diff, separator = data.find(b"\ndiff --git ", start, end), data.find(b"\n---\n", start, end)
+
+    subject = b""
+    if found := _SUBJECT.search(data, start, end):
+        tag, folded_subject = found.groups(default=b"")
+        subject = _decoded(folded_subject.replace(b"\n", b""))
+        if _COVER_LETTER.search(tag):
+            cursor.at = end + 1
+            return Mail(subject, cover_letter=True)
+
+    first_diff = data.find(b"\ndiff --git ", start, end)
+    separator = data.find(b"\n---\n", start, end)
     diffstat = DIFFSTAT.search(data, separator, end) if separator > 0 else None
     if diffstat and data.find(b"\ndiff --git ", diffstat.end(), end) > 0:
+        # The real diff follows the diffstat, so any before it is quoted.
         cursor.at = diffstat.end()
         mail = Mail(subject, quotes_a_git_diff=0 < first_diff < diffstat.start(), files=int(diffstat[1]))
+    elif first_diff > 0:
+        cursor.at = first_diff
+        mail = Mail(subject)
     else:
-        cursor.at = first_diff if first_diff > 0 else max(separator, start)
-        mail = Mail(subject, has_diff=first_diff > 0 or data.find(b"\n+++ ", cursor.at, end) > 0)
+        cursor.at = max(separator, start)
+        mail = Mail(subject, has_diff=data.find(b"\n+++ ", cursor.at, end) > 0)
     cursor.take()
     return mail
 

@@ -1,5 +1,7 @@
 """Which path a header means, whatever prefixes its tool put before the names."""
 
+from typing import NamedTuple
+
 from evidence_server.capturing.quoting import QUOTED, unquote
 
 NO_FILE = b"/dev/null"
@@ -7,35 +9,57 @@ NO_FILE = b"/dev/null"
 _MOST_PARTS = 64
 
 
+class Names(NamedTuple):
+    """A header's two names, unquoted but still with their prefixes."""
+
+    old: bytes
+    new: bytes
+
+    def shared_path(self) -> bytes | None:
+        """Equal names have no prefix. Names that differ in their first folder alone have that one."""
+        if self.old == self.new:
+            return self.new
+        path = without_first_folder(self.new)
+        if path and path == without_first_folder(self.old):
+            return path
+        return None
+
+    def path(self) -> bytes:
+        """The one path that the names stand for. If they differ, it is the new one."""
+        if self.new == NO_FILE:
+            return self.old.removeprefix(b"a/")
+        if self.old == NO_FILE:
+            return self.new.removeprefix(b"b/")
+        if shared := self.shared_path():
+            return shared
+        if self.old.startswith(b"a/"):
+            return self.new.removeprefix(b"b/")
+        return self.new
+
+
+def without_first_folder(name: bytes) -> bytes:
+    """Empty, if the name has no folder."""
+    return name.partition(b"/")[2]
+
+
 def header_name(line: bytes) -> bytes:
     """The name on a `---` or `+++` line, without the tab and time that may follow it."""
-    quoted = QUOTED.match(line, 4)
-    return unquote(quoted[0]) if quoted else line[4:].partition(b"\t")[0]
+    text = line[len(b"--- ") :]
+    if quoted := QUOTED.match(text):
+        return unquote(quoted[0])
+    return text.partition(b"\t")[0]
 
 
-def _shared(old: bytes, new: bytes) -> bytes | None:
-    if old == new:
-        return new
-    tail = new.partition(b"/")[2]
-    return tail if tail and tail == old.partition(b"/")[2] else None
-
-
-def one_path(old: bytes, new: bytes) -> bytes:
-    """Equal names have no prefix. Names that differ in their first folder alone have that one."""
-    if new == NO_FILE:
-        return old.removeprefix(b"a/")
-    if old == NO_FILE:
-        return new.removeprefix(b"b/")
-    return _shared(old, new) or (new.removeprefix(b"b/") if old.startswith(b"a/") else new)
-
-
-def split_names(text: bytes, separator: bytes) -> tuple[bytes, bytes] | None:
+def split_names(text: bytes, separator: bytes) -> Names | None:
     """Two names that may themselves hold the separator. None if they can be read in several ways."""
     parts = text.split(separator)
-    pairs = [
-        (unquote(separator.join(parts[:count])), unquote(separator.join(parts[count:])))
-        for count in (range(1, len(parts)) if len(parts) <= _MOST_PARTS else [len(parts) // 2])
-    ]
-    fitting = [pair for pair in pairs if _shared(*pair) or NO_FILE in pair]
-    fitting = fitting or [pair for pair in pairs if pair[1].startswith(b"b/")] or pairs
-    return fitting[0] if len(fitting) == 1 else None
+    places = range(1, len(parts)) if len(parts) <= _MOST_PARTS else [len(parts) // 2]
+    readings = []
+    for place in places:
+        old = separator.join(parts[:place])
+        new = separator.join(parts[place:])
+        readings.append(Names(unquote(old), unquote(new)))
+    of_one_file = [names for names in readings if names.shared_path() or NO_FILE in names]
+    with_usual_prefix = [names for names in readings if names.new.startswith(b"b/")]
+    best = of_one_file or with_usual_prefix or readings
+    return best[0] if len(best) == 1 else None

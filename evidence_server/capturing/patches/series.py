@@ -19,10 +19,11 @@ from evidence_server.capturing.diff import (
 from evidence_server.capturing.firstlines import old_start
 from evidence_server.capturing.labels import BaseFile
 from evidence_server.capturing.marks import may_hold_mark
-from evidence_server.capturing.patches import sections
 from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
+from evidence_server.capturing.patches.gitform import git_section
+from evidence_server.capturing.patches.loading import load
 from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, skip_message
-from evidence_server.capturing.patches.saved import load
+from evidence_server.capturing.patches.plainform import binary_line, plain_section
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
 from evidence_server.globs import Exclusions
@@ -30,6 +31,7 @@ from evidence_server.limits import LIMITS
 from evidence_server.manifest import Source
 from evidence_server.storing.store import StrPath
 
+# The start of anything that is, or speaks of, a change. What lies between two landmarks is prose.
 _LANDMARK = re.compile(
     rb"^(?:(?P<git>diff --git )"
     rb"|(?P<properties>--- .*\n\+\+\+ .*\n(?=\nProperty changes on: ))"
@@ -63,9 +65,10 @@ _COMBINED_BODY = re.compile(rb"(?:(?:index |mode |new file |deleted file |Binary
 
 
 def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions) -> Diff:
-    data, notices = load(patch)
-    diff = _Series(data, exclude).read()
-    diff.notices += notices
+    """The change in a patch file. Raises `invalid_patch` or `too_large`; a patch with no change is an error."""
+    loaded = load(patch)
+    diff = _Series(loaded.data, exclude).read()
+    diff.notices += loaded.notices
     return diff
 
 
@@ -81,14 +84,18 @@ def _base_as_shown(file: FileDiff) -> BaseFile:
 
 
 class _Series:
+    """One pass over a patch, from landmark to landmark."""
+
     def __init__(self, data: bytes, exclude: Exclusions) -> None:
-        self._cursor, self._exclude = Cursor(data), exclude
+        self._cursor = Cursor(data)
+        self._exclude = exclude
         self._files: dict[str, FileDiff] = {}
-        self._commit_of: dict[str, int] = {}
+        self._commit_of: dict[str, int] = {}  # by path, the number of the commit that changes it
         self._subjects: list[bytes] = []
-        self._gaps: dict[str, list[str]] = {}
+        self._gaps: dict[str, list[str]] = {}  # by a notice's text, what it names
         self._room = LIMITS.capture_bytes
-        self._strays = self._announced = 0
+        self._strays = 0  # lines that look changed but lie in no hunk
+        self._announced = 0  # files, as the diffstats count them
         self._recursive = bool(_RECURSIVE_DIFF.search(data))
 
     def read(self) -> Diff:
@@ -101,7 +108,9 @@ class _Series:
             self._gap("the patch may be cut short; its diffstat counts more files than it holds", self._announced)
         if self._strays:
             self._gap("lines that start with + or - lie outside every hunk and are not covered", self._strays)
-        notices = [notice for text, names in self._gaps.items() for notice in notices_naming(text, names)]
+        notices = []
+        for text, names in self._gaps.items():
+            notices += notices_naming(text, names)
         if not self._files:
             raise self._no_diff(notices)
         source = Source("patch", commits=len(self._subjects), subjects=source_subjects(self._subjects))
@@ -110,19 +119,20 @@ class _Series:
     def _pass_prose(self, end: int) -> None:
         data, start = self._cursor.data, self._cursor.at
         self._announced += sum(int(diffstat[1]) for diffstat in DIFFSTAT.finditer(data, start, end))
-        for message in _MESSAGE.finditer(data, start, end) if self._recursive else ():
-            self._gap(_UNSHOWN, decode(message[0]))
+        if self._recursive:
+            for message in _MESSAGE.finditer(data, start, end):
+                self._gap(_UNSHOWN, decode(message[0]))
         self._cursor.at = end
 
     def _step(self, kind: str) -> None:
         cursor, start = self._cursor, self._cursor.at
         match kind:
             case "git":
-                self._add(sections.git_section(cursor, self._exclude), start)
+                self._add(git_section(cursor, self._exclude), start)
             case "plain":
-                self._add(sections.plain_section(cursor, self._exclude), start)
+                self._add(plain_section(cursor, self._exclude), start)
             case "binary":
-                self._add(sections.binary_line(cursor), start)
+                self._add(binary_line(cursor), start)
             case "properties":  # Subversion's header for a file whose text is the same; a notice follows
                 cursor.take()
                 cursor.take()
@@ -133,15 +143,17 @@ class _Series:
                 self._subjects.append(subject[1] if subject else b"")
                 cursor.take()
             case "combined":
-                self._gap("a merge's combined diff is not covered", decode(cursor.take().split(b" ", 2)[2]))
-                body = _COMBINED_BODY.match(cursor.data, cursor.at)
-                cursor.at = body.end() if body else cursor.at
+                _diff, _option, path = cursor.take().split(b" ", 2)
+                self._gap("a merge's combined diff is not covered", decode(path))
+                if body := _COMBINED_BODY.match(cursor.data, cursor.at):
+                    cursor.at = body.end()
             case "unshown":
                 self._gap(_UNSHOWN, decode(cursor.take()))
             case "stray":
                 line = cursor.take()
                 # Before the first file, a minus starts a list in somebody's prose.
-                self._strays += bool(self._files) or not line.startswith(b"-")
+                if self._files or not line.startswith(b"-"):
+                    self._strays += 1
             case _:
                 raise cursor.error(_REFUSED[kind])
 
@@ -167,9 +179,12 @@ class _Series:
             file.leave_out("excluded", EXCLUDED)
         file.base = _base_as_shown(file)
         self._room -= file.size
-        names = [change.path, change.old_path if change.status == "renamed" else None]
-        for name in filter(None, names):
-            if self._commit_of.setdefault(name, len(self._subjects)) != len(self._subjects):
+        names = [change.path]
+        if change.status == "renamed" and change.old_path:
+            names.append(change.old_path)
+        commit = len(self._subjects)
+        for name in names:
+            if self._commit_of.setdefault(name, commit) != commit:
                 raise self._twice(name, start)
         earlier = self._files.setdefault(change.path, file)
         if earlier is not file:
@@ -183,13 +198,16 @@ class _Series:
         first, second = earlier.change, later.change
         if second.status != "added" or second.old_path or len(earlier.sections) > 1:
             raise self._twice(first.path, start)
-        if first.status == "deleted" and (first.old_mode or "")[:2] != (second.new_mode or "")[:2]:
+        # A mode's first two digits tell a file from a link or a submodule.
+        same_type = (first.old_mode or "")[:2] == (second.new_mode or "")[:2]
+        if first.status == "deleted" and not same_type:
             first.status = "type-changed"
         elif first.status == "renamed" and not any(b"\n@@ " in section for section in earlier.sections):
             self._gap("the patch both renames a file to this path and adds it; one row holds both", first.path)
         else:
             raise self._twice(first.path, start)
-        first.new_mode, first.new_id = second.new_mode, second.new_id
+        first.new_mode = second.new_mode
+        first.new_id = second.new_id
         earlier.sections += later.sections
 
     def _twice(self, path: str, start: int) -> EvidenceError:

@@ -1,0 +1,128 @@
+"""One file's part of a patch in git's form, which starts with `diff --git`.
+
+A header that promises text must be followed by it. Otherwise a cut patch would read as a smaller change.
+"""
+
+import re
+
+from evidence_server.capturing.diff import FileDiff
+from evidence_server.capturing.patches.cursor import Cursor
+from evidence_server.capturing.patches.headers import NameLines, take_header_line, take_name_lines
+from evidence_server.capturing.patches.names import split_names
+from evidence_server.capturing.quoting import binary_stub, unquote
+from evidence_server.capturing.rows import unless_zero
+from evidence_server.escapes import show_path
+from evidence_server.globs import Exclusions
+from evidence_server.manifest import Change
+
+_FIELD = re.compile(
+    rb"(old mode|new mode|new file mode|deleted file mode|(?:dis)?similarity index|index"
+    rb"|(?:rename|copy) (?:from|to)) ([^\n]+?)\r?\n"
+)
+_INDEX = re.compile(rb"([0-9a-f]{4,64})\.\.([0-9a-f]{4,64})(?: ([0-7]{6}))?")
+_MODE = re.compile(rb"[0-7]{6}")
+_BINARY_DATA = re.compile(rb"GIT binary patch\n(?:(?:literal|delta) \d+\n(?:[A-Za-z][!-~]+\n)++(?:\n|\Z)){1,2}+")
+# The id of an empty file, by SHA-1 and by SHA-256.
+_EMPTY_BLOBS = (
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+)
+
+
+def git_section(cursor: Cursor, exclude: Exclusions) -> FileDiff:
+    """Read from a `diff --git` line."""
+    start = cursor.at
+    both_names = take_header_line(cursor).removeprefix(b"diff --git ")
+    fields = _take_fields(cursor)
+    header_end = cursor.at
+    name_lines = take_name_lines(cursor) if cursor.sees(b"--- ") else None
+
+    old_path = unquote(fields.get(b"rename from") or fields.get(b"copy from", b""))
+    path = unquote(fields.get(b"rename to") or fields.get(b"copy to", b""))
+    if bool(old_path) != bool(path):
+        raise cursor.cut_short("a rename has only one of its names")
+    path = path or _unmoved_path(both_names, name_lines)
+    if not path:
+        raise cursor.error("the file's name cannot be read from its header; make the patch again", start)
+
+    change = _git_change(path, old_path, fields)
+    if name_lines:
+        if not fields:
+            change.status = name_lines.status(cursor)
+        return FileDiff(change, [cursor.take_section(start, excluded=change.path in exclude)])
+    if cursor.sees(b"GIT binary patch"):
+        _skip_binary_data(cursor)
+        before = None if change.status == "added" else old_path or path
+        after = None if change.status == "deleted" else path
+        return FileDiff(change, [cursor.data[start:header_end] + binary_stub(before, after)])
+    if cursor.sees(b"Binary files "):
+        cursor.take()
+        return FileDiff(change, [cursor.data[start : cursor.at]])
+    return _header_alone(cursor, FileDiff(change, [cursor.data[start:header_end]]), fields)
+
+
+def _take_fields(cursor: Cursor) -> dict[bytes, bytes]:
+    fields = {}
+    while field := _FIELD.match(cursor.data, cursor.at):
+        fields[field[1]] = field[2]
+        cursor.at = field.end()
+    return fields
+
+
+def _unmoved_path(both_names: bytes, name_lines: NameLines | None) -> bytes:
+    if names := split_names(both_names, b" "):
+        return names.path()
+    if name_lines:
+        return name_lines.names.path()
+    return b""
+
+
+def _skip_binary_data(cursor: Cursor) -> None:
+    data = _BINARY_DATA.match(cursor.data, cursor.at)
+    if not data:
+        raise cursor.cut_short("the binary data is incomplete")
+    cursor.at = data.end()
+
+
+def _git_change(path: bytes, old_path: bytes, fields: dict[bytes, bytes]) -> Change:
+    change = Change(show_path(path), "modified", show_path(old_path) or None)
+    if b"copy from" in fields:
+        change.status = "added"
+        change.labels = ["copied"]
+    elif old_path:
+        change.status = "renamed"
+    elif b"new file mode" in fields:
+        change.status = "added"
+    elif b"deleted file mode" in fields:
+        change.status = "deleted"
+    same_mode = b""
+    if index := _INDEX.fullmatch(fields.get(b"index", b"")):
+        change.old_id = unless_zero(index[1])
+        change.new_id = unless_zero(index[2])
+        same_mode = index[3] or b""
+    change.old_mode = _mode(fields.get(b"old mode") or fields.get(b"deleted file mode") or same_mode)
+    change.new_mode = _mode(fields.get(b"new mode") or fields.get(b"new file mode") or same_mode)
+    return change
+
+
+def _mode(text: bytes) -> str | None:
+    return text.decode() if _MODE.fullmatch(text) else None
+
+
+def _header_alone(cursor: Cursor, file: FileDiff, fields: dict[bytes, bytes]) -> FileDiff:
+    """A header with no hunks is whole only if it says that no text changed."""
+    change = file.change
+    blob = change.new_id or change.old_id
+    if change.old_path:
+        is_whole = not blob and fields.get(b"similarity index", b"100%") == b"100%"
+    elif change.status == "modified":
+        is_whole = not blob and bool(change.new_mode)
+    elif blob:
+        is_whole = any(empty.startswith(blob) for empty in _EMPTY_BLOBS)
+    else:
+        is_whole = cursor.at < len(cursor.data)
+    if is_whole:
+        return file
+    if blob and cursor.sees(b"diff --git "):
+        return file.leave_out("withheld", "the patch omits its text")
+    raise cursor.cut_short(f"the header of {change.path} has no hunk after it (git's -w and -D also do that)")
