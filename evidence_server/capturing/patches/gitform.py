@@ -8,7 +8,7 @@ import re
 from evidence_server.capturing.diff import FileDiff
 from evidence_server.capturing.patches.cursor import Cursor
 from evidence_server.capturing.patches.headers import NameLines, take_header_line, take_name_lines
-from evidence_server.capturing.patches.names import split_names
+from evidence_server.capturing.patches.names import NO_FILE, Names, split_names, without_first_folder
 from evidence_server.capturing.quoting import binary_stub, unquote
 from evidence_server.capturing.rows import unless_zero
 from evidence_server.escapes import show_path
@@ -46,6 +46,8 @@ def git_section(cursor: Cursor, exclude: Exclusions) -> FileDiff:
         raise cursor.error("the file's name cannot be read from its header; make the patch again", start)
 
     change = _git_change(path, old_path, fields)
+    if not _names_agree(change, Names(old_path, path), both_names, name_lines):
+        raise cursor.error("this file's headers name two different files; make the patch again", start)
     if name_lines:
         if not fields:
             change.status = name_lines.status(cursor)
@@ -75,6 +77,32 @@ def _unmoved_path(both_names: bytes, name_lines: NameLines | None) -> bytes:
     if name_lines:
         return name_lines.names.path()
     return b""
+
+
+def _names_agree(change: Change, paths: Names, both_names: bytes, name_lines: NameLines | None) -> bool:
+    """Whether all the headers mean the same file. Otherwise we could show one, and `git apply` change another."""
+    first_line = split_names(both_names, b" ")
+    has_one_side = change.status in ("added", "deleted") and not change.old_path
+    if has_one_side and first_line and not first_line.shared_path() and NO_FILE not in first_line:
+        return False
+    if name_lines is None:
+        return True
+    old, new = name_lines.names
+    if change.old_path:
+        # Whatever the prefixes are, the first line has them too.
+        if Names(old, new) == first_line:
+            return old.endswith(paths.old) and new.endswith(paths.new)
+        return _same_file(old, paths.old) and _same_file(new, paths.new)
+    if first_line is None:
+        return True  # the path came from the `---` and `+++` lines
+    return _same_file(old, first_line.old) and _same_file(new, first_line.new)
+
+
+def _same_file(first: bytes, second: bytes) -> bool:
+    """Whether two names for one side differ at most by a prefix on one of them."""
+    if NO_FILE in (first, second):
+        return True
+    return first == second or without_first_folder(first) == second or first == without_first_folder(second)
 
 
 def _skip_binary_data(cursor: Cursor) -> None:

@@ -23,7 +23,7 @@ from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
 from evidence_server.capturing.patches.gitform import git_section
 from evidence_server.capturing.patches.loading import load
 from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, skip_message
-from evidence_server.capturing.patches.plainform import binary_line, plain_section
+from evidence_server.capturing.patches.plainform import PlainReader, binary_line
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
 from evidence_server.globs import Exclusions
@@ -89,6 +89,7 @@ class _Series:
     def __init__(self, data: bytes, exclude: Exclusions) -> None:
         self._cursor = Cursor(data)
         self._exclude = exclude
+        self._plain = PlainReader(self._cursor, exclude, self._gap)
         self._files: dict[str, FileDiff] = {}
         self._commit_of: dict[str, int] = {}  # by path, the number of the commit that changes it
         self._subjects: list[bytes] = []
@@ -130,7 +131,7 @@ class _Series:
             case "git":
                 self._add(git_section(cursor, self._exclude), start)
             case "plain":
-                self._add(plain_section(cursor, self._exclude), start)
+                self._add(self._plain.section(), start)
             case "binary":
                 self._add(binary_line(cursor), start)
             case "properties":  # Subversion's header for a file whose text is the same; a notice follows
