@@ -1,6 +1,6 @@
 """Capturing: check the options, read the source that they choose, and publish it in the store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
