@@ -1,22 +1,38 @@
-"""Capture a change as hashed evidence, open it by its token, and call the three tools on it."""
+"""Capture a change as hashed evidence, open it by its token, and call the three tools on it.
 
+Each name is imported on first use. The tools need pydantic, whose import would be a fifth of a large capture's time.
+And the command must be able to start on Windows, where the store cannot be imported, to say what to do instead.
+"""
+
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from evidence_server.capturing.capture import capture
-from evidence_server.errors import EvidenceError
-from evidence_server.storing.evidence import Evidence, open_evidence
+from evidence_server import platforms
+
+__all__ = ["Evidence", "EvidenceError", "Reply", "Tools", "capture", "open_evidence"]
+
+_MODULES = {
+    "Evidence": "storing.evidence",
+    "EvidenceError": "errors",
+    "Reply": "answering.tools",
+    "Tools": "answering.tools",
+    "capture": "capturing.capture",
+    "open_evidence": "storing.evidence",
+}
 
 if TYPE_CHECKING:
     from evidence_server.answering.tools import Reply, Tools
+    from evidence_server.capturing.capture import capture
+    from evidence_server.errors import EvidenceError
+    from evidence_server.storing.evidence import Evidence, open_evidence
 else:
 
     def __getattr__(name: str) -> object:
-        # The tools need pydantic, whose import would be a fifth of a large capture's time.
-        if name in ("Reply", "Tools"):
-            from evidence_server.answering import tools
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if not platforms.SUPPORTED:
+            raise ImportError(platforms.USE_WSL)
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
-            return getattr(tools, name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-__all__ = ["Evidence", "EvidenceError", "Reply", "Tools", "capture", "open_evidence"]
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

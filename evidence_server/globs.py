@@ -6,6 +6,7 @@ one character. Every star but the last commits to its first fit, so no pattern b
 
 import fnmatch
 import re
+from collections.abc import Iterable
 
 from evidence_server.errors import EvidenceError
 from evidence_server.limits import LIMITS
@@ -33,7 +34,9 @@ def compile_glob(glob: str) -> re.Pattern[str]:
 class Exclusions:
     """The `--exclude` patterns: each is a path, a folder or a glob, from the repository's root."""
 
-    def __init__(self, patterns: tuple[str, ...]) -> None:
+    def __init__(self, patterns: str | Iterable[str]) -> None:
+        if isinstance(patterns, str):
+            patterns = [patterns]  # one pattern, not one for each letter
         names = [pattern.removeprefix("./").strip("/") for pattern in patterns]
         self._globs = [compile_glob(name) for name in names]
         self._folders = tuple(f"{name}/" for name in names)
