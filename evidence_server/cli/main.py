@@ -5,13 +5,15 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from typing import NoReturn
 
 import click
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_text
+from evidence_server.platforms import SUPPORTED, USE_WSL
 
 EXIT_ERROR, EXIT_USAGE, EXIT_GATE, EXIT_CANCELLED = 1, 2, 3, 130
 
@@ -66,19 +68,49 @@ def launching() -> Iterator[None]:
         gc.enable()
 
 
+def tell(text: str) -> None:
+    """Write a line on stderr. If that fails there is nowhere left to say so, and the exit status must do."""
+    with suppress(OSError):
+        click.echo(text, err=True)
+
+
+def exit_on_os_error(error: BaseException) -> NoReturn:
+    """End at once, as when the output goes to a full disk. A normal exit would try to flush that output again."""
+    if not isinstance(error, BrokenPipeError):  # the reader has left, and wants no more
+        tell(f"error: {show_text(str(error))}")
+    os._exit(EXIT_ERROR)
+
+
+def _plug_closed_streams() -> None:
+    """Point each closed standard stream at the null device, or the next file to be opened would take its number."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if stream is None:
+            os.open(os.devnull, os.O_RDWR)  # it gets the lowest free number
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+
+
 def main() -> None:
+    """Run the command line and exit: 0 done, 1 error, 2 usage, 3 a gate failed, 130 cancelled."""
+    _plug_closed_streams()
+    if not SUPPORTED:
+        tell(f"error: {USE_WSL}")
+        sys.exit(EXIT_ERROR)
+    if sys.stdout is None:
+        tell("error: standard output is closed, so the result would be lost. To discard it, use >/dev/null")
+        sys.exit(EXIT_ERROR)
     try:
         sys.exit(evidence.main(prog_name="evidence", standalone_mode=False))
     except click.ClickException as error:
-        error.show(text := io.StringIO())
-        click.echo(show_text(text.getvalue()), err=True, nl=False)
+        text = io.StringIO()
+        error.show(text)
+        tell(show_text(text.getvalue()).removesuffix("\n"))
         sys.exit(error.exit_code)
     except (click.Abort, KeyboardInterrupt):
-        click.echo("cancelled", err=True)
+        tell("cancelled")
         sys.exit(EXIT_CANCELLED)
     except EvidenceError as error:
-        click.echo(str(error), err=True)
+        tell(str(error))
         sys.exit(EXIT_USAGE if error.code == "invalid_arguments" else EXIT_ERROR)
-    except OSError as error:  # as when the output goes to a full disk
-        click.echo(f"error: {show_text(str(error))}", err=True)
-        os._exit(EXIT_ERROR)  # a normal exit would try to flush that output again
+    except OSError as error:
+        exit_on_os_error(error)

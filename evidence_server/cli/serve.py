@@ -1,18 +1,25 @@
-"""`serve`."""
+"""`serve`: open one capture, then hand standard input and output to the MCP server.
+
+Standard output carries the protocol alone, so warnings go to stderr.
+"""
 
 import os
 import signal
-from contextlib import nullcontext
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from evidence_server.answering.tools import Tools
-from evidence_server.cli.main import EXIT_CANCELLED, launching
+from evidence_server.cli.main import EXIT_CANCELLED, exit_on_os_error, launching, tell
 from evidence_server.cli.sources import SourceOptions, page_bytes_option, with_source
 from evidence_server.escapes import show_line
 from evidence_server.eventlog import Event, EventLog
 from evidence_server.serving.events import Launch
+from evidence_server.serving.freshness import Freshness
+from evidence_server.storing.evidence import Evidence
 
 
 @click.command(epilog="Example: evidence serve --base main --events calls.jsonl")
@@ -23,28 +30,72 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
     """Serve one capture's tools to an MCP client over stdio."""
     if source.patch == "-":
         raise click.UsageError("the client speaks on standard input, so give --patch a file")
+    if sys.stdin is None:
+        raise click.UsageError("the client speaks on standard input, and it is closed")
     with launching():
-        tools = Tools(source.open(), page_bytes=page_bytes)
+        evidence = source.open()
+        tools = Tools(evidence, page_bytes=page_bytes)
         tools.view.snapshot = source.manifest is None
+        freshness = _freshness(source, evidence, events)
 
         import anyio
 
         from evidence_server.serving import server
 
-    with EventLog(events) if events else nullcontext() as log:
-        warned = False
-
-        def record(event: Event) -> None:
-            nonlocal warned
-            if log and not warned:
-                log.write(event)
-                if warned := bool(log.failure):
-                    click.echo(show_line(f"warning: the event log {events} is incomplete: {log.failure}"), err=True)
-
-        record(Launch(manifest=tools.view.evidence.token, page_bytes=page_bytes))
-        # A thread blocked on standard input would outlive an ordinary interrupt. Nothing is buffered.
+    with _recorder(events) as record:
+        if record:
+            record(Launch(manifest=evidence.token, page_bytes=page_bytes))
+        # A thread blocked on standard input would outlive an ordinary exit, so an interrupt or a failed stream
+        # ends the process at once. Nothing is buffered.
         signal.signal(signal.SIGINT, lambda *_: os._exit(EXIT_CANCELLED))
-        anyio.run(server.serve, tools, record if log else None)
+        try:
+            anyio.run(server.serve, tools, page_bytes, freshness, record)
+        except* OSError as failures:
+            exit_on_os_error(failures.exceptions[0])
+
+
+def _warn(text: str) -> None:
+    tell(f"warning: {show_line(text)}")
+
+
+def _freshness(options: SourceOptions, evidence: Evidence, events: Path | None) -> Freshness | None:
+    """The check of the capture's source, or None if that source cannot move."""
+    if options.manifest is not None or options.patch is not None:
+        return None
+    # Imported on use: serving a stored capture needs nothing that runs git.
+    from evidence_server.serving.watching import GitSource, Watcher
+
+    source = GitSource(
+        repo=Path(options.repo or "."),
+        staged=options.staged,
+        commit=options.commit,
+        base=options.base,
+        head=options.head,
+        exclude=options.exclude,
+        context=options.context,
+    )
+    if not source.can_move:
+        return None
+    return Freshness(Watcher(source, evidence, events).has_moved, _warn)
+
+
+@contextmanager
+def _recorder(path: Path | None) -> Iterator[Callable[[Event], None] | None]:
+    """A function that logs an event, or None without a path. If the log fails it warns once, and serving goes on."""
+    if path is None:
+        yield None
+        return
+    warned = False
+
+    def record(event: Event) -> None:
+        nonlocal warned
+        log.write(event)
+        if log.failure and not warned:
+            warned = True
+            _warn(f"the event log {path} is incomplete: {log.failure}")
+
+    with EventLog(path) as log:
+        yield record
 
 
 COMMANDS = {"serve": serve}

@@ -1,4 +1,8 @@
-"""The tool table over MCP. This is the only module that imports `mcp`."""
+"""The tool table over MCP. Only this package imports `mcp`.
+
+A tool's failure is a reply marked `isError`, which the model reads. A request that names no tool or prompt of ours
+is the client's fault, and gets the protocol's own error. The event log records each reply as it is sent.
+"""
 
 import sys
 from collections.abc import Callable
@@ -12,12 +16,14 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from evidence_server.answering.tools import TABLE, Tools
+from evidence_server.answering.tools import TABLE, Reply, Tools
 from evidence_server.errors import EvidenceError
 from evidence_server.eventlog import Event
 from evidence_server.guidance import DRAFT_TASK, REVIEW_TASK, SNAPSHOT, TOOL_GUIDANCE
 from evidence_server.limits import LIMITS, mib
+from evidence_server.serving.draining import Incoming, InFlight, Outgoing
 from evidence_server.serving.events import Call, Refused
+from evidence_server.serving.freshness import Freshness, with_note
 from evidence_server.serving.requests import RequestId, request_lines
 
 _READ_ONLY = types.ToolAnnotations(
@@ -29,7 +35,24 @@ _PROMPTS = {
 }
 
 
-def _server(tools: Tools, record: Callable[[Event], None] | None) -> Server[Any]:
+def _instructions(tools: Tools, freshness: Freshness | None) -> str:
+    lines = [TOOL_GUIDANCE]
+    if tools.view.snapshot:
+        lines.append(f"This is a {SNAPSHOT}.")
+    if freshness:
+        lines.append("If a reply's last line says that the source changed, tell the user to restart this server.")
+    return "\n".join(lines)
+
+
+def _server(
+    tools: Tools, page_bytes: int, freshness: Freshness | None, record: Callable[[Event], None] | None
+) -> Server[Any]:
+    def answer(call: types.CallToolRequestParams) -> Reply:
+        reply = tools.call(call.name, call.arguments)
+        if freshness is None or call.name not in TABLE:
+            return reply
+        return with_note(reply, freshness.note(), page_bytes)
+
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(
             tools=[
@@ -44,9 +67,11 @@ def _server(tools: Tools, record: Callable[[Event], None] | None) -> Server[Any]
         )
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
-        reply = await anyio.to_thread.run_sync(tools.call, call.name, call.arguments)
+        reply = await anyio.to_thread.run_sync(answer, call)
         if record:
             record(Call.of(tools.view.evidence.token, call.name, call.arguments, reply))
+        if call.name not in TABLE:
+            raise MCPError(types.INVALID_PARAMS, reply.text)
         return types.CallToolResult(content=[types.TextContent(text=reply.text)], is_error=bool(reply.error))
 
     async def list_prompts(*_: object) -> types.ListPromptsResult:
@@ -64,7 +89,7 @@ def _server(tools: Tools, record: Callable[[Event], None] | None) -> Server[Any]
     return Server(
         "evidence",
         version=version("evidence-server"),
-        instructions=f"{TOOL_GUIDANCE}\nThis is a {SNAPSHOT}." if tools.view.snapshot else TOOL_GUIDANCE,
+        instructions=_instructions(tools, freshness),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,
@@ -72,8 +97,13 @@ def _server(tools: Tools, record: Callable[[Event], None] | None) -> Server[Any]
     )
 
 
-async def serve(tools: Tools, record: Callable[[Event], None] | None) -> None:
-    """Serve on standard input and output until the input ends, on asyncio or trio."""
+async def serve(
+    tools: Tools, page_bytes: int, freshness: Freshness | None, record: Callable[[Event], None] | None
+) -> None:
+    """Serve on standard input and output, on asyncio or trio, until the input ends and every request is answered.
+
+    `freshness` is None for a source that cannot move, and `record` is None without an event log.
+    """
 
     async def refuse(request: RequestId) -> None:
         text = str(EvidenceError("invalid_arguments", f"a request takes at most {mib(LIMITS.request_line_bytes)}"))
@@ -82,7 +112,9 @@ async def serve(tools: Tools, record: Callable[[Event], None] | None) -> None:
         error = types.ErrorData(code=types.INVALID_REQUEST, message=text)
         await outgoing.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=request, error=error)))
 
-    server = _server(tools, record)
+    server = _server(tools, page_bytes, freshness, record)
     lines = cast(anyio.AsyncFile[str], request_lines(sys.stdin.buffer, refuse))  # it is only iterated
     async with stdio_server(stdin=lines) as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+        in_flight = InFlight()
+        options = server.create_initialization_options()
+        await server.run(Incoming(incoming, in_flight), Outgoing(outgoing, in_flight), options)

@@ -7,7 +7,6 @@ publishes them. A process holds a lock on its scratch folder, so an unlocked one
 import fcntl
 import os
 import re
-import shutil
 import stat
 import tempfile
 import time
@@ -55,13 +54,15 @@ def scratch(store: Path) -> Iterator[Path]:
         store.mkdir(mode=0o700, parents=True, exist_ok=True)
         # The store's lock keeps `prune` away until the new folder has a lock of its own.
         with locked(store, fcntl.LOCK_SH) as store_fd:
-            folder = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=store))
+            # It is also removed if the process ends normally while a daemon thread still works in it.
+            temporary = tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=store, ignore_cleanup_errors=True)
+            folder = Path(temporary.name)
             try:
                 with locked(folder, fcntl.LOCK_EX):
                     fcntl.flock(store_fd, fcntl.LOCK_UN)
                     yield folder
             finally:
-                shutil.rmtree(folder, ignore_errors=True)
+                temporary.cleanup()
 
 
 def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:

@@ -9,6 +9,7 @@ from blake3 import blake3
 from mcp import MCPError
 
 from evidence_server import capture
+from evidence_server.serving.freshness import STALE, UNKNOWN
 from tests.support.mcp_client import call, connect
 from tests.support.replies import Captured
 from tests.support.repos import numbered
@@ -34,8 +35,11 @@ async def test_a_launch_captures_once_and_outlives_the_repository(edited, anyio_
 
         before = await answers()
         assert "snapshot" in before[2]
+        sent = before[0]
+        # On a busy machine the first check may be too slow as well.
+        before = [text.removesuffix(f" | {UNKNOWN}") for text in before]
         shutil.rmtree(edited)
-        assert await answers() == before
+        assert [text.removesuffix(f" | {UNKNOWN}") for text in await answers()] == before
         failure = await call(client, "read", path="x\n\x1b{")
 
         pages = {}
@@ -56,7 +60,7 @@ async def test_a_launch_captures_once_and_outlives_the_repository(edited, anyio_
     assert launch["type"] == "launch"
     assert len(rest) == 10
     assert (first["tool"], first["arguments"], first["error"]) == ("evidence_read", {"path": "src"}, None)
-    assert first["hash"] == blake3(before[0].encode()).hexdigest()
+    assert first["hash"] == blake3(sent.encode()).hexdigest()
     assert len(first["chunks"]) == 1
     assert (rest[5]["error"], rest[5]["message"]) == ("not_found", failure)
 
@@ -82,3 +86,20 @@ async def test_no_argument_reaches_another_capture_or_a_file_and_damage_is_an_er
         for tool, arguments in (("read", {}), ("search", {"term": "prize"}), ("search", {"term": "absent"})):
             assert (await call(client, tool, **arguments)).startswith("error: evidence_corrupt: ")
         assert "unread chunks: 1-2" in await call(client, "list")
+
+
+async def test_after_an_edit_every_reply_says_stale_and_keeps_its_page(edited, anyio_backend, tmp_path):
+    edited.write({"long.txt": numbered("long", 3000)})
+    captured = Captured(edited)
+    async with connect("--repo", edited, "--events", tmp_path / "log", backend=anyio_backend) as client:
+        edited.write({"later.txt": "later\n"})
+        with anyio.fail_after(60):
+            while (text := await call(client, "search", term="later")).endswith(UNKNOWN):
+                await anyio.sleep(0.1)
+        assert text == f"{captured.call('search', term='later')} | {STALE}"
+        for arguments in ({"page": 2}, {"page": 99}, {"pgae": 1}):
+            text = await call(client, "read", **arguments)
+            assert text == f"{captured.call('read', **arguments)} | {STALE}"
+    last = json.loads((tmp_path / "log").read_text().splitlines()[-1])
+    assert last["hash"] == blake3(text.encode()).hexdigest()
+    assert last["bytes"] == len(text.encode())

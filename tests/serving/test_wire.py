@@ -47,6 +47,32 @@ def test_a_request_past_the_limit_is_refused_and_serving_goes_on(server, tmp_pat
     assert (tmp_path / "log").read_text().count('"refused"') == 2
 
 
+def test_calls_sent_just_before_the_end_of_input_are_answered(server):
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "unwanted"}}
+    ids = [*range(1, 30), 7]
+    lines = [request("unwanted"), cancel, {"jsonrpc": "2.0", "id": "odd", "method": "nothing"}, *map(request, ids)]
+    output, _ = server.communicate("\n".join(map(json.dumps, lines)), timeout=60)
+    answers = [answer for answer in map(json.loads, output.splitlines()) if isinstance(answer["id"], int)]
+    assert sorted(answer["id"] for answer in answers) == sorted(ids)
+    assert all("2 matches" in answer["result"]["content"][0]["text"] for answer in answers)
+    assert server.returncode == 0
+
+
+def test_an_unknown_tool_is_the_protocols_error_and_is_logged(server, tmp_path):
+    error = server.ask(request(1) | {"params": {"name": "evidence_write"}})["error"]
+    assert error["code"] == -32602
+    assert "evidence_list" in error["message"]
+    logged = json.loads((tmp_path / "log").read_text().splitlines()[-1])
+    assert (logged["tool"], logged["message"]) == ("evidence_write", error["message"])
+
+
+def test_a_client_that_stops_reading_ends_it_quietly(capfd, server):
+    server.stdout.close()
+    print(json.dumps(request(1)), file=server.stdin, flush=True)
+    assert server.wait(timeout=60) == 1
+    assert capfd.readouterr().err == ""
+
+
 def test_an_interrupt_ends_it(server):
     server.send_signal(signal.SIGINT)
     assert server.wait() == 130

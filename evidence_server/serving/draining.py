@@ -1,0 +1,86 @@
+"""Answering every request that came before the end of input.
+
+The `mcp` package cancels the requests in flight as soon as its input ends. So a script that writes its calls and
+closes the pipe would lose their answers. These two streams hold the end of input back until none is in flight.
+"""
+
+from collections import Counter
+from functools import partial
+from typing import Protocol
+
+import anyio
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
+from mcp import types
+from mcp.shared.message import ServerMessageMetadata, SessionMessage
+
+
+class _Source(Protocol):
+    async def receive(self) -> SessionMessage | Exception: ...
+    async def aclose(self) -> None: ...
+
+
+class _Sink(Protocol):
+    async def send(self, item: SessionMessage, /) -> None: ...
+    async def aclose(self) -> None: ...
+
+
+class InFlight:
+    """The requests that were read, and neither answered nor cancelled. A careless client may use an id twice."""
+
+    def __init__(self) -> None:
+        self._ids: Counter[types.RequestId | None] = Counter()
+        self._one_settled = anyio.Event()
+
+    def add(self, request_id: types.RequestId) -> None:
+        self._ids[request_id] += 1
+
+    async def settle(self, request_id: types.RequestId | None) -> None:
+        self._ids[request_id] -= 1
+        if self._ids[request_id] <= 0:
+            del self._ids[request_id]
+        self._one_settled.set()
+
+    async def wait_until_none(self) -> None:
+        while self._ids:
+            self._one_settled = anyio.Event()
+            await self._one_settled.wait()
+
+
+class Incoming(ObjectReceiveStream[SessionMessage | Exception]):
+    """The client's messages. The stream ends only when the input has ended and no request is in flight."""
+
+    def __init__(self, source: _Source, in_flight: InFlight) -> None:
+        self._source = source
+        self._in_flight = in_flight
+
+    async def receive(self) -> SessionMessage | Exception:
+        try:
+            item = await self._source.receive()
+        except anyio.EndOfStream:
+            await self._in_flight.wait_until_none()
+            raise
+        if isinstance(item, SessionMessage) and isinstance(item.message, types.JSONRPCRequest):
+            self._in_flight.add(item.message.id)
+            # A request that the client cancels gets no answer, and is reported through this hook instead.
+            settle = partial(self._in_flight.settle, item.message.id)
+            item.metadata = ServerMessageMetadata(on_request_unanswered=settle)
+        return item
+
+    async def aclose(self) -> None:
+        await self._source.aclose()
+
+
+class Outgoing(ObjectSendStream[SessionMessage]):
+    """The server's messages. An answer settles its request once the writer has it."""
+
+    def __init__(self, sink: _Sink, in_flight: InFlight) -> None:
+        self._sink = sink
+        self._in_flight = in_flight
+
+    async def send(self, item: SessionMessage) -> None:
+        await self._sink.send(item)
+        if isinstance(item.message, types.JSONRPCResponse | types.JSONRPCError):
+            await self._in_flight.settle(item.message.id)
+
+    async def aclose(self) -> None:
+        await self._sink.aclose()

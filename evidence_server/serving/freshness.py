@@ -1,0 +1,88 @@
+"""Telling an agent that the capture it reads is out of date.
+
+The server stays locked to its token, and only adds a note to the last line of each reply. A tool call may start a
+check, but passes nothing to it. No note means that a recent check found the source unchanged: a check that failed,
+or has not finished, is "unknown". Once the capture is stale, checking stops.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from evidence_server.answering.tools import Reply
+from evidence_server.escapes import shorten, size
+
+# An agent's calls come in bursts, which share one check. It runs several git processes.
+CHECK_INTERVAL_SECONDS = 2.0
+# Ample for a usual repository, and short enough that a slow one does not stall the agent.
+CHECK_WAIT_SECONDS = 1.0
+
+# Both fit in the room that `LIMITS.frame_bytes` leaves beside a page's longest first and last lines.
+STALE = "stale: the source changed; restart this server to see it"
+UNKNOWN = "freshness unknown: later edits may be missing here"
+
+
+@dataclass
+class _Check:
+    """One look at the source. `note` is what replies must say, and is final once `done` is set."""
+
+    started: float
+    note: str | None = UNKNOWN
+    done: threading.Event = field(default_factory=threading.Event)
+
+
+class Freshness:
+    """Paces the checks of one server. It is thread-safe, and runs one check at a time.
+
+    `has_moved` says whether the source differs from the capture, and raises if it cannot tell.
+    `warn` is given the cause of a failed check, unless the check before it failed in the same way.
+    """
+
+    def __init__(
+        self, has_moved: Callable[[], bool], warn: Callable[[str], None], clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._has_moved = has_moved
+        self._warn = warn
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._latest: _Check | None = None
+        self._last_failure: str | None = None
+
+    def note(self) -> str | None:
+        """What a reply must say now: `STALE`, `UNKNOWN` or nothing. It blocks for at most `CHECK_WAIT_SECONDS`."""
+        with self._lock:
+            if self._latest is None or self._is_outdated(self._latest):
+                self._latest = _Check(started=self._clock())
+                # A daemon thread, so that a git that hangs cannot keep the server from ending.
+                threading.Thread(target=self._run, args=(self._latest,), daemon=True).start()
+            check = self._latest
+        # The wait counts from the check's start, so a slow check delays one burst of calls and not each call.
+        check.done.wait(check.started + CHECK_WAIT_SECONDS - self._clock())
+        return check.note
+
+    def _is_outdated(self, check: _Check) -> bool:
+        if not check.done.is_set() or check.note == STALE:
+            return False
+        return self._clock() - check.started >= CHECK_INTERVAL_SECONDS
+
+    def _run(self, check: _Check) -> None:
+        try:
+            check.note = STALE if self._has_moved() else None
+            self._last_failure = None
+        except Exception as error:  # whatever went wrong, the note stays unknown and the call is answered
+            if str(error) != self._last_failure:
+                self._last_failure = str(error)
+                self._warn(f"cannot tell whether the capture is up to date: {error}")
+        finally:
+            check.done.set()
+
+
+def with_note(reply: Reply, note: str | None, page_bytes: int) -> Reply:
+    """The reply with the note at the end of its last line, within `page_bytes`. No other line changes."""
+    if note is None:
+        return reply
+    body, line_break, last_line = reply.text.rpartition("\n")
+    ending = f" | {note}"
+    room = page_bytes - size(body + line_break + ending)
+    return replace(reply, text=body + line_break + shorten(last_line, room) + ending)
