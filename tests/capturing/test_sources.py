@@ -14,19 +14,6 @@ from tests.support.replies import Captured
 from tests.support.repos import numbered
 
 
-@pytest.fixture
-def wrap_git(tmp_path, monkeypatch):
-    """Put shell commands in front of every start of the real git."""
-
-    def wrap(commands):
-        (tmp_path / "bin").mkdir()
-        (tmp_path / "bin/git").write_text(f'#!/bin/sh\n{commands}\nexec {shutil.which("git")} "$@"\n')
-        (tmp_path / "bin/git").chmod(0o755)
-        monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
-
-    return wrap
-
-
 def test_each_source_takes_its_own_part(repo):
     repo.commit({"root": "1\n"}).commit({"second": "2\n"}).commit({"third": "3\n"})
     repo.write({"staged": "4\n", "loose": "5\n"}).git("add", "staged")
@@ -183,6 +170,11 @@ def test_reaching_the_rename_limit_gets_a_notice(repo):
         ({"base": "HEAD~..HEAD"}, "--base A --head B"),
         ({"head": "HEAD"}, "--head needs --base"),
         ({"staged": True, "commit": "HEAD"}, "only one of"),
+        ({"staged": True, "uncommitted": True}, "only one of"),
+        ({"commit": "HEAD", "uncommitted": True}, "only one of"),
+        ({"commit": "HEAD", "base": "HEAD"}, "only one of"),
+        ({"base": "HEAD", "head": "HEAD", "staged": True}, "only one of"),
+        ({"base": "HEAD", "head": "HEAD", "uncommitted": True}, "only one of"),
         ({"context": -1}, "0 to 1000000"),
         ({"context": 1_000_001}, "0 to 1000000"),
     ],
