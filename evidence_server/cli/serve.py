@@ -49,7 +49,7 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
         # ends the process at once. Nothing is buffered.
         signal.signal(signal.SIGINT, lambda *_: os._exit(EXIT_CANCELLED))
         try:
-            anyio.run(server.serve, tools, page_bytes, freshness, record)
+            anyio.run(server.serve, tools, freshness, record)
         except* OSError as failures:
             exit_on_os_error(failures.exceptions[0])
 
@@ -68,6 +68,7 @@ def _freshness(options: SourceOptions, evidence: Evidence, events: Path | None) 
     source = GitSource(
         repo=Path(options.repo or "."),
         staged=options.staged,
+        uncommitted=options.uncommitted,
         commit=options.commit,
         base=options.base,
         head=options.head,

@@ -44,14 +44,12 @@ def _instructions(tools: Tools, freshness: Freshness | None) -> str:
     return "\n".join(lines)
 
 
-def _server(
-    tools: Tools, page_bytes: int, freshness: Freshness | None, record: Callable[[Event], None] | None
-) -> Server[Any]:
+def _server(tools: Tools, freshness: Freshness | None, record: Callable[[Event], None] | None) -> Server[Any]:
     def answer(call: types.CallToolRequestParams) -> Reply:
         reply = tools.call(call.name, call.arguments)
         if freshness is None or call.name not in TABLE:
             return reply
-        return with_note(reply, freshness.note(), page_bytes)
+        return with_note(reply, freshness.note(), tools.view.page_bytes)
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(
@@ -97,9 +95,7 @@ def _server(
     )
 
 
-async def serve(
-    tools: Tools, page_bytes: int, freshness: Freshness | None, record: Callable[[Event], None] | None
-) -> None:
+async def serve(tools: Tools, freshness: Freshness | None, record: Callable[[Event], None] | None) -> None:
     """Serve on standard input and output, on asyncio or trio, until the input ends and every request is answered.
 
     `freshness` is None for a source that cannot move, and `record` is None without an event log.
@@ -112,7 +108,7 @@ async def serve(
         error = types.ErrorData(code=types.INVALID_REQUEST, message=text)
         await outgoing.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=request, error=error)))
 
-    server = _server(tools, page_bytes, freshness, record)
+    server = _server(tools, freshness, record)
     lines = cast(anyio.AsyncFile[str], request_lines(sys.stdin.buffer, refuse))  # it is only iterated
     async with stdio_server(stdin=lines) as (incoming, outgoing):
         in_flight = InFlight()

@@ -14,7 +14,7 @@ import os
 import re
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from evidence_server.capturing.capture import capture
@@ -39,6 +39,7 @@ class GitSource:
 
     repo: Path
     staged: bool
+    uncommitted: bool
     commit: str | None
     base: str | None
     head: str | None
@@ -148,17 +149,9 @@ class Watcher:
         return _Fingerprint(commits, rows, tree.listing, sandbox.notices(), files)
 
     def _new_capture_differs(self) -> bool:
-        source = self._source
         with scratch(self._store) as folder:
             private_store = folder / "store"  # a store is locked to write in it, and `folder` is locked already
-            token = capture(
-                source.repo,
-                staged=source.staged,
-                base=source.base,
-                exclude=source.exclude,
-                context=source.context,
-                store=private_store,
-            )
+            token = capture(**asdict(self._source), store=private_store)
             if token == self._evidence.token:
                 return False
             new = open_evidence(token, store=private_store).manifest

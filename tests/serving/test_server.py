@@ -90,8 +90,9 @@ async def test_no_argument_reaches_another_capture_or_a_file_and_damage_is_an_er
 
 async def test_after_an_edit_every_reply_says_stale_and_keeps_its_page(edited, anyio_backend, tmp_path):
     edited.write({"long.txt": numbered("long", 3000)})
-    captured = Captured(edited)
-    async with connect("--repo", edited, "--events", tmp_path / "log", backend=anyio_backend) as client:
+    captured = Captured(edited, base="main", uncommitted=True)
+    source = ["--repo", edited, "--base", "main", "--uncommitted"]
+    async with connect(*source, "--events", tmp_path / "log", backend=anyio_backend) as client:
         edited.write({"later.txt": "later\n"})
         with anyio.fail_after(60):
             while (text := await call(client, "search", term="later")).endswith(UNKNOWN):

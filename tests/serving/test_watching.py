@@ -11,15 +11,17 @@ from evidence_server.serving import watching
 from evidence_server.serving.watching import GitSource, Watcher
 from tests.support.repos import numbered, snapshot
 
-NO_OPTIONS = {"staged": False, "commit": None, "base": None, "head": None, "context": None}
+NO_OPTIONS = {"staged": False, "uncommitted": False, "commit": None, "base": None, "head": None, "context": None}
 SOURCES = {
     "worktree": {},
     "staged": {"staged": True},
     "commit": {"commit": "HEAD"},
     "base": {"base": "main"},
+    "base uncommitted": {"base": "main", "uncommitted": True},
+    "base staged": {"base": "main", "staged": True},
 }
-ON_DISK = {"worktree"}
-STAGED = {"staged"}
+ON_DISK = {"worktree", "base uncommitted"}
+STAGED = {"staged", "base staged"}
 EVERY = set(SOURCES)
 
 
@@ -84,7 +86,10 @@ ACTIONS = {
     "stage": (lambda repo: repo.git("add", "dirty"), STAGED),
     "move into an excluded folder": (lambda repo: repo.git("mv", "clean", "vendor/clean"), ON_DISK | STAGED),
     "commit": (lambda repo: repo.git("commit", "-qm", "more"), EVERY),
-    "merge into the base": (lambda repo: repo.git("branch", "-f", "main", "HEAD"), {"base"}),
+    "merge into the base": (
+        lambda repo: repo.git("branch", "-f", "main", "HEAD"),
+        {"base", "base uncommitted", "base staged"},
+    ),
 }
 
 
