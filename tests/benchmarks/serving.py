@@ -3,11 +3,13 @@
 import random
 import re
 import sys
+import time
 from pathlib import Path
 
 from blake3 import blake3
 
 from evidence_server import capture, open_evidence
+from evidence_server.serving.freshness import CHECK_INTERVAL_SECONDS
 from tests.benchmarks.measure import MIB, Server, interleaved, timed
 from tests.support import EVIDENCE
 from tests.support.replies import accounted, page_count
@@ -68,3 +70,27 @@ def measure(inputs, table):
         paths, folders, rest = accounted(overview := big.call("evidence_list"))
         assert len(paths) + sum(folders.values()) + rest == len(open_evidence(tokens[0]).manifest.changes)
         table.ceiling("Overview of 30 MiB", page_count(overview), 1, "call")
+    measure_freshness(inputs, table)
+
+
+def measure_freshness(inputs, table):
+    """The Django change as uncommitted work, whose server checks that the working tree has not moved on."""
+    repo = inputs.django.clone(inputs.folder / "uncommitted")
+    repo.git("reset", "-q", "HEAD~")
+    stored = (EVIDENCE, "serve", "--manifest", capture(repo))
+    with Server(EVIDENCE, "serve", "--repo", repo) as watching, Server(*stored) as plain:
+
+        def listing(server):
+            return timed(lambda: server.call("evidence_list"))
+
+        def listing_after_a_pause():
+            time.sleep(CHECK_INTERVAL_SECONDS)
+            return listing(watching)
+
+        first = listing_after_a_pause()
+        table.ceiling("The first call on uncommitted Django, which captures it again", first * 1000, None, "ms")
+        (checking,) = interleaved(5, listing_after_a_pause)
+        table.ceiling("A later call that checks its freshness", checking * 1000, 500, "ms")
+        times = interleaved(300, lambda: listing(watching), lambda: listing(plain))
+        table.ratio("List between checks, against a stored capture", *times, 1.2)
+        assert watching.call("evidence_list").split("\n")[-1] == plain.call("evidence_list").split("\n")[-1]
