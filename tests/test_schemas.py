@@ -9,14 +9,16 @@ from evidence_bridge import StageResult, TurnEvent
 from evidence_server.answering.tools import TABLE
 from evidence_server.manifest import Manifest
 from evidence_server.serving.events import ServerEvent
+from evidence_server.source.source import TABLE as SOURCE_TABLE
 from tests.support import ROOT
 
 FOLDER = ROOT / "schemas"
+TABLES = TABLE | SOURCE_TABLE
 RECORDS = {"manifest": Manifest, "server-events": ServerEvent, "bridge-events": TurnEvent, "result": StageResult}
 
 
 def generate():
-    schemas = {name: tool.arguments.flat_schema() for name, tool in TABLE.items()}
+    schemas = {name: tool.arguments.flat_schema() for name, tool in TABLES.items()}
     schemas |= {name: TypeAdapter(record).json_schema(mode="serialization") for name, record in RECORDS.items()}
     return {f"{name}.json": json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
 
@@ -26,7 +28,7 @@ def test_the_committed_schemas_are_current():
 
 
 def test_every_tools_schema_is_flat_with_one_described_type_a_field():
-    for tool in TABLE.values():
+    for tool in TABLES.values():
         for field in tool.arguments.flat_schema()["properties"].values():
             assert field["type"] in ("string", "integer", "boolean")
             assert field["description"]

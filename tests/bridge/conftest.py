@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from evidence_bridge import StageOptions
+from evidence_bridge import StageOptions, review
+from evidence_bridge.cli.outcome import Gates, exit_status
 from evidence_server import capture, open_evidence
 from tests.support.model import ModelServer
 from tests.support.repos import numbered
@@ -51,11 +52,12 @@ def model(monkeypatch, tmp_path, runtimes):
 
 
 @pytest.fixture
-def stage(edited):
+def stage(request):
     """Run `draft` or `review` on the standard change, or on another capture."""
 
     def run(function, evidence=None, **options):
         if evidence is None:
+            edited = request.getfixturevalue("edited")
             evidence, options = open_evidence(capture(edited)), {"repo": edited} | options
         return asyncio.run(function(evidence, StageOptions(**options)))
 
@@ -69,3 +71,14 @@ def logged():
         return [event for event in events if not types or event["type"] in types]
 
     return read
+
+
+@pytest.fixture
+def gated(stage):
+    """A review's result, and the exit status that it gets under `--fail-on high --require-complete`."""
+
+    def run(evidence=None, **options):
+        result = stage(review, evidence, **options)
+        return result, exit_status(result, Gates("high", require_complete=True))
+
+    return run

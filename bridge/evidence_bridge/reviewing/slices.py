@@ -11,7 +11,6 @@ from evidence_bridge.reviewing import prompts
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.reviewing.planning import Assignment, Plan
 from evidence_bridge.reviewing.statements import Statements, read_statements
-from evidence_bridge.stages.answers import Exchange
 from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.records import Fault, SliceRecord, Verdict
 from evidence_bridge.stages.runner import Workspace
@@ -42,7 +41,7 @@ async def run_slices(
 
     async def review_one(assignment: Assignment, session_id: str) -> None:
         conversation = workspace.conversation(
-            session_id, _find_fault, scope=assignment.scope, required=assignment.costs
+            session_id, read_statements, scope=assignment.scope, required=assignment.costs
         )
         fault: Fault | None = _INTERRUPTED
         try:
@@ -55,8 +54,8 @@ async def run_slices(
         finally:
             with anyio.CancelScope(shield=True):
                 start = plan.start.slices[assignment.index]
-                record = await anyio.to_thread.run_sync(_record, start, conversation, placer, fault)
-                await keep(assignment.index, record)
+                record = await _record(start, conversation, placer)
+                await keep(assignment.index, replace(record, fault=fault))
         if len(session_ids) > 1:
             if fault:
                 workspace.setup.emit(Failed(session=session_id, code=fault.code, message=fault.message))
@@ -88,29 +87,24 @@ def _most_telling(faults: dict[int, EvidenceError], plan: Plan) -> EvidenceError
     return EvidenceError(faults[index].code, f"{which}: {faults[index].message}")
 
 
-async def _converse(conversation: Conversation, prompt: str) -> None:
+async def _converse(conversation: Conversation[Statements], prompt: str) -> None:
     await _ask(conversation, prompt)
     if unread := conversation.delivery.unread:
         await _ask(conversation, prompts.reminder(unread))
 
 
-async def _ask(conversation: Conversation, prompt: str) -> None:
-    await conversation.ask(prompt)
-    statements = read_statements(conversation.exchanges)
+async def _ask(conversation: Conversation[Statements], prompt: str) -> None:
+    statements = await conversation.ask(prompt)
     if not statements.valid:
         raise conversation.explained(EvidenceError("invalid_output", statements.fault or "the answer is not valid"))
 
 
-def _find_fault(exchanges: Sequence[Exchange]) -> str | None:
-    return read_statements(exchanges).fault
-
-
-def _record(start: SliceRecord, conversation: Conversation, placer: Placer, fault: Fault | None) -> SliceRecord:
+async def _record(start: SliceRecord, conversation: Conversation[Statements], placer: Placer) -> SliceRecord:
     """What a session read and stated, added to the findings that its slice began with."""
     delivery, listener = conversation.delivery, conversation.session.listener
-    statements = read_statements(conversation.exchanges)
+    statements = await conversation.reading()
     masked = delivery.masked
-    placed = [placer.place(finding, masked) for finding in statements.findings]
+    placed = await anyio.to_thread.run_sync(lambda: [placer.place(finding, masked) for finding in statements.findings])
     required = set(start.required)
     return replace(
         start,
@@ -123,7 +117,6 @@ def _record(start: SliceRecord, conversation: Conversation, placer: Placer, faul
         places=list(dict.fromkeys([*start.places, *(place for _, place in placed)])),
         unreadable=list(statements.unreadable),
         verdict=_verdict(statements),
-        fault=fault,
     )
 
 

@@ -1,6 +1,7 @@
 """The draft stage: commit and pull-request text from one session, which must have read some of the change."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from evidence_bridge.stages import coverage
 from evidence_bridge.stages.answers import Exchange, read_publication
@@ -18,6 +19,14 @@ from evidence_server.host import Capture
 _REMINDER = "You have not read any of the change. Read it with evidence_read, then give your answer again."
 
 
+@dataclass(frozen=True)
+class _Reply:
+    """The model's latest reply: a publication, or why it is none."""
+
+    publication: Publication | None
+    fault: str | None
+
+
 async def draft(evidence: Evidence, options: StageOptions | None = None) -> StageResult:
     """Have a model write commit and pull-request text. A failure is a result too."""
     stage = Stage("draft", evidence, options or StageOptions())
@@ -29,7 +38,7 @@ async def draft(evidence: Evidence, options: StageOptions | None = None) -> Stag
         nonlocal delivery, publication
         session_id = new_session_id()
         stage.announce([PlannedSession(session_id, list(range(1, workspace.capture.chunk_count + 1)))])
-        conversation = workspace.conversation(session_id, _find_fault)
+        conversation = workspace.conversation(session_id, _read)
         delivery = conversation.delivery
         async with conversation.session.opened():
             publication = await _converse(conversation, workspace)
@@ -42,7 +51,7 @@ async def draft(evidence: Evidence, options: StageOptions | None = None) -> Stag
     return stage.result(stage.error, output=None if stage.error else publication, coverage=read)
 
 
-async def _converse(conversation: Conversation, workspace: Workspace) -> Publication:
+async def _converse(conversation: Conversation[_Reply], workspace: Workspace) -> Publication:
     publication = await _ask(conversation, workspace.briefing.first_prompt())
     if _has_read(conversation.delivery, workspace.capture):
         return publication
@@ -54,12 +63,11 @@ async def _converse(conversation: Conversation, workspace: Workspace) -> Publica
     )
 
 
-async def _ask(conversation: Conversation, prompt: str) -> Publication:
-    await conversation.ask(prompt)
-    try:
-        return _latest_publication(conversation.exchanges)
-    except EvidenceError as error:
-        raise conversation.explained(error) from None
+async def _ask(conversation: Conversation[_Reply], prompt: str) -> Publication:
+    reply = await conversation.ask(prompt)
+    if reply.publication is None:
+        raise conversation.explained(EvidenceError("invalid_output", str(reply.fault)))
+    return reply.publication
 
 
 def _has_read(delivery: Delivery, capture: Capture) -> bool:
@@ -69,14 +77,9 @@ def _has_read(delivery: Delivery, capture: Capture) -> bool:
     return any(not capture.owner(number).generated for number in delivery.delivered)
 
 
-def _latest_publication(exchanges: Sequence[Exchange]) -> Publication:
+def _read(exchanges: Sequence[Exchange]) -> _Reply:
     messages = exchanges[-1].messages
-    return read_publication(messages[-1] if messages else "")
-
-
-def _find_fault(exchanges: Sequence[Exchange]) -> str | None:
     try:
-        _latest_publication(exchanges)
+        return _Reply(read_publication(messages[-1] if messages else ""), None)
     except EvidenceError as error:
-        return error.message
-    return None
+        return _Reply(None, error.message)

@@ -11,7 +11,7 @@ import anyio.to_thread
 
 from evidence_bridge.stages.answers import Exchange
 from evidence_bridge.stages.briefing import Briefing, brief
-from evidence_bridge.stages.conversation import Conversation
+from evidence_bridge.stages.conversation import Conversation, R
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.result import Conventions, LogFile, StageName, StageResult
 from evidence_bridge.tools.budget import BELOW_COMPACTION, Budget
@@ -50,11 +50,11 @@ class Workspace:
     def conversation(
         self,
         session_id: str,
-        find_fault: Callable[[Sequence[Exchange]], str | None],
+        read: Callable[[Sequence[Exchange]], R],
         *,
         scope: Sequence[int] | None = None,
         required: Mapping[int, int] | None = None,
-    ) -> Conversation:
+    ) -> Conversation[R]:
         """A session that has yet to be opened. `required` are the chunks that it must read, with their tokens."""
         model = self.setup.model
         delivery = Delivery(Reader.for_stage(self.capture, scope), required)
@@ -67,7 +67,7 @@ class Workspace:
             source=self.source,
             pace=Pace(min(chunks, model.prompt_limit // _SMALLEST_CHUNK_TOKENS)),
         )
-        return Conversation(Session(self.setup, session_id, self.briefing.system, toolbox), delivery, find_fault)
+        return Conversation(Session(self.setup, session_id, self.briefing.system, toolbox), delivery, read)
 
 
 class Stage:

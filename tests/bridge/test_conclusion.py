@@ -1,0 +1,180 @@
+"""The one function that decides `complete`, on made-up manifests and records. No runtime is needed."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import TypeAdapter
+
+from evidence_bridge import Finding
+from evidence_bridge.reviewing.conclusion import Terms, conclude
+from evidence_bridge.reviewing.findings import as_reported, mark_repeated, own_summary
+from evidence_bridge.reviewing.planning import required_chunks
+from evidence_bridge.stages.records import Anchor, Fault, Place, SliceRecord, Verdict
+from evidence_bridge.tools.masking import MaskedLine
+from evidence_server.manifest import Change, Chunk, Manifest, Patch, Source
+
+CLEAN = Verdict(complete=True, limitations=[], summary="Read.")
+CHUNK = Chunk(0, 1, 1, 1, "", 1, "")
+
+
+def manifest_of(*changes):
+    return Manifest(1, Source("patch"), Patch(0, ""), [], list(changes))
+
+
+def text(path, chunks=1, labels=()):
+    return Change(path, "modified", chunks=[CHUNK] * chunks, labels=list(labels))
+
+
+def concluded(manifest, records):
+    return conclude(
+        manifest, Terms(required=required_chunks(manifest, include_generated=False), max_sessions=32), records
+    )
+
+
+FINDINGS = st.builds(
+    Finding,
+    body=st.sampled_from(["Wrong.", "wrong", "Slow."]),
+    path=st.sampled_from(["f0", "f1", "elsewhere"]),
+    line=st.sampled_from([None, 1, 2]),
+    side=st.just("new"),
+    severity=st.sampled_from([None, "low", "medium", "high"]),
+)
+
+
+@st.composite
+def clean_reviews(draw):
+    """A manifest, and slices that read all of it, with any findings."""
+    sizes = draw(st.lists(st.integers(1, 3), min_size=1, max_size=5))
+    manifest = manifest_of(
+        *(text(f"f{index}", size) for index, size in enumerate(sizes)), text("x.lock", 1, ["generated"])
+    )
+    slices = {}
+    for number in range(1, sum(sizes) + 1):
+        slices.setdefault(draw(st.integers(0, 3)), []).append(number)
+    records = [
+        SliceRecord(
+            required=part, delivered=part, verdict=CLEAN, tool_calls=1, findings=draw(st.lists(FINDINGS, max_size=3))
+        )
+        for part in slices.values()
+    ]
+    return manifest, records
+
+
+FLAWS = {
+    "never ran": lambda record: SliceRecord(required=record.required, findings=record.findings),
+    "failed after answering": lambda record: replace(record, fault=Fault("stalled", "silence")),
+    "missed a chunk": lambda record: replace(record, delivered=record.delivered[1:]),
+    "was given too little": lambda record: replace(record, required=record.required[1:]),
+    "swallowed": lambda record: replace(record, masked=[MaskedLine("f0", "new", 1, record.required[0], True)]),
+    "compacted": lambda record: replace(record, history_losses=["compacted"]),
+    "truncated": lambda record: replace(record, history_losses=["truncated"]),
+    "cut": lambda record: replace(record, history_losses=["prompt_cut"]),
+    "unreadable": lambda record: replace(record, unreadable=['{"body": "Bad']),
+    "doubts": lambda record: replace(record, verdict=Verdict(False, ["Unsure."], "")),
+}
+
+
+@given(clean_reviews())
+def test_a_review_with_no_flaw_is_complete(review):
+    conclusion = concluded(*review)
+    assert conclusion.complete
+    assert conclusion.limitations == ["Generated and not read (1 path): x.lock"]
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+@given(clean_reviews(), st.data())
+def test_any_flaw_in_any_slice_makes_it_incomplete_whatever_the_others_read(flaw, review, data):
+    manifest, records = review
+    everything = sorted(number for record in records for number in record.required)
+    index = data.draw(st.integers(0, len(records) - 1))
+    flawed = FLAWS[flaw](records[index])
+    records = [replace(record, delivered=everything) for record in records]
+    records[index] = flawed
+    output = concluded(manifest, records).review()
+    assert not output.complete
+    assert "Generated" not in output.limitations[0]
+
+
+@settings(max_examples=300)
+@given(clean_reviews(), st.sampled_from(list(FLAWS)))
+def test_no_finding_is_lost_or_lowered(review, flaw):
+    manifest, records = review
+    output = concluded(manifest, [FLAWS[flaw](records[0]), *records[1:]]).review()
+    for stated in (finding for record in records for finding in record.findings):
+        alike = [
+            kept.rank
+            for kept in (*output.findings, *output.unplaced)
+            if (kept.path, kept.line, kept.body[1:4]) == (stated.path, stated.line, stated.body[1:4])
+        ]
+        assert len(alike) == 1
+        assert alike[0] >= stated.rank
+    assert all(finding.body in output.summary for finding in output.unplaced)
+    assert own_summary(output) in ("Read.", "")
+
+
+@given(clean_reviews(), st.sampled_from(list(FLAWS)))
+def test_records_conclude_the_same_after_being_saved(review, flaw):
+    manifest, records = review
+    records[0] = FLAWS[flaw](records[0])
+    adapter = TypeAdapter(list[SliceRecord])
+    assert concluded(manifest, adapter.validate_json(adapter.dump_json(records))) == concluded(manifest, records)
+
+
+def test_no_slices_are_no_review():
+    assert not concluded(manifest_of(text("uv.lock", labels=["generated"])), []).complete
+
+
+@pytest.mark.parametrize(
+    ("change", "complete"),
+    [
+        (Change("logo.PNG", "added", binary=True), True),
+        (Change("locale/de.mo", "modified", binary=True), True),
+        (Change("tool.exe", "deleted", binary=True), True),
+        (Change("tool.exe", "renamed", "old.exe"), True),
+        (Change("tool.exe", "added", labels=["excluded"]), True),
+        (Change("film.mp4", "added", labels=["lfs-pointer"]), True),
+        (Change("tool.exe", "added", labels=["lfs-pointer"]), False),
+        (Change("run.sh", "modified", binary=True), False),
+        (Change("png", "added", binary=True), False),
+        (Change("a.png/run", "added", binary=True), False),
+        (Change("a.min.js", "modified", binary=True, labels=["generated"]), False),
+        (Change("a.py", "modified", labels=["withheld"]), False),
+        (Change("a.py", "modified", labels=["unreadable"]), False),
+    ],
+)
+def test_what_the_capture_lacks(change, complete):
+    conclusion = concluded(manifest_of(text("f"), change), [SliceRecord(required=[1], delivered=[1], verdict=CLEAN)])
+    assert conclusion.complete == complete
+    assert complete or change.path in conclusion.limitations[0]
+
+
+def test_generated_files_are_required_only_when_they_are_the_whole_change():
+    generated = [text("a.pb.go", labels=["generated"]), text("uv.lock", labels=["generated"])]
+    assert required_chunks(manifest_of(text("f"), *generated), include_generated=False) == {1}
+    assert required_chunks(manifest_of(text("f", 0), *generated), include_generated=False) == {1}
+    assert required_chunks(manifest_of(*generated), include_generated=True) == {1, 2}
+
+
+def on_a_line(body, severity, line, text_hash="same"):
+    finding = Finding(body=body, path="f", line=line, side="new", severity=severity)
+    key = {"path": "f", "side": "new", "line": line, "source_line": None}
+    return finding, Place(**key, text_hash=text_hash, in_github_diff=True, anchor=Anchor("f", line))
+
+
+@pytest.mark.parametrize(
+    ("now", "repeated"),
+    [
+        ([("Reworded.", "medium", 40)], [True]),
+        ([("Old.", "low", 40)], [True]),
+        ([("Old.", "high", 40)], [False]),
+        ([("Old.", "medium", 4, "edited")], [False]),
+        ([("New.", "medium", 4), ("Old.", "medium", 4)], [False, True]),
+        ([("Old.", "medium", 4), ("Old.", "medium", 9)], [True, False]),
+    ],
+)
+def test_repeats_pair_one_to_one_by_the_lines_text(now, repeated):
+    finding, place = on_a_line("Old.", "medium", 4)
+    findings, places = zip(*(on_a_line(*each) for each in now), strict=True)
+    assert [each.repeated for each in mark_repeated(findings, places, as_reported([finding], [place]))] == repeated

@@ -1,0 +1,154 @@
+"""Code that the model never saw makes a review incomplete, and ordinary changes do not."""
+
+import pytest
+
+from evidence_bridge import draft
+from evidence_bridge.tools.budget import Budget
+from evidence_bridge.tools.masking import MASK, compare
+from evidence_server.host import Capture, Reader
+from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
+from tests.support.replies import Captured
+from tests.support.repos import addition, numbered
+
+HIDDEN = {
+    "behind a comment": ("run.py", '# password="\nimport os\nos.system(x)\nprint("done")\n', "A mask for"),
+    "behind innocent code": ("run.py", 'dsn = " password=" + p\nconnect(dsn)\nprint("done")\n', "A mask for"),
+    "the start of the next line": ("run.py", '# password="\nos.system(x); print("done")\n', "A mask for"),
+    "a NUL in a script": ("run.sh", b"#!/bin/sh\n#\0\nrm -r x\n", "Binary content"),
+    "a script in UTF-16": ("run.ps1", "Remove-Item x\r\n".encode("utf-16"), "Binary content"),
+}
+
+
+@pytest.mark.parametrize("case", HIDDEN)
+def test_hidden_code_fails_the_gate_and_the_limitation_names_the_path_and_the_cure(edited, model, gated, case):
+    path, content, cause = HIDDEN[case]
+    edited.write({path: content})
+    model.plays(reader(reviewed()))
+    result, status = gated()
+    assert status == 3
+    (limitation,) = [text for text in result.output.limitations if text.startswith(cause)]
+    assert path in limitation
+    assert "--exclude" in limitation
+
+
+ORDINARY = {
+    "a new picture": {"new.png": b"\x89PNG\0"},
+    "a message catalogue": {"de.mo": b"\xde\x12\x04\x95\0"},
+    "a deleted binary": {"tool.bin": None},
+    "a value masked in its line": {"login.py": "def login(password=None):\n    return 1\n"},
+    "a mask that takes only a line's number": {"doc.py": "# send it as Bearer\n    send(it)\n"},
+    "rows of stars": {"a.c": "/*************\n ******\n */\nf(password=None);\n/*******/\n"},
+    "a lock file": {"uv.lock": 'password="\nlocked\n"\n'},
+}
+
+
+@pytest.mark.parametrize("case", ORDINARY)
+def test_an_ordinary_change_passes(repo, model, gated, case):
+    repo.commit({"tool.bin": b"\0"}).write(ORDINARY[case])
+    model.plays(reader(reviewed()))
+    result, status = gated(Captured(repo).evidence)
+    assert status == 0, result.output.limitations
+
+
+@pytest.mark.parametrize("name", ["api.pb.go", "api_pb2.py", "app.min.js"])
+def test_a_new_file_with_a_generated_name_must_be_read(edited, model, gated, name):
+    edited.write({name: "run(x)\n"})
+    model.plays(Step(calls=[("evidence_read", {"path": path}) for path in ("src", "notes.txt")]), reviewed())
+    result, status = gated()
+    assert status == 3
+    assert result.output.limitations[0].startswith(f"Not read (1 path): {name}")
+
+
+def test_a_change_of_generated_files_alone_must_be_read(repo, model, gated):
+    repo.commit({"api.pb.go": "one\n", "uv.lock": "one\n"}).write({"api.pb.go": "two\n", "uv.lock": "two\n"})
+    model.plays(reviewed())
+    assert gated(Captured(repo).evidence)[0].output.limitations[0].startswith("Not read (1 path): api.pb.go")
+
+
+def test_a_compacted_history_makes_it_incomplete(edited, model, gated, logged, monkeypatch):
+    monkeypatch.setattr(Budget, "refusal", lambda *_: None)  # as if every estimate had been far too low
+    edited.commit({"long.txt": numbered("some words", 9000)}).write({"notes.txt": "changed\n"})
+    pages = iter(range(1, 100))
+
+    def look_round(request):
+        if not request.tools or "summar" in request.prompts[-1][:400].lower():
+            return say("A summary.")
+        page = next(pages)
+        if page == 1:
+            return use("evidence_read")
+        return use("source_read", path="long.txt", page=page) if page < 16 else reviewed()
+
+    model.plays(look_round)
+    result, status = gated(max_prompt_tokens=32_000)
+    assert logged(result, "compacted")
+    assert result.coverage.unread == []
+    assert status == 3
+    assert result.output.limitations[0].startswith("The runtime shortened a session's history")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cut"),
+    [
+        ({"input_tokens": 4096}, {"input_tokens": 4096}, True),
+        ({"input_tokens": 3000}, {"input_tokens": 2050}, True),
+        ({"input_tokens": 3000}, {"input_tokens": 3000, "cached_tokens": 2900}, True),
+        ({"input_tokens": 1000}, {"input_tokens": 1500}, False),
+        ({"input_tokens": 1000}, {"input_tokens": 500, "cached_tokens": 1000}, False),
+        ({"input_tokens": 0}, {"input_tokens": 0}, False),
+    ],
+    ids=["stays", "halves", "stays, cached", "a frugal tokenizer", "counts the cache apart", "does not count"],
+)
+def test_a_provider_that_cuts_the_prompt(model, gated, before, after, cut):
+    evidence = Captured(patch=addition(b"f", numbered("a row", 400).encode())).evidence
+    model.plays(Step(calls=[("evidence_read", {})], **before), say(reviewed().text, **after))
+    result, status = gated(evidence)
+    assert 4096 < len(model.last.results[0]) < 8000
+    assert status == (3 if cut else 0)
+    assert any("OLLAMA_CONTEXT_LENGTH" in text for text in result.output.limitations) == cut
+
+
+def test_a_small_addition_says_nothing_of_a_cut(model, gated):
+    model.plays(Step(calls=[("evidence_read", {})], input_tokens=50), say(reviewed().text, input_tokens=50))
+    assert gated()[1] == 0
+
+
+def test_a_swallowed_line_is_not_taken_for_another_files_line_of_that_number():
+    patch = addition(b"a", b'password="\nrun(x)') + addition(b"b", b'"\nf(password=None)')
+    capture = Capture(Captured(patch=patch).evidence)
+    reply = Reader.for_stage(capture).call("evidence_read", {})
+    start, stop = reply.text.index('password="'), reply.text.index('1+"') + 3
+    received = (reply.text[:start] + MASK + reply.text[stop:]).replace("password=None)", MASK)
+    first, second = compare(capture, reply, received)
+    assert {(line.line, line.swallowed) for line in first.masked} == {(1, False), (2, True)}
+    assert (first.arrived, second.arrived) == (True, False)
+
+
+def test_a_folded_edit_is_unseen_if_a_mask_swallows_its_reference(repo, model, gated):
+    names = ["a.py", "b.py", "c.py"]
+    repo.commit({name: numbered(name, 60) for name in names})
+    edit = "a fairly long line that replaces the twentieth in every one of these files, so that it is worth folding\n"
+    repo.write({name: numbered(name, 60).replace(f"{name} 20\n", f"{name} 20\n{edit * 3}") for name in names})
+    hiding = (repo / "c.py").read_text().replace("c.py 5\n", 'c.py 5\n# password="\n') + '# "\n'
+    model.plays(reader(reviewed()))
+    result, status = gated(Captured(repo.write({"c.py": hiding})).evidence)
+    assert result.coverage.folded == 3
+    assert status == 3
+    assert {22, 23, 24} <= set(result.coverage.masked[0].lines)
+
+
+def test_a_draft_that_reads_nothing_is_reminded_once_and_fails(model, stage):
+    model.plays(say(PUBLICATION))
+    result = stage(draft)
+    assert (result.outcome, result.output, len(model.requests)) == ("failed", None, 2)
+    assert result.error.startswith("nothing_read: ")
+    assert "never called a tool" in result.error
+
+
+def test_a_reminded_draft_can_finish(model, stage):
+    model.plays(say(PUBLICATION), use("evidence_read"), say(PUBLICATION | {"title": "Informed"}))
+    assert stage(draft).output.title == "Informed"
+
+
+def test_a_draft_of_no_hand_written_text_need_read_none(repo, model, stage):
+    model.plays(say(PUBLICATION))
+    assert stage(draft, Captured(repo.write({"uv.lock": "x\n", "a.png": b"\0"})).evidence).outcome == "completed"
