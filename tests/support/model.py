@@ -1,16 +1,22 @@
-"""A scripted chat-completions server on loopback: the only part of a Copilot test that is not real."""
+"""A scripted model server on loopback. With the mock of GitHub, it is all of a Copilot test that is not real."""
 
 import json
+import os
 import re
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
+from urllib.parse import urlsplit
 
-from tests.support import PEERS
+from tests.support import PEERS, wire
+from tests.support.wire import text_of as text_of
 
 
 def runtime_path():
+    """The small runtime, unless tests/full-cli names another."""
+    if other := os.environ.get("EVIDENCE_TEST_RUNTIME"):
+        return other
     found = next(PEERS.glob("node_modules/@github/copilot-sdk-*/prebuilds/*/copilot-runtime"), None)
     assert found, "the Copilot runtime is not installed; tests/run installs it"
     return str(found)
@@ -21,7 +27,9 @@ class Step:
     """One answer of the model. `stall` holds the stream open; `drip` spaces the text's characters in time.
 
     `input_tokens` is the whole input that the server reports, by default a quarter of the request's bytes.
-    `cached_tokens` is the part of it that is reported as read from a cache.
+    `cached_tokens` is the part of it that was read from a cache, and `newly_cached_tokens` the part written to one.
+    `more` are further messages of the same answer, each after some reasoning. With a `status` other than 200,
+    `text` is the error's message and `error` holds its other fields.
     """
 
     text: str = ""
@@ -33,6 +41,14 @@ class Step:
     drip: float = 0
     input_tokens: int | None = None
     cached_tokens: int = 0
+    newly_cached_tokens: int = 0
+    more: list = field(default_factory=list)
+    error: dict = field(default_factory=dict)
+    nano_aiu: int = 0
+
+    @property
+    def texts(self):
+        return [self.text, *self.more]
 
 
 def say(answer, **options):
@@ -43,23 +59,19 @@ def use(tool, **arguments):
     return Step(calls=[(tool, arguments)])
 
 
-def text_of(message):
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-
-
 class Request:
-    """What the model server received."""
+    """What the model server received. `format` is its key in `wire.FORMATS`."""
 
-    def __init__(self, body):
+    def __init__(self, body, format="completions"):
         self.body = body
-        self.tools = [tool["function"]["name"] for tool in body.get("tools", [])]
-        by_role = lambda *roles: [text_of(m) for m in body["messages"] if m["role"] in roles]  # noqa: E731
-        self.system = "\n".join(by_role("system", "developer"))
-        self.prompts = by_role("user")
-        results = [message for message in body["messages"] if message["role"] == "tool"]
-        self.results = [text_of(m) for m in sorted(results, key=lambda m: int(m["tool_call_id"].removeprefix("call_")))]
-        self.step = len(by_role("assistant"))
+        self.format = format
+        conversation = wire.FORMATS[format].read(body)
+        self.tools = conversation.tools
+        self.system = "\n".join(conversation.system)
+        self.prompts = conversation.prompts
+        calls = sorted(conversation.results, key=lambda call: int(call.removeprefix("call_")))
+        self.results = [conversation.results[call] for call in calls]
+        self.step = conversation.steps
 
 
 class ModelServer:
@@ -68,7 +80,7 @@ class ModelServer:
         self.closing = threading.Event()
         self.ids = count(1)
         self._script = None
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), ModelHandler)
         self._http.model = self
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
@@ -100,68 +112,63 @@ class ModelServer:
         self._http.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class ModelHandler(BaseHTTPRequestHandler):
+    """Answers for `server.model`, in the format that the request's path names."""
+
     def log_message(self, *_):
         pass
 
     def do_POST(self):
-        model, raw = self.server.model, self.rfile.read(int(self.headers["Content-Length"]))
-        request = Request(json.loads(raw))
+        model = self.server.model
+        raw = self.rfile.read(int(self.headers["Content-Length"]))
+        request = Request(json.loads(raw), urlsplit(self.path).path.rpartition("/")[2])
         request.headers = self.headers
+        request.tokens = len(raw) // 4
         step = model.answer(request)
-        calls = [
-            {
-                "index": index,
-                "id": f"call_{next(model.ids)}",
-                "type": "function",
-                "function": {"name": name, "arguments": json.dumps(arguments)},
-            }
-            for index, (name, arguments) in enumerate(step.calls)
-        ]
-        finish = step.finish or ("tool_calls" if calls else "stop")
-        input_tokens = len(raw) // 4 if step.input_tokens is None else step.input_tokens
-        usage = {"prompt_tokens": input_tokens, "completion_tokens": 7, "total_tokens": input_tokens + 7}
-        if step.cached_tokens:
-            usage["prompt_tokens_details"] = {"cached_tokens": step.cached_tokens}
-        message = {"role": "assistant", **({"tool_calls": calls} if calls else {})}
+        if step.input_tokens is None:
+            step = replace(step, input_tokens=request.tokens)
+        calls = [wire.Call(f"call_{next(model.ids)}", name, json.dumps(arguments)) for name, arguments in step.calls]
+        format = wire.FORMATS[request.format]
         try:
             if step.status != 200:
-                self._start(step.status, "application/json")
-                self.wfile.write(json.dumps({"error": {"message": step.text or "scripted failure"}}).encode())
+                self.send_json(step.status, {"error": {"message": step.text or "scripted failure"} | step.error})
             elif request.body.get("stream"):
-                self._stream(step, message, finish, usage)
+                self._stream(step, list(format.stream(step, calls)))
             else:
-                self._start(200, "application/json")
-                choice = {"index": 0, "message": message | {"content": step.text}, "finish_reason": finish}
-                self.wfile.write(
-                    json.dumps({"id": "c", "model": "scripted", "choices": [choice], "usage": usage}).encode()
-                )
-        except ConnectionError:
+                self.send_json(200, format.whole(step, calls))
+        except OSError:
             pass  # the turn was aborted
 
-    def _start(self, status, content_type):
+    def send_json(self, status, body):
+        data = json.dumps(body).encode()
+        self._start(status, {"Content-Type": "application/json", "Content-Length": len(data)})
+        self.wfile.write(data)
+
+    def _start(self, status, headers):
         self.send_response(status)
-        self.send_header("Content-Type", content_type)
-        self.send_header("Retry-After", "0")
+        for name, value in (headers | {"Retry-After": 0}).items():
+            self.send_header(name, value)
         self.end_headers()
 
-    def _stream(self, step, message, finish, usage):
-        def send(delta, finish=None, **extra):
-            choice = {"index": 0, "delta": delta, "finish_reason": finish}
-            chunk = {"id": "c", "object": "chat.completion.chunk", "model": "scripted", "choices": [choice], **extra}
-            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
-
+    def _stream(self, step, events):
         closing = self.server.model.closing
-        self._start(200, "text/event-stream")
-        send(message | ({"reasoning_content": step.reasoning} if step.reasoning else {}))
-        for piece in step.text if step.drip else filter(None, [step.text]):
-            send({"content": piece})
+        *pieces, last = events
+        self._start(200, {"Content-Type": "text/event-stream"})
+        for event in pieces:
+            self._send_event(event)
             closing.wait(step.drip)
         if step.stall:
             closing.wait(120)
             return
-        send({}, finish, usage=usage)
-        self.wfile.write(b"data: [DONE]\n\n")
+        if step.nano_aiu:
+            last["copilot_usage"] = {"total_nano_aiu": step.nano_aiu, "token_details": []}
+        self._send_event(last)
+        if "type" not in last:
+            self.wfile.write(b"data: [DONE]\n\n")
+
+    def _send_event(self, event):
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
 
 PUBLICATION = {"commitMessage": "Compute the total\n\nIt was missing.", "title": "Compute it", "description": "Why."}
