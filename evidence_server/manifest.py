@@ -52,17 +52,25 @@ class Change:
 
     @property
     def generated(self) -> bool:
+        """Whether it was labelled as a lock file or a generator's output when it was captured."""
         return "generated" in self.labels
 
     @property
     def left_out(self) -> str | None:
         """Why content that changed is not in the patch, in one word."""
-        return next((label for label in self.labels if label in LEFT_OUT), "binary" if self.binary else None)
+        for label in self.labels:
+            if label in LEFT_OUT:
+                return label
+        return "binary" if self.binary else None
 
 
 @dataclass(slots=True)
 class Source:
-    """What was compared. `subjects` are those of the newest of its `commits`, oldest first."""
+    """What was compared. `subjects` are those of the newest of its `commits`, oldest first.
+
+    The working tree and the index have no `head`. Their `base` is HEAD, or a merge base that lies
+    `commits` behind it.
+    """
 
     kind: Kind
     base: str | None = None
@@ -91,11 +99,11 @@ class Manifest:
 
     def encode(self) -> bytes:
         """JSON with one change a line, so that an agent with only grep can use it."""
-        dump = json.JSONEncoder(
-            ensure_ascii=False,
-            separators=(",", ":"),
-            default=lambda record: {name: getattr(record, name) for name in record.__slots__},
-        ).encode
-        head = dump({name: getattr(self, name) for name in ("version", "source", "patch", "notices")})
+        dump = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_dict).encode
+        opening = dump({"version": self.version, "source": self.source, "patch": self.patch, "notices": self.notices})
         rows = ",\n".join(map(dump, self.changes))
-        return f'{head[:-1]},"changes":[\n{rows}\n]}}\n'.encode()
+        return f'{opening.removesuffix("}")},"changes":[\n{rows}\n]}}\n'.encode()
+
+
+def _as_dict(record: Chunk | Change | Source | Patch) -> dict[str, object]:
+    return {name: getattr(record, name) for name in record.__slots__}

@@ -16,13 +16,20 @@ from evidence_server.limits import LIMITS
 from evidence_server.manifest import Chunk
 
 _HEADER = re.compile(b"\n" + HUNK_HEADER.pattern)
+# The bytes that a reply shows as they are.
 _PLAIN = bytes([9, 10, *range(32, 127)])
 _MARKERS: dict[bytes, Literal[" ", "+", "-"]] = {b" ": " ", b"+": "+", b"-": "-"}
 
 
+def first_hunk(section: bytes) -> int:
+    """The offset of a section's first hunk, or of its end if it has none."""
+    found = section.find(b"\n@@ ")
+    return found + 1 if found >= 0 else len(section)
+
+
 def cut(section: bytes) -> Iterator[Chunk]:
     """The chunks of a section's hunks, with offsets from the section's start."""
-    start = section.find(b"\n@@ ") + 1 or len(section)
+    start = first_hunk(section)
     old = new = 0
     continues: Literal["", " ", "+", "-"] = ""
     while start < len(section):
@@ -34,14 +41,19 @@ def cut(section: bytes) -> Iterator[Chunk]:
             continue
         lines = b"\n" + continues.encode() + piece
         continues = ""
-        if header := _HEADER.match(lines, max(lines.rfind(b"\n@@ "), 0)):
-            old, new, lines = int(header[1]), int(header[3]), lines[header.end() :]
+        # The numbers for the next chunk count on from this one's last hunk header, if it has one.
+        last_header = max(lines.rfind(b"\n@@ "), 0)
+        if header := _HEADER.match(lines, last_header):
+            old = int(header[1])
+            new = int(header[3])
+            lines = lines[header.end() :]
         unchanged = lines.count(b"\n ")
         old += unchanged + lines.count(b"\n-")
         new += unchanged + lines.count(b"\n+")
 
 
 def _largest_piece(section: bytes, start: int, line: int) -> tuple[bytes, int]:
+    """The most text from `start` that fits a chunk, and its size as shown."""
     room = LIMITS.chunk_shown_bytes
     while True:
         piece = section[start : _boundary(section, start, start + room)]
@@ -52,17 +64,30 @@ def _largest_piece(section: bytes, start: int, line: int) -> tuple[bytes, int]:
 
 
 def _boundary(section: bytes, start: int, limit: int) -> int:
-    if end := section.rfind(b"\n", start, limit) + 1:
-        last = section.rfind(b"\n", start, end - 1) + 1
+    """Where to end a piece: after the last whole line before `limit`, or else between two characters."""
+    end = section.rfind(b"\n", start, limit) + 1
+    if end:
+        last_line = section.rfind(b"\n", start, end - 1) + 1
         # A hunk's header goes with its lines.
-        return last if last and section.startswith(b"@@ ", last) else end
-    return next((end for end in range(limit, limit - 4, -1) if section[end] & 0xC0 != 0x80), limit)
+        if last_line and section.startswith(b"@@ ", last_line):
+            return last_line
+        return end
+    for end in range(limit, limit - 4, -1):
+        is_inside_character = section[end] & 0xC0 == 0x80
+        if not is_inside_character:
+            return end
+    return limit
 
 
 def _shown(piece: bytes, line: int) -> int:
     """An upper bound: every line is charged for the widest number that the piece can reach."""
-    text = size(show_text(decode(piece))) if piece.translate(None, _PLAIN) else len(piece)
-    lines = piece.count(b"\n") + (not piece.endswith(b"\n"))
+    text = len(piece)
+    if piece.translate(None, delete=_PLAIN):
+        text = size(show_text(decode(piece)))
+    lines = piece.count(b"\n")
+    if not piece.endswith(b"\n"):
+        lines += 1
     for header in _HEADER.finditer(b"\n" + piece):
         line = max(line, int(header[1]), int(header[3]))
-    return text + lines * len(str(line + lines)) + len(">\n")
+    number_width = len(str(line + lines))
+    return text + lines * number_width + len(">\n")

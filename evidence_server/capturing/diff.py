@@ -1,4 +1,8 @@
-"""What a source yields, and how it becomes a manifest. git and patch files meet here."""
+"""What a source yields, and how it becomes a manifest. git and patch files meet here.
+
+Every changed path becomes exactly one row, and a row with no text has a reason. A change that passes
+a limit is refused whole.
+"""
 
 import re
 from collections.abc import Iterable
@@ -31,6 +35,7 @@ class FileDiff:
 
     @property
     def size(self) -> int:
+        """Its bytes of patch text."""
         return sum(map(len, self.sections))
 
     def cut(self) -> list[list[Chunk]]:
@@ -50,6 +55,7 @@ class FileDiff:
         return True
 
     def leave_out(self, label: str, reason: str) -> "FileDiff":
+        """Drop the text and keep the row. Returns itself."""
         self.sections = []
         self.change.labels.append(label)
         self.change.reason = reason
@@ -58,6 +64,8 @@ class FileDiff:
 
 @dataclass
 class Diff:
+    """A whole change as its source gave it, before it is labelled and ordered."""
+
     source: Source
     files: list[FileDiff]
     notices: list[str]
@@ -73,6 +81,7 @@ def _lines_are_utf8(text: bytes) -> bool:
 
 
 def source_subjects(subjects: list[bytes]) -> list[str]:
+    """The newest commit subjects, each short and safe to print."""
     return [shorten(show_line(decode(subject)), 200) for subject in subjects[-LIMITS.subjects :]]
 
 
@@ -88,11 +97,13 @@ def notices_naming(text: str, names: Iterable[str]) -> list[str]:
 
 
 def largest_paths(sizes: dict[str, int]) -> str:
+    """The five largest paths with their sizes, for an error."""
     largest = sorted(sizes, key=lambda path: -sizes[path])[:5]
     return ", ".join(f"{shorten(path, 200)} ({mib(sizes[path])})" for path in largest)
 
 
 def too_much_text(sizes: dict[str, int]) -> EvidenceError:
+    """The error for a change past the capture limit, given the sizes known so far."""
     return EvidenceError(
         "too_large",
         f"the change has more than {mib(LIMITS.capture_bytes)} of patch text, so nothing was captured. "
@@ -101,6 +112,7 @@ def too_much_text(sizes: dict[str, int]) -> EvidenceError:
 
 
 def check_path_count(count: int) -> None:
+    """Raise `too_large` for more paths than a capture holds."""
     if count > LIMITS.paths:
         raise EvidenceError(
             "too_large",
@@ -117,21 +129,26 @@ def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
         raise too_much_text(sizes)
     for file in diff.files:
         _check_length(file.change.path)
-        file.change.labels = sorted({*file.change.labels, *labels_for(file.change, file.sections, file.base)})
+        earned = labels_for(file.change, file.sections, file.base)
+        file.change.labels = sorted(earned.union(file.change.labels))
     files = sorted(diff.files, key=lambda file: (file.change.generated, file.change.path))
     not_utf8 = [file.change.path for file in files if not file.is_utf8()]
     notices = diff.notices + notices_naming(_NOT_UTF8, not_utf8)
-    offset, hasher = 0, blake3()
+    sections = []
+    offset = 0
+    hasher = blake3()
     for file in files:
+        change = file.change
         for section, chunks in zip(file.sections, file.cut(), strict=True):
-            _add_section(file.change, section, chunks, offset)
+            _add_section(change, section, chunks, offset)
+            sections.append(section)
             hasher.update(section)
             offset += len(section)
-        if not file.change.chunks or file.change.binary:
-            file.change.reason = file.change.reason or _why_no_text(file.change)
+        if change.binary or not change.chunks:
+            change.reason = change.reason or _why_no_text(change)
     patch = Patch(offset, hasher.hexdigest())
-    manifest = Manifest(FORMAT_VERSION, diff.source, patch, notices, [file.change for file in files])
-    return manifest, [section for file in files for section in file.sections]
+    changes = [file.change for file in files]
+    return Manifest(FORMAT_VERSION, diff.source, patch, notices, changes), sections
 
 
 def _check_length(path: str) -> None:
@@ -155,4 +172,6 @@ def _why_no_text(change: Change) -> str:
         return "binary"
     if change.old_path:
         return "same content"
-    return "empty file" if change.status in ("added", "deleted") else "only the mode changed"
+    if change.status in ("added", "deleted"):
+        return "empty file"
+    return "only the mode changed"

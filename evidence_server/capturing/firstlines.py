@@ -6,6 +6,7 @@ A list of lines here always starts at line 1 and has no gap: it ends where our k
 import io
 from itertools import islice
 
+from evidence_server.capturing.chunking import first_hunk
 from evidence_server.capturing.marks import FIRST_BYTES, FIRST_LINES
 from evidence_server.hunks import HUNK_HEADER
 
@@ -57,5 +58,5 @@ def new_first_lines(old_lines: list[bytes], section: bytes) -> list[bytes]:
 def _hunks(section: bytes) -> io.BytesIO:
     """The section's lines from its first hunk on. They are not copied."""
     patch = io.BytesIO(section)
-    patch.seek(section.find(b"\n@@ ") + 1 or len(section))
+    patch.seek(first_hunk(section))
     return patch

@@ -41,7 +41,10 @@ _FIXED = {
 
 
 class Git:
-    """Runs git in one folder. What a successful command says on stderr is kept in `warnings`."""
+    """Runs git in one folder, with `env` added and `settings` (`key=value`) in force. No hook runs.
+
+    What a successful command says on stderr is kept in `warnings`. Failures are `capture_failed`.
+    """
 
     def __init__(self, folder: Path, env: dict[str, str] | None = None, settings: Sequence[str] = ()) -> None:
         program = shutil.which("git")
@@ -82,6 +85,7 @@ class Git:
             raise EvidenceError("capture_failed", f"cannot run git in {self._folder}: {error.strerror}") from error
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        """The output of a command that must succeed."""
         done = self.attempt(*args, stdin=stdin)
         self._finish(args[0], done.returncode, done.stderr)
         return done.stdout
@@ -134,8 +138,11 @@ class Git:
 
     def _finish(self, command: str, status: int, stderr: bytes) -> None:
         if status != 0:
-            raise EvidenceError("capture_failed", f"git {command} failed: {said(stderr) or f'status {status}'}")
-        self.warnings += (show_line(decode(line)) for line in stderr.split(b"\n") if line)
+            cause = stderr_summary(stderr) or f"status {status}"
+            raise EvidenceError("capture_failed", f"git {command} failed: {cause}")
+        for line in stderr.split(b"\n"):
+            if line:
+                self.warnings.append(show_line(decode(line)))
 
 
 def _inherited(*, with_settings: bool) -> dict[str, str]:
@@ -155,8 +162,10 @@ def widen_output(process: subprocess.Popen[bytes]) -> None:
             fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
-def said(stderr: bytes) -> str:
-    return shorten(show_line(" ".join(decode(stderr).split())), 600)
+def stderr_summary(stderr: bytes) -> str:
+    """git's message as one short line that is safe to print."""
+    one_line = " ".join(decode(stderr).split())
+    return shorten(show_line(one_line), 600)
 
 
 def fields(output: bytes) -> list[bytes]:
@@ -165,4 +174,5 @@ def fields(output: bytes) -> list[bytes]:
 
 
 def nul_joined(items: Sequence[bytes]) -> bytes:
+    """The input for a command that takes `-z`."""
     return b"".join(item + b"\0" for item in items)

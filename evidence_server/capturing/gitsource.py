@@ -22,17 +22,22 @@ from evidence_server.manifest import Change, Source
 _ATTEMPTS = 3
 
 
-class _Written(Exception):
+class _ChangedMeanwhile(Exception):
     """A file changed while git was reading, so text and ids may not belong together."""
+
+    def __init__(self, path: bytes) -> None:
+        super().__init__(path)
+        self.path = path
 
 
 def read_git(repository: Repository, source: Source, exclude: Exclusions, context: int, scratch: Path) -> Diff:
+    """The change that `source` names, as it stood at one moment. Only the `scratch` folder is written to."""
     for attempt in range(_ATTEMPTS):
         sandbox = Sandbox(repository, scratch / str(attempt), on_disk=source.kind == "worktree")
         try:
             return _Comparison(sandbox, source, exclude, context).run()
-        except _Written as written:
-            path = show_path(written.args[0])
+        except _ChangedMeanwhile as changed:
+            path = show_path(changed.path)
     raise EvidenceError(
         "capture_failed",
         f"{path} changed during each of {_ATTEMPTS} attempts to capture it. "
@@ -41,77 +46,96 @@ def read_git(repository: Repository, source: Source, exclude: Exclusions, contex
 
 
 class _Comparison:
+    """One attempt. Its steps fill in `_files`, by raw path, and `_notices`."""
+
     def __init__(self, sandbox: Sandbox, source: Source, exclude: Exclusions, context: int) -> None:
         assert source.base is not None
-        self._sandbox, self._source, self._base = sandbox, source, source.base
-        self._exclude, self._context = exclude, context
+        self._sandbox = sandbox
+        self._source = source
+        self._base = source.base
+        self._exclude = exclude
+        self._context = context
         self._base_revision = BaseRevision(sandbox, source.base)
+        self._files: dict[bytes, FileDiff] = {}
+        self._notices: list[str] = []
 
     def run(self) -> Diff:
         with self._base_revision:
-            files, notices = self._compare()
-            for file in files.values():
+            self._compare()
+            for file in self._files.values():
                 file.base = self._base_revision.file(file.change)
-        return Diff(self._source, list(files.values()), notices + self._sandbox.notices())
+        return Diff(self._source, list(self._files.values()), self._notices + self._sandbox.notices())
 
-    def _compare(self) -> tuple[dict[bytes, FileDiff], list[str]]:
-        sandbox = self._sandbox
+    def _compare(self) -> None:
         if self._source.head:
-            sandbox.load_commit(self._source.head)
+            self._sandbox.load_commit(self._source.head)
         else:
-            sandbox.load_index()
-        rows = sandbox.rows(self._base, cached=True)
+            self._sandbox.load_index()
+        rows = self._sandbox.rows(self._base, cached=True)
         conflicts = {row.path for row in rows if row.letter == "U"}
         if self._source.kind == "worktree":
-            staged = {row.path for row in rows} - conflicts
-            if self._source.commits:
-                # The base is older than HEAD, and what was committed since then is not staged.
-                since_head = sandbox.rows(sandbox.repository.head(), cached=True)
-                staged &= {row.path for row in since_head}
-            files, notices = self._on_disk(staged)
+            self._compare_disk(self._staged_paths(rows) - conflicts)
         else:
-            files, notices = self._files(rows, None), []
+            self._read_files(rows, tree=None)
+        self._flag_conflicts(conflicts)
+
+    def _staged_paths(self, index_rows: list[Row]) -> set[bytes]:
+        staged = {row.path for row in index_rows}
+        if self._source.commits:
+            # The base is older than HEAD, and what was committed since then is not staged.
+            since_head = self._sandbox.rows(self._sandbox.repository.head(), cached=True)
+            staged &= {row.path for row in since_head}
+        return staged
+
+    def _flag_conflicts(self, conflicts: set[bytes]) -> None:
+        """A conflict gets a row even if its file on disk shows no change."""
         base_name = "the merge base" if self._source.commits else "HEAD"
         for path in sorted(conflicts):
-            unchanged = FileDiff(Change(show_path(path), "modified", reason=f"the same as {base_name}"))
-            files.setdefault(path, unchanged).change.labels.append("conflicted")
-        return files, notices + notices_naming("unresolved merge conflicts", map(show_path, conflicts))
+            if path not in self._files:
+                self._files[path] = FileDiff(Change(show_path(path), "modified", reason=f"the same as {base_name}"))
+            self._files[path].change.labels.append("conflicted")
+        self._notices += notices_naming("unresolved merge conflicts", map(show_path, conflicts))
 
-    def _on_disk(self, staged: set[bytes]) -> tuple[dict[bytes, FileDiff], list[str]]:
+    def _compare_disk(self, staged: set[bytes]) -> None:
         tree = WorkingTree(self._sandbox)
-        before = tree.signatures(tree.untracked)
+        untracked_before = tree.signatures(tree.untracked)
         tree.stage_everything()
         rows = self._sandbox.rows(self._base)
-        before = tree.signatures(row.path for row in rows) | before
-        before = {path: value for path, value in before.items() if show_path(path) not in self._exclude}
+        listed = {row.path for row in rows}
+        before = tree.signatures(row.path for row in rows) | untracked_before
+        watched = [path for path in before if show_path(path) not in self._exclude]
         try:
-            files = self._files(rows, tree)
+            self._read_files(rows, tree)
         finally:
             # Also when git failed: a file that shrinks under it kills it with SIGBUS.
-            for path, signature in tree.signatures(before).items():
+            for path, signature in tree.signatures(watched).items():
                 if signature != before[path]:
-                    raise _Written(path)
-        covered = {*files, *(raw_path(f.change.old_path) for f in files.values() if f.change.old_path)}
-        if late := covered - {row.path for row in rows}:
-            raise _Written(min(late))
-        unlisted = set(tree.untracked) - {row.path for row in rows}
-        notices = notices_naming("untracked files that git could not list", map(show_path, unlisted))
-        return files, tree.notices(staged - covered) + notices
+                    raise _ChangedMeanwhile(path)
+        covered = set(self._files)
+        for file in self._files.values():
+            if file.change.old_path:
+                covered.add(raw_path(file.change.old_path))
+        if changed_after_listing := covered - listed:
+            raise _ChangedMeanwhile(min(changed_after_listing))
+        self._notices += tree.notices(only_staged=staged - covered)
+        unlisted = set(tree.untracked) - listed
+        self._notices += notices_naming("untracked files that git could not list", map(show_path, unlisted))
 
-    def _files(self, rows: list[Row], tree: WorkingTree | None) -> dict[bytes, FileDiff]:
+    def _read_files(self, rows: list[Row], tree: WorkingTree | None) -> None:
         check_path_count(len(rows))
         triage = Triage(self._sandbox, tree, self._base, rows, self._exclude)
-        files: dict[bytes, FileDiff] = {}
         room = LIMITS.capture_bytes
         with self._sandbox.rows_and_patch(self._base, self._context) as blocks:
             self._base_revision.ask([row.path for row in rows], triage.rows)
             for row, sections in claim_sections(blocks):
-                # A deletion that could not be hidden from git is dropped here.
-                if row.path in triage.aside and sum(map(len, sections)) <= LIMITS.capture_bytes:
-                    continue
-                files[row.path] = file = row.file()
+                file = row.file()
                 file.sections = sections
-                if (room := room - file.size) < 0:
-                    raise triage.too_large({file.change.path: file.size for file in files.values()})
+                # A deletion that could not be hidden from git is dropped here.
+                if row.path in triage.aside and file.size <= LIMITS.capture_bytes:
+                    continue
+                self._files[row.path] = file
+                room -= file.size
+                if room < 0:
+                    raise triage.too_large({read.change.path: read.size for read in self._files.values()})
                 file.cut()  # now, while git works on the next file
-        return files | triage.aside
+        self._files |= triage.aside

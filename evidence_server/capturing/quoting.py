@@ -10,24 +10,40 @@ QUOTED = re.compile(rb'"(?:[^"\\]|\\.)*+"')
 
 
 def quote(name: bytes) -> bytes:
-    escaped, count = _NEEDS_QUOTING.subn(
-        lambda m: b"\\%c" % _NAMED[m[0][0]] if m[0][0] in _NAMED else b"\\%03o" % m[0][0], name
-    )
-    return b'"%b"' % escaped if count else name
+    """A name as git prints it: as it is, or in quotes if any byte needs an escape."""
+    if not _NEEDS_QUOTING.search(name):
+        return name
+    return b'"%b"' % _NEEDS_QUOTING.sub(_escape, name)
 
 
 def unquote(name: bytes) -> bytes:
+    """The inverse of `quote`."""
     if not QUOTED.fullmatch(name):
         return name
-    return _ESCAPE.sub(lambda m: bytes([int(m[1], 8) if len(m[1]) == 3 else _UNNAMED[m[1][0]]]), name[1:-1])
+    return _ESCAPE.sub(_unescape, name[1:-1])
+
+
+def _escape(found: re.Match[bytes]) -> bytes:
+    byte = found[0][0]
+    if byte in _NAMED:
+        return b"\\%c" % _NAMED[byte]
+    return b"\\%03o" % byte
+
+
+def _unescape(found: re.Match[bytes]) -> bytes:
+    code = found[1]
+    if len(code) == 3:
+        return bytes([int(code, 8)])
+    return bytes([_UNNAMED[code[0]]])
 
 
 def git_header(old: bytes, new: bytes) -> bytes:
+    """The `diff --git` line for two paths."""
     return b"diff --git %b %b\n" % (quote(b"a/" + old), quote(b"b/" + new))
 
 
 def binary_stub(old: bytes | None, new: bytes | None) -> bytes:
-    return b"Binary files %b and %b differ\n" % (
-        quote(b"a/" + old) if old else b"/dev/null",
-        quote(b"b/" + new) if new else b"/dev/null",
-    )
+    """The line that stands for a binary file's text. An absent side has no path."""
+    old_name = quote(b"a/" + old) if old else b"/dev/null"
+    new_name = quote(b"b/" + new) if new else b"/dev/null"
+    return b"Binary files %b and %b differ\n" % (old_name, new_name)

@@ -1,22 +1,24 @@
-"""The user's repository. Here git only answers questions: where things are, and what revisions mean."""
+"""The user's repository. Here git only answers questions: where things are, and what revisions mean.
+
+Revisions are resolved to ids once, so a branch that moves during a capture changes nothing. No
+command here compares files, writes or fetches.
+"""
 
 import hashlib
 import os
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from evidence_server.capturing.diff import source_subjects
-from evidence_server.capturing.git import PRINT_VERSION, Git, fields, said
+from evidence_server.capturing.git import PRINT_VERSION, Git, fields, stderr_summary
 from evidence_server.errors import EvidenceError
 from evidence_server.manifest import Kind, Source
 
 # The settings that say what the files in a checkout mean. All others only change the display or run programs.
-_MEANING = {
-    f"core.{name}"
-    for name in (
-        *("autocrlf", "eol", "filemode", "symlinks", "ignorecase", "precomposeunicode", "trustctime"),
-        *("checkstat", "excludesfile", "attributesfile", "sparsecheckout", "longpaths"),
-    )
+_CHECKOUT_SETTINGS = {
+    *("core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.ignorecase", "core.precomposeunicode"),
+    *("core.trustctime", "core.checkstat", "core.excludesfile", "core.attributesfile", "core.sparsecheckout"),
+    "core.longpaths",
 }
 _LOCATE = (
     *("rev-parse", "--git-dir", "--git-common-dir", "--show-object-format"),
@@ -25,13 +27,21 @@ _LOCATE = (
 _DEEPEN = "Fetch the rest with `git fetch --unshallow` (in GitHub Actions: fetch-depth: 0)"
 
 
+@dataclass(frozen=True)
+class Settings:
+    """The part of the user's configuration that a comparison with the files on disk needs."""
+
+    values: list[str] = field(default_factory=list)  # each as `key=value`
+    filters: set[bytes] = field(default_factory=set)  # the names of the filters that git would run
+
+
 def _failed(message: str) -> EvidenceError:
     return EvidenceError("capture_failed", message)
 
 
 def _cannot_open(folder: Path, stderr: bytes) -> EvidenceError:
     if b"not a git repository" not in stderr:
-        return _failed(f"git cannot open {folder}: {said(stderr)}")
+        return _failed(f"git cannot open {folder}: {stderr_summary(stderr)}")
     if os.environ.get("GIT_DIR") or os.environ.get("GIT_WORK_TREE"):
         return _failed(
             f"{folder} is not a git repository, and GIT_DIR and GIT_WORK_TREE are ignored. "
@@ -83,6 +93,7 @@ class Repository:
         return self._folder
 
     def refuse_inside(self, store: Path) -> None:
+        """Raise `store_failed` if the store lies in this repository or in any checkout of it that we know."""
         main_checkout = self.common_dir.parent if self.common_dir.name == ".git" else None
         for folder in (self.root, main_checkout, self.common_dir):
             if folder and store.is_relative_to(folder):
@@ -95,24 +106,26 @@ class Repository:
     def index_file(self) -> Path:
         """In a commit hook, GIT_INDEX_FILE names the index being committed, but only this repository's."""
         if name := os.environ.get("GIT_INDEX_FILE"):
-            here = self.root is not None and Path.cwd().is_relative_to(self.root)
-            index = Path(self.root or "", name) if here else Path(name)
-            if here or index.resolve().is_relative_to(self.git_dir):
-                return index
+            if self.root is not None and Path.cwd().is_relative_to(self.root):
+                return self.root / name
+            if Path(name).resolve().is_relative_to(self.git_dir):
+                return Path(name)
         return self.git_dir / "index"
 
-    def settings(self) -> tuple[list[str], set[bytes]]:
-        """The settings worth keeping, and the names of the filters that git would run."""
-        settings, filters = [], set()
+    def settings(self) -> Settings:
+        """Read the user's configuration, at all its levels."""
+        settings = Settings()
         for entry in fields(self._git.run("config", "-z", "--list")):
             key, _, value = entry.partition(b"\n")
-            if os.fsdecode(key) in _MEANING:
-                settings.append(os.fsdecode(entry.replace(b"\n", b"=", 1)))
+            if os.fsdecode(key) in _CHECKOUT_SETTINGS:
+                settings.values.append(os.fsdecode(entry.replace(b"\n", b"=", 1)))
             elif key.startswith(b"filter.") and key.endswith((b".clean", b".process")) and value:
-                filters.add(key.removeprefix(b"filter.").rpartition(b".")[0])
-        return settings, filters
+                name, _, _ = key.removeprefix(b"filter.").rpartition(b".")
+                settings.filters.add(name)
+        return settings
 
     def empty_id(self, kind: str) -> str:
+        """The id of the empty "blob" or "tree"."""
         return hashlib.new(self.hash_name, f"{kind} 0\0".encode()).hexdigest()
 
     def head(self) -> str:
@@ -136,6 +149,7 @@ class Repository:
         return replace(self.range(base, "HEAD"), kind=kind, head=None)
 
     def commit(self, revision: str) -> Source:
+        """One commit against its first parent, or against the empty tree if it has none."""
         head = self._resolve(revision)
         # The commit object itself: history walks call the edge of a shallow clone a root.
         second_line = self._git.run("cat-file", "commit", head).split(b"\n")[1].decode(errors="replace")
@@ -147,12 +161,14 @@ class Repository:
         return self._with_subjects(Source("commit", base, head), "--max-count=1", head)
 
     def range(self, base: str, head: str) -> Source:
-        base_id, head_id = self._resolve(base), self._resolve(head)
+        """From the merge base of two revisions to `head`."""
+        base_id = self._resolve(base)
+        head_id = self._resolve(head)
         found = self._git.attempt("merge-base", base_id, head_id)
         if found.returncode != 0:
             if self._shallow:
                 raise _failed(f"the history is too shallow to find where {base} and {head} part. {_DEEPEN}")
-            cause = said(found.stderr) or "they share no history"
+            cause = stderr_summary(found.stderr) or "they share no history"
             raise _failed(f"{base} and {head} have no merge base: {cause}. Choose a --base that {head} grew from")
         source = Source("range", found.stdout.decode().strip(), head_id)
         return self._with_subjects(source, f"{base_id}..{head_id}")
@@ -162,14 +178,16 @@ class Repository:
         found = self._git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", name)
         commit = found.stdout.decode().strip()
         if found.returncode != 0 or not commit.isalnum():
-            cure = f"This clone is shallow. {_DEEPEN}" if self._shallow else "Check its spelling, or fetch it"
             if ".." in revision:
                 cure = "Give a range as --base A --head B"
+            elif self._shallow:
+                cure = f"This clone is shallow. {_DEEPEN}"
+            else:
+                cure = "Check its spelling, or fetch it"
             raise _failed(f"the revision '{revision}' names no commit in this repository. {cure}")
         return commit
 
     def _with_subjects(self, source: Source, *walk: str) -> Source:
         lines = self._git.run("rev-list", "--reverse", "--encoding=UTF-8", "--format=>%s", *walk, "--")
         subjects = [line[1:] for line in lines.split(b"\n") if line.startswith(b">")]
-        source.commits, source.subjects = len(subjects), source_subjects(subjects)
-        return source
+        return replace(source, commits=len(subjects), subjects=source_subjects(subjects))

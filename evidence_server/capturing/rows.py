@@ -15,9 +15,11 @@ from evidence_server.escapes import show_path
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Status
 
+# Two modes, two ids, a rename's old path or else a status letter, and the path.
 _ROW = re.compile(rb":(\d+) (\d+) (\w+) (\w+) (?:R\d*\0([^\0]+)|([ADMTU]))\0([^\0]+)\0")
 _NEW_ID = re.compile(rb"\nindex \w+\.\.(\w+)")
-_END_OF_ROWS, _NEXT_SECTION = b"\0\0", b"\ndiff --git "
+_END_OF_ROWS = b"\0\0"
+_NEXT_SECTION = b"\ndiff --git "
 _STATUS: dict[str, Status] = {
     "A": "added",
     "D": "deleted",
@@ -30,7 +32,10 @@ _STATUS: dict[str, Status] = {
 
 @dataclass(slots=True)
 class Row:
-    """An absent side has no mode. A file that git has yet to read from disk has no `new_id`."""
+    """A changed path as git lists it, with git's status letter. `old_path` is `path`, unless it was renamed.
+
+    An absent side has no mode. A file that git has yet to read from disk has no `new_id`.
+    """
 
     letter: str
     path: bytes
@@ -41,6 +46,7 @@ class Row:
     new_id: str | None
 
     def file(self) -> FileDiff:
+        """The row as a change with no text yet."""
         change = Change(
             show_path(self.path),
             _STATUS[self.letter],
@@ -54,24 +60,39 @@ class Row:
 
     def binary_file(self) -> FileDiff:
         """What git would print for a binary file, without having it read the file."""
-        mode = {"A": f"new file mode {self.new_mode}\n", "D": f"deleted file mode {self.old_mode}\n"}
+        header = git_header(self.path, self.path)
+        if self.letter == "A":
+            header += f"new file mode {self.new_mode}\n".encode()
+        elif self.letter == "D":
+            header += f"deleted file mode {self.old_mode}\n".encode()
         stub = binary_stub(self.path if self.old_mode else None, self.path if self.new_mode else None)
         file = self.file()
-        file.sections = [git_header(self.path, self.path) + mode.get(self.letter, "").encode() + stub]
+        file.sections = [header + stub]
         return file
 
 
 def unless_zero(field: bytes) -> str | None:
+    """A mode or an id. git writes an absent one as zeros."""
     return field.decode() if field.strip(b"0") else None
 
 
 def parse_rows(output: bytes) -> list[Row]:
     """The rows of `--raw -z` output."""
-    rows, position = [], 0
-    while row := _ROW.match(output, position):
-        letter = (row[6] or b"R").decode()
-        rows.append(Row(letter, row[7], row[5] or row[7], *map(unless_zero, row.groups()[:4])))
-        position = row.end()
+    rows = []
+    position = 0
+    while found := _ROW.match(output, position):
+        old_mode, new_mode, old_id, new_id, old_path, letter, path = found.groups()
+        row = Row(
+            letter=(letter or b"R").decode(),
+            path=path,
+            old_path=old_path or path,
+            old_mode=unless_zero(old_mode),
+            new_mode=unless_zero(new_mode),
+            old_id=unless_zero(old_id),
+            new_id=unless_zero(new_id),
+        )
+        rows.append(row)
+        position = found.end()
     if output[position:] not in (b"", b"\0"):
         raise EvidenceError("capture_failed", "git printed a list of changes in an unknown form")
     return rows
@@ -79,7 +100,8 @@ def parse_rows(output: bytes) -> list[Row]:
 
 def _parts(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """The rows, then each section. A section past the capture limit is cut short, for the caller to refuse."""
-    held, boundary = bytearray(), _END_OF_ROWS
+    held = bytearray()
+    boundary = _END_OF_ROWS
     for block in blocks:
         searched = max(len(held) - len(boundary), 0)
         held += block
@@ -87,22 +109,31 @@ def _parts(blocks: Iterator[bytes]) -> Iterator[bytes]:
             end = found + (len(boundary) if boundary == _END_OF_ROWS else 1)
             yield bytes(held[:end])
             del held[:end]
-            boundary, searched = _NEXT_SECTION, 0
+            boundary = _NEXT_SECTION
+            searched = 0
         if boundary == _NEXT_SECTION and len(held) > LIMITS.capture_bytes + len(boundary):
             break
     yield bytes(held)
 
 
+def _owns(row: Row, section: bytes) -> bool:
+    if not section.startswith(git_header(row.old_path, row.path)):
+        return False
+    is_rename = b"\nrename from " in section
+    return is_rename == (row.letter == "R")
+
+
 def claim_sections(blocks: Iterator[bytes]) -> Iterator[tuple[Row, list[bytes]]]:
     """The rows of `--raw -p -z` output that really changed, each with its sections."""
     parts = _parts(blocks)
-    rows, section = parse_rows(next(parts)), next(parts, b"")
+    rows = parse_rows(next(parts))
+    section = next(parts, b"")
     for row in rows:
-        sections, header = [], git_header(row.old_path, row.path)
-        for _ in range(2 if row.letter == "T" else 1):
-            if section.startswith(header) and (b"\nrename from " in section) == (row.letter == "R"):
-                sections.append(section)
-                section = next(parts, b"")
+        sections: list[bytes] = []
+        most = 2 if row.letter == "T" else 1
+        while len(sections) < most and _owns(row, section):
+            sections.append(section)
+            section = next(parts, b"")
         if sections:
             if row.new_mode and not row.new_id:
                 stated = _NEW_ID.search(sections[-1])

@@ -12,9 +12,10 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from evidence_server.capturing.git import Git, fields, nul_joined, widen_output
-from evidence_server.capturing.repository import Repository
+from evidence_server.capturing.repository import Repository, Settings
 from evidence_server.capturing.rows import Row, parse_rows
 from evidence_server.errors import EvidenceError
 from evidence_server.limits import LIMITS
@@ -41,23 +42,34 @@ _INDEX_TAIL = 128
 SNIFF_BYTES = 8000
 
 
+class IndexEntry(NamedTuple):
+    """A path for the private index. With no mode it is removed; with no blob git reads it from disk."""
+
+    path: bytes
+    mode: str | None = None
+    blob: str | None = None
+
+
 class Sandbox:
     """Compares a base tree with a commit, the private index or, if `on_disk`, the checkout's files."""
 
     def __init__(self, repository: Repository, folder: Path, *, on_disk: bool) -> None:
-        self.repository, self._folder, self._on_disk = repository, folder, on_disk
+        self.repository = repository
+        self._folder = folder
+        self._on_disk = on_disk
         self._head: str | None = None
         self._lay_out()
         # With an empty work tree git cannot take a filtered file on disk for the blob it stands for.
         self.root = repository.root if on_disk and repository.root else folder / "empty"
-        settings, self._filters = repository.settings() if on_disk else ([], set())
+        settings = repository.settings() if on_disk else Settings()
+        self._filters = settings.filters
         env = {
             "GIT_DIR": str(folder),
             "GIT_WORK_TREE": str(self.root),
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        self.git = Git(self.root, env, (*settings, *_SETTINGS))
+        self.git = Git(self.root, env, (*settings.values, *_SETTINGS))
         self._base_git = Git(folder / "empty", env | {"GIT_INDEX_FILE": str(folder / "base")}, _SETTINGS)
 
     def _lay_out(self) -> None:
@@ -87,6 +99,7 @@ class Sandbox:
             os.utime(self._folder / name, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def load_index(self) -> None:
+        """Make a copy of the user's index the new side."""
         self._copy(self.repository.index_file(), "index")
         for shared in self.repository.git_dir.glob("sharedindex.*"):
             self._copy(shared, shared.name)
@@ -104,52 +117,67 @@ class Sandbox:
         self.git.warnings.clear()  # about that conflict
 
     def load_commit(self, commit: str) -> None:
-        """It is read into the index only if a path must be hidden, since that visits every folder."""
+        """Make a commit the new side.
+
+        It is read into the index only if a path must be hidden, since that visits every folder.
+        """
         self._head = commit
 
-    def set_entries(self, entries: Sequence[tuple[str | None, str | None, bytes]], *first: str) -> None:
-        """Put (mode, id, path) entries in the private index. One with no mode is removed."""
-        absent = self.repository.empty_id("blob")
-        lines = [f"{mode or 0} {blob or absent}\t".encode() + path for mode, blob, path in entries]
+    def set_entries(self, entries: Sequence[IndexEntry], *first: str) -> None:
+        """Put entries in the private index. `first` are options of `update-index` that act before that."""
+        empty_blob = self.repository.empty_id("blob")
+        lines = [f"{entry.mode or 0} {entry.blob or empty_blob}\t".encode() + entry.path for entry in entries]
         self.git.run("update-index", *first, "--add", "--replace", "-z", "--index-info", stdin=nul_joined(lines))
 
     def hide(self, rows: Sequence[Row], others: Sequence[Row]) -> None:
-        """Make `rows` look unchanged, so that git neither reads nor diffs them."""
+        """Make `rows` look unchanged, so that git neither reads nor diffs them. `others` stay changed."""
         if not rows:
             return
         if self._head:
             self.git.run("read-tree", self._head)
             self._head = None
         files = {row.path for row in others if row.new_mode}
-        folders = {folder for path in files for folder in _parents(path)}
-        # An old path cannot come back where a file has taken a folder's place, or the reverse.
-        restored = [
-            (row.old_mode, row.old_id, row.old_path)
-            for row in rows
-            if row.old_mode and row.old_path not in folders and files.isdisjoint(_parents(row.old_path))
-        ]
-        self.set_entries([*((None, None, row.path) for row in rows), *restored])
-        paths = nul_joined([path for _, _, path in restored])
+        folders: set[bytes] = set()
+        for path in files:
+            folders.update(_parents(path))
+        restored = []
+        for row in rows:
+            # An old path cannot come back where a file has taken a folder's place, or the reverse.
+            is_free = row.old_path not in folders and files.isdisjoint(_parents(row.old_path))
+            if row.old_mode and is_free:
+                restored.append(IndexEntry(row.old_path, row.old_mode, row.old_id))
+        removed = [IndexEntry(row.path) for row in rows]
+        self.set_entries(removed + restored)
+        paths = nul_joined([entry.path for entry in restored])
         self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=paths)
 
     def _diff(self, base: str, *options: str, cached: bool = False) -> tuple[str, ...]:
         if self._head:
             return ("diff-tree", "-r", *_RAW, *options, base, self._head, "--")
-        return ("diff-index", *_RAW, *(_CACHED if cached or not self._on_disk else ()), *options, base, "--")
+        if cached or not self._on_disk:
+            options = (*_CACHED, *options)
+        return ("diff-index", *_RAW, *options, base, "--")
 
     def rows(self, base: str, *, renames: bool = False, cached: bool = False) -> list[Row]:
-        return parse_rows(self.git.run(*self._diff(base, "-M" if renames else "--no-renames", cached=cached)))
+        """The paths that may differ from `base`. With `cached`, the new side is the index even if `on_disk`."""
+        pairing = "-M" if renames else "--no-renames"
+        return parse_rows(self.git.run(*self._diff(base, pairing, cached=cached)))
 
     def rows_and_patch(self, base: str, context: int) -> AbstractContextManager[Iterator[bytes]]:
+        """Start the diff itself. Its output is for `claim_sections`."""
         return self.git.stream(*self._diff(base, *_PATCH, f"-U{context}"), scratch=self._folder)
 
     def blob_sizes(self, ids: Sequence[str]) -> dict[str, int]:
-        """Blobs that the repository lacks are absent from the answer."""
-        sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin="\n".join(ids).encode())
-        found = {blob: int(size) for blob, size in zip(ids, sizes.splitlines(), strict=True) if size.isdigit()}
-        return found | {self.repository.empty_id("blob"): 0}
+        """Each blob's size by its id. Blobs that the repository lacks are absent from the answer."""
+        answers = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin="\n".join(ids).encode())
+        sizes = {self.repository.empty_id("blob"): 0}
+        for blob, answer in zip(ids, answers.splitlines(), strict=True):
+            if answer.isdigit():
+                sizes[blob] = int(answer)
+        return sizes
 
     def blob_start(self, blob: str) -> bytes:
+        """As many of a blob's first bytes as tell whether it is binary."""
         with self.git.stream(*_STREAMING, "cat-file", "blob", blob, scratch=self._folder) as blocks:
             return next(blocks, b"")[:SNIFF_BYTES]
 
@@ -194,5 +222,6 @@ def _parents(path: bytes) -> list[bytes]:
 
 
 def _attribute(git: Git, name: str, paths: Sequence[bytes], *options: str) -> dict[bytes, bytes]:
+    """An attribute's value for each path. git answers with three fields a path: itself, the name and the value."""
     answer = fields(git.run("check-attr", *options, "-z", "--stdin", name, stdin=nul_joined(paths)))
     return dict(zip(answer[::3], answer[2::3], strict=True))

@@ -1,53 +1,71 @@
-"""The files on disk: which exist, which cannot be read, and what a diff of them would not show."""
+"""The files on disk: which exist, which cannot be read, and what a diff of them would not show.
+
+Nothing here follows a link or waits on a FIFO.
+"""
 
 import os
 import stat
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from evidence_server.capturing.diff import check_path_count, notices_naming
 from evidence_server.capturing.git import fields
 from evidence_server.capturing.labels import SUBMODULE_MODE
 from evidence_server.capturing.rows import Row
-from evidence_server.capturing.sandbox import SNIFF_BYTES, Sandbox
+from evidence_server.capturing.sandbox import SNIFF_BYTES, IndexEntry, Sandbox
 from evidence_server.escapes import show_path
 
 
+class OnDisk(NamedTuple):
+    """A file's size, or why it cannot be read. A link, a folder or a missing file has size 0."""
+
+    size: int = 0
+    problem: str | None = None
+
+
 class WorkingTree:
+    """The checkout's paths by kind, from the sandbox's index and the disk. Ignored files are not among them."""
+
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
         self._root = bytes(sandbox.root) + b"/"
         self.tracked: list[bytes] = []
         self.untracked: list[bytes] = []
-        self.nested: list[bytes] = []
+        self.nested: list[bytes] = []  # repositories that are not submodules
         self.submodules: list[bytes] = []
-        self.unwatched: list[bytes] = []
+        self.unwatched: list[bytes] = []  # marked assume-unchanged or skip-worktree
         self.conflicts: dict[bytes, str] = {}  # each with a mode that it has in the index
         self.listing = sandbox.git.run("ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
         for entry in fields(self.listing):
-            self._take(entry)
+            self._classify(entry)
 
-    def _take(self, entry: bytes) -> None:
+    def _classify(self, entry: bytes) -> None:
         tag, rest = entry[:1], entry[2:]
         if tag == b"?":
-            (self.nested if rest.endswith(b"/") else self.untracked).append(rest)
+            if rest.endswith(b"/"):
+                self.nested.append(rest)
+            else:
+                self.untracked.append(rest)
             return
         details, _, path = rest.partition(b"\t")
         mode = details[:6].decode()
-        if not details.endswith(b"0"):
+        if not details.endswith(b"0"):  # the merge stage
             self.conflicts[path] = mode
         if mode == SUBMODULE_MODE:
             self.submodules.append(path)
             return
         self.tracked.append(path)
         # A skipped file that is absent lies outside a sparse checkout, and hides nothing.
-        if tag == b"h" or (tag in b"Ss" and os.path.lexists(self._root + path)):
+        is_skipped = tag in b"Ss" and os.path.lexists(self._root + path)
+        is_assumed_unchanged = tag == b"h"
+        if is_skipped or is_assumed_unchanged:
             self.unwatched.append(path)
 
     def stage_everything(self) -> None:
         """Have the private index name every file, so that one diff covers them all."""
         check_path_count(len(self.untracked))
-        entries = [(mode, None, path) for path, mode in self.conflicts.items() if mode != SUBMODULE_MODE]
-        entries += [("100644", None, path) for path in self.untracked]
+        entries = [IndexEntry(path, mode) for path, mode in self.conflicts.items() if mode != SUBMODULE_MODE]
+        entries += [IndexEntry(path, "100644") for path in self.untracked]
         # The refresh clears files that were only touched.
         self._sandbox.set_entries(entries, "-q", "--unmerged", "--ignore-submodules", "--refresh")
 
@@ -56,31 +74,34 @@ class WorkingTree:
         found: dict[bytes, tuple[int | None, ...]] = {}
         for path in paths:
             try:
-                s = os.lstat(self._root + path)
+                status = os.lstat(self._root + path)
             except OSError as error:
                 found[path] = (error.errno,)
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                found[path] = ()  # a folder's times move with every ignored file inside
             else:
-                folder = stat.S_ISDIR(s.st_mode)  # its times move with every ignored file inside
-                found[path] = () if folder else (s.st_mode, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns)
+                found[path] = (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         return found
 
-    def inspect(self, row: Row) -> int | str:
-        """The size of a row's file on disk, or why it cannot be read."""
+    def inspect(self, row: Row) -> OnDisk:
+        """Whether git will be able to read a row's file, and how large it is."""
         try:
             status = os.lstat(self._root + row.path)
             if not row.new_mode or stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode):
-                return 0
+                return OnDisk()
             if not stat.S_ISREG(status.st_mode):
-                return "not a regular file"
+                return OnDisk(problem="not a regular file")
             os.close(self._open(row.path))
         except (FileNotFoundError, NotADirectoryError):
-            return 0
+            return OnDisk()
         except OSError as error:
             # git shows a file in a folder that it cannot enter as deleted.
-            return str(error.strerror)
-        return status.st_size
+            return OnDisk(problem=str(error.strerror))
+        return OnDisk(status.st_size)
 
     def start(self, path: bytes) -> bytes:
+        """As many of a file's first bytes as tell whether it is binary."""
         try:
             with open(self._open(path), "rb") as file:
                 return file.read(SNIFF_BYTES)
@@ -91,6 +112,7 @@ class WorkingTree:
         return os.open(self._root + path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
 
     def notices(self, only_staged: Iterable[bytes]) -> list[str]:
+        """What a diff of these files leaves out. `only_staged` are changed in the index but not on disk."""
         # Asking a submodule whether it is dirty would run the programs that it configures.
         checked_out = [path for path in self.submodules if os.path.lexists(self._root + path + b"/.git")]
         gaps = {
@@ -100,4 +122,7 @@ class WorkingTree:
             "so edits to them are not covered": self.unwatched,
             "the index holds a staged change that the files on disk undo (see it with --staged)": only_staged,
         }
-        return [notice for text, paths in gaps.items() for notice in notices_naming(text, map(show_path, paths))]
+        notices = []
+        for text, paths in gaps.items():
+            notices += notices_naming(text, map(show_path, paths))
+        return notices

@@ -48,6 +48,8 @@ _OPTIONS = (
 
 @dataclass(frozen=True)
 class SourceOptions:
+    """The options as they were given. They are checked when they are used."""
+
     staged: bool
     commit: str | None
     base: str | None
@@ -61,6 +63,7 @@ class SourceOptions:
     uncommitted: bool = False
 
     def capture(self) -> tuple[str, Manifest]:
+        """The change's token and manifest, captured now unless `--manifest` names it. Warnings go to stderr."""
         if self.manifest is not None:
             evidence = self.open()
             return evidence.token, evidence.manifest
@@ -80,11 +83,11 @@ class SourceOptions:
             uncommitted=self.uncommitted,
             warn=_warn,
         )
-        for warning in self._surprises(manifest):
+        for warning in self._warnings(manifest):
             _warn(warning)
         return token, manifest
 
-    def _surprises(self, manifest: Manifest) -> Iterator[str]:
+    def _warnings(self, manifest: Manifest) -> Iterator[str]:
         for pattern in self.exclude:
             alone = Exclusions((pattern,))
             if not any(change.path in alone for change in manifest.changes):
@@ -139,7 +142,8 @@ def with_source(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def run(**given: Any) -> Any:
-        return command(SourceOptions(*(given.pop(field.name) for field in fields(SourceOptions))), **given)
+        options = {field.name: given.pop(field.name) for field in fields(SourceOptions)}
+        return command(SourceOptions(**options), **given)
 
     for option in reversed(_OPTIONS):
         run = option(run)
