@@ -4,24 +4,26 @@ It takes three git processes, however many files changed. Nothing here reads the
 checkout, so a change cannot vouch for itself.
 """
 
+import os
+import subprocess
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO, Self
+from typing import IO
 
-from evidence_server.capturing.firstlines import split_start
+from evidence_server.capturing.diff import FileDiff
+from evidence_server.capturing.firstlines import old_start, split_start
 from evidence_server.capturing.labels import BaseFile, is_regular_file
-from evidence_server.capturing.marks import FIRST_BYTES, mark_end, may_hold_mark
-from evidence_server.capturing.rows import Row
+from evidence_server.capturing.marks import FIRST_BYTES, mark_end, may_hold_mark, rules_out_mark
 from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import raw_path, show_path
+from evidence_server.escapes import raw_path
 from evidence_server.limits import KIB, MIB
 from evidence_server.manifest import Change
 
-# The most paths, each with two marked lines of its own. Equal headers, such as a licence, are kept once.
-# Past this a file's mark goes unnoticed, and the file is read like a hand-written one.
+# Enough for the most paths, each with two marked lines of its own. Equal headers, such as a licence, are
+# kept once. Past this a file's mark goes unnoticed, and the file is read like a hand-written one.
 KEPT_HEADER_BYTES = 16 * MIB
 _SKIP_BYTES = 256 * KIB
 
@@ -29,100 +31,114 @@ _SKIP_BYTES = 256 * KIB
 @dataclass(frozen=True)
 class _Answers:
     declared: dict[bytes, bool]  # `linguist-generated`, for the paths that have it
-    headers: dict[bytes, bytes]  # each marked file's text up to the end of its mark
+    headers: list[bytes]  # in the order asked: a file's text to the end of its mark, or nothing
 
 
 class BaseRevision:
-    """A context manager. Entering starts git on the base's tree; leaving stops whatever still runs."""
+    """Call `ask_attributes` once, then `ask_header` for each file as it arrives, and last `tell`.
 
-    def __init__(self, sandbox: Sandbox, base: str) -> None:
+    A second thread reads git's answers, so that neither git nor the caller waits for the other.
+    """
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        tree_read: Iterator[bytes],
+        blobs: subprocess.Popen[bytes],
+        thread: ThreadPoolExecutor,
+    ) -> None:
         self._sandbox = sandbox
-        self._base = base
-        self._running = ExitStack()
-        self._answers: Future[_Answers] | None = None
+        self._tree_read = tree_read
+        self._blobs = blobs
+        self._thread = thread
+        self._asked: list[Change] = []
 
-    def __enter__(self) -> Self:
-        self._tree_read = self._running.enter_context(self._sandbox.read_base_tree(self._base))
-        return self
+    def ask_attributes(self, paths: Sequence[bytes]) -> None:
+        """Start the look-up, given the old and new paths of every file."""
+        self._answers = self._thread.submit(self._read_answers, paths)
 
-    def __exit__(self, *_: object) -> None:
-        self._running.close()
+    def ask_header(self, file: FileDiff) -> None:
+        """Have the file's first lines read, unless its patch shows that no mark can excuse it."""
+        change = file.change
+        if not change.old_id or not is_regular_file(change.old_mode) or not any(file.cut()):
+            return
+        shown_lines = split_start(old_start(file.sections[0]))
+        if rules_out_mark(change.path, shown_lines):
+            return
+        assert self._blobs.stdin is not None
+        self._asked.append(change)
+        with suppress(BrokenPipeError):  # `tell` will find the answer missing
+            os.write(self._blobs.stdin.fileno(), f"{change.old_id}\n".encode())
 
-    def ask(self, paths: Sequence[bytes], diffed: Sequence[Row]) -> None:
-        """Start looking up the attribute of all `paths`, and the marks of the rows that git will diff."""
-        # A file that only moves or changes mode has no text to excuse, and git never opens it.
-        unchanged_ids = {row.new_id for row in diffed if row.letter == "A" or row.new_id == row.old_id}
-        rows = [row for row in diffed if row.old_id and row.old_id not in unchanged_ids]
-        rows = [row for row in rows if is_regular_file(row.old_mode)]
-        blobs = self._running.enter_context(self._sandbox.blobs([row.old_id or "" for row in rows]))
-        assert blobs.stdout is not None
-        thread = self._running.enter_context(ThreadPoolExecutor(max_workers=1))
-        # Runs first on leaving, so that the thread does not read on after a failed diff.
-        self._running.callback(blobs.kill)
-        self._answers = thread.submit(self._look_up, paths, rows, blobs.stdout)
-
-    def file(self, change: Change) -> BaseFile:
-        """What the base says of a changed file. It waits for the look-up, and raises its failure."""
-        assert self._answers is not None
+    def tell(self, files: Sequence[FileDiff]) -> None:
+        """Wait for the answers, and set each file's `base`. Raises `capture_failed` if one is missing."""
+        assert self._blobs.stdin is not None
+        self._blobs.stdin.close()
         answers = self._answers.result()
-        path = raw_path(change.path)
-        old_path = raw_path(change.old_path) if change.old_path else path
-        return BaseFile(
-            exists=change.status != "added",
-            header=answers.headers.get(old_path, b""),
-            old_path_declared=answers.declared.get(old_path),
-            path_declared=answers.declared.get(path),
-        )
+        if len(answers.headers) < len(self._asked):
+            path = self._asked[len(answers.headers)].path
+            raise EvidenceError("capture_failed", f"git could not read {path} as the base has it. Run `git fsck`")
+        headers = {change.path: header for change, header in zip(self._asked, answers.headers, strict=True)}
+        for file in files:
+            change = file.change
+            file.base = BaseFile(
+                exists=change.status != "added",
+                header=headers.get(change.path, b""),
+                old_path_declared=answers.declared.get(raw_path(change.old_path or change.path)),
+                path_declared=answers.declared.get(raw_path(change.path)),
+            )
 
-    def _look_up(self, paths: Sequence[bytes], rows: Sequence[Row], blobs: IO[bytes]) -> _Answers:
-        headers = _marked_headers(rows, blobs)
-        _wait_for(self._tree_read)
-        return _Answers(self._sandbox.declared_generated(paths), headers)
+    def _read_answers(self, paths: Sequence[bytes]) -> _Answers:
+        try:
+            for _ in self._tree_read:
+                pass
+            return _Answers(self._sandbox.declared_generated(paths), self._read_headers())
+        finally:
+            self._blobs.kill()  # after a failure here, the caller must not wait on a git that nobody reads
 
-
-def _wait_for(output: Iterator[bytes]) -> None:
-    for _ in output:
-        pass
-
-
-def _marked_headers(rows: Sequence[Row], blobs: IO[bytes]) -> dict[bytes, bytes]:
-    """For each row whose old blob has a mark, its text up to the end of that mark."""
-    headers: dict[bytes, bytes] = {}
-    distinct: dict[bytes, bytes] = {}
-    room = KEPT_HEADER_BYTES
-    for row in rows:
-        start = _next_blob_start(blobs, row)
-        if not may_hold_mark(start):
-            continue
-        lines = split_start(start)
-        end = mark_end(show_path(row.path), lines)
-        if end is None:
-            continue
-        header = b"\n".join(lines[:end]) + b"\n"
-        if header not in distinct:
-            if len(header) > room:
-                continue
-            room -= len(header)
-        headers[row.path] = distinct.setdefault(header, header)
-    return headers
+    def _read_headers(self) -> list[bytes]:
+        assert self._blobs.stdout is not None
+        headers: list[bytes] = []
+        distinct = {b"": b""}
+        room = KEPT_HEADER_BYTES
+        for number, start in enumerate(_blob_starts(self._blobs.stdout)):
+            header = _through_mark(self._asked[number].path, start)
+            if header not in distinct and len(header) <= room:
+                distinct[header] = header
+                room -= len(header)
+            headers.append(distinct.get(header, b""))
+        return headers
 
 
-def _next_blob_start(blobs: IO[bytes], row: Row) -> bytes:
-    """Read one answer of `Sandbox.blobs`, and keep only its first bytes."""
-    size = blobs.readline().strip()
-    if not size.isdigit():
-        raise _unreadable(row)
-    start = blobs.read(min(int(size), FIRST_BYTES))
-    left = int(size) - len(start) + len(b"\n")
-    while left > 0:
-        skipped = blobs.read(min(left, _SKIP_BYTES))
-        if not skipped:
-            raise _unreadable(row)
-        left -= len(skipped)
-    return start
+@contextmanager
+def open_base(sandbox: Sandbox, base: str) -> Iterator[BaseRevision]:
+    """Start git on the base's tree. Leaving stops whatever still runs."""
+    with ExitStack() as running:
+        tree_read = running.enter_context(sandbox.read_base_tree(base))
+        blobs = running.enter_context(sandbox.start_reading_blobs())
+        thread = running.enter_context(ThreadPoolExecutor(max_workers=1))
+        running.callback(blobs.kill)  # this ends the thread, if the diff failed
+        yield BaseRevision(sandbox, tree_read, blobs, thread)
 
 
-def _unreadable(row: Row) -> EvidenceError:
-    return EvidenceError(
-        "capture_failed", f"git could not read {show_path(row.path)} as the base has it. Run `git fsck`"
-    )
+def _through_mark(path: str, start: bytes) -> bytes:
+    if not may_hold_mark(start):
+        return b""
+    lines = split_start(start)
+    end = mark_end(path, lines)
+    if end is None:
+        return b""
+    return b"\n".join(lines[:end]) + b"\n"
+
+
+def _blob_starts(output: IO[bytes]) -> Iterator[bytes]:
+    """The first bytes of each blob that git prints, up to the first that it fails to print whole."""
+    while (size := output.readline().strip()).isdigit():
+        start = output.read(min(int(size), FIRST_BYTES))
+        left = int(size) - len(start) + len(b"\n")
+        while left > 0:
+            skipped = output.read(min(left, _SKIP_BYTES))
+            if not skipped:
+                return
+            left -= len(skipped)
+        yield start

@@ -72,9 +72,13 @@ class Diff:
 
 
 def _lines_are_utf8(text: bytes) -> bool:
+    # A hunk's heading may have been cut in the middle of a character.
+    return _is_utf8(text) or _is_utf8(_HUNK_HEADING.sub(b"", b"\n" + text))
+
+
+def _is_utf8(text: bytes) -> bool:
     try:
-        # A hunk's heading may have been cut in the middle of a character.
-        _HUNK_HEADING.sub(b"", b"\n" + text).decode()
+        text.decode()
     except UnicodeDecodeError:
         return False
     return True

@@ -13,7 +13,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
@@ -119,17 +118,14 @@ class Git:
             finally:
                 process.kill()
 
-    def start(self, *args: str, stdin: IO[bytes] | None = None) -> subprocess.Popen[bytes]:
-        """Start a command that answers requests on its pipes, such as `cat-file --batch`. The caller ends it.
-
-        If all the requests are known, `stdin` is a file that holds them.
-        """
+    def start(self, *args: str) -> subprocess.Popen[bytes]:
+        """Start a command that answers requests on its pipes, such as `cat-file --batch`. The caller ends it."""
         try:
             return subprocess.Popen(
                 [*self._command, *args],
                 cwd=self._folder,
                 env=self._env,
-                stdin=stdin or subprocess.PIPE,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             )

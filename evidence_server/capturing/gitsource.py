@@ -6,7 +6,7 @@ or with that copy standing for the files on disk.
 
 from pathlib import Path
 
-from evidence_server.capturing.base import BaseRevision
+from evidence_server.capturing.base import BaseRevision, open_base
 from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, notices_naming
 from evidence_server.capturing.repository import Repository
 from evidence_server.capturing.rows import Row, claim_sections
@@ -32,10 +32,12 @@ class _ChangedMeanwhile(Exception):
 
 def read_git(repository: Repository, source: Source, exclude: Exclusions, context: int, scratch: Path) -> Diff:
     """The change that `source` names, as it stood at one moment. Only the `scratch` folder is written to."""
+    assert source.base is not None
     for attempt in range(_ATTEMPTS):
         sandbox = Sandbox(repository, scratch / str(attempt), on_disk=source.kind == "worktree")
         try:
-            return _Comparison(sandbox, source, exclude, context).run()
+            with open_base(sandbox, source.base) as base_revision:
+                return _Comparison(sandbox, base_revision, source, exclude, context).run()
         except _ChangedMeanwhile as changed:
             path = show_path(changed.path)
     raise EvidenceError(
@@ -48,23 +50,24 @@ def read_git(repository: Repository, source: Source, exclude: Exclusions, contex
 class _Comparison:
     """One attempt. Its steps fill in `_files`, by raw path, and `_notices`."""
 
-    def __init__(self, sandbox: Sandbox, source: Source, exclude: Exclusions, context: int) -> None:
+    def __init__(
+        self, sandbox: Sandbox, base_revision: BaseRevision, source: Source, exclude: Exclusions, context: int
+    ) -> None:
         assert source.base is not None
         self._sandbox = sandbox
         self._source = source
         self._base = source.base
         self._exclude = exclude
         self._context = context
-        self._base_revision = BaseRevision(sandbox, source.base)
+        self._base_revision = base_revision
         self._files: dict[bytes, FileDiff] = {}
         self._notices: list[str] = []
 
     def run(self) -> Diff:
-        with self._base_revision:
-            self._compare()
-            for file in self._files.values():
-                file.base = self._base_revision.file(file.change)
-        return Diff(self._source, list(self._files.values()), self._notices + self._sandbox.notices())
+        self._compare()
+        files = list(self._files.values())
+        self._base_revision.tell(files)
+        return Diff(self._source, files, self._notices + self._sandbox.notices())
 
     def _compare(self) -> None:
         if self._source.head:
@@ -126,7 +129,7 @@ class _Comparison:
         triage = Triage(self._sandbox, tree, self._base, rows, self._exclude)
         room = LIMITS.capture_bytes
         with self._sandbox.rows_and_patch(self._base, self._context) as blocks:
-            self._base_revision.ask([row.path for row in rows], triage.rows)
+            self._base_revision.ask_attributes([row.path for row in rows])
             for row, sections in claim_sections(blocks):
                 file = row.file()
                 file.sections = sections
@@ -138,4 +141,5 @@ class _Comparison:
                 if room < 0:
                     raise triage.too_large({read.change.path: read.size for read in self._files.values()})
                 file.cut()  # now, while git works on the next file
+                self._base_revision.ask_header(file)
         self._files |= triage.aside

@@ -11,7 +11,6 @@ A mark excuses a file from review, so every doubt counts against it:
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import splitext
 
@@ -68,17 +67,29 @@ class _CommentLine:
     text: str
 
 
+@dataclass(frozen=True)
+class _Opening:
+    """The lines that hold a comment's words before a file's first code, and whether that code was reached."""
+
+    comments: list[_CommentLine]
+    reaches_code: bool
+
+
 def may_hold_mark(start: bytes) -> bool:
     """A quick test that spares most files the search."""
     return b"generated" in start.lower()
 
 
+def rules_out_mark(path: str, lines: list[bytes]) -> bool:
+    """Whether these first lines prove that the file has no mark, whatever follows them."""
+    return _opening(path, lines).reaches_code and not may_hold_mark(b"".join(lines))
+
+
 def mark_end(path: str, lines: list[bytes]) -> int | None:
     """The number of the line on which the file's mark ends, given its first lines; None if it has no mark."""
-    suffix = splitext(path)[1].lower()
-    if suffix in _TEMPLATE_SUFFIXES:
+    if _suffix(path) in _TEMPLATE_SUFFIXES:
         return None
-    comments = list(_leading_comments(lines[:FIRST_LINES], is_prose=suffix in _PROSE_SUFFIXES))
+    comments = _opening(path, lines).comments
     for index, comment in enumerate(comments):
         statement = _GENERATED.match(comment.text)
         is_fixed_form = _FIXED_FORM.match(comment.text)
@@ -94,10 +105,15 @@ def mark_end(path: str, lines: list[bytes]) -> int | None:
     return None
 
 
-def _leading_comments(lines: list[bytes], *, is_prose: bool) -> Iterator[_CommentLine]:
-    """The lines that hold a comment's words, up to the first line of code."""
+def _suffix(path: str) -> str:
+    return splitext(path)[1].lower()
+
+
+def _opening(path: str, lines: list[bytes]) -> _Opening:
+    is_prose = _suffix(path) in _PROSE_SUFFIXES
+    comments: list[_CommentLine] = []
     closer = ""  # what will end the block comment that we are in
-    for number, raw in enumerate(lines, start=1):
+    for number, raw in enumerate(lines[:FIRST_LINES], start=1):
         line = raw.decode("utf-8", "replace").strip("\ufeff \t\r")
         if not closer:
             if preamble := _PREAMBLE.match(line):
@@ -105,7 +121,7 @@ def _leading_comments(lines: list[bytes], *, is_prose: bool) -> Iterator[_Commen
             if not line:
                 continue
             if is_prose and not line.startswith("<!--"):
-                return
+                return _Opening(comments, reaches_code=True)
             for opener in _BLOCK_COMMENTS:
                 if line.startswith(opener):
                     line, closer = line.removeprefix(opener), _BLOCK_COMMENTS[opener]
@@ -116,8 +132,9 @@ def _leading_comments(lines: list[bytes], *, is_prose: bool) -> Iterator[_Commen
             if closed:
                 closer = ""
         elif not line.startswith(_LINE_COMMENTS):
-            return
+            return _Opening(comments, reaches_code=True)
         if text := " ".join(line.strip(_DECORATION).split()):
-            yield _CommentLine(number, text)
+            comments.append(_CommentLine(number, text))
         if code_after.strip():
-            return
+            return _Opening(comments, reaches_code=True)
+    return _Opening(comments, reaches_code=False)

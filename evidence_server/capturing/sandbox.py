@@ -8,7 +8,6 @@ object: even writing one that exists would touch the repository's copy.
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -187,12 +186,12 @@ class Sandbox:
             return set()
         return {path for path, name in _attribute(self.git, "filter", paths).items() if name in self._filters}
 
-    def blobs(self, ids: Sequence[str]) -> subprocess.Popen[bytes]:
-        """Start git printing each blob in turn: its size on a line, its bytes, a line feed. The caller ends it."""
-        with tempfile.TemporaryFile(dir=self._folder) as requests:
-            requests.write("\n".join(ids).encode())
-            requests.seek(0)
-            process = self._base_git.start(*_STREAMING, "cat-file", "--batch=%(objectsize)", "--buffer", stdin=requests)
+    def start_reading_blobs(self) -> subprocess.Popen[bytes]:
+        """A git that answers each id on its input with the blob's size on a line, its bytes and a line feed.
+
+        It holds back the last answers until its input ends. The caller ends it.
+        """
+        process = self._base_git.start(*_STREAMING, "cat-file", "--batch=%(objectsize)", "--buffer")
         widen_output(process)
         return process
 

@@ -106,6 +106,7 @@ def test_the_mark_must_be_on_both_sides(look):
         "new_version.go": (MARK + BODY, MARK.replace("stringer", "stringer v2") + BODY),
         "new_licence.go": (MARK + BODY, LICENCE + MARK + BODY),
         "line_below.go": (MARK + BODY, MARK + "first\n" + BODY),
+        "now_binary.go": (MARK + BODY, MARK + "\0" + BODY),
         "deleted.go": (MARK + BODY, None),
     }
     before = {path: old for path, (old, _) in sides.items()}
@@ -166,8 +167,8 @@ def test_a_new_file_headed_like_an_edit_is_still_new():
 
 
 def test_a_mark_is_found_after_large_and_empty_blobs(look):
-    before = {"a.bin": b"\0" * 700_000, "b.txt": "", "c.go": MARK + BODY}
-    assert look(before, {"a.bin": b"\0", "b.txt": "1\n", "c.go": MARK + EDITED}) == {"c.go"}
+    before = {"a.txt": numbered("a", 90_000), "b.txt": "", "c.go": MARK + BODY}
+    assert look(before, {"a.txt": numbered("a", 90_001), "b.txt": "1\n", "c.go": MARK + EDITED}) == {"c.go"}
 
 
 def test_marks_past_the_memory_ceiling_leave_their_files_required(repo, monkeypatch):
@@ -178,9 +179,17 @@ def test_marks_past_the_memory_ceiling_leave_their_files_required(repo, monkeypa
     assert generated(Captured(repo)) == {"a.go", "c.go"}
 
 
+def test_a_failure_to_read_attributes_is_an_error_however_many_files_wait(repo, wrap_git):
+    paths = [str(number) for number in range(2500)]
+    repo.commit(dict.fromkeys(paths, numbered("x", 300))).commit(dict.fromkeys(paths, numbered("x", 301)))
+    wrap_git('case "$*" in *check-attr*) exit 1;; esac')
+    with pytest.raises(EvidenceError, match="check-attr failed"):
+        capture(repo, commit="HEAD")
+
+
 def test_a_failure_to_read_the_base_is_an_error(edited, wrap_git):
     wrap_git('case "$*" in *--batch=*) exit 1;; esac')
-    with pytest.raises(EvidenceError, match=r"could not read logo\.bin as the base has it"):
+    with pytest.raises(EvidenceError, match=r"could not read src/app\.py as the base has it"):
         capture(edited)
 
 
