@@ -13,7 +13,12 @@ def measure(inputs, table):
             return process(EVIDENCE, "capture", "--store", store, *(source or ("--commit", "HEAD")), cwd=repo)
 
     def beside_git(name, repo, target, source, revisions):
-        ours, git = lambda: capture(repo, *source).seconds, lambda: process("git", "diff", *revisions, cwd=repo).seconds
+        def ours():
+            return capture(repo, *source).seconds
+
+        def git():
+            return process("git", "diff", *revisions, cwd=repo).seconds
+
         table.ratio(f"Capture {name}, against `git diff`", *interleaved(11, ours, git), target)
 
     table.start_ratios()
@@ -23,11 +28,14 @@ def measure(inputs, table):
     beside_git("Django from the working tree", uncommitted, 2.5, ("--repo", "."), ("HEAD",))
     beside_git("click", inputs.click, None, (), ("HEAD~", "HEAD"))
     beside_git("the mass rename", inputs.mass_rename, None, (), ("HEAD~", "HEAD"))
+    beside_git("2,000 generated files", inputs.regenerated, None, (), ("HEAD~", "HEAD"))
     table.ceiling("Peak memory, capturing 30 MiB", capture(inputs.large).mib, 150, "MiB")
     for name, repos in {
         "ten times the size (100 files, 30 MiB)": (inputs.made_up(100, 6200), inputs.made_up(100, 620)),
         "ten times the files (50,000)": (inputs.made_up(50_000, 3), inputs.made_up(5000, 3)),
     }.items():
-        costs = list(zip(*([capture(repo) for repo in repos] for _ in range(3)), strict=True))
-        table.ratio(f"Capture time at {name}", *(median(cost.seconds for cost in side) for side in costs), 12)
-        table.ratio(f"Capture memory at {name}", *(median(cost.mib for cost in side) for side in costs), 12, "MiB")
+        large, small = zip(*([capture(repo) for repo in repos] for _ in range(3)), strict=True)
+        seconds = [median(cost.seconds for cost in costs) for costs in (large, small)]
+        table.ratio(f"Capture time at {name}", *seconds, 12)
+        memory = [median(cost.mib for cost in costs) for costs in (large, small)]
+        table.ratio(f"Capture memory at {name}", *memory, 12, "MiB")
