@@ -1,4 +1,4 @@
-r"""Untrusted bytes as harmless text.
+r"""Untrusted bytes as text that is safe to show.
 
 Whatever could end a line, move a cursor, reorder text or break a UTF-8 writer becomes an escape:
 `\xNN` for a byte and `\uNNNN` for a character. In file content a carriage return is `\r`, and
@@ -8,21 +8,24 @@ backslashes stay as they are. In a path the escapes are reversible.
 import json
 import re
 
+# The ASCII controls, but for tab and line feed.
+_CONTROLS = (*range(0x09), *range(0x0B, 0x20), 0x7F)
+# More controls; line separators and bidirectional overrides; bidirectional isolates; surrogates.
+_UNSAFE_CHARACTERS = (*range(0x80, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A), *range(0xD800, 0xE000))
 _TABLE = {
-    **{code: f"\\x{code:02x}" for code in (*range(0x09), *range(0x0B, 0x20), 0x7F)},
-    **{
-        code: f"\\u{code:04x}"
-        for code in (*range(0x80, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A), *range(0xD800, 0xE000))
-    },
+    **{code: f"\\x{code:02x}" for code in _CONTROLS},
+    **{code: f"\\u{code:04x}" for code in _UNSAFE_CHARACTERS},
     # Where `surrogateescape` keeps the bytes that are not UTF-8.
     **{0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)},
 }
+# The keys of `_TABLE`. Looking for one is much quicker than translating text that has none.
 _ODD = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOOKS_ESCAPED = re.compile(r"\\(?=x[0-9a-f]{2}|u[0-9a-f]{4})")
 _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})|\\u([0-9a-f]{4})")
 
 
 def decode(data: bytes) -> str:
+    """UTF-8, losing nothing: other bytes become surrogates, which the `show_` functions escape."""
     return data.decode("utf-8", "surrogateescape")
 
 
@@ -36,20 +39,27 @@ def show_text(text: str) -> str:
 
 
 def show_line(text: str) -> str:
+    """Like `show_text`, but line feeds are escaped too, so the result is one line."""
     return show_text(text).replace("\n", "\\n")
 
 
 def show_path(raw: bytes) -> str:
     """The one form of a path in manifests and replies. Distinct names stay distinct."""
-    return _escape(_LOOKS_ESCAPED.sub(r"\\x5c", decode(raw))).replace("\n", "\\x0a")
+    # A backslash that would read as the start of an escape is escaped itself.
+    unambiguous = _LOOKS_ESCAPED.sub(r"\\x5c", decode(raw))
+    return _escape(unambiguous).replace("\n", "\\x0a")
 
 
 def raw_path(shown: str) -> bytes:
     """The inverse of `show_path`."""
-    return _ESCAPE.sub(
-        lambda m: bytes([int(m[1], 16)]) if m[1] else chr(int(m[2], 16)).encode("utf-8", "surrogatepass"),
-        shown.encode(),
-    )
+    return _ESCAPE.sub(_unescape, shown.encode())
+
+
+def _unescape(escape: re.Match[bytes]) -> bytes:
+    byte, character = escape.groups()
+    if byte:
+        return bytes([int(byte, 16)])
+    return chr(int(character, 16)).encode("utf-8", "surrogatepass")
 
 
 def json_text(value: object, indent: int | None = None) -> str:
@@ -58,6 +68,7 @@ def json_text(value: object, indent: int | None = None) -> str:
 
 
 def size(text: str) -> int:
+    """The length of escaped text in bytes, as a reply carries it."""
     return len(text.encode())
 
 
@@ -66,9 +77,12 @@ def shorten(text: str, limit: int) -> str:
     data = text.encode()
     if len(data) <= limit:
         return text
-    half = (limit - 3) // 2
-    return f"{data[:half].decode(errors='ignore')}…{data[-half:].decode(errors='ignore')}"
+    half = (limit - size("…")) // 2
+    start = data[:half].decode(errors="ignore")
+    end = data[-half:].decode(errors="ignore")
+    return f"{start}…{end}"
 
 
 def counted(count: int, noun: str) -> str:
+    """Such as "1 file" or "2 files"."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

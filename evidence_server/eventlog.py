@@ -13,11 +13,15 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from evidence_server.escapes import json_text
 
+# Room for any usual call, while a huge one cannot swell the log.
 _ARGUMENT_CHARS = 4000
+# A cheap bound on nesting, since pydantic refuses JSON that is too deep.
 _ARGUMENT_BRACKETS = 50
 
 
 class Event(BaseModel):
+    """One line of a log. Subclasses add a `type` and their own fields."""
+
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
 
     time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
@@ -26,7 +30,8 @@ class Event(BaseModel):
 def loggable(arguments: object) -> JsonValue:
     """A call's arguments, or the start of their JSON text if they are too long or too deep."""
     text = json.dumps(arguments, default=repr)
-    if len(text) > _ARGUMENT_CHARS or text.count("[") + text.count("{") > _ARGUMENT_BRACKETS:
+    brackets = text.count("[") + text.count("{")
+    if len(text) > _ARGUMENT_CHARS or brackets > _ARGUMENT_BRACKETS:
         return text[:_ARGUMENT_CHARS]
     return cast(JsonValue, json.loads(text, parse_constant=str))
 
@@ -51,13 +56,15 @@ class EventLog:
             fcntl.flock(self._fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
     def write(self, event: Event) -> None:
+        """Append one line, from any thread. After a failure, or once the log is closed, it does nothing."""
         line = f"{json_text(event.model_dump())}\n".encode()
         with self._lock:
             if self._fd is None or self.failure:
                 return
             try:
                 while line:
-                    line = line[os.write(self._fd, line) :]
+                    written = os.write(self._fd, line)
+                    line = line[written:]
             except OSError as error:
                 self.failure = error.strerror
 

@@ -18,6 +18,7 @@ def compile_glob(glob: str) -> re.Pattern[str]:
     """A pattern whose `match` takes the paths that fit, and those in a folder that fits."""
     if len(glob) > LIMITS.glob_chars:
         raise EvidenceError("invalid_arguments", f"a glob takes at most {LIMITS.glob_chars} characters")
+    # Each star starts a new part, which runs to the next star.
     parts = [""]
     for token in _TOKEN.finditer(glob):
         if token["folders"]:
@@ -28,7 +29,9 @@ def compile_glob(glob: str) -> re.Pattern[str]:
             parts[-1] += fnmatch.translate(token[0])[:-2]  # without its end anchor
         else:
             parts[-1] += re.escape(token[0])
-    return re.compile("".join(f"(?>{part})" for part in parts[:-1]) + parts[-1] + r"(?:/|\Z)", re.S)
+    *earlier, last = parts
+    committed = "".join(f"(?>{part})" for part in earlier)  # an atomic group is never tried a second way
+    return re.compile(committed + last + r"(?:/|\Z)", re.S)
 
 
 class Exclusions:
@@ -45,4 +48,7 @@ class Exclusions:
         return bool(self._globs)
 
     def __contains__(self, path: str) -> bool:
-        return f"{path}/".startswith(self._folders) or any(glob.match(path) for glob in self._globs)
+        # Taken literally first, so that a name such as `[id].tsx` excludes itself.
+        if f"{path}/".startswith(self._folders):
+            return True
+        return any(glob.match(path) for glob in self._globs)

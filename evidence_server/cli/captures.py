@@ -1,4 +1,4 @@
-"""`capture`, `verify` and `prune`."""
+"""The commands that make, check and remove captures: `capture`, `verify` and `prune`."""
 
 import re
 
@@ -34,9 +34,14 @@ def verify(source: SourceOptions) -> None:
 
 
 def _age(_context: click.Context, _option: click.Parameter, text: str) -> float:
-    if age := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhdw])|0", text):
-        return float(age[1]) * _SECONDS[age[2]] if age[1] else 0
-    raise click.BadParameter("give a number and a unit (s, m, h, d or w), such as 30d")
+    """An age such as `30d`, in seconds."""
+    if text == "0":
+        return 0
+    age = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhdw])", text)
+    if not age:
+        raise click.BadParameter("give a number and a unit (s, m, h, d or w), such as 30d")
+    number, unit = age.groups()
+    return float(number) * _SECONDS[unit]
 
 
 @click.command(epilog="Example: evidence prune --older-than 30d")

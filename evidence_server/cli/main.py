@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import click
 
@@ -15,8 +15,12 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_text
 from evidence_server.platforms import SUPPORTED, USE_WSL
 
-EXIT_ERROR, EXIT_USAGE, EXIT_GATE, EXIT_CANCELLED = 1, 2, 3, 130
+EXIT_ERROR = 1
+EXIT_USAGE = 2
+EXIT_GATE = 3
+EXIT_CANCELLED = 130
 
+# The server's own commands, each with the module of this package that defines it.
 _OWN = {
     "capture": "captures",
     "show": "show",
@@ -27,6 +31,7 @@ _OWN = {
     "search": "tools",
     "serve": "serve",
 }
+# Where the bridge attaches its commands, so that the server never imports it.
 _ENTRY_POINTS = "evidence_server.commands"
 
 
@@ -37,14 +42,14 @@ class _Commands(click.Group):
         return [*_OWN, *sorted(entry_points(group=_ENTRY_POINTS).names)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        command: click.Command | None
         if cmd_name in _OWN:
-            command = import_module(f"evidence_server.cli.{_OWN[cmd_name]}").COMMANDS[cmd_name]
-        else:
-            from importlib.metadata import entry_points
+            module = import_module(f"evidence_server.cli.{_OWN[cmd_name]}")
+            return cast(click.Command, module.COMMANDS[cmd_name])
+        from importlib.metadata import entry_points
 
-            command = next((point.load() for point in entry_points(group=_ENTRY_POINTS, name=cmd_name)), None)
-        return command
+        for entry_point in entry_points(group=_ENTRY_POINTS, name=cmd_name):
+            return cast(click.Command, entry_point.load())
+        return None
 
 
 @click.group(
@@ -59,7 +64,7 @@ def evidence() -> None:
 
 @contextmanager
 def launching() -> Iterator[None]:
-    """Opening evidence and importing a large SDK make many objects that all stay, so collecting is time lost."""
+    """Pause garbage collection. Opening evidence and importing an SDK make many objects, and all of them stay."""
     gc.disable()
     try:
         yield

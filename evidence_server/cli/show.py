@@ -6,7 +6,8 @@ from evidence_server.answering.folding import file_row
 from evidence_server.answering.wording import describe_source, short_path, totals
 from evidence_server.cli.sources import SourceOptions, emit, with_source
 from evidence_server.escapes import show_line
-from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE
+from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE, Change
+from evidence_server.storing.evidence import Evidence
 
 _COLOURS = {"added": "green", "deleted": "red", "modified": "yellow", "renamed": "cyan", "type-changed": "magenta"}
 
@@ -20,6 +21,14 @@ def show(source: SourceOptions, as_json: bool) -> None:
     if as_json:
         click.echo(evidence.manifest_json(), nl=False)
         return
+    lines = _summary(evidence)
+    if evidence.manifest.changes:
+        lines.append("")
+        lines += [_row(evidence, change) for change in evidence.manifest.changes]
+    emit("\n".join(lines))
+
+
+def _summary(evidence: Evidence) -> list[str]:
     manifest = evidence.manifest
     facts = [
         ("token", evidence.token),
@@ -30,12 +39,15 @@ def show(source: SourceOptions, as_json: bool) -> None:
         ("manifest", show_line(str(evidence.folder / MANIFEST_FILE))),
         *(("notice", notice) for notice in manifest.notices),
     ]
-    lines = [f"{click.style(name.ljust(8), bold=True)} {text}" for name, text in facts]
-    lines += [""] if manifest.changes else []
-    for change in manifest.changes:
-        row = file_row(evidence, change).text.removeprefix(f"{change.status} {short_path(change.path)}")
-        lines.append(f"{click.style(change.status.ljust(8), fg=_COLOURS[change.status])} {change.path}{row}")
-    emit("\n".join(lines))
+    return [f"{click.style(name.ljust(8), bold=True)} {text}" for name, text in facts]
+
+
+def _row(evidence: Evidence, change: Change) -> str:
+    """The row that `evidence_list` shows, but with a coloured status and the whole path."""
+    listed = file_row(evidence, change).text
+    details = listed.removeprefix(f"{change.status} {short_path(change.path)}")
+    status = click.style(change.status.ljust(8), fg=_COLOURS[change.status])
+    return f"{status} {change.path}{details}"
 
 
 COMMANDS = {"show": show}

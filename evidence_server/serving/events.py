@@ -32,6 +32,7 @@ class Call(Event):
 
     @classmethod
     def of(cls, token: str, tool: str, arguments: object, reply: Reply) -> Self:
+        """The event for a call and the reply that is sent for it. A huge name or argument is cut short."""
         data = reply.text.encode()
         return cls(
             manifest=token,

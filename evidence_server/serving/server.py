@@ -6,6 +6,7 @@ is the client's fault, and gets the protocol's own error. The event log records 
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -29,10 +30,42 @@ from evidence_server.serving.requests import RequestId, request_lines
 _READ_ONLY = types.ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
+
+
+@dataclass(frozen=True)
+class _Prompt:
+    description: str
+    task: str
+
+
 _PROMPTS = {
-    "draft": ("Draft commit and pull-request text for the captured change", DRAFT_TASK),
-    "review": ("Review the captured change", REVIEW_TASK),
+    "draft": _Prompt("Draft commit and pull-request text for the captured change", DRAFT_TASK),
+    "review": _Prompt("Review the captured change", REVIEW_TASK),
 }
+
+
+async def _list_tools(*_: object) -> types.ListToolsResult:
+    tools = []
+    for tool in TABLE.values():
+        schema = tool.arguments.flat_schema()
+        tools.append(
+            types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=_READ_ONLY)
+        )
+    return types.ListToolsResult(tools=tools)
+
+
+async def _list_prompts(*_: object) -> types.ListPromptsResult:
+    prompts = [types.Prompt(name=name, description=prompt.description) for name, prompt in _PROMPTS.items()]
+    return types.ListPromptsResult(prompts=prompts)
+
+
+async def _get_prompt(_: object, wanted: types.GetPromptRequestParams) -> types.GetPromptResult:
+    if wanted.name not in _PROMPTS:
+        raise MCPError(types.INVALID_PARAMS, f"no such prompt; the prompts are {', '.join(_PROMPTS)}")
+    prompt = _PROMPTS[wanted.name]
+    text = types.TextContent(text=f"{prompt.task}\n\n{TOOL_GUIDANCE}")
+    message = types.PromptMessage(role="user", content=text)
+    return types.GetPromptResult(description=prompt.description, messages=[message])
 
 
 def _instructions(tools: Tools, freshness: Freshness | None) -> str:
@@ -51,19 +84,6 @@ def _server(tools: Tools, freshness: Freshness | None, record: Callable[[Event],
             return reply
         return with_note(reply, freshness.note(), tools.view.page_bytes)
 
-    async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=tool.name,
-                    description=tool.description,
-                    input_schema=tool.arguments.flat_schema(),
-                    annotations=_READ_ONLY,
-                )
-                for tool in TABLE.values()
-            ]
-        )
-
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         reply = await anyio.to_thread.run_sync(answer, call)
         if record:
@@ -72,26 +92,14 @@ def _server(tools: Tools, freshness: Freshness | None, record: Callable[[Event],
             raise MCPError(types.INVALID_PARAMS, reply.text)
         return types.CallToolResult(content=[types.TextContent(text=reply.text)], is_error=bool(reply.error))
 
-    async def list_prompts(*_: object) -> types.ListPromptsResult:
-        return types.ListPromptsResult(
-            prompts=[types.Prompt(name=name, description=about) for name, (about, _) in _PROMPTS.items()]
-        )
-
-    async def get_prompt(_: object, wanted: types.GetPromptRequestParams) -> types.GetPromptResult:
-        if wanted.name not in _PROMPTS:
-            raise MCPError(types.INVALID_PARAMS, f"no such prompt; the prompts are {', '.join(_PROMPTS)}")
-        about, task = _PROMPTS[wanted.name]
-        text = types.TextContent(text=f"{task}\n\n{TOOL_GUIDANCE}")
-        return types.GetPromptResult(description=about, messages=[types.PromptMessage(role="user", content=text)])
-
     return Server(
         "evidence",
         version=version("evidence-server"),
         instructions=_instructions(tools, freshness),
-        on_list_tools=list_tools,
+        on_list_tools=_list_tools,
         on_call_tool=call_tool,
-        on_list_prompts=list_prompts,
-        on_get_prompt=get_prompt,
+        on_list_prompts=_list_prompts,
+        on_get_prompt=_get_prompt,
     )
 
 

@@ -10,16 +10,15 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import accumulate
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from blake3 import blake3
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_line
 from evidence_server.limits import LIMITS, mib
-from evidence_server.manifest import FORMAT_VERSION, MANIFEST_FILE, PATCH_FILE, Change, Manifest
+from evidence_server.manifest import FORMAT_VERSION, MANIFEST_FILE, PATCH_FILE, Change, Chunk, Manifest
 from evidence_server.storing.store import TOKEN, StrPath, locate_store
 
 _BLOCK_BYTES = 256 * 1024
@@ -27,7 +26,10 @@ _CURE = "Nothing can be concluded from this capture; the operator must capture t
 
 
 def open_evidence(token: str, *, store: StrPath | None = None) -> "Evidence":
-    """Open a stored capture, having checked both of its files against `token`."""
+    """Open a stored capture, having checked both of its files against `token`.
+
+    Raises `EvidenceError`: `invalid_arguments`, `evidence_missing`, `evidence_corrupt` or `unsupported_format`.
+    """
     if not TOKEN.fullmatch(token):
         raise EvidenceError(
             "invalid_arguments", "a token is the 64 lower-case hex digits that `evidence capture` prints"
@@ -43,21 +45,24 @@ class Evidence:
         self.token = folder.name
         with self._open(MANIFEST_FILE) as file:
             self.manifest = _parse(self._manifest_bytes(file))
-        changes = self.manifest.changes
-        # Chunk number N is `chunks[N - 1]`, and belongs to `changes[owners[N - 1]]`.
-        self.chunks = [chunk for change in changes for chunk in change.chunks]
-        self.owners = [index for index, change in enumerate(changes) for _ in change.chunks]
-        starts = accumulate((len(change.chunks) for change in changes), initial=1)
-        self._first = {change.path: start for change, start in zip(changes, starts, strict=False)}
+        # Chunk number N is `chunks[N - 1]`, and belongs to `manifest.changes[owners[N - 1]]`.
+        self.chunks: list[Chunk] = []
+        self.owners: list[int] = []
+        self._first_number: dict[str, int] = {}
+        for index, change in enumerate(self.manifest.changes):
+            self._first_number[change.path] = len(self.chunks) + 1
+            self.chunks += change.chunks
+            self.owners += [index] * len(change.chunks)
         self._check_shape()
         self._check_patch()
 
     def numbers(self, change: Change) -> range:
         """The numbers of a change's chunks."""
-        first = self._first[change.path]
+        first = self._first_number[change.path]
         return range(first, first + len(change.chunks))
 
     def owner(self, number: int) -> Change:
+        """The change that a numbered chunk belongs to."""
         return self.manifest.changes[self.owners[number - 1]]
 
     def check(self) -> None:
@@ -70,24 +75,26 @@ class Evidence:
                 raise _corrupt(f"{PATCH_FILE} does not have the size that the manifest records")
 
     def read(self, numbers: Iterable[int]) -> list[bytes]:
-        """The bytes of the numbered chunks."""
+        """The bytes of the numbered chunks, each read from disk and checked against its hash."""
         texts = []
         with self._open(PATCH_FILE) as file:
             for number in numbers:
                 chunk = self.chunks[number - 1]
-                texts.append(os.pread(file.fileno(), chunk.size, chunk.offset))
-                if blake3(texts[-1]).hexdigest() != chunk.hash:
+                text = os.pread(file.fileno(), chunk.size, chunk.offset)
+                if blake3(text).hexdigest() != chunk.hash:
                     raise _corrupt(f"chunk {number} does not match its hash")
+                texts.append(text)
         return texts
 
     def patch(self) -> bytes:
-        """The whole patch."""
+        """The whole patch, read from disk and checked against its hash."""
         with self._open(PATCH_FILE) as file:
             data = file.read(self.manifest.patch.size + 1)
         self._expect_patch(blake3(data))
         return data
 
     def manifest_json(self) -> bytes:
+        """The manifest as it is stored, checked against the token."""
         with self._open(MANIFEST_FILE) as file:
             return self._manifest_bytes(file)
 
@@ -112,9 +119,9 @@ class Evidence:
 
     def _manifest_bytes(self, file: BinaryIO) -> bytes:
         signature = _signature(file)
-        if signature[0] > LIMITS.manifest_bytes:
+        if signature.size > LIMITS.manifest_bytes:
             raise _corrupt(f"{MANIFEST_FILE} is larger than the limit of {mib(LIMITS.manifest_bytes)}")
-        data = file.read(signature[0] + 1)
+        data = file.read(signature.size + 1)
         if blake3(data).hexdigest() != self.token:
             raise _corrupt(f"{MANIFEST_FILE} does not match the token")
         self._manifest_signature = signature
@@ -125,9 +132,7 @@ class Evidence:
         try:
             if os.path.islink(self.folder):
                 raise _corrupt("the capture's folder is a symbolic link")
-            # Without O_NONBLOCK, opening a FIFO put in the file's place would never return.
-            flags = os.O_NOFOLLOW | os.O_NONBLOCK
-            with open(f"{self.folder}/{name}", "rb", opener=lambda p, f: os.open(p, f | flags)) as file:
+            with open(f"{self.folder}/{name}", "rb", opener=_open_in_place) as file:
                 if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                     raise _corrupt(f"{name} is not a regular file")
                 yield file
@@ -142,27 +147,49 @@ class Evidence:
 
     def _check_shape(self) -> None:
         """Anyone can hash a manifest of their own, so a matching token does not make it well-formed."""
-        manifest, source, end = self.manifest, self.manifest.source, 0
+        manifest = self.manifest
         if not 0 <= manifest.patch.size <= LIMITS.capture_bytes or len(manifest.changes) > LIMITS.paths:
             raise _corrupt("the manifest passes the limit on patch size or paths")
-        if len(self._first) != len(manifest.changes):
+        if len(self._first_number) != len(manifest.changes):
             raise _corrupt("the manifest lists a path twice")
+        previous_end = 0
         for number, chunk in enumerate(self.chunks, 1):
-            if not (0 < chunk.size <= LIMITS.chunk_bytes and end <= chunk.offset <= manifest.patch.size):
+            in_order = previous_end <= chunk.offset <= manifest.patch.size
+            if not in_order or not 0 < chunk.size <= LIMITS.chunk_bytes:
                 raise _corrupt(f"chunk {number} is misplaced, or larger than {LIMITS.chunk_bytes} bytes")
-            end = chunk.offset + chunk.size
-        texts = [source.base, source.head, *source.subjects, *manifest.notices]
-        for change in manifest.changes:
-            texts += (change.path, change.old_path, change.reason, change.old_mode, change.new_mode)
-            texts += change.labels
-        text = "".join(filter(None, texts))
+            previous_end = chunk.offset + chunk.size
+        text = _shown_text(manifest)
         if show_line(text) != text:
             raise _corrupt("the manifest holds unescaped control characters")
 
 
-def _signature(file: BinaryIO) -> tuple[int, ...]:
+def _shown_text(manifest: Manifest) -> str:
+    """All of a manifest's text that a reply may show as it is."""
+    source = manifest.source
+    texts = [source.base, source.head, *source.subjects, *manifest.notices]
+    for change in manifest.changes:
+        texts += (change.path, change.old_path, change.reason, change.old_mode, change.new_mode)
+        texts += change.labels
+    return "".join(filter(None, texts))
+
+
+def _open_in_place(path: str, flags: int) -> int:
+    """Follow no link. And without O_NONBLOCK, opening a FIFO put in the file's place would never return."""
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+class _Signature(NamedTuple):
+    """Differs once a file has been written or replaced."""
+
+    size: int
+    inode: int
+    modified: int
+    changed: int
+
+
+def _signature(file: BinaryIO) -> _Signature:
     status = os.fstat(file.fileno())
-    return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+    return _Signature(status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _corrupt(cause: str) -> EvidenceError:
@@ -170,6 +197,7 @@ def _corrupt(cause: str) -> EvidenceError:
 
 
 def _parse(data: bytes) -> Manifest:
+    """The manifest in these bytes. One from a later release is told apart from a damaged one."""
     from pydantic import TypeAdapter, ValidationError  # capturing alone does not pay for this import
 
     try:

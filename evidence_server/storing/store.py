@@ -28,6 +28,7 @@ StrPath = str | os.PathLike[str]
 
 
 def locate_store(store: StrPath | None) -> Path:
+    """The store's real path: the one given, else `EVIDENCE_STORE`, else one in the user's data folder."""
     chosen = store or os.environ.get("EVIDENCE_STORE")
     if not chosen:
         import platformdirs
@@ -37,7 +38,7 @@ def locate_store(store: StrPath | None) -> Path:
 
 
 @contextmanager
-def _reporting(store: Path) -> Iterator[None]:
+def _as_store_failure(store: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -49,8 +50,8 @@ def _reporting(store: Path) -> Iterator[None]:
 
 @contextmanager
 def scratch(store: Path) -> Iterator[Path]:
-    """A private folder in the store, removed afterwards."""
-    with _reporting(store):
+    """A private, locked folder in the store, removed afterwards. An `OSError` meanwhile becomes `store_failed`."""
+    with _as_store_failure(store):
         store.mkdir(mode=0o700, parents=True, exist_ok=True)
         # The store's lock keeps `prune` away until the new folder has a lock of its own.
         with locked(store, fcntl.LOCK_SH) as store_fd:
@@ -74,7 +75,8 @@ def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:
         )
     token = blake3(encoded).hexdigest()
     with scratch(store) as work:
-        fresh, target = work / "capture", store / token
+        fresh = work / "capture"
+        target = store / token
         fresh.mkdir(mode=0o700)
         _write(fresh / PATCH_FILE, patch)
         _write(fresh / MANIFEST_FILE, [encoded])
@@ -92,7 +94,9 @@ def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:
 
 
 def _write(path: Path, parts: Iterable[bytes]) -> None:
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+    """Write and sync a new file that only its owner can read."""
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    with open(fd, "wb") as file:
         file.writelines(parts)
         file.flush()
         os.fsync(file.fileno())
@@ -108,9 +112,9 @@ def _hash(path: Path) -> str | None:
 
 
 def _same(fresh: Path, target: Path) -> bool:
-    return not target.is_symlink() and all(
-        _hash(target / name) == _hash(fresh / name) for name in (MANIFEST_FILE, PATCH_FILE)
-    )
+    if target.is_symlink():
+        return False
+    return all(_hash(target / name) == _hash(fresh / name) for name in (MANIFEST_FILE, PATCH_FILE))
 
 
 def prune(store: Path, older_than: float) -> list[str]:
@@ -121,22 +125,27 @@ def prune(store: Path, older_than: float) -> list[str]:
     with scratch(store) as work, locked(store, fcntl.LOCK_EX):
         for folder in sorted(store.iterdir()):
             with suppress(FileNotFoundError):  # a running capture has just removed its scratch folder
-                status = folder.lstat()
-                old = time.time() - status.st_mtime >= older_than
-                if stat.S_ISDIR(status.st_mode) and (_abandoned(folder) or (old and _is_capture(folder))):
+                if _can_go(folder, older_than):
                     folder.rename(work / folder.name)  # so that it never stands half removed
                     removed.append(folder.name)
     return removed
 
 
+def _can_go(folder: Path, older_than: float) -> bool:
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode):
+        return False
+    if folder.name.startswith(_SCRATCH):
+        return not is_locked(folder)
+    age = time.time() - status.st_mtime
+    return age >= older_than and _is_capture(folder)
+
+
 def _is_capture(folder: Path) -> bool:
+    """Whether we made this folder. The store may be one that holds other things too."""
     if not TOKEN.fullmatch(folder.name):
         return False
     names = {entry.name for entry in folder.iterdir()}
-    return names == {MANIFEST_FILE, PATCH_FILE} or (
-        names == {MANIFEST_FILE} and _hash(folder / MANIFEST_FILE) == folder.name
-    )
-
-
-def _abandoned(folder: Path) -> bool:
-    return folder.name.startswith(_SCRATCH) and not is_locked(folder)
+    if names == {MANIFEST_FILE}:  # a capture that lost its patch
+        return _hash(folder / MANIFEST_FILE) == folder.name
+    return names == {MANIFEST_FILE, PATCH_FILE}

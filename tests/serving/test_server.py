@@ -24,7 +24,8 @@ async def test_a_launch_captures_once_and_outlives_the_repository(edited, anyio_
         assert "later edits need a new launch" in client.instructions
         tools = (await client.list_tools()).tools
         assert [tool.name for tool in tools] == ["evidence_list", "evidence_read", "evidence_search"]
-        assert all(tool.annotations.read_only_hint and tool.output_schema is None for tool in tools)
+        assert all(tool.annotations.read_only_hint for tool in tools)
+        assert all(tool.output_schema is None for tool in tools)
 
         async def answers():
             return [
