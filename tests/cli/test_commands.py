@@ -22,6 +22,7 @@ COMMANDS = [
     "serve",
     "draft",
     "review",
+    "report",
     "status",
     "models",
 ]

@@ -1,12 +1,15 @@
 """The server as a process: what no well-behaved client would send, and how it ends."""
 
 import json
+import os
+import shutil
 import signal
 import subprocess
 
 import pytest
 
 from evidence_server import capture
+from evidence_server.serving.freshness import UNKNOWN
 from tests.support import EVIDENCE, run
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
@@ -71,6 +74,31 @@ def test_a_client_that_stops_reading_ends_it_quietly(capfd, server):
     print(json.dumps(request(1)), file=server.stdin, flush=True)
     assert server.wait(timeout=60) == 1
     assert capfd.readouterr().err == ""
+
+
+def test_a_git_that_hangs_is_unknown_and_neither_holds_the_server_nor_fills_the_store(edited, store, tmp_path):
+    hang = tmp_path / "hang"
+    git = tmp_path / "bin" / "git"
+    git.parent.mkdir()
+    git.write_text(f"""#!/bin/sh
+case "$*" in *ls-files*) while [ -e {hang} ]; do sleep 0.1; done;; esac
+exec {shutil.which("git")} "$@"
+""")
+    git.chmod(0o755)
+    env = os.environ | {"PATH": f"{git.parent}:{os.environ['PATH']}"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([EVIDENCE, "serve", "--repo", edited], env=env, **pipes) as process:
+        hello = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": HELLO}
+        print(json.dumps(hello), file=process.stdin, flush=True)
+        process.stdout.readline()
+        hang.touch()
+        try:
+            output, _ = process.communicate(json.dumps(request(1)), timeout=60)
+        finally:
+            hang.unlink()
+    assert json.loads(output)["result"]["content"][0]["text"].endswith(UNKNOWN)
+    assert process.returncode == 0
+    assert len(list(store.iterdir())) == 1
 
 
 def test_an_interrupt_ends_it(server):

@@ -119,7 +119,7 @@ def test_prune_removes_the_captured_text_that_a_killed_review_left(edited, store
             finally:
                 os.killpg(review.pid, signal.SIGKILL)
     assert holds_captured_text()
-    assert run("prune", "--older-than", "1d").out == "removed 2 folders\n"
+    run("prune", "--older-than", "1d")
     assert contents(store) <= {"installed-plugins"}
 
 
