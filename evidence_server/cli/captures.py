@@ -5,6 +5,7 @@ import re
 import click
 
 from evidence_server.answering.wording import describe_source, totals
+from evidence_server.cli.main import tell
 from evidence_server.cli.sources import SourceOptions, emit, store_option, with_source
 from evidence_server.escapes import counted
 from evidence_server.storing import beside
@@ -18,9 +19,9 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 def capture(source: SourceOptions) -> None:
     """Capture a change and print its token."""
     token, manifest = source.capture()
-    click.echo(f"captured {describe_source(manifest.source)}: {totals(manifest.changes)}", err=True)
+    tell(f"captured {describe_source(manifest.source)}: {totals(manifest.changes)}")
     for notice in manifest.notices:
-        click.echo(f"notice: {notice}", err=True)
+        tell(f"notice: {notice}")
     emit(token)
 
 

@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn, cast
 
@@ -75,8 +75,11 @@ def launching() -> Iterator[None]:
 
 def tell(text: str) -> None:
     """Write a line on stderr. If that fails there is nowhere left to say so, and the exit status must do."""
-    with suppress(OSError):
+    try:
         click.echo(text, err=True)
+    except OSError:
+        # Python would try the line again as it exits, and then replace our exit status with 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def exit_on_os_error(error: BaseException) -> NoReturn:

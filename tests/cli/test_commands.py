@@ -99,9 +99,11 @@ def test_a_closed_or_full_output_is_no_traceback(edited):
         ("capture <&- 2>&-", 0, ""),
         ("review --plan --max-prompt-tokens 0 2>&-", 2, ""),
         ("read --page x 2>/dev/full", 2, ""),
+        ("capture 2>/dev/full", 0, ""),
     ],
 )
-def test_a_closed_standard_stream_is_no_traceback(edited, words, status, message):
+def test_a_closed_standard_stream_is_no_traceback(edited, words, status, message, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)  # it hides a failure to flush at exit
     done = subprocess.run(f"{EVIDENCE} {words}", shell=True, cwd=edited, capture_output=True, text=True)
     assert "Traceback" not in done.stderr
     assert message in done.stderr
