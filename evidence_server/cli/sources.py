@@ -48,6 +48,8 @@ _OPTIONS = (
 
 @dataclass(frozen=True)
 class SourceOptions:
+    """The options as they were given. They are checked when they are used."""
+
     staged: bool
     commit: str | None
     base: str | None
@@ -61,6 +63,7 @@ class SourceOptions:
     uncommitted: bool = False
 
     def capture(self) -> tuple[str, Manifest]:
+        """The change's token and manifest, captured now unless `--manifest` names it. Warnings go to stderr."""
         if self.manifest is not None:
             evidence = self.open()
             return evidence.token, evidence.manifest
@@ -78,21 +81,19 @@ class SourceOptions:
             self.context,
             self.store,
             uncommitted=self.uncommitted,
+            warn=_warn,
         )
-        for warning in self._surprises(manifest):
-            click.echo(f"warning: {show_line(warning)}", err=True)
+        for warning in self._warnings(manifest):
+            _warn(warning)
         return token, manifest
 
-    def _surprises(self, manifest: Manifest) -> Iterator[str]:
+    def _warnings(self, manifest: Manifest) -> Iterator[str]:
         for pattern in self.exclude:
             alone = Exclusions((pattern,))
             if not any(change.path in alone for change in manifest.changes):
                 yield f"--exclude {pattern} matches no changed path; patterns start at the repository's root"
-        if (named := os.environ.get("GIT_DIR")) and self.patch is None and self.repo is None:
-            from evidence_server.capturing.repository import Repository
-
-            if (used := Repository(Path()).git_dir) != Path(named).resolve():
-                yield f"GIT_DIR is ignored, and this change is from {used}"
+        if self.patch is None and self.repo is None:
+            yield from _ignored_variables()
 
     def open(self, *, hiding_source: bool = False) -> Evidence:
         """The verified evidence, captured first unless `--manifest` names it.
@@ -118,12 +119,31 @@ class SourceOptions:
         return Path(self.repo or ".")
 
 
+def _ignored_variables() -> Iterator[str]:
+    """A warning for each variable that names another place than the one captured. A hook's name the same."""
+    git_dir, work_tree = os.environ.get("GIT_DIR"), os.environ.get("GIT_WORK_TREE")
+    if not git_dir and not work_tree:
+        return
+    from evidence_server.capturing.repository import Repository
+
+    used = Repository(Path())
+    if git_dir and Path(git_dir).resolve() != used.git_dir:
+        yield f"GIT_DIR is ignored, and this change is from {used.git_dir}"
+    if work_tree and Path(work_tree).resolve() != used.root:
+        yield f"GIT_WORK_TREE is ignored, and this change is from {used.root or used.git_dir}"
+
+
+def _warn(message: str) -> None:
+    click.echo(f"warning: {show_line(message)}", err=True)
+
+
 def with_source(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the source options to a command, which gets them as its first argument."""
 
     @wraps(command)
     def run(**given: Any) -> Any:
-        return command(SourceOptions(*(given.pop(field.name) for field in fields(SourceOptions))), **given)
+        options = {field.name: given.pop(field.name) for field in fields(SourceOptions)}
+        return command(SourceOptions(**options), **given)
 
     for option in reversed(_OPTIONS):
         run = option(run)
