@@ -12,10 +12,12 @@ Nothing is written to the repository, none of its programs is run, and no captur
 
 import os
 import re
+import stat
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from evidence_server.capturing.capture import capture
 from evidence_server.capturing.repository import Repository
@@ -61,6 +63,12 @@ class _FileStamp:
     size: int
     modified: float
     changed: float
+    is_folder: bool
+
+    @classmethod
+    def of(cls, path: bytes) -> Self:
+        status = os.lstat(path)
+        return cls(status.st_ino, status.st_size, status.st_mtime, status.st_ctime, stat.S_ISDIR(status.st_mode))
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,9 @@ class _Fingerprint:
 
     def is_settled(self, now: float) -> bool:
         """Whether any write after `now` is sure to give another fingerprint."""
+        # A folder here is a changed submodule. Neither its row nor its stamp shows which commit it is at.
+        if any(file.is_folder for file in self.files.values()):
+            return False
         return all(now - file.changed > _FILE_TIME_STEP_SECONDS for file in self.files.values())
 
 
@@ -102,7 +113,7 @@ class Watcher:
         fingerprint = self._fingerprint(repository)
         if fingerprint == self._unchanged:
             return False
-        if self._new_capture_differs():
+        if self._new_capture_differs(repository):
             return True
         # The fingerprint stands for what was just captured only if nothing moved meanwhile.
         if fingerprint.is_settled(started) and self._fingerprint(repository) == fingerprint:
@@ -144,14 +155,15 @@ class Watcher:
         for path in [*tree.untracked, *(row.path for row in rows)]:
             if self._is_watched(show_path(path)):
                 with suppress(OSError):  # a file that is gone, or out of reach, has no stamp
-                    status = os.lstat(bytes(sandbox.root) + b"/" + path)
-                    files[path] = _FileStamp(status.st_ino, status.st_size, status.st_mtime, status.st_ctime)
+                    files[path] = _FileStamp.of(bytes(sandbox.root) + b"/" + path)
         return _Fingerprint(commits, rows, tree.listing, sandbox.notices(), files)
 
-    def _new_capture_differs(self) -> bool:
+    def _new_capture_differs(self, repository: Repository) -> bool:
+        # From the root, since a capture from an ignored folder warns each time, and refuses an empty change.
+        source = replace(self._source, repo=repository.root or self._source.repo)
         with scratch(self._store) as folder:
             private_store = folder / "store"  # a store is locked to write in it, and `folder` is locked already
-            token = capture(**asdict(self._source), store=private_store)
+            token = capture(**asdict(source), store=private_store)
             if token == self._evidence.token:
                 return False
             new = open_evidence(token, store=private_store).manifest

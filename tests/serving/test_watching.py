@@ -9,7 +9,7 @@ import pytest
 from evidence_server import EvidenceError, capture, open_evidence
 from evidence_server.serving import watching
 from evidence_server.serving.watching import GitSource, Watcher
-from tests.support.repos import numbered, snapshot
+from tests.support.repos import Repo, numbered, snapshot
 
 NO_OPTIONS = {"staged": False, "uncommitted": False, "commit": None, "base": None, "head": None, "context": None}
 SOURCES = {
@@ -104,6 +104,23 @@ def test_an_action_makes_exactly_these_sources_stale(branch, name):
     assert stale() == set()
     action(branch)
     assert stale() == expected
+
+
+def test_a_changed_submodule_that_moves_again_is_noticed(repo):
+    inner = Repo(repo / "inner").commit(message="one")
+    repo.commit()
+    inner.commit(message="two")
+    watcher = watch(repo)
+    assert not watcher.has_moved()
+    inner.commit(message="three")
+    assert watcher.has_moved()
+
+
+def test_a_change_that_is_undone_is_noticed_from_an_ignored_folder_too(repo):
+    repo.commit({".gitignore": "build/\n"}).write({"new": "text\n", "build/output": ""})
+    watcher = watch(Repo(repo / "build", create=False))
+    repo.write({"new": None})
+    assert watcher.has_moved()
 
 
 def test_an_edit_before_the_first_check_is_noticed(repo):
