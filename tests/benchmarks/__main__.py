@@ -7,12 +7,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import capturing, limits, peers, serving, stage
+from tests.benchmarks import capturing, compact, limits, peers, reviews, serving, source, stage
 from tests.benchmarks.inputs import Inputs
 from tests.benchmarks.measure import Table
 from tests.support.repos import GIT_ENV
 
-GROUPS = {"capture": capturing, "serve": serving, "peers": peers, "stage": stage, "limits": limits}
+GROUPS = {
+    "capture": capturing,
+    "serve": serving,
+    "compact": compact,
+    "source": source,
+    "peers": peers,
+    "stage": stage,
+    "reviews": reviews,
+    "limits": limits,
+}
 
 chosen = sys.argv[1:] or list(GROUPS)
 if not set(chosen) <= set(GROUPS):

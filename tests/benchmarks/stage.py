@@ -7,7 +7,12 @@ from pathlib import Path
 
 from tests.benchmarks.measure import interleaved, process
 from tests.support import EVIDENCE
-from tests.support.model import PUBLICATION, ModelServer, reader, reviewed, say
+from tests.support.model import PUBLICATION, ModelServer, reader, reviewed, say, use
+
+
+def _draft(request):
+    """A draft must read something, so it reads the first page."""
+    return say(PUBLICATION) if request.results else use("evidence_read")
 
 
 def measure(inputs, table):
@@ -20,9 +25,9 @@ def measure(inputs, table):
 
         bare = (sys.executable, Path(__file__).with_name("bare_turn.py"), inputs.folder / "home", model.url)
         stages = {
-            "`draft` of click": (say(PUBLICATION), "draft", inputs.click),
+            "`draft` of click": (_draft, "draft", inputs.click),
             "`review` of click, every page read": (reader(reviewed()), "review", inputs.click),
-            "`draft` of Django": (say(PUBLICATION), "draft", inputs.django),
+            "`draft` of Django": (_draft, "draft", inputs.django),
         }
         *ours, baseline = interleaved(
             7,
