@@ -112,6 +112,7 @@ def _conventions(stage: StageName, source: Source, room: int) -> tuple[str, Conv
     used = []
     left_out = []
     found = source.conventions(draft=stage == "draft")
+    # A draft has more use for the template than for rules about code.
     for convention in sorted(found, key=lambda convention: convention.kind != "template"):
         if convention.text is None:
             left_out.append(LeftOut(convention.path, convention.reason or "it cannot be read"))
