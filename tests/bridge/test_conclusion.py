@@ -178,3 +178,14 @@ def test_repeats_pair_one_to_one_by_the_lines_text(now, repeated):
     finding, place = on_a_line("Old.", "medium", 4)
     findings, places = zip(*(on_a_line(*each) for each in now), strict=True)
     assert [each.repeated for each in mark_repeated(findings, places, as_reported([finding], [place]))] == repeated
+
+
+def test_a_generated_file_that_a_slice_was_told_to_read_is_required():
+    manifest = manifest_of(text("f"), text("a.pb.go", labels=["generated"]))
+    conclusion = concluded(manifest, [SliceRecord(required=[1, 2], delivered=[1], verdict=CLEAN, tool_calls=1)])
+    assert not conclusion.complete
+
+
+def test_an_unreadable_finding_is_quoted_as_text():
+    record = SliceRecord(required=[1], delivered=[1], verdict=CLEAN, unreadable=["half \ud800 \x1b[2J"])
+    assert r"half \ud800 \x1b[2J" in concluded(manifest_of(text("f")), [record]).review().limitations[0]

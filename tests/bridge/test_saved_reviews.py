@@ -301,3 +301,12 @@ def test_skipping_never_gives_a_pass_that_a_full_review_would_not(model, gated, 
             model.plays(moods["honest"])
             full, full_status = gated(evidence, **SMALL)
             assert full_status == 0, all_findings(full) or full.output.limitations
+
+
+def test_a_first_run_has_nothing_to_explain_and_an_older_result_has_no_record(branch, model, saved):
+    model.plays(reader(judge))
+    command = ["review", "--base", "main", "--result", saved, "--since", saved]
+    assert run(*command, cwd=branch).err == ""
+    older = {name: value for name, value in json.loads(saved.read_text()).items() if name not in ("stage", "saved")}
+    saved.write_text(json.dumps(older))
+    assert "nothing is skipped, since the saved result has no record" in run(*command, cwd=branch).err

@@ -96,7 +96,8 @@ def _run(stage: StageName, source: SourceOptions, options: StageOptions, form: s
     evidence = None
     try:
         # Capturing takes time too, and a run that is killed meanwhile must not leave an earlier all-clear behind.
-        save_without_evidence(options, failure_result(stage, source.manifest, unfinished()))
+        if options.result and os.path.lexists(options.result):
+            save_without_evidence(options, failure_result(stage, source.manifest, unfinished()))
         with launching():
             evidence = source.open(hiding_source=True)
             if evidence.manifest.changes:

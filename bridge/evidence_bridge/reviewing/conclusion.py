@@ -75,12 +75,14 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
         having = [record for record in records if kind in slice_gaps(record)]
         return paths(number for record in having for number in record.required) if having else None
 
-    coverage = _coverage(manifest, terms, records)
+    # After a push, a slice must also read the generated files that an earlier finding concerns.
+    required = terms.required.union(*(record.required for record in records))
+    coverage = _coverage(manifest, required, records)
     unread = {number for entry in coverage.unread for number in entry.chunks}
     unfinished = {number for record in records if not record.finished for number in record.required}
     carried = {number for record in records if record.origin == "carried" for number in record.delivered}
     # With no slice at all, nothing has been reviewed.
-    not_reviewed = paths_with(GapKind.NOT_REVIEWED) if records else paths(terms.required)
+    not_reviewed = paths_with(GapKind.NOT_REVIEWED) if records else paths(required)
 
     gaps = [
         *_about_slices(
@@ -90,7 +92,7 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
         *about_paths(
             GapKind.UNREAD,
             "Not read",
-            paths((unread & terms.required) - unfinished) if records else [],
+            paths((unread & required) - unfinished) if records else [],
             "Run the review again, or choose a stronger model",
         ),
         *_about_slices(GapKind.NO_TOOL_CALLS, NO_TOOL_CALLS, paths_with(GapKind.NO_TOOL_CALLS), NO_TOOL_CALLS_CURE),
@@ -121,7 +123,7 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
             paths_with(GapKind.MODEL_INCOMPLETE),
             "Its reasons are among these limitations",
         ),
-        *capture.unread_generated(paths(unread - terms.required)),
+        *capture.unread_generated(paths(unread - required)),
         *capture.capture_gaps(manifest),
         *capture.masked_values(coverage),
         *about_paths(
@@ -162,13 +164,13 @@ def _swallowed_paths(record: SliceRecord) -> list[str]:
     return [line.path for line in record.masked if line.swallowed and line.chunk in required]
 
 
-def _coverage(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -> Coverage:
+def _coverage(manifest: Manifest, required: frozenset[int], records: Sequence[SliceRecord]) -> Coverage:
     delivered: set[int] = set()
     skipped: set[int] = set()
     masked: list[MaskedLine] = []
     for record in records:
         # A required chunk counts only for the session that answers for it, not for one that looked at it.
-        of_others = terms.required - set(record.required)
+        of_others = required - set(record.required)
         own = set(record.delivered) - of_others
         delivered |= own
         masked += (line for line in record.masked if line.chunk not in of_others)
@@ -194,7 +196,7 @@ def _session_cap(terms: Terms, records: Sequence[SliceRecord]) -> list[Gap]:
 
 
 def _unreadable_findings(records: Sequence[SliceRecord]) -> list[Gap]:
-    excerpts = [excerpt for record in records for excerpt in record.unreadable]
+    excerpts = [escapes.show_line(excerpt) for record in records for excerpt in record.unreadable]
     cure = "Judge it yourself, or run the review again"
     gaps = [
         Gap(GapKind.UNREADABLE_FINDING, f"The model wrote something like a finding that cannot be read: {text}", cure)
