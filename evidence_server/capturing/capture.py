@@ -124,7 +124,7 @@ def _check_folder(repository: "Repository", *, is_empty: bool, warn: Callable[[s
             "`jj diff --git | evidence capture --patch -`. If you meant that repository, name its root with --repo",
         )
     if warn:
-        warn(f"captured the repository {repository.root}, which ignores {folder}: nothing in that folder is covered")
+        warn(f"captured the repository {repository.root}, which ignores {folder} and cannot see the work in it")
 
 
 def _log_warning(message: str) -> None:

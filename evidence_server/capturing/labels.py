@@ -7,8 +7,8 @@
 3. A file that the base already has is generated if it has a well-known name, or a mark that the
    change leaves in place.
 
-A renamed file must qualify under both its names. A copy is a new file, and so is one that takes the
-place of a link or a submodule.
+A renamed file must qualify under both its names. A copy is a new file, and so is one that changes its
+extension or takes the place of a link or a submodule.
 """
 
 import re
@@ -92,7 +92,9 @@ def labels_for(change: Change, sections: list[bytes], base: BaseFile) -> set[str
 
 def _is_generated(change: Change, sections: list[bytes], base: BaseFile) -> bool:
     is_file = is_regular_file(change.new_mode or change.old_mode)
-    was_file = base.exists and is_regular_file(change.old_mode)
+    # What the base says of one kind of file does not carry over to another kind.
+    same_extension = not change.old_path or splitext(change.old_path)[1] == splitext(change.path)[1]
+    base_can_vouch = base.exists and is_regular_file(change.old_mode) and same_extension
 
     def qualifies(path: str, declared: bool | None) -> bool:
         if declared is not None:
@@ -101,7 +103,7 @@ def _is_generated(change: Change, sections: list[bytes], base: BaseFile) -> bool
             return False
         if is_lock_file(path):
             return True
-        return was_file and (path.endswith(_GENERATED_ENDINGS) or _keeps_mark(change, sections, base.header))
+        return base_can_vouch and (path.endswith(_GENERATED_ENDINGS) or _keeps_mark(change, sections, base.header))
 
     if change.old_path and not qualifies(change.old_path, base.old_path_declared):
         return False
@@ -112,13 +114,10 @@ def _keeps_mark(change: Change, sections: list[bytes], header: bytes) -> bool:
     """Whether both sides have a mark. Its words may differ: a new run often writes a new version or hash."""
     if len(sections) != 1 or not may_hold_mark(header):
         return False
-    old_path = change.old_path or change.path
-    # A generator's claim on one kind of file says nothing of another kind.
-    if splitext(old_path)[1] != splitext(change.path)[1]:
-        return False
     old_lines = split_start(header)
-    if mark_end(old_path, old_lines) is None:
+    if mark_end(change.path, old_lines) is None:
         return False
     if change.status == "deleted":
         return True
-    return mark_end(change.path, new_first_lines(old_lines, sections[0])) is not None
+    new_lines = new_first_lines(old_lines, sections[0])
+    return new_lines[: len(old_lines)] == old_lines or mark_end(change.path, new_lines) is not None

@@ -121,6 +121,7 @@ def test_a_rename_must_qualify_under_both_names(look):
         "c.pb.go": ("moved/c.pb.go", ""),
         "d.go": ("d.pb.go", ""),
         "e.pb.go": ("e.go", ""),
+        "go.sum": ("g.min.js", ""),
         "f.txt": ("yarn.lock", ""),
     }
     before = {old: header + numbered(old) for old, (_, header) in moves.items()}
