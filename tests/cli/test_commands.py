@@ -22,6 +22,7 @@ COMMANDS = [
     "serve",
     "draft",
     "review",
+    "report",
     "status",
     "models",
 ]
@@ -84,6 +85,45 @@ def test_a_closed_or_full_output_is_no_traceback(edited):
         assert "Exception" not in done.stderr
     assert done.returncode == 1
     assert "No space left" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("show --json >&-", 1, "standard output is closed"),
+        ("serve >&-", 1, "standard output is closed"),
+        ("review >&-", 1, "standard output is closed"),
+        ("serve <&-", 2, "standard input, and it is closed"),
+        ("serve 0>/dev/null", 1, "Bad file descriptor"),
+        ("list --patch - <&-", 2, "standard input, and it is closed"),
+        ("capture <&- 2>&-", 0, ""),
+        ("review --plan --max-prompt-tokens 0 2>&-", 2, ""),
+        ("read --page x 2>/dev/full", 2, ""),
+        ("capture 2>/dev/full", 0, ""),
+    ],
+)
+def test_a_closed_standard_stream_is_no_traceback(edited, words, status, message, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)  # it hides a failure to flush at exit
+    done = subprocess.run(f"{EVIDENCE} {words}", shell=True, cwd=edited, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr
+    assert message in done.stderr
+    assert done.returncode == status
+
+
+@pytest.mark.parametrize(
+    ("code", "start"),
+    [
+        ("from evidence_server.cli.main import main; main()", "error: "),
+        ("from evidence_server import capture", "ImportError: "),
+    ],
+)
+def test_without_posix_locks_as_on_windows_it_points_to_wsl(code, start):
+    program = f"import sys; sys.modules['fcntl'] = None; {code}"
+    done = subprocess.run([sys.executable, "-c", program, "list"], capture_output=True, text=True)
+    last_line = done.stderr.splitlines()[-1]
+    assert last_line.startswith(start)
+    assert "WSL" in last_line
+    assert done.returncode == 1
 
 
 def test_version_and_help_with_an_example_for_each_command():
