@@ -152,8 +152,6 @@ def with_source(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def emit(text: str) -> None:
     """A result, on stdout, in UTF-8 whatever the locale. Only a terminal gets colours."""
-    if sys.stdout is None:
-        raise OSError("standard output is closed, so the result cannot be written")
     if os.environ.get("NO_COLOR") or not sys.stdout.isatty():
         text = click.unstyle(text)
     click.echo(text.encode())

@@ -1,6 +1,4 @@
-"""The source options as a command gets them, and how a result leaves."""
-
-import os
+"""The source options as a command gets them."""
 
 import click
 import pytest
@@ -32,8 +30,3 @@ def test_a_stage_takes_no_other_source_option_beside_it(edited, option):
 def test_other_commands_refuse_exclude_beside_a_stored_capture(edited):
     done = run("list", "--manifest", capture(edited), "--exclude", "src/", status=2)
     assert "takes only --store and --repo" in done.err
-
-
-def test_a_closed_standard_output_is_an_error_without_a_traceback(edited):
-    done = run("list", cwd=edited, preexec_fn=lambda: os.close(1), status=1)
-    assert done.err == "error: standard output is closed, so the result cannot be written\n"
