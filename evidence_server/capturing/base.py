@@ -26,6 +26,8 @@ from evidence_server.manifest import Change
 # kept once. Past this a file's mark goes unnoticed, and the file is read like a hand-written one.
 KEPT_HEADER_BYTES = 16 * MIB
 _SKIP_BYTES = 256 * KIB
+# Fewer wake git too often. Many more would leave it work to do after the diff has ended.
+_IDS_A_WRITE = 32
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class BaseRevision:
         self._blobs = blobs
         self._thread = thread
         self._asked: list[Change] = []
+        self._unsent: list[str] = []
 
     def ask_attributes(self, paths: Sequence[bytes]) -> None:
         """Start the look-up, given the old and new paths of every file."""
@@ -65,14 +68,15 @@ class BaseRevision:
         shown_lines = split_start(old_start(file.sections[0]))
         if rules_out_mark(change.path, shown_lines):
             return
-        assert self._blobs.stdin is not None
         self._asked.append(change)
-        with suppress(BrokenPipeError):  # `tell` will find the answer missing
-            os.write(self._blobs.stdin.fileno(), f"{change.old_id}\n".encode())
+        self._unsent.append(f"{change.old_id}\n")
+        if len(self._unsent) == _IDS_A_WRITE:
+            self._send()
 
     def tell(self, files: Sequence[FileDiff]) -> None:
         """Wait for the answers, and set each file's `base`. Raises `capture_failed` if one is missing."""
         assert self._blobs.stdin is not None
+        self._send()
         self._blobs.stdin.close()
         answers = self._answers.result()
         if len(answers.headers) < len(self._asked):
@@ -87,6 +91,12 @@ class BaseRevision:
                 old_path_declared=answers.declared.get(raw_path(change.old_path or change.path)),
                 path_declared=answers.declared.get(raw_path(change.path)),
             )
+
+    def _send(self) -> None:
+        assert self._blobs.stdin is not None
+        with suppress(BrokenPipeError):  # `tell` will find the answers missing
+            os.write(self._blobs.stdin.fileno(), "".join(self._unsent).encode())
+        self._unsent.clear()
 
     def _read_answers(self, paths: Sequence[bytes]) -> _Answers:
         try:
