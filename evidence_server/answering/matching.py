@@ -6,9 +6,10 @@ only the stretches that hold the term; lines are numbered only for the page that
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from evidence_server.answering.terms import case_folder
 from evidence_server.escapes import decode
 from evidence_server.hunks import Line, walk
 from evidence_server.storing.evidence import Evidence
@@ -47,12 +48,6 @@ def stretches(evidence: Evidence, numbers: range) -> Iterator[Stretch]:
             first = number + 1
 
 
-def _fold_unicode(data: bytes) -> bytes:
-    if data.isascii():
-        return data.lower()
-    return decode(data).casefold().encode("utf-8", "surrogateescape")
-
-
 class Matcher:
     """One term, sought in the lines of one kind (`all`, `added` or `removed`) of a verified patch."""
 
@@ -60,9 +55,7 @@ class Matcher:
         self._patch = patch
         self._markers = _MARKERS[lines]
         self._ignore_case = ignore_case
-        self._fold: Callable[[bytes], bytes] = bytes
-        if ignore_case:
-            self._fold = bytes.lower if term.isascii() else _fold_unicode
+        self._fold = case_folder(term, ignore_case)
         self._term = self._fold(term.encode())
         # On reversed text this runs from a line's last match to its marker, so it gives one marker for
         # each matching line, with no Python code run for a line. The marker is no part of a match.

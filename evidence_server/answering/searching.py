@@ -1,6 +1,5 @@
 """`evidence_search`: exact totals first, then bounded previews, and always what was not searched."""
 
-import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,9 +9,9 @@ from evidence_server.answering.matching import Hit, Matcher, Stretch, stretches
 from evidence_server.answering.paging import Pages, Section, line_cost, pack
 from evidence_server.answering.previews import PREVIEW_BYTES, preview
 from evidence_server.answering.replies import Reply
+from evidence_server.answering.terms import check_term, notes_on, total_rows
 from evidence_server.answering.view import View
 from evidence_server.answering.wording import describe, short_path, tally
-from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, size
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change
@@ -21,7 +20,6 @@ from evidence_server.manifest import Change
 _HIT_BYTES = PREVIEW_BYTES + 13 + 16
 # For the names of the paths that have no text to search.
 _NAMES_BYTES = 300
-_ESCAPE = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
 
 
 @dataclass(frozen=True)
@@ -48,19 +46,16 @@ def _heading(change: Change, count: int) -> str:
 
 def search(view: View, arguments: SearchArguments) -> Reply:
     """One page of matching lines. The whole patch is hashed and searched for every call, and the ledger stays as is."""
-    if "\n" in arguments.term:
-        raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
+    check_term(arguments.term)
     scope = view.layouts.get(("search", arguments.path), lambda: _scope(view, arguments.path))
     matcher = Matcher(view.evidence.patch(), arguments.term, arguments.lines, arguments.ignore_case)
     files = _by_file(view, matcher, scope.stretches)
-    opening = [scope.unsearched]
-    if _ESCAPE.search(arguments.term):
-        opening.append("note: the term is matched with the files' own text, not with the escapes that replies show")
+    opening = [scope.unsearched, *notes_on(arguments.term)]
     headings = view.layouts.get("search headings", lambda: _heading_sizes(view))
     needed = sum(headings[file.change.path] + file.count * _HIT_BYTES for file in files)
     fits_one_page = needed + sum(map(line_cost, opening)) <= view.room
     if not fits_one_page:
-        opening += _totals(files, view.room // 4)
+        opening += total_rows([(file.change.path, file.count) for file in files], view.room // 4)
     sections = (_section(file, headings[file.change.path]) for file in files)
     pages = Pages(sections, view.room, opening=sum(map(line_cost, opening)))
     lines = opening if arguments.page == 1 else []
@@ -106,19 +101,6 @@ def _by_file(view: View, matcher: Matcher, within: list[Stretch]) -> list[_File]
         file.stretches.append(stretch)
         file.ends.append(file.count)
     return files
-
-
-def _totals(files: list[_File], room: int) -> list[str]:
-    """The counts of the files with most matches, within about `room`, and one for all the others."""
-    largest = sorted(files, key=lambda file: -file.count)[: room // 10]  # no row is shorter than that
-    candidates = [f"count {file.count} in {short_path(file.change.path)}" for file in largest]
-    rows = pack(candidates, line_cost, room)[0]
-    more_files = len(files) - len(rows)
-    if more_files:
-        named = sum(file.count for file in largest[: len(rows)])
-        others = sum(file.count for file in files) - named
-        rows.append(f"count {others} in {counted(more_files, 'more file')}, each totalled in its heading")
-    return rows
 
 
 def _section(file: _File, heading: int) -> Section:

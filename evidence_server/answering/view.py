@@ -9,10 +9,6 @@ from typing import Any, TypeVar, cast
 from evidence_server.answering.arguments import Arguments
 from evidence_server.answering.compacting.folds import Fold, find_folds
 from evidence_server.answering.ledger import Ledger
-from evidence_server.answering.paging import line_cost as line_cost
-from evidence_server.answering.paging import pack as pack
-from evidence_server.answering.paging import page_of as page_of
-from evidence_server.answering.replies import Reply as Reply
 from evidence_server.answering.replies import frame
 from evidence_server.answering.runs import show_runs
 from evidence_server.answering.wording import nearest_paths, short_path

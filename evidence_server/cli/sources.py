@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from evidence_server.capturing.capture import capture_manifest
+from evidence_server.cli.main import tell
 from evidence_server.escapes import show_line
 from evidence_server.globs import Exclusions
 from evidence_server.limits import LIMITS
@@ -134,7 +135,7 @@ def _ignored_variables() -> Iterator[str]:
 
 
 def _warn(message: str) -> None:
-    click.echo(f"warning: {show_line(message)}", err=True)
+    tell(f"warning: {show_line(message)}")
 
 
 def with_source(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,10 +6,10 @@ lines never becomes millions of objects.
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from evidence_server.escapes import decode
+from evidence_server.answering.terms import case_folder
 from evidence_server.limits import KIB
 
 _BLOCK_BYTES = 256 * KIB
@@ -52,17 +52,11 @@ class Hit(NamedTuple):
     column: int
 
 
-def _casefold(data: bytes) -> bytes:
-    return decode(data).casefold().encode("utf-8", "surrogateescape")
-
-
 class Term:
     """A literal term. As in `evidence_search`, `ignore_case` folds ASCII for an ASCII term, and else all of Unicode."""
 
     def __init__(self, term: str, ignore_case: bool) -> None:
-        self._fold: Callable[[bytes], bytes] = bytes
-        if ignore_case:
-            self._fold = bytes.lower if term.isascii() else _casefold
+        self._fold = case_folder(term, ignore_case)
         self._term = self._fold(term.encode())
         # It takes the rest of the line, so a line counts once. The empty group saves copying the matches.
         self._once_a_line = re.compile(re.escape(self._term) + rb".*()")

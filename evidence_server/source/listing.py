@@ -12,7 +12,7 @@ from evidence_server.source.view import SourceView
 
 def list_source(view: SourceView, arguments: SourceListArguments) -> Reply:
     """One page of rows. Hidden files are counted, not named."""
-    pages = view.remember(("list", arguments.path), lambda: pack(_rows(view, arguments.path), line_cost, view.room))
+    pages = view.layouts.get(("list", arguments.path), lambda: pack(_rows(view, arguments.path), line_cost, view.room))
     return view.reply("source_list", arguments, len(pages), page_of(pages, arguments.page))
 
 

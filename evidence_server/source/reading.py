@@ -45,7 +45,9 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
     wanted = _wanted_lines(arguments.lines, total)
     hunk = _as_hunk(text, wanted, total)
     room = view.room - line_cost(f"{heading} | lines {total}-{total} of {total}")
-    layout = view.remember(("read", entry.id, wanted, room), lambda: pack(cut(hunk), lambda chunk: chunk.shown, room))
+    layout = view.layouts.get(
+        ("read", entry.id, wanted, room), lambda: pack(cut(hunk), lambda chunk: chunk.shown, room)
+    )
     lines: list[Line] = []
     for chunk in page_of(layout, arguments.page):
         lines += walk(chunk, hunk[chunk.offset : chunk.offset + chunk.size])

@@ -4,17 +4,16 @@ Only a count is kept for each file, and a page's place is worked out from those 
 not grow with the number of matches, as it would with a list of pages.
 """
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from heapq import nlargest
 from itertools import accumulate
 
 from evidence_server.answering.paging import line_cost, pack, page_of
 from evidence_server.answering.previews import PREVIEW_BYTES, preview
 from evidence_server.answering.replies import Reply, join_fields
+from evidence_server.answering.terms import check_term, notes_on, total_rows
 from evidence_server.answering.wording import short_path
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, size
@@ -28,8 +27,6 @@ from evidence_server.source.view import SourceView
 # A preview with its number, a space and a line feed.
 _HIT_BYTES = PREVIEW_BYTES + 10
 _NAMES_BYTES = 240
-# A model may copy a term from a reply, with an escape in it.
-_LOOKS_ESCAPED = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
 # These may well hold text with the term, so the first line says that the total could be higher.
 _GAPS = (NoText.MISSING, NoText.NOT_REBUILT, NoText.NOT_CAPTURED, NoText.TOO_LARGE)
 
@@ -66,11 +63,10 @@ class _Found:
 
 def search_source(view: SourceView, arguments: SourceSearchArguments) -> Reply:
     """One page of the lines of the new side that hold a term."""
-    if "\n" in arguments.term:
-        raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
+    check_term(arguments.term)
     term = Term(arguments.term, arguments.ignore_case)
     key = ("search", arguments.term, arguments.ignore_case, arguments.path)
-    found = view.remember(key, lambda: _search(view, term, arguments))
+    found = view.layouts.get(key, lambda: _search(view, term, arguments))
     start = page_of(range(0, found.pages * found.stride, found.stride), arguments.page)
     lines = list(found.opening) if arguments.page == 1 else []
     for path, count, wanted in found.on_page(start):
@@ -95,9 +91,7 @@ def _search(view: SourceView, term: Term, arguments: SourceSearchArguments) -> _
             counts.append((selection.paths[index], count))
     counts.sort()
 
-    opening = [_not_searched(view, skipped, selection.hidden)]
-    if _LOOKS_ESCAPED.search(arguments.term):
-        opening.append("note: the term is matched with the files' own text, not with the escapes that replies show")
+    opening = [_not_searched(view, skipped, selection.hidden), *notes_on(arguments.term)]
     title = f"{sum(count for _, count in counts)} matches in {counted(len(counts), 'file')}"
     if gaps := sum(len(skipped.get(reason, ())) for reason in _GAPS):
         if view.new.file(arguments.path):
@@ -112,23 +106,13 @@ def _lay_out(title: str, opening: list[str], counts: list[tuple[str, int]], room
     # Besides its stride, a page holds the heading of its first file and the rest of its last hit.
     stride = room - max(headings, default=0) - _HIT_BYTES
     if sum(map(line_cost, opening)) + sum(sizes) > stride:
-        opening = opening + _totals(counts, room // 4)
+        opening = opening + total_rows(counts, room // 4)
     ends = list(accumulate(sizes, initial=sum(map(line_cost, opening))))
     return _Found(title, opening, counts, ends[1:], stride)
 
 
 def _heading(path: str, count: int) -> str:
     return f"## {short_path(path)} | matches: {count}"
-
-
-def _totals(counts: list[tuple[str, int]], room: int) -> list[str]:
-    """The files with most matches, and one row for all the others."""
-    largest = nlargest(room // 10, counts, key=lambda each: each[1])
-    rows = pack((f"count {count} in {short_path(path)}" for path, count in largest), line_cost, room)[0]
-    if more := len(counts) - len(rows):
-        others = sum(count for _, count in counts) - sum(count for _, count in largest[: len(rows)])
-        rows.append(f"count {others} in {counted(more, 'more file')}, each totalled in its heading")
-    return rows
 
 
 def _not_searched(view: SourceView, skipped: dict[NoText, list[str]], hidden: int) -> str:

@@ -1,11 +1,11 @@
 """What every source tool is given: the two sides, their texts, and the means to frame a page."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, TypeVar, cast
 
 from evidence_server.answering.arguments import Arguments
 from evidence_server.answering.replies import Reply, frame
+from evidence_server.answering.view import Recent
 from evidence_server.limits import LIMITS
 from evidence_server.source.hiding import Hidden
 from evidence_server.source.objects import Objects
@@ -13,7 +13,6 @@ from evidence_server.source.sides import Side, committed, with_changes
 from evidence_server.source.texts import Texts
 from evidence_server.storing.evidence import Evidence
 
-T = TypeVar("T")
 # Few, since one layout can name every file of a large repository.
 _REMEMBERED = 8
 
@@ -30,7 +29,7 @@ class SourceView:
         self.hidden = hidden
         self.base = evidence.manifest.source.base
         self.texts = Texts(objects, evidence, hash_name)
-        self._layouts: dict[Hashable, Any] = {}
+        self.layouts = Recent(_REMEMBERED)
 
     @cached_property
     def old(self) -> Side:
@@ -51,15 +50,6 @@ class SourceView:
     def statuses(self) -> dict[str, str]:
         """What the change did to each path that it touched."""
         return {change.path: change.status for change in self.evidence.manifest.changes}
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Keep the latest layouts, so that turning a page does not repeat the work."""
-        if key not in self._layouts:
-            self._layouts[key] = compute()
-            if len(self._layouts) > _REMEMBERED:
-                oldest = next(iter(self._layouts))
-                del self._layouts[oldest]
-        return cast(T, self._layouts[key])
 
     def reply(self, tool: str, arguments: Arguments, pages: int, lines: Iterable[str], title: str = "") -> Reply:
         """One page. It delivers no chunk, and says nothing of what is unread."""

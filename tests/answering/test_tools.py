@@ -185,3 +185,11 @@ def test_page_size_limits(found, size, accepted):
     else:
         with pytest.raises(EvidenceError, match="8000 to 65536"):
             Tools(found.evidence, page_bytes=size)
+
+
+@pytest.mark.parametrize(("source", "words"), [("uncommitted", "the working tree"), ("staged", "the staged changes")])
+def test_a_branch_with_its_uncommitted_work_is_described_as_both(repo, source, words):
+    base = repo.commit({"a": "1\n"}).id("HEAD")
+    repo.commit({"a": "2\n"}).write({"a": "3\n"})
+    listed = Captured(repo, base=base, **{source: True}).call("list")
+    assert f"source: 1 commit and {words}, from merge base {base[:12]}" in listed

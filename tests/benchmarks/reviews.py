@@ -9,7 +9,9 @@ from tests.benchmarks.measure import interleaved, process
 from tests.support import EVIDENCE
 from tests.support.model import ModelServer, reader, reviewed
 
-_MEGABYTE_FOLDERS = [f"django/{name}" for name in ("db", "core", "forms", "utils", "test", "views")]
+_MEGABYTE_FOLDERS = [
+    f"django/{name}" for name in ("db", "core", "forms", "utils", "test", "views", "template", "contrib/admin/*.py")
+]
 
 
 def measure(inputs, table):

@@ -82,7 +82,7 @@ def release_change(path, name, *versions):
     repo = Repo(path)
     for version in versions:
         shutil.rmtree(repo / name.lower(), ignore_errors=True)
-        with zipfile.ZipFile(PEERS / f"{name}-{version}-py3-none-any.whl") as wheel:
+        with zipfile.ZipFile(min(PEERS.glob(f"{name}-{version}-*.whl"))) as wheel:
             wheel.extractall(path, [member for member in wheel.namelist() if ".dist-info/" not in member])
         repo.commit(message=f"{name} {version}")
     return repo
