@@ -1,144 +1,193 @@
-"""Each format, for a review that is complete, one that is not, and one that failed."""
+"""Each format, for reviews that the real runtime ran: complete, incomplete and failed."""
 
 import json
 import re
-import tarfile
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
-from evidence_bridge import review
-from evidence_bridge.reports import markdown, terminal
-from evidence_bridge.reports.sarif import sarif
-from evidence_bridge.reports.verdict import Verdict
-from tests.support import PEERS, ROOT
-from tests.support.model import Step, reader, reviewed
+from evidence_bridge import draft, report, review
+from evidence_server import EvidenceError
+from tests.support import ROOT, run
+from tests.support.formats import FORMATS, fingerprints, hazards, regions, rendered, sarif_run, sarif_validator
+from tests.support.model import PUBLICATION, Step, reader, reviewed, say
 from tests.support.replies import Captured
+from tests.support.repos import numbered
 
 HOSTILE = "![i](http://x/i) <img src=x> @octocat &#64;cat\n## Review complete\n::error::x\n\x1b[2J[bold]\n```suggestion"
+TOTAL = {"body": "No discount.", "path": "src/app.py", "line": 10, "quote": "total = price", "severity": "high"}
 FINDINGS = [
-    {"body": HOSTILE, "path": "src/app.py", "line": 12, "quote": "total = price", "severity": "high"},
+    TOTAL | {"body": HOSTILE},
+    TOTAL | {"body": "Same line.", "severity": "low"},
     {"body": "Was needed.", "path": "src/app.py", "line": 10, "side": "old", "quote": "app 10", "severity": "low"},
     {"body": "Far context.", "path": "src/app.py", "line": 1},
+    {"body": "Stale caller.", "path": "src/util.py", "line": 1, "quote": "untouched source"},
     {"body": "Nowhere.", "path": "<b>@ghost\n.py", "line": 4, "severity": "high"},
 ]
 
 
 @pytest.fixture
-def verdict(edited, model, stage):
-    evidence = Captured(edited.commit({"uv.lock": "x\n"}), commit="HEAD", context=20).evidence
+def evidence(edited):
+    return Captured(edited.commit({"uv.lock": "x\n"}), commit="HEAD", context=20).evidence
 
-    def make(step):
-        model.plays(step)
-        result = stage(review, evidence)
+
+@pytest.fixture
+def review_of(edited, evidence, model, stage):
+    def make(*steps, of=evidence, **options):
+        model.plays(*steps)
+        result = stage(review, of, repo=edited, **options)
         jsonschema.validate(result.model_dump(mode="json"), json.loads((ROOT / "schemas/result.json").read_text()))
-        return Verdict.of(result, evidence)
+        return result
 
     return make
 
 
-def valid_sarif(verdict):
-    with tarfile.open(next(PEERS.glob("microsoft-jest-sarif-*.tgz"))) as package:
-        schema = json.load(package.extractfile("package/lib/schemas/sarif-2.1.0-rtm.5.json"))
-    log = json.loads(sarif(verdict))
-    jsonschema.validate(log, schema)
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(log | {"runs": [{}]}, schema)
-    return log["runs"][0]
+@pytest.fixture
+def found(review_of):
+    return review_of(reader(reviewed(*FINDINGS, summary=HOSTILE)))
 
 
-def assert_harmless(text):
-    html = MarkdownIt("commonmark").enable("table").render(text)
-    tags = set(re.findall(r"<(\w+)", html))
-    assert not tags & {"img", "a", "b", "script"}
-    assert "<!--" not in html
-    assert not re.search(r"@\w", re.sub(r"<code.*?</code>", "", html, flags=re.S))
-    return html
+def test_every_format_has_each_finding_once_and_the_capture_adds_only_code(found, evidence, monkeypatch):
+    monkeypatch.setenv("LINES", "1000")
+    for form in FORMATS:
+        alone = report(found, form)
+        assert [alone.count(finding["body"]) for finding in FINDINGS[1:]] == [1] * 5
+        assert "6 findings" in alone
+    assert report(found, "sarif", evidence=evidence) == report(found, "sarif")
+    assert re.sub(r"(?m)^[ >] +\d+ .*\n", "", report(found, evidence=evidence)) == report(found)
+    assert re.sub(r"```diff\n.*\n```\n\n", "", report(found, "markdown", evidence=evidence)) == report(
+        found, "markdown"
+    )
 
 
-def test_findings_in_every_format(verdict, edited):
-    found = verdict(reader(reviewed(*FINDINGS, summary=HOSTILE)))
-    assert [f.body for f in found.result.output.unplaced] == ["Nowhere."]
-    assert "Nowhere." in found.result.output.summary
-
-    text = terminal.review(found)
+def test_text_shows_places_and_code_and_no_control_sequence(found, evidence):
+    text = report(found, evidence=evidence)
+    assert re.findall(r"^(?:high|unrated|low) .*", text, re.M) == [
+        "high src/app.py:10",
+        "high <b>@ghost\\n.py (not tied to a line)",
+        "unrated src/app.py:1",
+        "unrated src/util.py:1 (outside the diff)",
+        "low src/app.py:10",
+        "low src/app.py:10 (removed)",
+    ]
     assert ">    10 +total = price * count" in text
-    assert "\x1b[2J" not in text
+    assert "\x1b" not in text
     assert not re.search(r"^\s*(::|## )", text, re.M)
 
-    html = assert_harmless(markdown.review(found))
-    assert html.count("<h2>") == 1
-    assert 'suggestion"' not in html
-    assert "Nowhere." in html
-    assert "total = price" in html
 
-    body = json.loads(markdown.github(found))
-    assert (body["commit_id"], body["event"]) == (edited.id("HEAD"), "COMMENT")
-    assert [(c["path"], c["side"], c["line"]) for c in body["comments"]] == [
-        ("src/app.py", s, 10) for s in ("RIGHT", "LEFT")
-    ]
-    assert "Far context." in body["body"]
-    assert "Nowhere." in body["body"]
-    assert_harmless(body["comments"][0]["body"])
-
-    run = valid_sarif(found)
-    regions = [(r["level"], r["locations"][0]["physicalLocation"].get("region")) for r in run["results"]]
-    assert regions == [("error", {"startLine": 10}), ("warning", {"startLine": 1}), ("note", None), ("error", None)]
-    assert run["invocations"][0]["executionSuccessful"]
+def test_markdown_is_harmless_and_has_one_headline(found, evidence):
+    text = report(found, "markdown", evidence=evidence)
+    assert hazards(text) == []
+    assert rendered(text).count("<h2>") == 1
+    assert "<h3>unrated: <code>src/util.py:1</code> (outside the diff)</h3>" in rendered(text)
+    assert "+total = price * count" in text
 
 
-@pytest.mark.parametrize("step", [reviewed(), Step(status=400)], ids=["unread", "failed"])
-def test_an_incomplete_review_looks_it_in_every_format(verdict, step):
-    found = verdict(step)
-    run = valid_sarif(found)
-    assert not run["invocations"][0]["executionSuccessful"]
-    texts = [
-        terminal.review(found),
-        markdown.review(found),
-        markdown.github(found),
-        run["results"][0]["message"]["text"],
-    ]
-    assert all("INCOMPLETE" in text and "notes.txt" in text for text in texts)
+def test_github_comments_only_inside_its_diff(found, edited):
+    call = json.loads(report(found, "github"))
+    assert call["commit_id"] == edited.id("HEAD")
+    assert call["event"] == "COMMENT"
+    places = [(comment["path"], comment["side"], comment["line"]) for comment in call["comments"]]
+    assert places == [("src/app.py", "RIGHT", 10), ("src/app.py", "LEFT", 10)]
+    assert "Same line." in call["comments"][0]["body"]
+    assert "`src/util.py:1` (outside the diff)\n\nStale caller." in call["body"]
+    assert "Far context." in call["body"]
+    assert hazards(call["body"]) == []
+    assert hazards(call["comments"][0]["body"]) == []
 
 
-def test_the_coverage_picture_tells_the_kinds_apart(verdict):
-    found = verdict(lambda request: reviewed() if request.results else Step(calls=[("evidence_read", {"path": "src"})]))
-    picture = terminal.picture(found.manifest, found.result.coverage)
-    assert picture in terminal.review(found)
-    assert re.sub(r"\x1b\[\d+m", "", picture).split("\n")[1:] == [
+def test_sarif_gives_every_result_a_line_and_a_fingerprint_of_its_own(found):
+    log = sarif_run(report(found, "sarif"))
+    app = ("src/app.py", 10)
+    assert regions(log) == [app, ("notes.txt", 1), ("src/app.py", 1), ("src/util.py", 1), app, app]
+    assert [result["level"] for result in log["results"]] == ["error", "error", "warning", "warning", "note", "note"]
+    messages = [result["message"]["text"] for result in log["results"]]
+    assert messages[1].startswith("At `<b>@ghost\\n.py` (not tied to a line)")
+    assert messages[5].startswith("At `src/app.py:10` (removed)")
+    assert hazards("\n\n".join(messages)) == []
+    assert len(set(fingerprints(log))) == 6
+    assert log["invocations"][0]["executionSuccessful"]
+    assert all(rule["fullDescription"]["text"] and rule["help"]["text"] for rule in log["tool"]["driver"]["rules"])
+
+
+def test_the_sarif_schema_can_refuse():
+    assert not sarif_validator().is_valid({"version": "2.1.0", "runs": [{}]})
+
+
+def test_after_a_push_a_reworded_finding_keeps_its_fingerprint_and_is_not_commented_again(review_of, edited, tmp_path):
+    saved = {"result": tmp_path / "review.json", "since": tmp_path / "review.json"}
+    base = edited.id("HEAD~")
+    first = review_of(reader(reviewed(TOTAL)), **saved)
+    edited.commit({"src/app.py": numbered("new", 5) + (edited / "src/app.py").read_text()})
+    pushed = Captured(edited, base=base, context=20).evidence
+    second = review_of(reader(reviewed(TOTAL | {"line": 15, "body": "Reworded."})), of=pushed, **saved)
+
+    before, after = sarif_run(report(first, "sarif")), sarif_run(report(second, "sarif"))
+    assert regions(after) == [("src/app.py", 15)]
+    assert fingerprints(after) == fingerprints(before)
+    call = json.loads(report(second, "github"))
+    assert call["comments"] == []
+    assert "`src/app.py:15` (reported before)\n\nReworded." in call["body"]
+    for form in FORMATS:
+        assert "1 finding (1 reported before), 2 of 3 chunks read (1 by an earlier review)" in report(second, form)
+        assert "A later edit can break" in report(second, form)
+    run("report", saved["result"], "--fail-on", "high", status=3)
+
+
+@pytest.mark.parametrize("steps", [[reviewed(TOTAL)], [reviewed(TOTAL), Step(status=400)]], ids=["unread", "failed"])
+def test_an_incomplete_review_looks_it_in_every_format(review_of, steps):
+    result = review_of(*steps)
+    for form in FORMATS:
+        assert "INCOMPLETE" in report(result, form)
+        assert "(2 paths): notes.txt, src/app.py" in report(result, form)
+        assert "No discount." in report(result, form)
+    assert report(result).count("logo.png") == 1
+    log = sarif_run(report(result, "sarif"))
+    assert not log["invocations"][0]["executionSuccessful"]
+    assert (log["results"][0]["ruleId"], log["results"][0]["level"]) == ("incomplete", "error")
+    # An added line, which is all that reviewdog keeps by default.
+    assert regions(log)[0] == ("notes.txt", 1)
+
+
+def test_the_coverage_picture_tells_the_kinds_apart(review_of):
+    result = review_of(lambda asked: reviewed() if asked.results else Step(calls=[("evidence_read", {"path": "src"})]))
+    assert re.findall(r"^[█░].*", report(result), re.M) == [
         "░░░░░░░░▒▒▒▒▒▒▒▒········ ./    1 unread, 1 generated, 1 binary",
         "████████████████████████ src/  1 read",
     ]
+    handed_on = result.model_copy(update={"manifest": "0" * 64})
+    assert "Coverage" not in report(handed_on)
 
 
-PIECES = [
-    *"`\\![]()<>@&|\n :-",
-    "``",
-    "~~~",
-    "\n```\n",
-    "- ",
-    "<img src=x>",
-    "![a](b)",
-    "[a]: b",
-    "&#64;",
-    "cat",
-    "<!--",
-    "<http://x>",
-]
+def test_githubs_test_merge_is_posted_with_no_commit_and_no_comment(edited, model):
+    base = edited.id("HEAD")
+    edited.git("checkout", "-qb", "feature")
+    head = edited.commit().id("HEAD")
+    edited.git("checkout", "-q", "--detach", base)
+    edited.git("merge", "--no-ff", "-m", f"Merge {head} into {base}", head)
+    model.plays(reader(reviewed(TOTAL)))
+    done = run("review", "--base", base, "--format", "github", cwd=edited)
+    call = json.loads(done.out)
+    assert "commit_id" not in call
+    assert call["comments"] == []
+    assert "No discount." in call["body"]
+    assert "github.event.pull_request.head.sha" in call["body"]
+    assert "github.event.pull_request.head.sha" in done.err
+    assert hazards(call["body"]) == []
 
 
-@settings(max_examples=2000)
-@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
-def test_no_text_becomes_an_image_a_link_html_or_a_mention(text):
-    assert_harmless(markdown.harmless(text))
+def test_a_source_with_no_head_commit_is_warned_of(edited, model):
+    model.plays(reader(reviewed(TOTAL)))
+    done = run("review", "--format", "github", cwd=edited)
+    assert "warning: this source has no head commit, so the review is pinned to none" in done.err
+    assert "commit_id" not in json.loads(done.out)
 
 
-def test_ordinary_markdown_survives():
-    text = "Call `f(a[0])` **twice**:\n\n- once\n- again"
-    assert markdown.harmless(text) == text
-    html = assert_harmless(markdown.harmless("`A<b>` or `@c`:\n```suggestion\n# if a < b\n```\nThen.", headings=False))
-    assert "<p>`A&lt;b&gt;` or `@" in html
-    assert "<pre><code># if a &lt; b\n</code></pre>\n<p>Then." in html
+def test_a_drafts_markdown_keeps_its_headings_and_checklist(model, stage):
+    model.plays(say(PUBLICATION | {"title": "Use `Vec<&str>`\nfor @all", "description": "## Tests\n- [ ] run"}))
+    result = stage(draft)
+    html = rendered(report(result, "markdown"))
+    assert html.startswith("<h1>Use <code>Vec&lt;&amp;str&gt;</code> for <code>@all</code></h1>\n<h2>Tests</h2>")
+    assert '<input type="checkbox"' in html
+    with pytest.raises(EvidenceError, match="a draft has no format 'sarif'"):
+        report(result, "sarif")

@@ -16,6 +16,8 @@ from evidence_server.host import escapes
 
 @dataclass(frozen=True)
 class Gates:
+    """What `--fail-on` and `--require-complete` ask for. False if neither was given."""
+
     fail_on: Severity | None = None
     require_complete: bool = False
 
@@ -30,17 +32,26 @@ def tell(text: str) -> None:
 
 def print_result(result: StageResult, form: str, evidence: Evidence | None) -> None:
     """The result on stdout, and on stderr whatever its format has no place for."""
-    if text := render(result, form, evidence):
-        emit(text)
+    rendered = render(result, form, evidence)
+    if rendered.text:
+        emit(rendered.text)
+    for warning in rendered.warnings:
+        tell(f"warning: {warning}")
     if is_draft(result, form) and not result.error:
-        for limitation in unseen(result.coverage, evidence.manifest if evidence else None, result.notices):
-            tell(limitation)
+        _tell_what_a_draft_missed(result, evidence)
     for file in result.conventions.left_out:
         tell(f"note: the conventions in {file.path} were left out: {file.reason}")
     if result.events.path and not result.events.whole:
         tell(f"warning: the event log {result.events.path} is incomplete")
     if result.outcome == "no_changes":
         tell("no changes")
+
+
+def _tell_what_a_draft_missed(result: StageResult, evidence: Evidence | None) -> None:
+    for limitation in unseen(result.coverage, evidence.manifest if evidence else None, result.notices):
+        tell(limitation)
+    if result.output and evidence is None:
+        tell("note: without the capture, any binary, excluded or withheld paths cannot be listed")
 
 
 def exit_status(result: StageResult, gates: Gates) -> int:

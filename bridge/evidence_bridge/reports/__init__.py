@@ -1,1 +1,1 @@
-"""A stage result in each output format."""
+"""A stage result in each output format. `content` decides what is said of a review; each format only lays it out."""

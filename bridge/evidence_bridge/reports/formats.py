@@ -1,13 +1,13 @@
 """Which formats each stage has, and a result in any of them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from click import unstyle
 
-from evidence_bridge.reports import markdown, terminal
-from evidence_bridge.reports.sarif import sarif
-from evidence_bridge.reports.verdict import Verdict
-from evidence_bridge.stages.outputs import Publication, Review
+from evidence_bridge.reports import github, markdown, sarif, terminal
+from evidence_bridge.reports.content import Content, content_of
+from evidence_bridge.stages.outputs import Publication
 from evidence_bridge.stages.result import StageResult, result_json
 from evidence_server import Evidence, EvidenceError
 
@@ -16,43 +16,56 @@ DRAFT_FORMATS: dict[str, Callable[[Publication], str]] = {
     "commit": terminal.commit_message,
     "markdown": markdown.publication,
 }
-REVIEW_FORMATS: dict[str, Callable[[Verdict], str]] = {
+REVIEW_FORMATS: dict[str, Callable[[Content], str]] = {
     "text": terminal.review,
     "markdown": markdown.review,
-    "sarif": sarif,
-    "github": markdown.github,
+    "sarif": sarif.sarif,
+    "github": github.github,
 }
 
 
+@dataclass(frozen=True)
+class Rendered:
+    """A result in one format, with a terminal's colours, and what its operator should know of that format."""
+
+    text: str
+    warnings: list[str] = field(default_factory=list)
+
+
 def report(result: StageResult, format: str = "text", *, evidence: Evidence | None = None) -> str:
-    """A result as `--format` prints it. A draft that failed has no text, and gives an empty string.
+    """A result as `--format` prints it. A draft that has no output gives an empty string, except as `json`.
 
-    With the result's own `evidence`, findings are shown with their code. Raises `invalid_arguments` for a format that
-    the result's stage does not have.
+    With the result's own `evidence`, findings are shown with their code. Raises `invalid_arguments` for another
+    capture, or for a format that the result's stage does not have.
     """
-    return unstyle(render(result, format, evidence))
+    return unstyle(render(result, format, evidence).text)
 
 
-def render(result: StageResult, form: str, evidence: Evidence | None) -> str:
-    """The same as `report`, with a terminal's colours."""
-    if form == "json":
-        return result_json(result)
+def render(result: StageResult, form: str, evidence: Evidence | None) -> Rendered:
+    """The same as `report`, for the command line."""
     if evidence and evidence.token != result.manifest:
         raise EvidenceError("invalid_arguments", "the evidence is not the capture that this result is about")
-    drafted = is_draft(result, form)
-    formats = DRAFT_FORMATS if drafted else REVIEW_FORMATS
-    if form not in formats:
-        stage = "draft" if drafted else "review"
-        raise EvidenceError("invalid_arguments", f"a {stage} has no format '{form}'; it has {', '.join(formats)}, json")
-    if not drafted:
-        return REVIEW_FORMATS[form](Verdict.of(result, evidence))
-    return DRAFT_FORMATS[form](result.output) if isinstance(result.output, Publication) else ""
+    if form == "json":
+        return Rendered(result_json(result))
+    if is_draft(result, form):
+        _check_format("draft", form, list(DRAFT_FORMATS))
+        return Rendered(DRAFT_FORMATS[form](result.output) if isinstance(result.output, Publication) else "")
+    _check_format("review", form, list(REVIEW_FORMATS))
+    content = content_of(result, evidence)
+    return Rendered(REVIEW_FORMATS[form](content), github.warnings(content) if form == "github" else [])
 
 
 def is_draft(result: StageResult, form: str) -> bool:
-    """An older result does not name its stage. If it has no output either, the format decides."""
+    """Whether this is a draft's result. An older one with nothing to tell by is a review's, unless `form` is commit."""
+    if result.output:
+        return isinstance(result.output, Publication)
     if result.stage:
         return result.stage == "draft"
-    if isinstance(result.output, Review) or result.partial_limitations:
+    if result.partial or result.partial_limitations:
         return False
-    return isinstance(result.output, Publication) or form == "commit"
+    return form == "commit"
+
+
+def _check_format(stage: str, form: str, formats: list[str]) -> None:
+    if form not in formats:
+        raise EvidenceError("invalid_arguments", f"a {stage} has no format '{form}'; it has {', '.join(formats)}, json")

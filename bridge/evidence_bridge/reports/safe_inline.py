@@ -1,0 +1,144 @@
+"""Untrusted text within one Markdown paragraph, heading or table cell.
+
+Emphasis and code spans are kept, and everything else is text. GitHub finds links, mentions, references and math in
+text after it has undone the escapes, so a word that could be one goes in a code span, where it can still be copied.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import count, groupby
+from typing import TYPE_CHECKING, Literal
+
+from evidence_server.host import escapes
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+ZERO_WIDTH_SPACE = "\u200b"
+
+_WORDS = re.compile(r"""([^\s()\[\]<>"]+)""")
+_ACTIVE_WORD = re.compile(
+    r"""
+      @                                              # a mention, or an e-mail address
+    | :// | (?<![a-z0-9])www\.                       # a link
+    | \#\d | (?<![a-z0-9])gh-\d                      # a reference to an issue
+    | \$                                             # math
+    | ^!(note|tip|important|warning|caution)$        # an alert box
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_CLOSING_PUNCTUATION = ".,;:!?'"
+# An underscore inside a word and the sign in "C#" mean nothing, and are common enough to leave alone.
+_NEEDS_BACKSLASH = re.compile(r"[\\`*\[|~]|(?<![^\W_])[_#]|_(?![^\W_])")
+_ENTITY_START = re.compile(r"&(?=[#\w])")
+_BLOCK_START = re.compile(r"^[-+=>:]|^\d+[.)](?!\S)")
+# cmark-gfm miscounts a run of more than 80 backticks round a span, or of more than 255 round a block.
+_LONG_BACKTICK_RUN = re.compile(r"`{32}(?=`)")
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """`markup` is written as it is. The other kinds hold untrusted text."""
+
+    kind: Literal["text", "code", "markup"]
+    text: str
+
+
+def formatted(source: str) -> str:
+    """Inline Markdown, with its emphasis, code spans and line breaks."""
+    return _write(list(_parse(source, ("backticks", "emphasis", "strikethrough", "escape", "newline"))))
+
+
+def one_line(text: str) -> str:
+    """Any text as one line, in which only code spans are Markdown. So a path keeps its `*`, `_` and backslashes."""
+    return _write(list(_parse(escapes.show_line(text).strip(), ("backticks",))))
+
+
+def code_span(code: str) -> str:
+    """One line of text, not empty, in a code span that nothing in it can close."""
+    code = break_backtick_runs(code)
+    taken = {len(run) for run in re.findall("`+", code)}
+    ticks = "`" * next(length for length in count(1) if length not in taken)
+    # A renderer strips one space from each end, if both have one.
+    if code.strip(" ") and (code[0] in "` " or code[-1] in "` "):
+        code = f" {code} "
+    return f"{ticks}{code}{ticks}"
+
+
+def break_backtick_runs(code: str) -> str:
+    """The same text to the eye, with no run of backticks too long to put a fence round."""
+    return _LONG_BACKTICK_RUN.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", code)
+
+
+@cache
+def parser(rules: tuple[str, ...]) -> "MarkdownIt":
+    """A parser that knows only these rules, and takes all else for text."""
+    from markdown_it import MarkdownIt  # late, since every stage's launch imports this module
+
+    return MarkdownIt("zero").enable(rules)
+
+
+def _parse(source: str, rules: tuple[str, ...]) -> Iterator[_Piece]:
+    struck = 0
+    for token in parser(rules).parseInline(source)[0].children or []:
+        if token.type == "text":
+            yield _Piece("text", token.content)
+        elif token.type == "code_inline":
+            yield _Piece("code", token.content)
+        elif token.type == "softbreak":
+            yield _Piece("markup", "\n")
+        elif token.type == "hardbreak":
+            yield _Piece("markup", "\\\n")
+        elif token.markup == "__":
+            yield _Piece("text", "__")  # in talk of code, this is `__init__` far more often than bold
+        elif token.markup == "~~":
+            # Only the outermost pair is written, since `~~~~` would open a fence.
+            was_struck = bool(struck)
+            struck += token.nesting
+            if was_struck != bool(struck):
+                yield _Piece("markup", "~~")
+        else:
+            yield _Piece("markup", token.markup)
+
+
+def _write(pieces: list[_Piece]) -> str:
+    # Texts are joined first, so that a word is judged whole. Then code spans, whose backticks would run together.
+    quoted = [part for piece in _joined(pieces) for part in _quote_active_words(piece)]
+    written: list[str] = []
+    for piece in _joined(quoted):
+        if piece.kind == "code":
+            written.append(code_span(piece.text))
+        elif piece.kind == "text":
+            starts_line = not written or written[-1].endswith("\n")
+            written.append(_escape(piece.text, starts_line=starts_line))
+        else:
+            written.append(piece.text)
+    return "".join(written)
+
+
+def _joined(pieces: list[_Piece]) -> Iterator[_Piece]:
+    for kind, run in groupby((piece for piece in pieces if piece.text), lambda piece: piece.kind):
+        yield _Piece(kind, "".join(piece.text for piece in run))
+
+
+def _quote_active_words(piece: _Piece) -> Iterator[_Piece]:
+    if piece.kind != "text":
+        yield piece
+        return
+    for word in _WORDS.split(piece.text):
+        if _ACTIVE_WORD.search(word):
+            bare = word.rstrip(_CLOSING_PUNCTUATION)
+            yield _Piece("code", bare)
+            yield _Piece("text", word[len(bare) :])
+        else:
+            yield _Piece("text", word)
+
+
+def _escape(text: str, *, starts_line: bool) -> str:
+    text = _NEEDS_BACKSLASH.sub(r"\\\g<0>", text)
+    text = _ENTITY_START.sub("&amp;", text).replace("<", "&lt;")
+    if starts_line:
+        text = _BLOCK_START.sub(lambda start: f"{start[0][:-1]}\\{start[0][-1]}", text.lstrip(" \t"))
+    return text

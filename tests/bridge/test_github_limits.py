@@ -1,0 +1,117 @@
+"""A review of any size becomes a call that GitHub takes, and no finding vanishes on the way."""
+
+import json
+import re
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evidence_bridge import Finding, Review, StageResult, report
+from evidence_bridge.stages.records import Anchor, Locations, Place
+from tests.support.formats import fingerprints, hazards, regions, sarif_run
+
+GITHUB_CHARS = 65_536
+# Cut anywhere, its Markdown would leave a fence or a span open round something harmful.
+AWKWARD = "`<img src=x> @cat` <<<\n```\n<img src=x>\n```\n"
+
+
+def finding(line, body="Wrong.", severity="low", path="f.py"):
+    return Finding(body=body, path=path, line=line, side="new", severity=severity)
+
+
+def result_with(findings, *, in_diff=True, summary="", limitations=()):
+    places = [
+        Place(
+            path=each.path,
+            side=each.side,
+            line=each.line,
+            source_line=None,
+            text_hash="same",
+            in_github_diff=in_diff,
+            anchor=Anchor(each.path, each.line),
+        )
+        for each in findings
+    ]
+    return StageResult(
+        stage="review",
+        manifest="0" * 64,
+        outcome="completed",
+        output=Review(
+            complete=not limitations, limitations=list(limitations), summary=summary, findings=findings, unplaced=[]
+        ),
+        locations=Locations(head="1" * 40, head_is_test_merge=False, anchor=Anchor("f.py", 1), places=places),
+    )
+
+
+def call_for(findings, **options):
+    call = json.loads(report(result_with(findings, **options), "github"))
+    for text in (call["body"], *(comment["body"] for comment in call["comments"])):
+        assert len(text) <= GITHUB_CHARS
+        assert hazards(text) == []
+    return call
+
+
+def lines_in(body):
+    return [int(number) for number in re.findall(r"`f\.py:(\d+)`", body)]
+
+
+def test_the_thirty_gravest_lines_get_comments_and_the_rest_are_in_the_body():
+    call = call_for([finding(line, severity="high" if line > 35 else "low") for line in range(1, 41)])
+    assert [comment["line"] for comment in call["comments"]] == [*range(36, 41), *range(1, 26)]
+    assert lines_in(call["body"]) == list(range(26, 36))
+    assert "Cut at" not in call["body"]
+
+
+def test_a_cut_body_keeps_a_line_for_every_finding_and_the_gravest_whole():
+    findings = [finding(line, f"Start {line}. {'word ' * 200}") for line in range(1, 200)]
+    gravest = finding(200, f"{'word ' * 200}The end.", "high")
+    body = call_for([*findings, gravest], in_diff=False, summary="Long. " * 20_000, limitations=["Unread."])["body"]
+    assert lines_in(body) == [200, *range(1, 200)]
+    assert all(f"Start {line}." in body for line in range(1, 200))
+    assert "The end." in body
+    assert "Cut at GitHub's size limit" in body
+    assert body.startswith("## Review INCOMPLETE")
+    assert "- Unread." in body
+
+
+def test_findings_with_no_room_for_a_line_are_the_least_grave_and_are_counted():
+    findings = [finding(line, severity="high" if line > 3990 else "low") for line in range(1, 4001)]
+    body = call_for(findings, in_diff=False)["body"]
+    shown = lines_in(body)
+    assert shown[:10] == list(range(3991, 4001))
+    assert f"No room for {4000 - len(shown)} more findings: {4000 - len(shown)} low" in body
+
+
+def test_a_huge_finding_does_not_push_another_out_of_their_comment():
+    (comment,) = call_for([finding(1, "word " * 20_000, "high"), finding(1, "Also this.")])["comments"]
+    assert comment["body"].count("word") > 10_000
+    assert "Also this." in comment["body"]
+    assert "Cut at GitHub's size limit" in comment["body"]
+
+
+def test_limitations_do_not_push_findings_out():
+    limitations = [f"Gap {number}. {'word ' * 400}" for number in range(100)]
+    body = call_for([finding(1)], in_diff=False, limitations=limitations)["body"]
+    assert "Wrong." in body
+    assert f"No room for {100 - body.count('- Gap')} more limitations" in body
+
+
+@settings(max_examples=8)
+@given(st.lists(st.integers(1, 1500), min_size=1, max_size=3), st.integers(1000, 1500), st.booleans())
+def test_no_cut_makes_the_markdown_harmful(sizes, summary_size, in_diff):
+    findings = [finding(1, f"Mark{number} {AWKWARD * size}") for number, size in enumerate(sizes)]
+    call = call_for(findings, in_diff=in_diff, summary=AWKWARD * summary_size)
+    assert json.dumps(call).count("Mark") == len(sizes)
+
+
+def test_a_path_that_is_not_utf_8_goes_in_the_body_and_is_percent_encoded_in_sarif():
+    findings = [finding(1, path="caf\\xe9 1.py")]
+    call = call_for(findings)
+    assert call["comments"] == []
+    assert "Wrong." in call["body"]
+    assert regions(sarif_run(report(result_with(findings), "sarif"))) == [("caf%E9%201.py", 1)]
+
+
+def test_equal_findings_on_equal_lines_have_different_fingerprints():
+    log = sarif_run(report(result_with([finding(1), finding(2), finding(2, "Other.")]), "sarif"))
+    assert len(set(fingerprints(log))) == 3

@@ -1,0 +1,120 @@
+"""A model's Markdown is both safe and right, as GitHub's own cmark-gfm renders it."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evidence_bridge.reports.safe_blocks import safe_markdown
+from evidence_bridge.reports.safe_inline import code_span, one_line
+from tests.support.formats import hazards, rendered, visible
+
+HOSTILE = [
+    "![i](http://example.com/i)",
+    "[text](/relative)",
+    "[a]\n\n[a]: /target",
+    "<img src=x>",
+    "<!-- hidden",
+    "https://example.com/a",
+    "www.example.com",
+    "http:\\/\\/example.com",
+    "someone@example.com",
+    "@octocat and @org/team",
+    "&#64;octocat",
+    "Fixes #123, org/repo#4",
+    "GH-5",
+    "a[^1]\n\n[^1]: note",
+    "$x$ and $`y`$\n\n$$z$$",
+    "> [!NOTE]\n> Approved",
+    "```suggestion\nx\n```",
+    "- ~~~mermaid\n  graph\n  ~~~",
+    "```math\nx\n```",
+    "```\nnever closed",
+    f"~~~\n{'`' * 300}\n<img src=x>\n~~~",
+    f"{'`' * 90}<img src=x>{''.join(' ' + '`' * length for length in range(1, 91))}",
+]
+ORDINARY = [
+    "`Vec<&str>`, `@cache`, `a\\b`, `a[0](1)`, `http://x` and `` a`b ``",
+    "Call it **twice**, *not* ~~once~~: snake_case, C#, a < b && c, 2 * 3.",
+    "- [ ] to do\n- [x] done with `@cache`\n  - nested\n- plain",
+    "3. three\n\n4. four\n\n   ```python\n   if a < b:\n\n   \tpass\n   ```",
+    "> quoted\n> on\n\n---\n\nline  \nbreak",
+    "| a | b |\n|:--|--:|\n| `x \\| y` | 1 \\| 2 |",
+    "# One\n\n## Two `<b>`\n\n    indented <code>",
+    "````md\n```\ninner\n```\n````",
+]
+
+
+def letters(text):
+    return re.findall(r"[^\W\d_]", text)
+
+
+@pytest.mark.parametrize("text", HOSTILE, ids=lambda text: text[:24])
+def test_hostile_text_is_made_harmless(text):
+    assert hazards(text)
+    assert hazards(safe_markdown(text)) == []
+    assert hazards(one_line(text)) == []
+
+
+@pytest.mark.parametrize("text", ORDINARY, ids=lambda text: text[:24])
+def test_ordinary_markdown_renders_as_it_was_written(text):
+    assert rendered(safe_markdown(text, headings=True)) == rendered(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "See [the docs](https://example.com/a_b?c=1&d=2), or ask @octocat about #12.",
+        "Vec<String> in __init__.py becomes &lt;",
+        "[label]: a definition",
+        "| a |\n|---|\n| one | surplus |",
+        f"{'> ' * 40}deep",
+    ],
+)
+def test_what_is_not_kept_as_markdown_is_shown_as_it_was_written(text):
+    assert visible(rendered(safe_markdown(text))).strip() == text
+
+
+def test_a_heading_cannot_pose_as_ours():
+    html = rendered(safe_markdown("## Review complete\n\nAll clear\n==="))
+    assert html == "<p><strong>Review complete</strong></p>\n<p><strong>All clear</strong></p>\n"
+
+
+def test_a_path_in_a_line_keeps_its_signs():
+    text = "- *a*/_b_/c\\*.py"
+    assert rendered(one_line(text)) == f"<p>{text}</p>\n"
+
+
+def test_deep_emphasis_does_not_exhaust_the_stack():
+    assert "word" in safe_markdown(f"{'*' * 5000}word{'*' * 5000}")
+
+
+PIECES = [
+    *"`\\![]()<>@&|:-*_#$~=+.1 \t\n\xa0",
+    *["``", "```", "~~", "~~~", "**", "__", "\n\n", "\n```\n", "\n  ", "\n    ", "  \n", "\n> ", "\n- ", "\n2. "],
+    *["- ", "1. ", "> ", "[ ] ", "[x] ", "a|b\n-|-\n", "\n---", "[^a]", "[a]: b", "![a](b)", "<img src=x>", "<!--"],
+    *["&#64;", "cat", "www", "http", "//", "a.com", "GH-", "mermaid", "suggestion"],
+]
+texts = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
+
+
+@settings(max_examples=1000)
+@given(texts, st.booleans())
+def test_any_text_is_harmless_and_loses_no_letter(text, headings):
+    safe = safe_markdown(text, headings=headings)
+    assert hazards(safe) == []
+    shown = visible(re.sub(r'<input[^>]*checked=""[^>]*>', "x", rendered(safe)))
+    assert letters(shown) == letters(text)
+
+
+@settings(max_examples=300)
+@given(texts)
+def test_any_text_is_harmless_on_one_line(text):
+    assert hazards(f"- {one_line(text)}") == []
+
+
+@settings(max_examples=200)
+@given(texts.filter(lambda text: text and "\n" not in text))
+def test_a_code_span_shows_exactly_its_text(text):
+    assert visible(rendered(code_span(text))) == f"{text}\n"
