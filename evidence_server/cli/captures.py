@@ -1,10 +1,11 @@
-"""`capture`, `verify` and `prune`."""
+"""The commands that make, check and remove captures: `capture`, `verify` and `prune`."""
 
 import re
 
 import click
 
 from evidence_server.answering.wording import describe_source, totals
+from evidence_server.cli.main import tell
 from evidence_server.cli.sources import SourceOptions, emit, store_option, with_source
 from evidence_server.escapes import counted
 from evidence_server.storing import beside
@@ -18,9 +19,9 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 def capture(source: SourceOptions) -> None:
     """Capture a change and print its token."""
     token, manifest = source.capture()
-    click.echo(f"captured {describe_source(manifest.source)}: {totals(manifest.changes)}", err=True)
+    tell(f"captured {describe_source(manifest.source)}: {totals(manifest.changes)}")
     for notice in manifest.notices:
-        click.echo(f"notice: {notice}", err=True)
+        tell(f"notice: {notice}")
     emit(token)
 
 
@@ -34,9 +35,14 @@ def verify(source: SourceOptions) -> None:
 
 
 def _age(_context: click.Context, _option: click.Parameter, text: str) -> float:
-    if age := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhdw])|0", text):
-        return float(age[1]) * _SECONDS[age[2]] if age[1] else 0
-    raise click.BadParameter("give a number and a unit (s, m, h, d or w), such as 30d")
+    """An age such as `30d`, in seconds."""
+    if text == "0":
+        return 0
+    age = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhdw])", text)
+    if not age:
+        raise click.BadParameter("give a number and a unit (s, m, h, d or w), such as 30d")
+    number, unit = age.groups()
+    return float(number) * _SECONDS[unit]
 
 
 @click.command(epilog="Example: evidence prune --older-than 30d")
