@@ -3,8 +3,7 @@
 import json
 import re
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import pytest
 
 from evidence_bridge import Finding, Review, StageResult, report
 from evidence_bridge.stages.records import Anchor, Locations, Place
@@ -96,11 +95,12 @@ def test_limitations_do_not_push_findings_out():
     assert f"No room for {100 - body.count('- Gap')} more limitations" in body
 
 
-@settings(max_examples=8)
-@given(st.lists(st.integers(1, 1500), min_size=1, max_size=3), st.integers(1000, 1500), st.booleans())
-def test_no_cut_makes_the_markdown_harmful(sizes, summary_size, in_diff):
+@pytest.mark.parametrize("sizes", [(1500,), (700, 701), (3, 1502, 5)])
+@pytest.mark.parametrize("in_diff", [True, False], ids=["comment", "body"])
+def test_no_cut_makes_the_markdown_harmful(sizes, in_diff):
     findings = [finding(1, f"Mark{number} {AWKWARD * size}") for number, size in enumerate(sizes)]
-    call = call_for(findings, in_diff=in_diff, summary=AWKWARD * summary_size)
+    call = call_for(findings, in_diff=in_diff, summary="" if in_diff else AWKWARD * 100)
+    assert "Cut at GitHub's size limit" in json.dumps(call)
     assert json.dumps(call).count("Mark") == len(sizes)
 
 

@@ -129,7 +129,7 @@ def test_after_a_push_a_reworded_finding_keeps_its_fingerprint_and_is_not_commen
     assert call["comments"] == []
     assert "`src/app.py:15` (reported before)\n\nReworded." in call["body"]
     for form in FORMATS:
-        assert "1 finding (1 reported before), 2 of 3 chunks read (1 by an earlier review)" in report(second, form)
+        assert "1 finding (1 reported before), 3 of 3 chunks read (2 by an earlier review)" in report(second, form)
         assert "A later edit can break" in report(second, form)
     run("report", saved["result"], "--fail-on", "high", status=3)
 
@@ -159,14 +159,15 @@ def test_the_coverage_picture_tells_the_kinds_apart(review_of):
     assert "Coverage" not in report(handed_on)
 
 
-def test_githubs_test_merge_is_posted_with_no_commit_and_no_comment(edited, model):
+def test_githubs_test_merge_is_posted_with_no_commit_and_no_comment(edited, model, stage, tmp_path):
     base = edited.id("HEAD")
     edited.git("checkout", "-qb", "feature")
     head = edited.commit().id("HEAD")
     edited.git("checkout", "-q", "--detach", base)
     edited.git("merge", "--no-ff", "-m", f"Merge {head} into {base}", head)
     model.plays(reader(reviewed(TOTAL)))
-    done = run("review", "--base", base, "--format", "github", cwd=edited)
+    stage(review, Captured(edited, base=base).evidence, result=tmp_path / "review.json")
+    done = run("report", tmp_path / "review.json", "--format", "github")
     call = json.loads(done.out)
     assert "commit_id" not in call
     assert call["comments"] == []
@@ -184,7 +185,8 @@ def test_a_source_with_no_head_commit_is_warned_of(edited, model):
 
 
 def test_a_drafts_markdown_keeps_its_headings_and_checklist(model, stage):
-    model.plays(say(PUBLICATION | {"title": "Use `Vec<&str>`\nfor @all", "description": "## Tests\n- [ ] run"}))
+    answer = PUBLICATION | {"title": "Use `Vec<&str>`\nfor @all", "description": "## Tests\n- [ ] run"}
+    model.plays(reader(say(answer)))
     result = stage(draft)
     html = rendered(report(result, "markdown"))
     assert html.startswith("<h1>Use <code>Vec&lt;&amp;str&gt;</code> for <code>@all</code></h1>\n<h2>Tests</h2>")

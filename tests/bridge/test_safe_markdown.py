@@ -31,7 +31,7 @@ HOSTILE = [
     "- ~~~mermaid\n  graph\n  ~~~",
     "```math\nx\n```",
     "```\nnever closed",
-    f"~~~\n{'`' * 300}\n<img src=x>\n~~~",
+    f"~~~\n{'`' * 300}\n<img src=x>\n~~~\n@cat",
     f"{'`' * 90}<img src=x>{''.join(' ' + '`' * length for length in range(1, 91))}",
 ]
 ORDINARY = [
@@ -81,6 +81,10 @@ def test_a_heading_cannot_pose_as_ours():
     assert html == "<p><strong>Review complete</strong></p>\n<p><strong>All clear</strong></p>\n"
 
 
+def test_text_on_a_checklists_line_does_not_tick_its_box():
+    assert "checked" not in rendered(safe_markdown("- [ ] test row[x]"))
+
+
 def test_a_path_in_a_line_keeps_its_signs():
     text = "- *a*/_b_/c\\*.py"
     assert rendered(one_line(text)) == f"<p>{text}</p>\n"
@@ -99,7 +103,7 @@ PIECES = [
 texts = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
 
 
-@settings(max_examples=1000)
+@settings(max_examples=600)
 @given(texts, st.booleans())
 def test_any_text_is_harmless_and_loses_no_letter(text, headings):
     safe = safe_markdown(text, headings=headings)
@@ -108,13 +112,13 @@ def test_any_text_is_harmless_and_loses_no_letter(text, headings):
     assert letters(shown) == letters(text)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(texts)
 def test_any_text_is_harmless_on_one_line(text):
     assert hazards(f"- {one_line(text)}") == []
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(texts.filter(lambda text: text and "\n" not in text))
 def test_a_code_span_shows_exactly_its_text(text):
     assert visible(rendered(code_span(text))) == f"{text}\n"

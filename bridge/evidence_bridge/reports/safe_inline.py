@@ -31,7 +31,8 @@ _ACTIVE_WORD = re.compile(
 )
 _CLOSING_PUNCTUATION = ".,;:!?'"
 # An underscore inside a word and the sign in "C#" mean nothing, and are common enough to leave alone.
-_NEEDS_BACKSLASH = re.compile(r"[\\`*\[|~]|(?<![^\W_])[_#]|_(?![^\W_])")
+# cmark-gfm ticks a checklist's box if "[x]" stands anywhere on its line.
+_NEEDS_BACKSLASH = re.compile(r"[\\`*\[|~]|(?<=\[[xX])\]|(?<![^\W_])[_#]|_(?![^\W_])")
 _ENTITY_START = re.compile(r"&(?=[#\w])")
 _BLOCK_START = re.compile(r"^[-+=>:]|^\d+[.)](?!\S)")
 # cmark-gfm miscounts a run of more than 80 backticks round a span, or of more than 255 round a block.
