@@ -7,9 +7,11 @@ import subprocess
 import sys
 import tomllib
 from contextlib import closing
+from typing import get_args
 
 import pytest
 
+from evidence_server.errors import Code
 from tests.support import EVIDENCE, ROOT, run
 from tests.support.model import PUBLICATION, ModelServer, reader, reviewed, say, use
 
@@ -35,7 +37,9 @@ def step(request):
 @pytest.mark.parametrize(("language", "code"), blocks("sh", "python"))
 def test_an_example_runs(edited, language, code):
     edited.git("checkout", "-qb", "feature")
-    edited.git("commit", "-m", "A logo", "logo.bin")
+    edited.git("checkout", "logo.bin")
+    edited.write({"logo.png": b"\0"}).git("add", "logo.png")
+    edited.git("commit", "-m", "A logo", "logo.png")
     edited.git("add", "-A")
     command = ["bash", "-euo", "pipefail", "-c", code] if language == "sh" else [sys.executable, "-c", code]
     with closing(ModelServer()) as model:
@@ -61,3 +65,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_error_code_is_listed_with_what_to_do():
+    listed = re.findall(r"^\| `(\w+)` \| .+ \| .+ \|$", (ROOT / "docs/errors.md").read_text(), re.M)
+    assert sorted(listed) == sorted(get_args(Code))

@@ -66,7 +66,7 @@ def test_reading_and_searching_are_whole_and_bounded(files, size):
     assert found.patch == patch
     pages = in_bounds(found.pages("read"), size)
     assert lines_of(pages) == [(path, number, marker, shown(text)) for path, number, marker, text in expected]
-    assert pages[-1].endswith("unread chunks: none")
+    assert "| unread chunks: none" in pages[-1].split("\n")[-1]
     for term in ("ab", "語", "ba"):
         hits = [line[:3] for line in expected if term.encode() in line[3]]
         pages = in_bounds(found.pages("search", term=term), size)
