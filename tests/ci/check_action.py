@@ -1,0 +1,176 @@
+"""The action when things go wrong, its install step, and the linters. Too slow for tests/run, so .ci/run names it."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.ci.runner import ACTION_FOLDER, STEPS
+from tests.support import ROOT
+from tests.support.model import Step, reader, reviewed, say
+from tests.support.repos import numbered
+
+# Read before each test gets a home of its own: the installers' settings and caches are in the real one.
+REAL_HOME = os.environ["HOME"]
+WORKFLOWS = [
+    block
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for block in re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.M | re.S)
+    if "repos" not in yaml.safe_load(block)  # that is pre-commit's configuration
+]
+
+
+def test_nothing_in_the_checkout_reaches_the_installers(pull_request, model, tmp_path):
+    trace = tmp_path / "trace"
+    module = f"open({str(trace)!r}, 'a').write(__file__)\nraise SystemExit(9)\n"
+    modules = ("pip.py", "venv.py", "ensurepip.py", "sitecustomize.py", "click.py", "evidence_server/__init__.py")
+    settings = {
+        ".npmrc": "dry-run=true\n",
+        ".python-version": "0.0\n",
+        "package.json": "not JSON",
+        "pip.conf": "[install]\ndry-run = true\n",
+        "pyproject.toml": "not TOML",
+    }
+    pull_request.push(dict.fromkeys(modules, module) | settings)
+    model.plays(reader(reviewed()))
+    workspace = pull_request.folder / "machine/workspace"
+    env = {"HOME": REAL_HOME, "PYTHONPATH": str(workspace), "COPILOT_CLI_PATH": "missing"}
+    job = pull_request.run(install=True, env=env)
+    assert job.failed == [], job.log
+    assert job.result["output"]["complete"]
+    assert not trace.exists()
+
+
+def test_a_failed_install_fails_the_job_and_is_posted(pull_request):
+    old_python = pull_request.folder / "bin/python3"
+    old_python.symlink_to(shutil.which("false"))
+    job = pull_request.run(install=True)
+    assert job.failed == ["install"]
+    assert "actions/setup-python" in job.log
+    assert "INCOMPLETE" in job.posted["body"]
+
+
+def test_a_crash_never_passes_off_the_restored_review_as_its_own(pull_request, model):
+    model.plays(reader(reviewed()))
+    assert pull_request.run().failed == []
+    pull_request.push({"notes.txt": "another note\n"})
+    # click takes this for a request to complete a command line, and exits 1 before any code of ours runs.
+    job = pull_request.run(env={"_EVIDENCE_COMPLETE": "no_such_shell"})
+    assert job.failed == ["review", "collect"], job.log
+    assert job.outputs == {"result": "", "sarif": ""}
+    assert "INCOMPLETE" in job.posted["body"]
+    assert len(pull_request.cache) == 1
+
+
+@pytest.mark.parametrize(("argument", "failed"), [("--no-such-option", ["review", "collect"]), ("--help", ["collect"])])
+def test_arguments_that_review_nothing_fail_the_job(pull_request, model, argument, failed):
+    job = pull_request.run({"arguments": argument})
+    assert job.failed == failed
+    assert "INCOMPLETE" in job.posted["body"]
+
+
+def test_a_damaged_cache_entry_is_replaced(pull_request, model):
+    model.plays(reader(reviewed()))
+    pull_request.run({"post": "false"})
+    ((key, content),) = pull_request.cache.items()
+    pull_request.cache[key] = content[:100]
+    job = pull_request.run({"post": "false"})
+    assert job.failed == [], job.log
+    assert job.commands == ["::warning::The cached review cannot be used, so everything is reviewed again."]
+    assert list(pull_request.cache.values())[-1] == Path(job.outputs["result"]).read_bytes()
+    assert job.posted is None
+
+
+def test_a_cancelled_review_is_saved_and_resumed(pull_request, model):
+    pull_request.push({f"{name}/big.txt": numbered(name, 2500) for name in ("first", "second")})
+    inputs = {"arguments": "--max-prompt-tokens=32000\n\n  --jobs=1\n"}
+    answered = []
+
+    def answer_once(request):
+        if answered:
+            pull_request.cancel()
+            return Step(stall=True)
+        answered.append(request)
+        return reviewed()
+
+    model.plays(reader(answer_once))
+    cancelled = pull_request.run(inputs)
+    assert cancelled.result["outcome"] == "cancelled"
+    assert cancelled.posted is None
+
+    model.plays(reader(reviewed()))
+    resumed = pull_request.run(inputs)
+    assert resumed.failed == [], resumed.log
+    assert "1+first 1\n" in answered[0].results[0]
+    assert not any("1+first 1\n" in text for request in model.requests for text in request.results)
+
+
+def test_a_failed_review_is_saved_and_posted_and_fails_with_no_gate(pull_request, model):
+    model.plays(say("##[error]from the provider", status=400))
+    job = pull_request.run({"fail-on": "none", "require-complete": "false"})
+    assert job.failed == ["review", "gates"], job.log
+    assert "INCOMPLETE" in job.posted["body"]
+    assert len(pull_request.cache) == 1
+    assert "##[error]from the provider" in job.log
+    assert [command for command in job.commands if "from the provider" in command] == []
+
+
+def test_a_shallow_clone_is_told_the_cure(pull_request, model):
+    job = pull_request.run(shallow=True)
+    assert job.failed == ["review", "gates"]
+    assert "fetch-depth: 0" in job.log
+    assert "fetch-depth: 0" in job.posted["body"]
+
+
+def test_an_incomplete_review_is_posted_and_fails_its_gate(pull_request, model):
+    model.plays(reader(reviewed(complete=False, limitations=["Too hard."])))
+    job = pull_request.run({"cache": "false", "exclude": "notes.*\n*.lock\n", "model": "chosen"})
+    assert job.failed == ["gates"], job.log
+    assert "Too hard." in job.posted["body"]
+    assert pull_request.cache == {}
+    assert "a note" not in model.last.results[0]
+    assert model.last.body["model"] == "chosen"
+
+
+def test_a_refused_post_fails_the_job_and_loses_no_finding(pull_request, model):
+    finding = {"body": "Unchecked.", "path": "app.py", "line": 10, "severity": "high"}
+    model.plays(reader(reviewed(finding, complete=False, limitations=["Too hard."])))
+    job = pull_request.run({"github-token": "read-only", "fail-on": "none", "require-complete": "false"})
+    assert job.failed == ["post"], job.log
+    assert "post: false" in job.commands[0]
+    assert "Unchecked." in job.summary
+    assert "Unchecked." in job.log
+
+
+def actionlint(workflow, repo):
+    """Lint a workflow in a repository that holds the action, so that its inputs and outputs are checked too."""
+    shutil.copytree(ACTION_FOLDER, repo / ".github/actions/review")
+    local = re.sub(r"OWNER/evidence-server/(\S+)@COMMIT", r"./\1", workflow)
+    repo.write({".github/workflows/review.yml": local})
+    # actionlint 1.7.12 is older than this permission.
+    command = ["actionlint", "-ignore", 'unknown permission scope "copilot-requests"']
+    return subprocess.run(command, cwd=repo, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("workflow", WORKFLOWS, ids=range(len(WORKFLOWS)))
+def test_a_documented_workflow_passes_actionlint(workflow, repo):
+    done = actionlint(workflow, repo)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_actionlint_knows_the_inputs_of_the_action(repo):
+    workflow = next(workflow for workflow in WORKFLOWS if " post:" in workflow)
+    assert 'input "posts" is not defined' in actionlint(workflow.replace(" post:", " posts:"), repo).stdout
+
+
+@pytest.mark.parametrize("step", [step for step in STEPS if "run" in step], ids=lambda step: step["name"])
+def test_a_step_passes_shellcheck(step):
+    command = ["shellcheck", "--shell=bash", "--external-sources", "--check-sourced", f"--source-path={ACTION_FOLDER}"]
+    variables = "".join(f"export {name}=\n" for name in step.get("env", {}))
+    script = f"set -eo pipefail\n{variables}{step['run']}"
+    done = subprocess.run([*command, "-"], input=script, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

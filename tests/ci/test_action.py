@@ -1,0 +1,68 @@
+"""The action's own shell steps, on the real runtime. check_action.py has the slower cases."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.ci.runner import STEPS
+from tests.support import ROOT
+from tests.support.model import reader, reviewed
+
+COMMANDS = "::error::from the model\n##[error]from the model"
+FINDING = {"body": f"Unchecked.\n{COMMANDS}", "path": "app.py", "line": 10, "severity": "high"}
+
+
+def test_a_second_push_builds_on_the_first_review(pull_request, model):
+    model.plays(reader(reviewed(FINDING)))
+    first = pull_request.run({"focus": "Mind $(touch ran) and 'quotes'"})
+    assert first.failed == ["gates"], first.log
+    assert "Mind $(touch ran) and 'quotes'" in model.last.prompts[0]
+    assert first.request == "job-token repos/octo/app/pulls/7/reviews"
+    assert first.posted["commit_id"] == pull_request.origin.id("feature")
+    assert [(comment["path"], comment["line"]) for comment in first.posted["comments"]] == [("app.py", 10)]
+    assert "10+total = price * count" in model.last.results[0]
+    assert "Unchecked." in first.summary
+    assert (
+        "Unchecked." in json.loads(Path(first.outputs["sarif"]).read_text())["runs"][0]["results"][0]["message"]["text"]
+    )
+    assert "##[error]from the model" in first.log
+    assert [command for command in first.commands if "from the model" in command] == []
+
+    pull_request.push({"app.py": (pull_request.origin / "app.py").read_text().replace("count", "checked(count)")})
+    model.plays(reader(reviewed()))
+    second = pull_request.run({"focus": "Mind $(touch ran) and 'quotes'"})
+    assert second.failed == [], second.log
+    assert second.posted["commit_id"] == pull_request.origin.id("feature")
+    assert second.result["coverage"]["carried"] == 1
+    assert "checked(count)" in model.last.results[0]
+    assert "a note" not in model.last.results[0]
+
+
+@pytest.mark.parametrize(
+    "inputs", [{"fail-on": "critical"}, {"fail-on": ""}, {"require-complete": "yes"}, {"post": "no"}, {"cache": "1"}]
+)
+def test_a_misspelt_input_fails_the_job_and_is_named(pull_request, inputs):
+    job = pull_request.run(inputs)
+    assert job.failed == ["prepare"]
+    assert job.commands[0].startswith(f"::error::{next(iter(inputs))} must be")
+
+
+def test_an_event_with_no_pull_request_fails_the_job(pull_request):
+    pull_request.number = ""
+    job = pull_request.run()
+    assert job.failed == ["prepare"]
+    assert "no pull request" in job.log
+
+
+@pytest.mark.parametrize("step", STEPS, ids=lambda step: step["name"])
+def test_a_step_keeps_the_rules_of_the_action(step):
+    assert "continue-on-error" not in step
+    assert "${{" not in step.get("run", "")
+    assert "uses" in step or "working-directory" in step
+
+
+def test_the_action_installs_the_runtime_that_is_tested():
+    (install,) = (step for step in STEPS if step.get("id") == "install")
+    tested = json.loads((ROOT / "tests/package.json").read_text())["optionalDependencies"]
+    assert set(tested.values()) == {install["env"]["RUNTIME_PACKAGE_VERSION"]}
