@@ -105,8 +105,9 @@ def test_a_cancelled_review_is_saved_and_resumed(pull_request, model):
     model.plays(reader(reviewed()))
     resumed = pull_request.run(inputs)
     assert resumed.failed == [], resumed.log
-    assert "1+first 1\n" in answered[0].results[0]
-    assert not any("1+first 1\n" in text for request in model.requests for text in request.results)
+    assert "## modified app.py" in answered[0].results[0]
+    assert model.requests != []
+    assert not any("## modified app.py" in text for request in model.requests for text in request.results)
 
 
 def test_a_failed_review_is_saved_and_posted_and_fails_with_no_gate(pull_request, model):

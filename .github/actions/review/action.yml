@@ -205,7 +205,7 @@ runs:
           as_text write_report github post.json
         else
           # Otherwise an earlier push's review would remain the last word.
-          echo '{"event": "COMMENT", "body": "## Review INCOMPLETE: it did not start\n\nSee the job log."}' >post.json
+          echo '{"event": "COMMENT", "body": "## Review INCOMPLETE: it did not start. See the job log."}' >post.json
         fi
         as_text gh api "repos/$GITHUB_REPOSITORY/pulls/$NUMBER/reviews" --input post.json --silent ||
           fail "The review was not posted; it is in the job summary. Posting needs 'pull-requests: write'," \
