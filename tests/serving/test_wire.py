@@ -1,12 +1,15 @@
 """The server as a process: what no well-behaved client would send, and how it ends."""
 
 import json
+import os
+import shutil
 import signal
 import subprocess
 
 import pytest
 
 from evidence_server import capture
+from evidence_server.serving.freshness import UNKNOWN
 from tests.support import EVIDENCE, run
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
@@ -45,6 +48,57 @@ def test_a_request_past_the_limit_is_refused_and_serving_goes_on(server, tmp_pat
     server.stdin.close()
     assert server.wait() == 0
     assert (tmp_path / "log").read_text().count('"refused"') == 2
+
+
+def test_calls_sent_just_before_the_end_of_input_are_answered(server):
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "unwanted"}}
+    ids = [*range(1, 30), 7]
+    lines = [request("unwanted"), cancel, {"jsonrpc": "2.0", "id": "odd", "method": "nothing"}, *map(request, ids)]
+    output, _ = server.communicate("\n".join(map(json.dumps, lines)), timeout=60)
+    answers = [answer for answer in map(json.loads, output.splitlines()) if isinstance(answer["id"], int)]
+    assert sorted(answer["id"] for answer in answers) == sorted(ids)
+    assert all("2 matches" in answer["result"]["content"][0]["text"] for answer in answers)
+    assert server.returncode == 0
+
+
+def test_an_unknown_tool_is_the_protocols_error_and_is_logged(server, tmp_path):
+    error = server.ask(request(1) | {"params": {"name": "evidence_write"}})["error"]
+    assert error["code"] == -32602
+    assert "evidence_list" in error["message"]
+    logged = json.loads((tmp_path / "log").read_text().splitlines()[-1])
+    assert (logged["tool"], logged["message"]) == ("evidence_write", error["message"])
+
+
+def test_a_client_that_stops_reading_ends_it_quietly(capfd, server):
+    server.stdout.close()
+    print(json.dumps(request(1)), file=server.stdin, flush=True)
+    assert server.wait(timeout=60) == 1
+    assert capfd.readouterr().err == ""
+
+
+def test_a_git_that_hangs_is_unknown_and_neither_holds_the_server_nor_fills_the_store(edited, store, tmp_path):
+    hang = tmp_path / "hang"
+    git = tmp_path / "bin" / "git"
+    git.parent.mkdir()
+    git.write_text(f"""#!/bin/sh
+case "$*" in *ls-files*) while [ -e {hang} ]; do sleep 0.1; done;; esac
+exec {shutil.which("git")} "$@"
+""")
+    git.chmod(0o755)
+    env = os.environ | {"PATH": f"{git.parent}:{os.environ['PATH']}"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([EVIDENCE, "serve", "--repo", edited], env=env, **pipes) as process:
+        hello = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": HELLO}
+        print(json.dumps(hello), file=process.stdin, flush=True)
+        process.stdout.readline()
+        hang.touch()
+        try:
+            output, _ = process.communicate(json.dumps(request(1)), timeout=60)
+        finally:
+            hang.unlink()
+    assert json.loads(output)["result"]["content"][0]["text"].endswith(UNKNOWN)
+    assert process.returncode == 0
+    assert len(list(store.iterdir())) == 1
 
 
 def test_an_interrupt_ends_it(server):
