@@ -1,4 +1,4 @@
-"""A checkout's state, for two questions: did it change while a stage ran, and could the change have written a file?"""
+"""What a host asks of a checkout: above all, whether it changed while a stage ran."""
 
 import os
 from pathlib import Path
@@ -53,6 +53,11 @@ class Checkout:
         files = tree.signatures([*tree.tracked, *tree.nested, *untracked])
         index = [entry for entry in fields(tree.listing) if not entry.startswith(b"?")]
         return {**files, b".git/HEAD": self._repository.head(), b".git/index": index}
+
+    @staticmethod
+    def comment_prefix(folder: Path) -> bytes:
+        """What starts a comment in the message of a commit that is being made there."""
+        return Git(folder).run("stripspace", "--comment-lines", stdin=b"\n").rstrip(b"\n")
 
     @staticmethod
     def could_supply(folder: Path, file: Path) -> bool:

@@ -23,6 +23,7 @@ COMMANDS = [
     "draft",
     "review",
     "report",
+    "prepare-commit-msg",
     "status",
     "models",
 ]

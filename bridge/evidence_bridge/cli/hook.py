@@ -5,14 +5,13 @@ why, leaves the message as it was, and exits 0.
 """
 
 import io
-import subprocess
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
 
-from evidence_server.host import escapes
+from evidence_server.host import Checkout, escapes
 
 # A person is waiting for the editor, so a stage's usual half hour is too long.
 TIMEOUT_SECONDS = 120
@@ -54,7 +53,7 @@ def _explain(cause: str) -> None:
 
 def _fill(file: Path, options: Sequence[str], *, from_template: bool) -> None:
     prepared = file.read_bytes()
-    comment = _comment_prefix()
+    comment = Checkout.comment_prefix(Path())
     if _holds_a_message(prepared, comment, from_template=from_template):
         return
     drafted = _draft(options)
@@ -66,15 +65,6 @@ def _fill(file: Path, options: Sequence[str], *, from_template: bool) -> None:
         lines.append(b" " + line if line.startswith(comment) else line)
     # A blank line keeps the draft's last paragraph apart from a sign-off.
     file.write_bytes(b"\n".join(lines) + b"\n\n" + prepared.lstrip(b"\n"))
-
-
-def _comment_prefix() -> bytes:
-    """What starts a comment in this commit's message.
-
-    Unlike a capture, this must see every setting that the commit sees, `git -c` included, so it asks git directly.
-    """
-    done = subprocess.run(["git", "stripspace", "--comment-lines"], input=b"\n", capture_output=True, check=True)
-    return done.stdout.rstrip(b"\n")
 
 
 def _holds_a_message(prepared: bytes, comment: bytes, *, from_template: bool) -> bool:
