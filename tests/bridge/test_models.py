@@ -1,57 +1,55 @@
-"""Choosing a model. The runtime lists models only when signed in, so the list is built from the SDK's own types."""
+"""Choosing a model from a list. test_signed_in.py has the list that the real runtime gives."""
 
 import pytest
 
-from evidence_bridge.cli.runtime import model_table
-from evidence_bridge.turns.models import ListedModel, choose_model
+from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model
 from evidence_server import EvidenceError
 
 
-@pytest.fixture
-def listed():
-    from copilot.rpc import Model
-
-    def entry(name, limit, tool_calls=True, **fields):
-        capabilities = {"supports": {"toolCalls": tool_calls}, "limits": {"max_prompt_tokens": limit}}
-        return Model.from_dict({"id": name, "name": name, "vendor": "Acme", "capabilities": capabilities} | fields)
-
-    return ListedModel.usable(
-        [
-            entry("large", 271_999, supportedReasoningEfforts=["low", "high"]),
-            entry("small", 63_997),
-            entry("chat-only", 9000, tool_calls=False),
-            entry("forbidden", 9000, policy={"state": "disabled"}),
-        ]
-    )
+def listed(name, limit, efforts=(), vision=False):
+    return ListedModel(name, name, "Acme", limit, None, None, list(efforts), vision)
 
 
-def test_the_table_has_exact_limits_and_only_usable_models(listed):
-    assert [line.split() for line in model_table(listed).split("\n")[1:]] == [
-        ["large", "Acme", "271999", "-", "-", "low,high"],
-        ["small", "Acme", "63997", "-", "-", "-"],
-    ]
-
-
-def test_the_limit_says_where_it_came_from(listed):
-    def limit(*arguments):
-        choice = choose_model(*arguments)
-        return choice.prompt_limit, choice.prompt_limit_source
-
-    assert limit(listed, "large", "high", None) == (271_999, "exact")
-    assert limit(listed, "large", None, 50_000) == (50_000, "override")
-    assert limit(listed, None, None, None) == (63_997, "estimated")
-    assert limit(None, "anything", "extreme", None) == (128_000, "estimated")
+MODELS = [listed("small", 63_997), listed("large", 271_999, ["low", "high"], vision=True), listed("vague", None)]
 
 
 @pytest.mark.parametrize(
-    ("wanted", "message"),
+    ("options", "choice"),
     [
-        (("chat-only", None, None), "available are: large, small"),
-        (("large", "extreme", None), "offered are: low, high"),
-        (("small", "low", None), "leave out --effort"),
-        (("small", None, 64_000), "at most 63997"),
+        (("large", "high", None), ModelChoice("large", "high", 271_999, "exact", True)),
+        (("large", None, 50_000), ModelChoice("large", None, 50_000, "override", True)),
+        (("vague", None, None), ModelChoice("vague", None, 128_000, "estimated", False)),
+        (("auto", None, None), ModelChoice("auto", None, 63_997, "estimated", False)),
+        ((None, None, None), ModelChoice("small", None, 63_997, "exact", False)),
+        ((None, "low", None), ModelChoice("large", "low", 271_999, "exact", True)),
+        ((None, None, 64_000), ModelChoice("large", None, 64_000, "override", True)),
     ],
 )
-def test_a_request_that_the_list_rules_out_is_refused(listed, wanted, message):
-    with pytest.raises(EvidenceError, match=message):
-        choose_model(listed, *wanted)
+def test_the_choice_fits_the_options_and_says_where_its_limit_came_from(options, choice):
+    assert choose_model(MODELS, *options) == choice
+
+
+def test_the_option_comes_before_the_variable(monkeypatch):
+    monkeypatch.setenv("COPILOT_MODEL", "large")
+    assert choose_model(MODELS, None, None, None).id == "large"
+    assert choose_model(MODELS, "small", None, None).id == "small"
+
+
+def test_with_no_list_the_options_are_taken_on_trust():
+    assert choose_model(None, "any", "extreme", None) == ModelChoice("any", "extreme", 128_000, "estimated", True)
+
+
+@pytest.mark.parametrize(
+    ("models", "options", "message"),
+    [
+        (MODELS, ("absent", None, None), "available are: small, large, vague"),
+        (MODELS, ("large", "extreme", None), "offered are: low, high"),
+        (MODELS, ("small", "low", None), "leave out --effort"),
+        (MODELS, ("auto", "low", None), "leave out --effort"),
+        (MODELS, ("small", None, 64_000), "at most 63997"),
+        ([], (None, None, None), "no enabled model"),
+    ],
+)
+def test_options_that_the_list_rules_out_are_refused(models, options, message):
+    with pytest.raises(EvidenceError, match=f"model_unavailable: .*{message}"):
+        choose_model(models, *options)

@@ -6,7 +6,7 @@ The mock is the runtime's proxy. It ends TLS itself with a throwaway certificate
 import secrets
 import ssl
 import threading
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -66,6 +66,17 @@ class GitHub:
     def close(self):
         self._http.shutdown()
         self._http.server_close()
+
+
+@contextmanager
+def signed_in(model, monkeypatch, folder):
+    """Turn an environment that has `model` as its custom provider into one that is signed in to the mock."""
+    with closing(GitHub(model, folder)) as github:
+        for name, value in github.env.items():
+            monkeypatch.setenv(name, value)
+        for name in ("COPILOT_OFFLINE", "COPILOT_PROVIDER_BASE_URL", "COPILOT_MODEL"):
+            monkeypatch.delenv(name)
+        yield github
 
 
 def proxy_variables(port):

@@ -10,13 +10,14 @@ from itertools import count
 from urllib.parse import urlsplit
 
 from tests.support import PEERS, wire
-from tests.support.wire import text_of as text_of
+
+# The folder where tests/full-cli has installed the full CLI, which then takes the small runtime's place.
+FULL_CLI = os.environ.get("EVIDENCE_TEST_FULL_CLI")
 
 
 def runtime_path():
-    """The small runtime, unless tests/full-cli names another."""
-    if other := os.environ.get("EVIDENCE_TEST_RUNTIME"):
-        return other
+    if FULL_CLI:
+        return f"{FULL_CLI}/node_modules/.bin/copilot"
     found = next(PEERS.glob("node_modules/@github/copilot-sdk-*/prebuilds/*/copilot-runtime"), None)
     assert found, "the Copilot runtime is not installed; tests/run installs it"
     return str(found)
@@ -29,7 +30,7 @@ class Step:
     `input_tokens` is the whole input that the server reports, by default a quarter of the request's bytes.
     `cached_tokens` is the part of it that was read from a cache, and `newly_cached_tokens` the part written to one.
     `more` are further messages of the same answer, each after some reasoning. With a `status` other than 200,
-    `text` is the error's message and `error` holds its other fields.
+    `text` is the error's message and `error` holds its other fields. `nano_aiu` is the cost, as Copilot reports it.
     """
 
     text: str = ""
@@ -91,6 +92,8 @@ class ModelServer:
             "COPILOT_PROVIDER_BASE_URL": self.url,
             "COPILOT_MODEL": "scripted",
         }
+        if FULL_CLI:
+            self.env["XDG_CACHE_HOME"] = f"{FULL_CLI}/cache"  # so that it unpacks itself only once
 
     def plays(self, *steps):
         """Answer each request with the next step; the last one repeats. A step may be a function of the request."""

@@ -1,4 +1,4 @@
-"""`status` and `models`."""
+"""The commands that ask the runtime about itself and call no model: `status` and `models`."""
 
 import asyncio
 from dataclasses import asdict
@@ -7,7 +7,7 @@ import click
 
 from evidence_bridge.turns import environment
 from evidence_bridge.turns.models import ListedModel
-from evidence_bridge.turns.runtime import MIN_VERSION, started
+from evidence_bridge.turns.runtime import MIN_VERSION, Runtime, SignIn, started
 from evidence_server import EvidenceError
 from evidence_server.cli.main import EXIT_ERROR
 from evidence_server.cli.sources import emit, store_option
@@ -23,31 +23,42 @@ def status(store: str | None) -> int:
 
 async def _status(store: Store) -> int:
     async with started(store) as runtime:
-        custom = environment.provider()
-        ready = bool(custom) or await runtime.signed_in()
-    sign_in = "yes" if ready else f"no. {environment.sign_in_cure(runtime.home)}"
-    oldest = ".".join(map(str, MIN_VERSION))
+        sign_in = await _sign_in(runtime)
+    support = "supported" if runtime.supported else f"not supported; needs {MIN_VERSION}"
     facts = {
         "runtime": f"found: {environment.runtime_path() or 'downloaded by the SDK'}",
-        "version": f"{runtime.version} ({'supported' if runtime.supported else f'not supported; needs {oldest}'})",
+        "version": f"{runtime.version} ({support})",
         "home": str(runtime.home),
-        "signed in": f"not needed: a custom {custom['type']} provider is set" if custom else sign_in,
+        "signed in": sign_in.detail,
     }
     emit("\n".join(escapes.show_line(f"{name:<10} {text}") for name, text in facts.items()))
-    return 0 if ready and runtime.supported else EXIT_ERROR
+    return 0 if sign_in.valid and runtime.supported else EXIT_ERROR
+
+
+async def _sign_in(runtime: Runtime) -> SignIn:
+    """The state of the sign-in, worded as the answer to "signed in"."""
+    if provider := environment.provider():
+        return SignIn(True, f"not needed: a custom {provider['type']} provider is set")
+    sign_in = await runtime.sign_in()
+    if sign_in.valid:
+        return SignIn(True, f"yes, as {sign_in.detail}")
+    return SignIn(False, f"no. {sign_in.detail}")
 
 
 @click.command(epilog="Example: evidence models --json")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
 @store_option
 def models(as_json: bool, store: str | None) -> None:
-    """List the models that can call tools, with their limits."""
+    """List the models that can call tools, with their limits. The first is the default."""
     listed = asyncio.run(_models(Store(store)))
     if listed is None:
         raise EvidenceError(
             "model_unavailable", "a custom provider has no model list. Give --model and --max-prompt-tokens yourself"
         )
-    emit(escapes.json_text([asdict(model) for model in listed], 2) if as_json else model_table(listed))
+    if as_json:
+        emit(escapes.json_text([asdict(model) for model in listed], 2))
+    else:
+        emit(_table(listed))
 
 
 async def _models(store: Store) -> list[ListedModel] | None:
@@ -55,12 +66,15 @@ async def _models(store: Store) -> list[ListedModel] | None:
         return await runtime.models()
 
 
-def model_table(listed: list[ListedModel]) -> str:
+def _table(listed: list[ListedModel]) -> str:
     rows = [["model", "vendor", "prompt", "window", "output", "efforts"]]
     for model in listed:
-        limits = (model.max_prompt_tokens, model.max_context_window_tokens, model.max_output_tokens)
-        rows.append(
-            [escapes.show_line(str(cell or "-")) for cell in (model.id, model.vendor, *limits, ",".join(model.efforts))]
-        )
+        limits = [model.max_prompt_tokens, model.max_context_window_tokens, model.max_output_tokens]
+        cells = [model.id, model.vendor, *limits, ",".join(model.efforts)]
+        rows.append([escapes.show_line(str(cell or "-")) for cell in cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    lines = []
+    for row in rows:
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)

@@ -1,36 +1,134 @@
-"""What went wrong between the runtime and the model's provider, as an error that names the cause and the cure."""
+"""What went wrong between the runtime and the model's provider, as an error that names the cause and the cure.
 
+The code matters to a review. After `provider_error` or `stalled` its next slice is still tried, so a refusal that
+every slice would meet gets another code: `authentication`, `quota`, `rate_limit` or `model_unavailable`.
+"""
+
+import re
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from evidence_bridge.turns import environment
+from evidence_bridge.turns import environment, signin
 from evidence_bridge.turns.events import RequestFailed
 from evidence_server import EvidenceError
 
+if TYPE_CHECKING:
+    from copilot.session_events import SessionErrorData
 
-def provider_fault(data: Any, home: Path) -> EvidenceError:
-    """The error for a `session.error` event."""
-    if data.error_type == "authentication":
-        return EvidenceError("authentication", f"{data.message[:500]} {environment.sign_in_cure(home)}")
-    if data.error_type == "rate_limit":
-        return EvidenceError("rate_limit", data.message[:2000])
-    return EvidenceError("provider_error", data.message[:2000])
+_MESSAGE_CHARS = 2000
+
+# Providers share no code for these faults, so they are known by their words.
+_PROMPT_TOO_LONG = re.compile(
+    r"exceeds? the (available )?context|context[ _](length|window)|prompt (is|as) too long|prompt token count", re.I
+)
+# In the words of llama.cpp (twice), OpenAI and vLLM, Anthropic, Copilot, and LM Studio.
+_CONTEXT_SIZE = re.compile(
+    r'(?:"n_ctx":|context size \(|context length is|tokens >|exceeds the limit of|context length of only) ?(\d+)'
+)
+# llama.cpp, when requests that each fit have filled the context that they share.
+_SHARED_CONTEXT_FULL = re.compile(r"context size has been exceeded", re.I)
+_NO_TOOL_SUPPORT = re.compile(r"does not support tools|requires --jinja|--enable-auto-tool-choice")
+_NO_SUCH_MODEL = re.compile(r"model_not_supported|model_not_found")
+
+_ONE_AT_A_TIME = "In a review, lower --jobs"
+
+
+def provider_fault(
+    error: "SessionErrorData", last_failure: RequestFailed | None, prompt_limit: int, home: Path
+) -> EvidenceError:
+    """The error for a request that the runtime gave up. `last_failure` often has words that `error` leaves out."""
+    cause = _sentence(error.message)
+    details = f"{cause} {last_failure.message}" if last_failure else cause
+
+    if error.error_type == "quota" or error.status_code == HTTPStatus.PAYMENT_REQUIRED:
+        return refusal(HTTPStatus.PAYMENT_REQUIRED, cause, home)
+    if error.error_type in ("authentication", "authorization"):
+        if last_failure:
+            cause += f". The answer was: {_sentence(last_failure.message)}"
+        return refusal(error.status_code or HTTPStatus.UNAUTHORIZED, cause, home)
+    if error.error_type == "rate_limit":
+        return EvidenceError("rate_limit", f"{cause}. Wait, and try again. {_ONE_AT_A_TIME}")
+    if _NO_TOOL_SUPPORT.search(details):
+        cure = "Choose a model that supports tool calls, and turn them on in its server"
+        return EvidenceError("model_unavailable", f"{cause}. {cure}")
+    if error.status_code == HTTPStatus.NOT_FOUND or _NO_SUCH_MODEL.search(details):
+        cure = "Check --model and COPILOT_PROVIDER_BASE_URL" if environment.provider() else "Choose another --model"
+        return EvidenceError("model_unavailable", f"{cause}. {cure}")
+
+    message = cause + _context_cure(details, prompt_limit)
+    size = _context_size(details)
+    if size and size < prompt_limit:
+        return EvidenceError("model_unavailable", message)
+    if last_failure and last_failure.status is None and environment.provider():
+        message += ". Check that the server at COPILOT_PROVIDER_BASE_URL is running"
+    return EvidenceError("provider_error", message)
+
+
+def refusal(status: int, cause: str, home: Path) -> EvidenceError:
+    """The error for a 401, 402 or 403."""
+    custom = environment.provider()
+    if status == HTTPStatus.PAYMENT_REQUIRED:
+        whose = "The provider's" if custom else "Copilot's"
+        cure = "Raise the account's budget, wait until it is renewed, or choose a cheaper --model"
+        return EvidenceError("quota", f"{cause}. {whose} quota is used up. {cure}")
+    if custom:
+        cure = "Set COPILOT_PROVIDER_API_KEY or COPILOT_PROVIDER_BEARER_TOKEN to a credential that the provider accepts"
+    elif status == HTTPStatus.FORBIDDEN:
+        cure = f"GitHub refused access (403). {signin.NO_ACCESS_CURE}"
+    else:
+        cure = f"GitHub refused the token ({status:d}). {signin.how_to_renew(home)}"
+    return EvidenceError("authentication", f"{cause}. {cure}")
 
 
 def stalled(seconds: float, last_failure: RequestFailed | None) -> EvidenceError:
     """The error for a model that sent nothing for so long. `last_failure` is a request still being tried again."""
-    cause = f"the model showed no activity for {seconds:g} s; see --idle-timeout"
-    return EvidenceError("stalled", cause + _while_retrying(last_failure))
+    message = f"the model showed no activity for {seconds:g} s; see --idle-timeout"
+    if environment.provider():
+        message += f". A server sends nothing while it reads a prompt or queues a request. {_ONE_AT_A_TIME}"
+    return EvidenceError("stalled", message + _while_retrying(last_failure))
 
 
 def timed_out(seconds: float, last_failure: RequestFailed | None) -> EvidenceError:
     """The error for a deadline that passed."""
-    cause = f"no answer within the deadline of {seconds:g} s; see --timeout"
-    return EvidenceError("timed_out", cause + _while_retrying(last_failure))
+    message = f"no answer within the deadline of {seconds:g} s; see --timeout"
+    return EvidenceError("timed_out", message + _while_retrying(last_failure))
 
 
 def _while_retrying(failure: RequestFailed | None) -> str:
     if failure is None:
         return ""
-    status = f"{failure.status} " if failure.status else ""
-    return f". The runtime was retrying the provider, whose last error was: {status}{failure.message}"
+    error = _sentence(f"{failure.status or ''} {failure.message}")
+    return f". The runtime was retrying the provider, whose last error was: {error}{_context_cure(error)}"
+
+
+def _context_cure(error: str, prompt_limit: int | None = None) -> str:
+    """Sentences to add to an error that speaks of a full context. For any other there are none."""
+    if _SHARED_CONTEXT_FULL.search(error):
+        return (
+            f". The server's context is full, and requests that run at once share it. {_ONE_AT_A_TIME}; "
+            "otherwise lower --max-prompt-tokens. A busy server may also need a longer --idle-timeout"
+        )
+    if not _PROMPT_TOO_LONG.search(error):
+        return ""
+    size = _context_size(error)
+    if size is None or (prompt_limit and size >= prompt_limit):
+        below = f" from {prompt_limit}" if prompt_limit else ""
+        return f". The prompt did not fit the model's context. Lower --max-prompt-tokens{below}"
+    cure = f". The model's context holds {size} tokens. Give --max-prompt-tokens {size}"
+    if environment.provider():
+        cure += ", or start the server with a larger context"
+    return cure
+
+
+def _context_size(error: str) -> int | None:
+    """The size of the context, if the error says that the prompt was too long for it and gives the figure."""
+    found = _CONTEXT_SIZE.search(error)
+    if found and _PROMPT_TOO_LONG.search(error):
+        return int(found[1])
+    return None
+
+
+def _sentence(text: str) -> str:
+    """Another program's message on one line and with no full stop, so that ours can follow."""
+    return " ".join(text[:_MESSAGE_CHARS].split()).removesuffix(".")

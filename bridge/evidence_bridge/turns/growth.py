@@ -10,6 +10,8 @@ _MOST_BYTES_A_TOKEN = 20
 
 
 class PromptGrowth:
+    """Compares what one session adds to its prompt with the input that the provider reports."""
+
     def __init__(self) -> None:
         self._reported_tokens = 0
         self._added_bytes = 0
@@ -26,7 +28,8 @@ class PromptGrowth:
         """Take a request's reported input, cached tokens included. Zero means that the provider does not count."""
         if not input_tokens:
             return False
-        before, added = self._reported_tokens, self._added_bytes
+        before = self._reported_tokens
+        added = self._added_bytes
         self._reported_tokens = input_tokens
         self._added_bytes = 0
         if not before or added < _SMALLEST_ADDITION_BYTES:

@@ -1,4 +1,9 @@
-"""The runtime's events, turned into ours, and into the state of the session that they describe."""
+"""The runtime's events, turned into ours, and into the state of the session that they describe.
+
+A step of the model is `turn_start`, its streamed text and its usage in either order, its whole messages, its tool
+calls, and `turn_end`. That holds on every wire format. An answer that was cut off or filtered is a failure, although
+the runtime passes it off as a success.
+"""
 
 import time
 from pathlib import Path
@@ -19,18 +24,28 @@ if TYPE_CHECKING:
 
 HistoryLoss = Literal["truncated", "compacted", "prompt_cut"]
 _FAILURE_CHARS = 1000
+# By any of these, all the text of the latest request has arrived.
+_AFTER_THE_TEXT = (
+    "tool.execution_start",
+    "assistant.turn_end",
+    "assistant.turn_start",
+    "session.error",
+    "session.idle",
+)
 
 
 class Listener:
     """Follows one session. `finished` is set when the model has answered the latest prompt, or `error` stops it."""
 
-    def __init__(self, session: str, home: Path, emit: Emit, toolbox: Toolbox) -> None:
+    def __init__(self, session: str, emit: Emit, toolbox: Toolbox, *, prompt_limit: int, home: Path) -> None:
         self._session = session
+        self._prompt_limit = prompt_limit
         self._home = home
         self._emit = emit
         self._toolbox = toolbox
         self._growth = PromptGrowth()
         self._closed = False
+        self._bad_ending: EvidenceError | None = None
         self._compacting_unseen_results = False
 
         self.finished = anyio.Event()
@@ -56,6 +71,7 @@ class Listener:
         self._closed = True
 
     def on_event(self, event: "SessionEvent") -> None:
+        """Take the runtime's next event. A fault is kept in `error`, and never raised."""
         if self._closed:
             return
         self.last_activity = time.monotonic()
@@ -68,6 +84,8 @@ class Listener:
             self._fail(EvidenceError("internal_error", f"handling the event {event.type.value} raised {error!r}"))
 
     def _handle(self, kind: str, data: Any) -> None:
+        if self._bad_ending and kind in _AFTER_THE_TEXT:
+            self._fail(self._bad_ending)
         match kind:
             case "assistant.turn_start":
                 self.transcript.begin_request()
@@ -97,7 +115,7 @@ class Listener:
             case "session.compaction_complete" if data.success:
                 self._on_history_loss("compacted", unseen_results_too=self._compacting_unseen_results)
             case "session.error":
-                raise faults.provider_fault(data, self._home)
+                raise faults.provider_fault(data, self.last_failure, self._prompt_limit, self._home)
             case "session.idle":
                 self.idle = True
                 self.finished.set()
@@ -118,8 +136,10 @@ class Listener:
         input_tokens = int(data.input_tokens or 0)
         output_tokens = int(data.output_tokens or 0)
         cached_tokens = int(data.cache_read_tokens or 0)
+        # The runtime's input includes what was read from a cache or written to one, on every wire format.
+        # A cached part that exceeds it shows a provider that counts the two apart, against its format's rule.
         if cached_tokens > input_tokens:
-            input_tokens += cached_tokens  # this provider counts the two apart
+            input_tokens += cached_tokens
         self._toolbox.budget.count_request(input_tokens, output_tokens)
         usage = Usage(
             session=self._session,
@@ -135,11 +155,11 @@ class Listener:
             self.history_losses.add("prompt_cut")
             self._emit(Forgot(session=self._session, type="prompt_cut", chunks=[]))
 
-        # The runtime passes both off as an answer: a last fragment, or a canned sentence.
+        # The turn does not fail yet, since text that holds a finding may still be on its way.
         if data.finish_reason == "length":
-            raise EvidenceError("length", "the model's answer was cut off at its output limit")
-        if data.finish_reason == "content_filter" or data.content_filter_triggered:
-            raise EvidenceError("content_filter", "the provider's content filter blocked the answer")
+            self._bad_ending = EvidenceError("length", "the model's answer was cut off at its output limit")
+        elif data.finish_reason == "content_filter" or data.content_filter_triggered:
+            self._bad_ending = EvidenceError("content_filter", "the provider's content filter blocked the answer")
 
     def _on_failed_request(self, data: Any) -> None:
         # What streamed before the failure is no part of the next attempt's text.
@@ -156,7 +176,9 @@ class Listener:
             self._toolbox.delivery.model_stepped()
 
     def _on_tool_start(self, data: Any) -> None:
-        call, tool, arguments = data.tool_call_id, data.tool_name, loggable(data.arguments)
+        call = data.tool_call_id
+        tool = data.tool_name
+        arguments = loggable(data.arguments)
         self.running[call] = tool
         self.tool_calls += 1
         if self._toolbox.pace:
@@ -189,7 +211,9 @@ class Listener:
         self._growth.reset()
         self._toolbox.forget_history()
         delivery = self._toolbox.delivery
-        lost = delivery.take_back_unseen() if delivery and unseen_results_too else []
+        lost = []
+        if delivery and unseen_results_too:
+            lost = delivery.take_back_unseen()
         self._emit(Forgot(session=self._session, type=kind, chunks=lost))
 
     def _fail(self, error: EvidenceError) -> None:

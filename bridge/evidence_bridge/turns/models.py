@@ -1,11 +1,14 @@
-"""Choosing a model, and knowing how far to trust its prompt limit."""
+"""Choosing a model, and knowing how far to trust its prompt limit.
 
-import os
-from collections.abc import Sequence
+We always name the model to the runtime. Left alone, it may pick one that policy has disabled, and it does not say
+which before the first request, by when a review has been planned.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
-from evidence_bridge.turns.environment import provider
+from evidence_bridge.turns import environment
 from evidence_server import EvidenceError
 
 if TYPE_CHECKING:
@@ -13,10 +16,14 @@ if TYPE_CHECKING:
 
 # What the runtime itself assumes of a model that it does not know.
 _ASSUMED_LIMIT = 128_000
+# Not a model, but the runtime's name for letting Copilot pick one for each session.
+_AUTO = "auto"
 
 
 @dataclass(frozen=True)
 class ListedModel:
+    """A model that a stage can use. `max_prompt_tokens` is the limit that the runtime enforces."""
+
     id: str
     name: str
     vendor: str | None
@@ -25,28 +32,6 @@ class ListedModel:
     max_output_tokens: int | None
     efforts: list[str]
     vision: bool
-
-    @classmethod
-    def usable(cls, models: Sequence["Model"]) -> list[Self]:
-        """Those that can call tools, and that policy has not turned off."""
-        found = []
-        for model in models:
-            supports, limits = model.capabilities.supports, model.capabilities.limits
-            if (supports and supports.tool_calls is False) or (model.policy and model.policy.state.value == "disabled"):
-                continue
-            found.append(
-                cls(
-                    model.id,
-                    model.name,
-                    model.vendor,
-                    limits.max_prompt_tokens if limits else None,
-                    limits.max_context_window_tokens if limits else None,
-                    limits.max_output_tokens if limits else None,
-                    model.supported_reasoning_efforts or [],
-                    bool(supports and supports.vision),
-                )
-            )
-        return found
 
 
 @dataclass(frozen=True)
@@ -60,29 +45,115 @@ class ModelChoice:
     vision: bool
 
 
+def usable_models(models: Sequence["Model"], catalogue: Sequence[Mapping[str, Any]]) -> list[ListedModel]:
+    """The models that can call tools and that policy has not disabled, in order of preference.
+
+    `models` is the runtime's list. `catalogue` is the service's own, which alone has tool support and the vendor.
+    """
+    entries = {entry.get("id"): entry for entry in catalogue}
+    usable = []
+    # A model whose terms nobody has accepted yet may be refused, so it is the last to become the default.
+    for model in sorted(models, key=lambda model: _policy(model) == "unconfigured"):
+        entry = entries.get(model.id, {})
+        supports = entry.get("capabilities", {}).get("supports", {})
+        if supports.get("tool_calls") and _policy(model) != "disabled":
+            usable.append(_listed(model, entry.get("vendor")))
+    return usable
+
+
+def _policy(model: "Model") -> str:
+    return str(model.policy.state.value) if model.policy else "enabled"
+
+
+def _listed(model: "Model", vendor: str | None) -> ListedModel:
+    from copilot.rpc import ModelCapabilitiesLimits
+
+    limits = model.capabilities.limits or ModelCapabilitiesLimits()
+    supports = model.capabilities.supports
+    prompt_limit = limits.max_prompt_tokens
+    # Where the price rises past some length, the runtime keeps a session within the cheaper tier.
+    if model.billing and model.billing.token_prices:
+        prompt_limit = model.billing.token_prices.max_prompt_tokens or prompt_limit
+    return ListedModel(
+        id=model.id,
+        name=model.name,
+        vendor=vendor,
+        max_prompt_tokens=prompt_limit,
+        max_context_window_tokens=limits.max_context_window_tokens,
+        max_output_tokens=limits.max_output_tokens,
+        efforts=model.supported_reasoning_efforts or [],
+        vision=bool(supports and supports.vision),
+    )
+
+
 def choose_model(
     listed: Sequence[ListedModel] | None, model: str | None, effort: str | None, limit: int | None
 ) -> ModelChoice:
-    """Check a request against the runtime's list. A custom provider has none, so there it is taken on trust."""
-    model = model or os.environ.get("COPILOT_MODEL") or None
+    """The model for the operator's options. Raises `model_unavailable` if the list rules them out.
+
+    With no model named, it is the first that takes the effort and the limit. With no list, as for a custom provider,
+    the options are taken on trust.
+    """
+    name = environment.requested_model(model)
     if listed is None:
-        limit = limit or (provider() or {}).get("max_prompt_tokens")
-        return ModelChoice(model, effort, limit or _ASSUMED_LIMIT, "override" if limit else "estimated", True)
-    candidates = [entry for entry in listed if model in (None, entry.id)]
-    if not candidates:
-        names = ", ".join(entry.id for entry in listed) or "none"
-        raise EvidenceError("model_unavailable", f"no model '{model}' that calls tools; those available are: {names}")
-    efforts = dict.fromkeys(name for entry in candidates for name in entry.efforts)
-    if effort and effort not in efforts:
-        offered = ", ".join(efforts) or "none, so leave out --effort"
-        raise EvidenceError("model_unavailable", f"no effort '{effort}'; those offered are: {offered}")
-    exact = candidates[0].max_prompt_tokens if model else None
-    vision = all(entry.vision for entry in candidates)
-    if limit and exact and limit > exact:
-        raise EvidenceError("model_unavailable", f"{model} takes at most {exact} prompt tokens, not {limit}")
+        return _on_trust(name, effort, limit)
+    if name == _AUTO:
+        return _for_any_of(listed, effort, limit)
+
+    chosen = _named(listed, name) if name else _default(listed, effort, limit)
+    if objection := _objection(chosen, effort, limit):
+        raise EvidenceError("model_unavailable", objection)
     if limit:
-        return ModelChoice(model, effort, limit, "override", vision)
-    if exact:
-        return ModelChoice(model, effort, exact, "exact", vision)
-    smallest = min(_ASSUMED_LIMIT, *(entry.max_prompt_tokens or _ASSUMED_LIMIT for entry in candidates))
-    return ModelChoice(model, effort, smallest, "estimated", vision)
+        return ModelChoice(chosen.id, effort, limit, "override", chosen.vision)
+    if chosen.max_prompt_tokens:
+        return ModelChoice(chosen.id, effort, chosen.max_prompt_tokens, "exact", chosen.vision)
+    return ModelChoice(chosen.id, effort, _ASSUMED_LIMIT, "estimated", chosen.vision)
+
+
+def _on_trust(name: str | None, effort: str | None, limit: int | None) -> ModelChoice:
+    provider = environment.provider() or {}
+    if limit := limit or provider.get("max_prompt_tokens"):
+        return ModelChoice(name, effort, limit, "override", vision=True)
+    return ModelChoice(name, effort, _ASSUMED_LIMIT, "estimated", vision=True)
+
+
+def _for_any_of(listed: Sequence[ListedModel], effort: str | None, limit: int | None) -> ModelChoice:
+    """`auto` can turn out to be any model, so the work must fit the least of them."""
+    if effort:
+        raise EvidenceError("model_unavailable", f"{_AUTO} takes no effort; name a model, or leave out --effort")
+    vision = bool(listed) and all(entry.vision for entry in listed)
+    if limit:
+        return ModelChoice(_AUTO, None, limit, "override", vision)
+    known = [entry.max_prompt_tokens for entry in listed if entry.max_prompt_tokens]
+    return ModelChoice(_AUTO, None, min([_ASSUMED_LIMIT, *known]), "estimated", vision)
+
+
+def _named(listed: Sequence[ListedModel], name: str) -> ListedModel:
+    for entry in listed:
+        if entry.id == name:
+            return entry
+    names = ", ".join(entry.id for entry in listed) or "none"
+    raise EvidenceError("model_unavailable", f"no enabled model '{name}' calls tools; those available are: {names}")
+
+
+def _default(listed: Sequence[ListedModel], effort: str | None, limit: int | None) -> ListedModel:
+    if not listed:
+        raise EvidenceError(
+            "model_unavailable",
+            "Copilot lists no enabled model that calls tools. Enable one in the account's or the organisation's "
+            f"Copilot settings, or try --model {_AUTO}",
+        )
+    for entry in listed:
+        if not _objection(entry, effort, limit):
+            return entry
+    return listed[0]
+
+
+def _objection(model: ListedModel, effort: str | None, limit: int | None) -> str | None:
+    """Why the model cannot be run with these options, if it cannot."""
+    if effort and effort not in model.efforts:
+        offered = ", ".join(model.efforts) or "none, so leave out --effort"
+        return f"{model.id} has no effort '{effort}'; those offered are: {offered}"
+    if limit and model.max_prompt_tokens and limit > model.max_prompt_tokens:
+        return f"{model.id} takes at most {model.max_prompt_tokens} prompt tokens, not {limit}"
+    return None

@@ -1,30 +1,49 @@
-"""The Copilot runtime as a child process: isolated when it starts, and gone afterwards."""
+"""The Copilot runtime as a child process: isolated when it starts, and gone afterwards.
+
+Every call of the SDK goes through `Runtime.request`, which bounds it and gives its failure a code, or through
+`Runtime.clean_up`, which never raises.
+"""
 
 import importlib
 import logging
-import os
 import re
 import subprocess
+import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 
-from evidence_bridge.turns import environment
-from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model
+from evidence_bridge.turns import environment, faults, signin
+from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model, usable_models
 from evidence_server import EvidenceError
 from evidence_server.host import Store
 
 if TYPE_CHECKING:
-    from copilot import CopilotClient
+    from copilot import CopilotClient, CopilotSession
 
 T = TypeVar("T")
 # The oldest runtime on which the isolation is tested.
-MIN_VERSION = (1, 0, 89)
+MIN_VERSION = "1.0.89"
+# Options of every session. Empty mode implies most of them. They are spelt out so that no new default opens a session.
+ISOLATION: dict[str, Any] = {
+    "enable_file_hooks": False,
+    "enable_config_discovery": False,
+    "enable_on_demand_instruction_discovery": False,
+    "enable_host_git_operations": False,
+    "enable_skills": False,
+    "skip_custom_instructions": True,
+    # A signed-in session connects to this hosted server even in empty mode.
+    "disabled_mcp_servers": ["github-mcp-server"],
+}
 _REQUEST_SECONDS = 60
 # How long we wait for one step of cleaning up. A runtime that is only slow still carries it out.
 _CLEAN_UP_SECONDS = 2
+_CAUSE_CHARS = 1000
+# How the runtime's own errors quote GitHub's 401, 402 or 403.
+_REFUSED = re.compile(r'"kind":"http","status":(40[123])')
 
 # The SDK logs a traceback for each failure that it also raises. A host's own handlers still get them.
 logging.getLogger("copilot").addHandler(logging.NullHandler())
@@ -33,6 +52,14 @@ logging.getLogger("copilot").addHandler(logging.NullHandler())
 def load_sdk() -> None:
     """Import the SDK before a deadline starts. It takes over a second, and cannot be interrupted."""
     importlib.import_module("copilot")
+
+
+@dataclass(frozen=True)
+class SignIn:
+    """Whether the runtime is signed in. `detail` says as whom, or else why not and what to do."""
+
+    valid: bool
+    detail: str
 
 
 class Runtime:
@@ -55,8 +82,8 @@ class Runtime:
 
     @property
     def supported(self) -> bool:
-        numbers = re.findall(r"\d+", self.version)[:3]
-        return tuple(map(int, numbers)) >= MIN_VERSION
+        """Whether the runtime is `MIN_VERSION` or later."""
+        return _version_numbers(self.version) >= _version_numbers(MIN_VERSION)
 
     async def request(self, what: str, call: Awaitable[T]) -> T:
         """Await a call of the SDK. This is the one place where its many exceptions become ours."""
@@ -64,8 +91,11 @@ class Runtime:
             with anyio.fail_after(_REQUEST_SECONDS):
                 return await call
         except Exception as error:
-            cause = str(error) or "it did not answer"
-            raise EvidenceError("runtime_failed", f"the Copilot runtime could not {what}: {cause[:1000]}") from error
+            failed = f"the Copilot runtime could not {what}"
+            if refused := _REFUSED.search(str(error)):
+                raise faults.refusal(int(refused[1]), failed, self.home) from error
+            cause = "it did not answer" if isinstance(error, TimeoutError) else str(error) or repr(error)
+            raise EvidenceError("runtime_failed", f"{failed}: {cause[:_CAUSE_CHARS]}") from error
 
     async def clean_up(self, step: Callable[[], Awaitable[object]]) -> None:
         """Run a step of cleaning up, even in a cancelled task. A dead or hung runtime cannot hold it up."""
@@ -75,32 +105,54 @@ class Runtime:
         with anyio.move_on_after(_CLEAN_UP_SECONDS, shield=True), suppress(Exception):
             await step()
 
-    async def signed_in(self) -> bool:
+    async def sign_in(self) -> SignIn:
+        """Ask the runtime whether it is signed in to GitHub."""
         status = await self.request("report its sign-in", self.client.get_auth_status())
-        return status.isAuthenticated
+        if status.isAuthenticated:
+            return SignIn(True, status.statusMessage or status.login or "an unnamed user")
+        attempt = await self.request("report its sign-in", self.client.rpc.account.get_current_auth())
+        return SignIn(False, signin.why_not_signed_in(attempt.auth_errors or [], self.home))
 
     async def models(self) -> list[ListedModel] | None:
-        """The models that can be used. None with a custom provider, which has no list."""
+        """The models that can be used, the default first. None with a custom provider, which has no list."""
         from copilot.rpc import ModelsListRequest
 
         if environment.provider():
             return None
-        if not await self.signed_in():
-            raise EvidenceError("authentication", f"Copilot is not signed in. {environment.sign_in_cure(self.home)}")
+        sign_in = await self.sign_in()
+        if not sign_in.valid:
+            raise EvidenceError("authentication", f"Copilot is not signed in. {sign_in.detail}")
         listed = await self.request("list its models", self.client.rpc.models.list(ModelsListRequest()))
-        return ListedModel.usable(listed.models)
+        return usable_models(listed.models, await self._catalogue())
+
+    async def _catalogue(self) -> list[dict[str, Any]]:
+        """The service's own list of models. Only a session can tell it, so one is opened, and given no prompt."""
+        session_id = str(uuid.uuid4())
+        with self.store.session_folder(session_id) as folder:
+            opening = self.client.create_session(
+                session_id=session_id, working_directory=str(folder), available_tools=[], **ISOLATION
+            )
+            session = await self.request("open a session", opening)
+            try:
+                catalogue = await self.request("list its models", session.rpc.model.list())
+            finally:
+                await self.delete_session(session)
+        return catalogue.list
 
     async def choose(self, model: str | None, effort: str | None, limit: int | None) -> ModelChoice:
-        """Check the operator's wishes against what this runtime offers."""
+        """The model for the operator's options, checked against what this runtime offers."""
         if not self.supported:
-            oldest = ".".join(map(str, MIN_VERSION))
-            raise EvidenceError(
-                "runtime_failed", f"Copilot {self.version} is older than {oldest}. Run `npm install -g @github/copilot`"
-            )
+            cure = "Run `npm install -g @github/copilot`"
+            raise EvidenceError("runtime_failed", f"Copilot {self.version} is older than {MIN_VERSION}. {cure}")
         choice = choose_model(await self.models(), model, effort, limit)
-        if choice.id is None and environment.provider():
+        if choice.id is None:
             raise EvidenceError("model_unavailable", "a custom provider needs a model: give --model or COPILOT_MODEL")
         return choice
+
+    async def delete_session(self, session: "CopilotSession") -> None:
+        """End a session and remove its history, as far as the runtime still answers."""
+        await self.clean_up(session.disconnect)
+        await self.clean_up(lambda: self.client.delete_session(session.session_id))
 
     async def stop(self) -> None:
         """End the process, politely if it still answers."""
@@ -126,7 +178,7 @@ async def started(store: Store, model: str | None = None) -> AsyncIterator[Runti
             "store_failed", f"cannot make the Copilot home {store.copilot_home}: {error.strerror}"
         ) from error
     store.remove_abandoned_sessions()
-    runtime = Runtime(_new_client(store), store)
+    runtime = Runtime(_new_client(store, model), store)
     try:
         await runtime.request("start", runtime.client.start())
         status = await runtime.request("report its version", runtime.client.get_status())
@@ -138,18 +190,23 @@ async def started(store: Store, model: str | None = None) -> AsyncIterator[Runti
         store.remove_abandoned_sessions()
 
 
-def _new_client(store: Store) -> "CopilotClient":
+def _version_numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+
+def _new_client(store: Store, model: str | None) -> "CopilotClient":
     from copilot import CopilotClient, RuntimeConnection
 
     path = environment.runtime_path()
-    signs_in = not environment.provider() and os.environ.get("COPILOT_OFFLINE") != "true"
+    variables = environment.runtime_variables(model)
+    signs_in = not environment.provider() and not environment.is_offline()
     try:
         return CopilotClient(
             connection=RuntimeConnection.for_stdio(path=path),
             mode="empty",
             base_directory=str(store.copilot_home),
             working_directory=str(store.copilot_home),
-            env=environment.runtime_variables(),
+            env=variables,
             use_logged_in_user=signs_in,
         )
     except Exception as error:

@@ -21,22 +21,13 @@ from evidence_bridge.turns import environment, faults
 from evidence_bridge.turns.events import Denied, Emit
 from evidence_bridge.turns.listener import Listener
 from evidence_bridge.turns.models import ModelChoice
-from evidence_bridge.turns.runtime import Runtime
+from evidence_bridge.turns.runtime import ISOLATION, Runtime
 from evidence_server import EvidenceError
 from evidence_server.host import loggable
 
 if TYPE_CHECKING:
     from copilot import CopilotSession, PermissionRequest, PermissionRequestResult
 
-# Empty mode implies most of these. They are spelt out so that no change of a default opens the session.
-_ISOLATION: dict[str, Any] = {
-    "enable_file_hooks": False,
-    "enable_config_discovery": False,
-    "enable_on_demand_instruction_discovery": False,
-    "enable_host_git_operations": False,
-    "enable_skills": False,
-    "skip_custom_instructions": True,
-}
 # How often a waiting session looks whether the runtime is alive and the model active.
 _TICK_SECONDS = 0.1
 
@@ -53,6 +44,7 @@ class Setup:
 
 
 def new_session_id() -> str:
+    """An id for a session that is yet to be opened, so that a plan can name it."""
     return str(uuid.uuid4())
 
 
@@ -61,7 +53,9 @@ class Session:
 
     def __init__(self, setup: Setup, session_id: str, system: str, toolbox: Toolbox) -> None:
         self.id = session_id
-        self.listener = Listener(session_id, setup.runtime.home, setup.emit, toolbox)
+        self.listener = Listener(
+            session_id, setup.emit, toolbox, prompt_limit=setup.model.prompt_limit, home=setup.runtime.home
+        )
         self._setup = setup
         self._system = system
         self._toolbox = toolbox
@@ -82,7 +76,10 @@ class Session:
                 await self._close()
 
     async def ask(self, prompt: str) -> str:
-        """The model's reply. Raises `EvidenceError` unless the turn finished normally."""
+        """The text of the model's last step. Raises `EvidenceError` unless the turn finished normally.
+
+        The text of every step is in `listener.transcript`, after a failure too.
+        """
         assert self._session is not None
         listener = self.listener
         listener.begin(prompt)
@@ -97,25 +94,26 @@ class Session:
         return messages[-1] if messages else ""
 
     def _check_activity(self) -> None:
-        """Neither a killed runtime nor a stalled stream sends an event."""
-        setup, listener = self._setup, self.listener
+        """Raise if the runtime was killed or the stream has stalled, since neither sends an event."""
+        setup = self._setup
+        listener = self.listener
         if setup.runtime.dead:
             raise EvidenceError("runtime_failed", "the Copilot runtime exited during the turn")
         silence = time.monotonic() - listener.last_activity
         if not listener.running and silence > setup.idle_timeout:
             raise faults.stalled(setup.idle_timeout, listener.last_failure)
-        patience = setup.idle_timeout + setup.tool_timeout
-        if silence > patience:
+        tool_limit = setup.idle_timeout + setup.tool_timeout
+        if silence > tool_limit:
             tool = next(iter(listener.running.values()))
-            raise EvidenceError("stalled", f"the tool {tool} showed no activity for {patience:g} s; see --idle-timeout")
+            cause = f"the tool {tool} showed no activity for {tool_limit:g} s"
+            raise EvidenceError("stalled", f"{cause}; see --idle-timeout")
 
     async def _close(self) -> None:
         runtime = self._setup.runtime
         if self._session:
             if not self.listener.idle:
                 await runtime.clean_up(self._session.abort)  # giving up on a turn does not stop it
-            await runtime.clean_up(self._session.disconnect)
-            await runtime.clean_up(lambda: runtime.client.delete_session(self.id))
+            await runtime.delete_session(self._session)
         self.listener.close()
         if self._toolbox.delivery:
             self._toolbox.delivery.close()
@@ -138,11 +136,14 @@ class Session:
             "streaming": True,
         }
         if provider := environment.provider():
-            options["provider"] = provider | {"max_prompt_tokens": model.prompt_limit}
+            provider["max_prompt_tokens"] = model.prompt_limit
+            # Otherwise the provider's `model_id` would be sent, whatever model the result names.
+            provider.setdefault("wire_model", model.id)
+            options["provider"] = provider
             # Otherwise images are dropped in silence. A model without vision makes its provider say so.
             if self._toolbox.host_tools:
                 options["model_capabilities"] = ModelCapabilitiesOverride(supports=ModelSupportsOverride(vision=True))
-        return options | _ISOLATION | WHOLE_RESULTS
+        return options | ISOLATION | WHOLE_RESULTS
 
     def _screen(self, call: dict[str, Any], _: object) -> dict[str, Any] | None:
         """Sees every call first, even of a tool that is not offered and so would ask no permission."""

@@ -18,19 +18,24 @@ class _Step:
 
 
 class Transcript:
+    """The model's text, as the runtime's events bring it. Reasoning is no part of it."""
+
     def __init__(self) -> None:
         self._steps = [_Step()]
         self.streamed_chars = 0  # of the current step
 
     def begin_request(self) -> None:
+        """What follows belongs to a new step, or to a new attempt at one."""
         self._steps.append(_Step())
         self.streamed_chars = 0
 
     def add_piece(self, text: str) -> None:
+        """Keep streamed text, in case its whole message never comes."""
         self._steps[-1].streamed.append(text)
         self.streamed_chars += len(text)
 
     def add_message(self, text: str) -> None:
+        """Keep a whole message beside any others of the same step."""
         self._steps[-1].messages.append(text)
 
     @property

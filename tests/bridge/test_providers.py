@@ -1,0 +1,176 @@
+"""Custom providers: their variables, and the failures of a local server, each with its cause and its cure."""
+
+import re
+import socket
+
+import pytest
+
+from evidence_bridge import draft, review
+from evidence_bridge.turns.environment import provider_is_local, runtime_variables
+from tests.support import run
+from tests.support.github import proxy_variables
+from tests.support.model import FULL_CLI, PUBLICATION, Step, reader, reviewed, say
+from tests.support.repos import numbered
+
+SLICED = {"max_prompt_tokens": 16_000}
+
+
+@pytest.fixture
+def large(edited):
+    """The standard change, grown to several slices under `SLICED`."""
+    return edited.write({f"part{number}.txt": numbered(f"row {number}", 500) for number in range(3)})
+
+
+def sessions_that_asked(events):
+    return len({event["session"] for event in events})
+
+
+@pytest.mark.parametrize(
+    ("option", "variables", "reported", "sent"),
+    [
+        ("mine", {}, "mine", "mine"),
+        (None, {"COPILOT_PROVIDER_MODEL_ID": "known"}, "known", "known"),
+        ("mine", {"COPILOT_PROVIDER_MODEL_ID": "known"}, "mine", "mine"),
+        (None, {"COPILOT_PROVIDER_MODEL_ID": "known", "COPILOT_PROVIDER_WIRE_MODEL": "deployed"}, "known", "deployed"),
+    ],
+)
+def test_a_model_needs_no_copilot_model_variable(model, stage, monkeypatch, option, variables, reported, sent):
+    monkeypatch.delenv("COPILOT_MODEL")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    model.plays(reader(reviewed()))
+    result = stage(review, model=option)
+    assert result.outcome == "completed"
+    assert result.model.id == reported
+    assert model.last.body["model"] == sent
+
+
+def test_with_no_model_status_works_and_a_stage_asks_for_one(model, stage, monkeypatch):
+    monkeypatch.delenv("COPILOT_MODEL")
+    assert "(supported)" in run("status").out
+    assert stage(draft).error.startswith("model_unavailable: a custom provider needs a model")
+
+
+def test_an_address_with_no_scheme_is_refused(model, stage, monkeypatch):
+    monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", model.url.removeprefix("http://"))
+    assert stage(draft).error.startswith("invalid_arguments: COPILOT_PROVIDER_BASE_URL must be a whole URL")
+
+
+def test_a_key_command_has_the_operators_variables_and_the_runtime_does_not(model, stage, monkeypatch):
+    monkeypatch.setenv("VAULT_ENTRY", "it's $a `key`")
+    monkeypatch.setenv("COPILOT_PROVIDER_API_KEY_COMMAND", "printenv VAULT_ENTRY")
+    model.plays(reader(say(PUBLICATION)))
+    assert stage(draft).outcome == "completed"
+    assert model.last.headers["Authorization"] == "Bearer it's $a `key`"
+    assert "VAULT_ENTRY" not in runtime_variables(None)
+
+
+def test_a_key_command_that_fails_stops_the_review(model, large, stage, monkeypatch):
+    monkeypatch.setenv("COPILOT_PROVIDER_API_KEY_COMMAND", "exit 7")
+    error = stage(review, **SLICED).error
+    assert re.match(r"authentication: slice 1 of \d \(1 failed\).*COPILOT_PROVIDER_API_KEY_COMMAND", error), error
+
+
+def test_a_local_server_is_not_reached_through_a_proxy(model, stage, monkeypatch):
+    model.plays(reader(say(PUBLICATION)))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for name, value in proxy_variables(closed.getsockname()[1]).items():
+            monkeypatch.setenv(name, value)
+        assert stage(draft).outcome == "completed"
+
+
+@pytest.mark.parametrize(
+    ("status", "text", "code", "cure"),
+    [
+        (402, "no credit", "quota", "Raise the account's budget"),
+        (403, "bad key", "authentication", "COPILOT_PROVIDER_API_KEY"),
+        (404, "no such model", "model_unavailable", "Check --model"),
+        (400, "scripted does not support tools", "model_unavailable", "supports tool calls"),
+        (400, "request (9000 tokens) exceeds the available context size (8192 tokens)", "model_unavailable", None),
+        (400, "This model's maximum context length is 8192 tokens. You asked for 9000", "model_unavailable", None),
+        (400, "prompt is too long: 9000 tokens > 8192 maximum", "model_unavailable", None),
+    ],
+    ids=["402", "403", "404", "no tools", "llama.cpp context", "OpenAI context", "Anthropic context"],
+)
+def test_a_fault_that_every_slice_would_meet_stops_the_review(model, large, stage, logged, status, text, code, cure):
+    model.plays(Step(text, status=status))
+    result = stage(review, **SLICED)
+    assert result.error.startswith(f"{code}: slice 1 of ")
+    assert (cure or "Give --max-prompt-tokens 8192") in result.error
+    assert sessions_that_asked(logged(result, "request_failed")) == 1
+
+
+def test_the_context_size_may_be_a_field_of_the_error(model, stage):
+    model.plays(Step("the request exceeds the available context size", status=400, error={"n_ctx": 4096}))
+    assert "Give --max-prompt-tokens 4096" in stage(draft).error
+
+
+@pytest.mark.parametrize("text", ["prompt is too long", "prompt is too long: 16100 tokens > 16000 maximum"])
+def test_one_slice_that_overflows_does_not_stop_the_others(model, large, stage, logged, text):
+    model.plays(Step(text, status=400), reader(reviewed()))
+    result = stage(review, **SLICED)
+    assert result.error.startswith("provider_error: slice 1 of ")
+    assert "Lower --max-prompt-tokens from 16000" in result.error
+    assert sessions_that_asked(logged(result, "usage")) > 1
+
+
+def test_a_deadline_that_passes_during_retries_names_the_providers_last_error(model, stage, logged):
+    model.plays(Step("Context size has been exceeded.", status=500), say("", stall=True))
+    result = stage(review, timeout=8 if FULL_CLI else 3)
+    assert result.outcome == "timed_out"
+    assert re.search("last error was: 500 .*Context size has been exceeded.*--jobs", result.error)
+    assert "Context size has been exceeded" in logged(result, "request_failed")[0]["message"]
+
+
+def test_a_stall_names_the_jobs_the_idle_timeout_and_the_last_error(model, stage):
+    model.plays(Step("Loading model", status=503), say("", stall=True))
+    result = stage(review, idle_timeout=2)
+    assert result.outcome == "stalled"
+    assert re.search("--idle-timeout.*--jobs.*last error was: 503 .*Loading model", result.error)
+
+
+def test_a_server_on_this_machine_gets_one_slice_at_a_time(model, large, stage, logged):
+    model.plays(reader(reviewed()))
+    sessions = [event["session"] for event in logged(stage(review, **SLICED), "usage", "session_end")]
+    assert len(set(sessions)) > 1
+    assert sessions == sorted(sessions, key=sessions.index)
+
+
+@pytest.mark.parametrize(
+    ("url", "local"),
+    [
+        ("http://localhost:11434/v1", True),
+        ("http://[::1]:8080/v1", True),
+        ("https://localhost.example/v1", False),
+        ("http://192.0.2.1/v1", False),
+        ("", False),
+    ],
+)
+def test_only_loopback_counts_as_local(monkeypatch, url, local):
+    monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", url)
+    assert provider_is_local() == local
+
+
+@pytest.mark.parametrize(
+    ("function", "answer"),
+    [(review, "Fine."), (draft, "Fine."), (draft, PUBLICATION)],
+    ids=["review", "draft", "valid"],
+)
+def test_a_model_that_never_calls_a_tool_is_told_of_its_template(model, stage, function, answer):
+    model.plays(say(answer))
+    assert re.search("never called a tool.*chat template.*--jinja", stage(function).error)
+
+
+def test_a_valid_review_that_never_called_a_tool_says_so_too(model, stage):
+    model.plays(reviewed())
+    output = stage(review).output
+    assert not output.complete
+    assert "never called a tool" in " ".join(output.limitations)
+
+
+def test_a_model_that_called_a_tool_is_not(model, stage):
+    model.plays(reader(say("Fine.")))
+    error = stage(review).error
+    assert error.startswith("invalid_output: ")
+    assert "never called a tool" not in error

@@ -1,0 +1,105 @@
+"""What must hold whether a provider speaks chat completions, Responses or Anthropic messages."""
+
+import asyncio
+import json
+from dataclasses import replace
+
+import pytest
+
+from evidence_bridge import draft, review, run_turn
+from evidence_server.host import LIMITS
+from tests.support import wire
+from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
+from tests.support.repos import numbered
+
+FINDING = {"body": "Wrong.", "path": "src/app.py", "line": 10, "severity": "high"}
+
+
+@pytest.fixture(params=wire.VARIABLES)
+def provider(request, model, monkeypatch):
+    for name, value in wire.VARIABLES[request.param].items():
+        monkeypatch.setenv(name, value)
+    yield model
+    assert {each.format for each in model.requests} == {request.param}
+
+
+@pytest.fixture
+def responses(model, monkeypatch):
+    monkeypatch.setenv("COPILOT_PROVIDER_WIRE_API", "responses")
+    return model
+
+
+@pytest.fixture
+def pages(edited):
+    """A change that takes a few pages to read."""
+    edited.write({"long.txt": numbered("row", 1500)})
+
+
+def bodies(findings):
+    return [finding.body for finding in findings]
+
+
+def test_a_review_keeps_the_findings_of_every_step_and_message(provider, stage):
+    def stating(body):
+        return reviewed(FINDING | {"body": body}).text
+
+    beside_a_call = Step(stating("First."), calls=[("evidence_read", {})], reasoning=stating("Only a thought."))
+    provider.plays(beside_a_call, Step(stating("Second."), more=[stating("Third."), ""]))
+    result = stage(review)
+    assert result.output.complete
+    assert sorted(bodies(result.output.findings)) == ["First.", "Second.", "Third."]
+
+
+def test_a_draft_may_be_any_message_of_the_reply(responses, stage):
+    responses.plays(reader(Step("Here it is.", more=[json.dumps(PUBLICATION), "That is all.", ""])))
+    result = stage(draft)
+    assert result.output.title == PUBLICATION["title"]
+    assert len(responses.last.prompts) == 1
+
+
+def test_a_turns_text_is_all_the_messages_of_its_last_step(responses):
+    responses.plays(Step("Looking.", calls=[("absent", {})]), Step("One.", more=["Two.", ""]))
+    assert asyncio.run(run_turn("Count.")).text == "One.\nTwo."
+
+
+@pytest.mark.parametrize("finish", ["length", "content_filter"])
+def test_an_answer_that_ends_badly_fails_and_keeps_its_finding(provider, stage, finish):
+    provider.plays(reader(replace(reviewed(FINDING), finish=finish)))
+    result = stage(review)
+    assert result.error.startswith(f"{finish}: ")
+    assert bodies(result.partial) == ["Wrong."]
+
+
+def test_each_request_counts_as_one_step_towards_stopping_a_loop(provider, stage):
+    provider.plays(use("evidence_list"))
+    result = stage(review)
+    assert result.error.startswith("looping: ")
+    # The first call is no repeat, and the request after the last may be under way.
+    assert len(provider.requests) - LIMITS.repeated_steps in (1, 2)
+
+
+def test_a_provider_that_caches_is_not_taken_for_one_that_cuts(provider, pages, stage):
+    def caching(request):
+        earlier = provider.requests[:-1]
+        cached = earlier[-1].tokens if earlier else 0
+        step = reader(reviewed(), at_once=1)(request)
+        return replace(step, cached_tokens=cached, newly_cached_tokens=request.tokens - cached - 3)
+
+    provider.plays(caching)
+    result = stage(review)
+    assert result.output.complete
+    assert result.usage.input_tokens == sum(request.tokens for request in provider.requests)
+    assert result.usage.cached_tokens == sum(request.tokens for request in provider.requests[:-1])
+    assert result.usage.cost is None
+
+
+def test_a_provider_that_cuts_the_prompt_makes_the_review_incomplete(provider, pages, stage, logged):
+    def cutting(request):
+        step = reader(reviewed(), at_once=1)(request)
+        # Its cache grows, which must not pass for a growing prompt.
+        return replace(step, input_tokens=2048, cached_tokens=500 * request.step)
+
+    provider.plays(cutting)
+    result = stage(review)
+    assert not result.output.complete
+    assert len(logged(result, "prompt_cut")) == 1
