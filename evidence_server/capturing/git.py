@@ -1,6 +1,11 @@
-"""The only module that starts git. No inherited `GIT_*` variable can change what it prints."""
+"""The only module that starts git.
+
+Of the inherited `GIT_*` variables it keeps only those that give configuration or limit the search for
+a repository. The rest could point git at another repository, or change what it prints.
+"""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,12 +13,18 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
 
 _KEPT = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES")
+# Settings given in the environment, as CI containers give `safe.directory`.
+_SETTING_VARIABLE = re.compile(r"GIT_CONFIG_(?:COUNT|KEY_\d+|VALUE_\d+|PARAMETERS)")
+# The first to obey GIT_CONFIG_GLOBAL, which keeps the user's settings out of our private directory.
+OLDEST_VERSION = (2, 32)
+# With these, any command prints git's version on stderr, so the check needs no process of its own.
+PRINT_VERSION = {"GIT_TRACE2": "2", "GIT_TRACE2_BRIEF": "1"}
+_VERSION = re.compile(rb"^(?:git )?version (\d+)\.(\d+)", re.M)
 # Half a usual pipe's capacity, so that git can go on writing while a block is worked on.
 _BLOCK_BYTES = 32 * 1024
 # The most that Linux grants by default.
@@ -29,7 +40,10 @@ _FIXED = {
 
 
 class Git:
-    """Runs git in one folder. What a successful command says on stderr is kept in `warnings`."""
+    """Runs git in one folder, with `env` added and `settings` (`key=value`) in force. No hook runs.
+
+    What a successful command says on stderr is kept in `warnings`. Failures are `capture_failed`.
+    """
 
     def __init__(self, folder: Path, env: dict[str, str] | None = None, settings: Sequence[str] = ()) -> None:
         program = shutil.which("git")
@@ -41,9 +55,24 @@ class Git:
         self._command = [os.path.abspath(program)]
         for setting in ("core.fsmonitor=", f"core.hooksPath={os.devnull}", *settings):
             self._command += ("-c", setting)
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT}
-        self._env = inherited | _FIXED | (env or {})
+        env = env or {}
+        # A caller that replaces the user's configuration file wants none of their other settings either.
+        self._env = _inherited(with_settings="GIT_CONFIG_GLOBAL" not in env) | _FIXED | env
         self.warnings: list[str] = []
+
+    def require_version(self, trace: bytes) -> None:
+        """Refuse a git that is too old. `trace` is the stderr of any command run with `PRINT_VERSION`."""
+        found = _VERSION.search(trace) or _VERSION.search(self.run("--version"))
+        if found is None:
+            return
+        major, minor = int(found[1]), int(found[2])
+        if (major, minor) < OLDEST_VERSION:
+            oldest = ".".join(map(str, OLDEST_VERSION))
+            raise EvidenceError(
+                "capture_failed",
+                f"capturing needs git {oldest} or later, and {self._command[0]} is {major}.{minor}. "
+                "Install a newer git, or pipe `git diff` into --patch -",
+            )
 
     def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Run a command whose failure the caller explains."""
@@ -55,6 +84,7 @@ class Git:
             raise EvidenceError("capture_failed", f"cannot run git in {self._folder}: {error.strerror}") from error
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        """The output of a command that must succeed."""
         done = self.attempt(*args, stdin=stdin)
         self._finish(args[0], done.returncode, done.stderr)
         return done.stdout
@@ -88,17 +118,14 @@ class Git:
             finally:
                 process.kill()
 
-    def start(self, *args: str, stdin: IO[bytes] | None = None) -> subprocess.Popen[bytes]:
-        """Start a command that answers requests on its pipes, such as `cat-file --batch`. The caller ends it.
-
-        If all the requests are known, `stdin` is a file that holds them.
-        """
+    def start(self, *args: str) -> subprocess.Popen[bytes]:
+        """Start a command that answers requests on its pipes, such as `cat-file --batch`. The caller ends it."""
         try:
             return subprocess.Popen(
                 [*self._command, *args],
                 cwd=self._folder,
                 env=self._env,
-                stdin=stdin or subprocess.PIPE,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             )
@@ -107,8 +134,19 @@ class Git:
 
     def _finish(self, command: str, status: int, stderr: bytes) -> None:
         if status != 0:
-            raise EvidenceError("capture_failed", f"git {command} failed: {said(stderr) or f'status {status}'}")
-        self.warnings += (show_line(decode(line)) for line in stderr.split(b"\n") if line)
+            cause = stderr_summary(stderr) or f"status {status}"
+            raise EvidenceError("capture_failed", f"git {command} failed: {cause}")
+        for line in stderr.split(b"\n"):
+            if line:
+                self.warnings.append(show_line(decode(line)))
+
+
+def _inherited(*, with_settings: bool) -> dict[str, str]:
+    env = {}
+    for name, value in os.environ.items():
+        if not name.startswith("GIT_") or name in _KEPT or (with_settings and _SETTING_VARIABLE.fullmatch(name)):
+            env[name] = value
+    return env
 
 
 def widen_output(process: subprocess.Popen[bytes]) -> None:
@@ -120,8 +158,10 @@ def widen_output(process: subprocess.Popen[bytes]) -> None:
             fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
-def said(stderr: bytes) -> str:
-    return shorten(show_line(" ".join(decode(stderr).split())), 600)
+def stderr_summary(stderr: bytes) -> str:
+    """git's message as one short line that is safe to print."""
+    one_line = " ".join(decode(stderr).split())
+    return shorten(show_line(one_line), 600)
 
 
 def fields(output: bytes) -> list[bytes]:
@@ -130,4 +170,5 @@ def fields(output: bytes) -> list[bytes]:
 
 
 def nul_joined(items: Sequence[bytes]) -> bytes:
+    """The input for a command that takes `-z`."""
     return b"".join(item + b"\0" for item in items)
