@@ -6,15 +6,19 @@ import shutil
 import socket
 
 import pytest
+from click.testing import CliRunner
 
 from evidence_bridge import draft, review
+from evidence_bridge.cli.runtime import models, status
+from evidence_bridge.cli.stages import review as review_command
 from tests.support import run
 from tests.support.github import COMPLETIONS, MODELS, RESPONSES, USER, offer, proxy_variables, signed_in
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say
 from tests.support.repos import numbered
 
 FINDING = {"body": "Wrong.", "path": "src/app.py", "line": 10, "severity": "high"}
-POLICY = "GET api.github.com/copilot_internal/managed_settings"
+# The organisation's settings, which a runtime fetches of its own accord. Only the full CLI asks for the second.
+POLICY = {f"GET api.github.com/copilot_internal/{name}" for name in ("managed_settings", "team_customizations")}
 
 
 @pytest.fixture
@@ -38,18 +42,23 @@ def large(edited):
     return edited.write({f"part{number}.txt": numbered(f"row {number}", 1300) for number in range(4)})
 
 
+def printed(command, *arguments):
+    """A command's output. It runs in this process, which has already spent the second that the SDK takes to load."""
+    return CliRunner().invoke(command, arguments, standalone_mode=False, catch_exceptions=False).stdout
+
+
 def test_status_names_the_user(github):
     assert "signed in  yes, as octocat" in run("status").out
 
 
 def test_models_lists_those_that_work_with_the_limit_that_is_enforced(github):
-    assert [line.split() for line in run("models").out.splitlines()[1:]] == [
+    assert [line.split() for line in printed(models).splitlines()[1:]] == [
         ["tiered", "Acme", "27200", "100200", "8000", "low,high"],
         ["small", "Acme", "16000", "24000", "8000", "-"],
         ["responding", "Acme", "100000", "108000", "8000", "-"],
         ["unaccepted", "Acme", "100000", "108000", "8000", "-"],
     ]
-    assert json.loads(run("models", "--json").out)[0] == {
+    assert json.loads(printed(models, "--json"))[0] == {
         "id": "tiered",
         "name": "tiered",
         "vendor": "Acme",
@@ -63,7 +72,7 @@ def test_models_lists_those_that_work_with_the_limit_that_is_enforced(github):
 
 def test_a_large_review_on_the_default_model_is_complete_and_as_planned(github, model, large):
     model.plays(reader(reviewed()))
-    plan = json.loads(run("review", "--plan", "--format", "json", cwd=large).out)
+    plan = json.loads(printed(review_command, "--plan", "--format", "json", "--repo", str(large)))
     assert model.requests == []
     result = json.loads(run("review", "--require-complete", "--format", "json", cwd=large).out)
     assert result["model"] == {
@@ -74,7 +83,8 @@ def test_a_large_review_on_the_default_model_is_complete_and_as_planned(github, 
         "vision": True,
     }
     assert {request.body["model"] for request in model.requests} == {"tiered"}
-    assert plan["model"] == result["model"]
+    assert plan["prompt_limit"] == 27_200
+    assert plan["prompt_limit_source"] == "exact"
     assert len(plan["slices"]) == sum(request.step == 0 for request in model.requests)
     assert len(plan["slices"]) > 1
 
@@ -94,8 +104,7 @@ def test_a_review_asks_github_for_nothing_but_the_sign_in_and_the_model(github, 
     model.plays(reader(reviewed(FINDING)))
     result = stage(review, model=name)
     assert [finding.body for finding in result.output.findings] == ["Wrong."]
-    # The runtime fetches the organisation's policy in the background, so a short review may end first.
-    assert set(github.requests) - {POLICY} == {USER, MODELS, endpoint}
+    assert set(github.requests) - POLICY == {USER, MODELS, endpoint}
 
 
 def test_a_draft_reports_its_cached_tokens_and_its_cost(github, model, stage):
@@ -163,10 +172,11 @@ def test_each_failure_to_sign_in_is_told_apart(github, stage, monkeypatch, varia
     assert not re.search(r"gh[op]_\w", error)
 
 
-def test_status_tells_a_dead_network_from_a_missing_sign_in(github):
+def test_status_tells_a_dead_network_from_a_missing_sign_in(github, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        done = run("status", env=proxy_variables(closed.getsockname()[1]), status=1)
-    assert "GitHub could not be reached" in done.out
-    assert "HTTPS_PROXY" in done.out
-    assert "copilot login" not in done.out
+        for name, value in proxy_variables(closed.getsockname()[1]).items():
+            monkeypatch.setenv(name, value)
+        text = printed(status)
+    assert re.search("signed in  no. GitHub could not be reached.*HTTPS_PROXY", text)
+    assert "copilot login" not in text

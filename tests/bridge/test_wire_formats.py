@@ -9,7 +9,7 @@ import pytest
 from evidence_bridge import draft, review, run_turn
 from evidence_server.host import LIMITS
 from tests.support import wire
-from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
+from tests.support.model import PUBLICATION, Step, reader, reviewed, use
 from tests.support.repos import numbered
 
 FINDING = {"body": "Wrong.", "path": "src/app.py", "line": 10, "severity": "high"}
@@ -68,6 +68,11 @@ def test_an_answer_that_ends_badly_fails_and_keeps_its_finding(provider, stage, 
     result = stage(review)
     assert result.error.startswith(f"{finish}: ")
     assert bodies(result.partial) == ["Wrong."]
+
+
+def test_a_stream_that_breaks_keeps_its_finding_beside_those_of_the_next_attempt(provider, stage):
+    provider.plays(use("evidence_read"), replace(reviewed(FINDING), broken=True), reviewed())
+    assert bodies(stage(review).output.findings) == ["Wrong."]
 
 
 def test_each_request_counts_as_one_step_towards_stopping_a_loop(provider, stage):

@@ -31,6 +31,7 @@ class Step:
     `cached_tokens` is the part of it that was read from a cache, and `newly_cached_tokens` the part written to one.
     `more` are further messages of the same answer, each after some reasoning. With a `status` other than 200,
     `text` is the error's message and `error` holds its other fields. `nano_aiu` is the cost, as Copilot reports it.
+    A `broken` stream loses its connection just before its end.
     """
 
     text: str = ""
@@ -46,6 +47,7 @@ class Step:
     more: list = field(default_factory=list)
     error: dict = field(default_factory=dict)
     nano_aiu: int = 0
+    broken: bool = False
 
     @property
     def texts(self):
@@ -156,12 +158,17 @@ class ModelHandler(BaseHTTPRequestHandler):
     def _stream(self, step, events):
         closing = self.server.model.closing
         *pieces, last = events
-        self._start(200, {"Content-Type": "text/event-stream"})
+        headers = {"Content-Type": "text/event-stream"}
+        if step.broken:
+            headers["Content-Length"] = 10**9  # so that the client knows that it did not get all
+        self._start(200, headers)
         for event in pieces:
             self._send_event(event)
             closing.wait(step.drip)
         if step.stall:
             closing.wait(120)
+            return
+        if step.broken:
             return
         if step.nano_aiu:
             last["copilot_usage"] = {"total_nano_aiu": step.nano_aiu, "token_details": []}
