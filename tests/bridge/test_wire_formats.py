@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from evidence_bridge import draft, review, run_turn
+from evidence_bridge.turns.listener import Listener
 from evidence_server.host import LIMITS
 from tests.support import wire
 from tests.support.model import PUBLICATION, Step, reader, reviewed, use
@@ -68,6 +69,24 @@ def test_an_answer_that_ends_badly_fails_and_keeps_its_finding(provider, stage, 
     result = stage(review)
     assert result.error.startswith(f"{finish}: ")
     assert bodies(result.partial) == ["Wrong."]
+
+
+def test_a_bad_ending_waits_for_text_that_comes_after_its_usage(model, stage, monkeypatch):
+    """The small runtime sends the two in either order. Here the text is held back until the turn's next event."""
+    on_event = Listener.on_event
+    held = []
+
+    def text_last(listener, event):
+        if event.type.value == "assistant.message_delta":
+            held.append(event)
+            return
+        while held and event.type.value != "assistant.usage" and not listener.finished.is_set():
+            on_event(listener, held.pop(0))
+        on_event(listener, event)
+
+    monkeypatch.setattr(Listener, "on_event", text_last)
+    model.plays(replace(reviewed(FINDING), finish="length"))
+    assert bodies(stage(review).partial) == ["Wrong."]
 
 
 def test_a_stream_that_breaks_keeps_its_finding_beside_those_of_the_next_attempt(provider, stage):

@@ -48,7 +48,7 @@ def provider_fault(
             cause += f". The answer was: {_sentence(last_failure.message)}"
         return refusal(error.status_code or HTTPStatus.UNAUTHORIZED, cause, home)
     if cause.startswith("COPILOT_PROVIDER_API_KEY_COMMAND"):
-        cure = "It must print the key when run in an empty folder, so name any file by its whole path"
+        cure = "Try it by hand. It does not run in the current folder, so name any file by its whole path"
         return EvidenceError("authentication", f"{cause}. {cure}")
     if error.error_type == "rate_limit":
         return EvidenceError("rate_limit", f"{cause}. Wait, and try again. {_ONE_AT_A_TIME}")

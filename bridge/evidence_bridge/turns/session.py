@@ -137,8 +137,6 @@ class Session:
         }
         if provider := environment.provider():
             provider["max_prompt_tokens"] = model.prompt_limit
-            # Otherwise the provider's `model_id` would be sent, whatever model the result names.
-            provider.setdefault("wire_model", model.id)
             options["provider"] = provider
             # Otherwise images are dropped in silence. A model without vision makes its provider say so.
             if self._toolbox.host_tools:
