@@ -10,13 +10,14 @@ from itertools import count
 from urllib.parse import urlsplit
 
 from tests.support import PEERS, wire
-from tests.support.wire import text_of as text_of
+
+# The folder where tests/full-cli has installed the full CLI, which then takes the small runtime's place.
+FULL_CLI = os.environ.get("EVIDENCE_TEST_FULL_CLI")
 
 
 def runtime_path():
-    """The small runtime, unless tests/full-cli names another."""
-    if other := os.environ.get("EVIDENCE_TEST_RUNTIME"):
-        return other
+    if FULL_CLI:
+        return f"{FULL_CLI}/node_modules/.bin/copilot"
     found = next(PEERS.glob("node_modules/@github/copilot-sdk-*/prebuilds/*/copilot-runtime"), None)
     assert found, "the Copilot runtime is not installed; tests/run installs it"
     return str(found)
@@ -29,7 +30,8 @@ class Step:
     `input_tokens` is the whole input that the server reports, by default a quarter of the request's bytes.
     `cached_tokens` is the part of it that was read from a cache, and `newly_cached_tokens` the part written to one.
     `more` are further messages of the same answer, each after some reasoning. With a `status` other than 200,
-    `text` is the error's message and `error` holds its other fields.
+    `text` is the error's message and `error` holds its other fields. `nano_aiu` is the cost, as Copilot reports it.
+    A `broken` stream loses its connection just before its end.
     """
 
     text: str = ""
@@ -45,6 +47,7 @@ class Step:
     more: list = field(default_factory=list)
     error: dict = field(default_factory=dict)
     nano_aiu: int = 0
+    broken: bool = False
 
     @property
     def texts(self):
@@ -91,6 +94,8 @@ class ModelServer:
             "COPILOT_PROVIDER_BASE_URL": self.url,
             "COPILOT_MODEL": "scripted",
         }
+        if FULL_CLI:
+            self.env["XDG_CACHE_HOME"] = f"{FULL_CLI}/cache"  # so that it unpacks itself only once
 
     def plays(self, *steps):
         """Answer each request with the next step; the last one repeats. A step may be a function of the request."""
@@ -153,12 +158,17 @@ class ModelHandler(BaseHTTPRequestHandler):
     def _stream(self, step, events):
         closing = self.server.model.closing
         *pieces, last = events
-        self._start(200, {"Content-Type": "text/event-stream"})
+        headers = {"Content-Type": "text/event-stream"}
+        if step.broken:
+            headers["Content-Length"] = 10**9  # so that the client knows that it did not get all
+        self._start(200, headers)
         for event in pieces:
             self._send_event(event)
             closing.wait(step.drip)
         if step.stall:
             closing.wait(120)
+            return
+        if step.broken:
             return
         if step.nano_aiu:
             last["copilot_usage"] = {"total_nano_aiu": step.nano_aiu, "token_details": []}
