@@ -107,6 +107,30 @@ def test_a_provider_that_cuts_the_prompt(model, gated, before, after, cut):
     assert any("OLLAMA_CONTEXT_LENGTH" in text for text in result.output.limitations) == cut
 
 
+@pytest.mark.parametrize(("growth", "status"), [(0, 3), (150, 0)])
+def test_small_steps_add_up_to_show_a_cut(model, gated, growth, status):
+    patch = b"".join(addition(b"f%d" % number, numbered(f"row of {number}", 100).encode()) for number in range(4))
+    steps = [Step(calls=[("evidence_read", {"chunks": str(n)})], input_tokens=4096 + n * growth) for n in (1, 2, 3, 4)]
+    model.plays(*steps, say(reviewed().text, input_tokens=4096 + 5 * growth))
+    result, found = gated(Captured(patch=patch).evidence)
+    assert max(map(len, model.last.results)) < 4000
+    assert result.coverage.unread == []
+    assert found == status
+
+
+def test_a_prompt_that_shrinks_at_a_reminder_is_not_cut(model, gated):
+    """Providers drop a model's earlier reasoning when the user speaks again."""
+    patch = b"".join(addition(b"f%d" % number, numbered(f"row of {number}", 150).encode()) for number in range(2))
+    model.plays(
+        Step(calls=[("evidence_read", {"chunks": "1"})], input_tokens=2000),
+        say(reviewed().text, input_tokens=9000),
+        Step(calls=[("evidence_read", {"chunks": "2"})], input_tokens=2900),
+        say(reviewed().text, input_tokens=3600),
+    )
+    assert gated(Captured(patch=patch).evidence)[1] == 0
+    assert len(model.requests) == 4
+
+
 def test_a_small_addition_says_nothing_of_a_cut(model, gated):
     model.plays(Step(calls=[("evidence_read", {})], input_tokens=50), say(reviewed().text, input_tokens=50))
     assert gated()[1] == 0

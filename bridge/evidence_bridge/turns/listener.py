@@ -64,7 +64,7 @@ class Listener:
         self.finished = anyio.Event()
         self.transcript = Transcript()
         self.last_activity = time.monotonic()
-        self._growth.add(prompt)
+        self._growth.add_prompt(prompt)
 
     def close(self) -> None:
         """Ignore all later events."""
