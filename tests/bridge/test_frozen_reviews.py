@@ -1,0 +1,87 @@
+"""Reviews that release 0.2.0 saved still open whole, print in every format, and can be built on.
+
+The files in results/0.2.0 are frozen. That release made them from `branch` below with a scripted model, and only the
+event log's path was replaced. In `interrupted`, the second of three slices failed after stating a finding.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from evidence_bridge import load_result, report
+from tests.support.formats import FORMATS
+from tests.support.model import reader, reviewed
+from tests.support.replies import Captured, lines_of
+from tests.support.repos import numbered
+
+FROZEN = Path(__file__).parent / "results" / "0.2.0"
+# With a task of our own, a later release's wording of the usual one does not count as another setting.
+OPTIONS = {"instructions": "Review.", "max_prompt_tokens": 20_000}
+BODIES = ["The sum is wrong.", "This line was needed.", "A caller was not updated.", "The name is vague."]
+
+
+@pytest.fixture
+def branch(repo):
+    repo.commit({"a/f": "needed\n", "caller.py": "call()\n"}).git("checkout", "-qb", "feature")
+    files = {f"{name}/f": numbered(name, 700) for name in "abc"}
+    return repo.commit(files | {"c/login.py": "login(password=None)\n", "logo.png": b"\0"})
+
+
+@pytest.fixture
+def build_on(branch, model, gated, tmp_path):
+    """The result of a review that builds on a frozen one, and the paths that its model read."""
+
+    def run(name, *findings):
+        saved = shutil.copy(FROZEN / f"{name}.json", tmp_path)
+        model.plays(reader(reviewed(*findings)))
+        result, _ = gated(Captured(branch, base="main").evidence, repo=branch, since=saved, **OPTIONS)
+        pages = [text for request in model.requests for text in request.results]
+        return result, sorted({line[0] for line in lines_of(pages)})
+
+    return run
+
+
+def holds(now, stored):
+    """Whether every stored field is still there with its value. A later release may add fields."""
+    if isinstance(stored, dict):
+        return all(name in now and holds(now[name], value) for name, value in stored.items())
+    if isinstance(stored, list):
+        return len(now) == len(stored) and all(map(holds, now, stored))
+    return now == stored
+
+
+@pytest.mark.parametrize("name", ["completed", "interrupted"])
+def test_it_opens_whole(name):
+    path = FROZEN / f"{name}.json"
+    assert holds(json.loads(report(load_result(path), "json")), json.loads(path.read_text()))
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("name", ["completed", "interrupted"])
+def test_every_format_shows_every_finding_without_the_capture(name, form):
+    text = report(load_result(FROZEN / f"{name}.json"), form)
+    assert [body for body in BODIES if body not in text] == []
+
+
+def test_githubs_comments_keep_their_places(branch):
+    call = json.loads(report(load_result(FROZEN / "completed.json"), "github"))
+    places = [(comment["path"], comment["side"], comment["line"]) for comment in call["comments"]]
+    assert places == [("a/f", "RIGHT", 3), ("a/f", "LEFT", 1), ("b/f", "RIGHT", 7)]
+    assert call["commit_id"] == branch.id("HEAD")
+
+
+def test_an_interrupted_review_resumes_with_all_its_findings(build_on):
+    result, paths = build_on("interrupted")
+    assert paths == ["b/f"]
+    assert result.output.complete
+    assert {finding.body for finding in (*result.output.findings, *result.output.unplaced)} == set(BODIES)
+
+
+def test_after_a_push_its_clean_files_are_skipped_and_its_findings_are_repeats(branch, build_on):
+    branch.commit({"d": "new\n"})
+    result, paths = build_on("completed", {"body": "Vague.", "path": "b/f", "line": 7, "severity": "low"})
+    assert paths == ["a/f", "b/f", "d"]
+    assert [finding.repeated for finding in result.output.findings] == [True]
+    assert [entry.path for entry in result.coverage.masked] == ["c/login.py"]
