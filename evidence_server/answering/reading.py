@@ -10,7 +10,7 @@ from itertools import chain
 from evidence_server.answering.arguments import ReadArguments
 from evidence_server.answering.compacting.folds import Fold, compact_lines, compact_size, find_folds, opening_size
 from evidence_server.answering.paging import Pages, Section, line_cost, pack, page_of
-from evidence_server.answering.replies import Reply, ShownChunk
+from evidence_server.answering.replies import Reply, ShownChunk, reply_to_read
 from evidence_server.answering.runs import merge, parse_runs, runs_by_file, show_run, show_runs
 from evidence_server.answering.view import View
 from evidence_server.answering.wording import describe, join_fields
@@ -49,7 +49,7 @@ def read(view: View, arguments: ReadArguments) -> Reply:
     title = "compact" if compact else ""
     last = _beyond_the_text(view.evidence.manifest, len(layout.textless))
     text = view.frame("evidence_read", arguments, len(layout.pages), lines, title, last)
-    return Reply(text, chunks=tuple(sorted(delivered)), shown=tuple(shown))
+    return reply_to_read(text, delivered, shown)
 
 
 def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) -> Iterator[tuple[int, str]]:

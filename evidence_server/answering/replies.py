@@ -1,7 +1,8 @@
 """What a tool returns, and the first and last lines that every page has."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import ClassVar
 
 from evidence_server.answering.arguments import Arguments
 from evidence_server.answering.wording import join_fields as join_fields
@@ -30,13 +31,20 @@ class Reply:
     """A tool's answer. `error` is the code of a failure; `chunks` are the ones that a read delivered.
 
     A chunk with a reference is delivered by the read that completes it, which may be a later one.
-    `shown` is not public.
     """
 
     text: str
     error: Code | None = None
     chunks: tuple[int, ...] = ()
-    shown: tuple[ShownChunk, ...] = field(default=(), compare=False, repr=False)
+    # Not public, and so not a field: programs pass a reply to `dataclasses.asdict`.
+    shown: ClassVar[tuple[ShownChunk, ...]] = ()
+
+
+def reply_to_read(text: str, delivered: Iterable[int], shown: Iterable[ShownChunk]) -> Reply:
+    """A read's reply, which also knows how it showed each chunk."""
+    reply = Reply(text, chunks=tuple(sorted(delivered)))
+    object.__setattr__(reply, "shown", tuple(shown))
+    return reply
 
 
 def frame(

@@ -52,8 +52,9 @@ class View:
         self.ledger = ledger
         self.page_bytes = page_bytes
         self.room = page_bytes - LIMITS.frame_bytes
-        # Whether reads are compact by default, with references that range over the ledger's whole scope.
+        # Whether reads are compact by default, with references that range over all the required chunks.
         self.compact = compact
+        self.required: Sequence[int] = ledger.scope
         self.snapshot = False  # whether the capture was made at launch, from files that may since have changed
         self.layouts = Recent(_LAYOUTS)
         self.compact_layouts = Recent(_COMPACT_LAYOUTS)
@@ -61,19 +62,19 @@ class View:
     def folds(self, numbers: Sequence[int]) -> Mapping[int, list[Fold]]:
         """How a compact read of these chunks folds them.
 
-        References stay within the selection. But in a compact session, those of the scope's chunks range over the
-        scope, so that a chunk looks the same however it is asked for.
+        References stay within the selection. But in a compact session, those of the required chunks range over
+        all of them and no others, so that a chunk looks the same however it is asked for.
         """
         if not self.compact:
             return find_folds(self.evidence, numbers)
-        outside = set(numbers).difference(self.ledger.scope)
+        outside = set(numbers).difference(self.required)
         if len(outside) == len(numbers):
             return find_folds(self.evidence, outside)
-        return ChainMap(self._scope_folds, find_folds(self.evidence, outside))
+        return ChainMap(self._required_folds, find_folds(self.evidence, outside))
 
     @cached_property
-    def _scope_folds(self) -> dict[int, list[Fold]]:
-        return find_folds(self.evidence, self.ledger.scope)
+    def _required_folds(self) -> dict[int, list[Fold]]:
+        return find_folds(self.evidence, self.required)
 
     @cached_property
     def _by_path(self) -> dict[str, Change]:

@@ -44,9 +44,15 @@ class Reader:
         self._confirmed = Ledger(capture.chunk_count)
 
     @classmethod
-    def for_stage(cls, capture: Capture, scope: Sequence[int] | None = None) -> Self:
-        """Reads are compact. One with no selection covers the chunks in `scope`, by default all."""
-        return cls(capture, Tools.for_session(capture.evidence, scope=scope, compact=True), None)
+    def for_stage(cls, capture: Capture, scope: Sequence[int] | None = None, required: Sequence[int] = ()) -> Self:
+        """Reads are compact. One with no selection covers the chunks in `scope`, by default all.
+
+        A chunk that is `required` refers only to others that are.
+        """
+        tools = Tools.for_session(capture.evidence, scope=scope, compact=True)
+        if required:
+            tools.view.required = required
+        return cls(capture, tools, None)
 
     @classmethod
     def for_host(cls, tools: Tools) -> Self:

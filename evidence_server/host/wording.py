@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from evidence_server.answering.runs import runs_of, show_runs
-from evidence_server.answering.wording import short_path
+from evidence_server.answering.wording import describe, short_path
 from evidence_server.escapes import counted
+from evidence_server.manifest import Change
 
 _NAMED_PATHS = 20
 
@@ -17,6 +18,11 @@ def chunks(numbers: Iterable[int], limit: int) -> str:
 def path(name: str) -> str:
     """A path as a reply shows it: a very long one loses its middle."""
     return short_path(name)
+
+
+def row(change: Change) -> str:
+    """A change as `evidence_list` shows it, without its chunks."""
+    return describe(change)
 
 
 def naming(text: str, paths: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from evidence_bridge import Finding
 from evidence_bridge.reviewing.conclusion import Terms, conclude
 from evidence_bridge.reviewing.findings import as_reported, mark_repeated, own_summary
 from evidence_bridge.reviewing.planning import required_chunks
+from evidence_bridge.stages.claim import Claim
 from evidence_bridge.stages.records import Anchor, Fault, Place, SliceRecord, Verdict
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server.manifest import Change, Chunk, Manifest, Patch, Source
@@ -71,7 +72,7 @@ FLAWS = {
     "compacted": lambda record: replace(record, history_losses=["compacted"]),
     "truncated": lambda record: replace(record, history_losses=["truncated"]),
     "cut": lambda record: replace(record, history_losses=["prompt_cut"]),
-    "unreadable": lambda record: replace(record, unreadable=['{"body": "Bad']),
+    "unreadable": lambda record: replace(record, unreadable=[Claim(body="Bad")]),
     "doubts": lambda record: replace(record, verdict=Verdict(False, ["Unsure."], "")),
 }
 
@@ -187,5 +188,5 @@ def test_a_generated_file_that_a_slice_was_told_to_read_is_required():
 
 
 def test_an_unreadable_finding_is_quoted_as_text():
-    record = SliceRecord(required=[1], delivered=[1], verdict=CLEAN, unreadable=["half \ud800 \x1b[2J"])
-    assert r"half \ud800 \x1b[2J" in concluded(manifest_of(text("f")), [record]).review().limitations[0]
+    record = SliceRecord(required=[1], delivered=[1], verdict=CLEAN, unreadable=[Claim(body="half \x1b[2J")])
+    assert r"half \x1b[2J" in concluded(manifest_of(text("f")), [record]).review().limitations[0]

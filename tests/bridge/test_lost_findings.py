@@ -60,6 +60,7 @@ DISPLACED = {
     "by a reminder's low finding": [say(answer(HIGH)), READ, say(answer(LOW))],
     "by a correction": [READ, say(answer(HIGH, complete="largely")), say(answer())],
     "beside a tool call": [READ, Step(answer(HIGH), calls=[("evidence_list", {})]), say(answer())],
+    "in a call of a tool that it does not have": [READ, use("submit", **json.loads(answer(HIGH))), say(answer())],
     "by a lower repeat": [say(answer(HIGH)), READ, say(answer(HIGH | {"severity": "low"}))],
 }
 
@@ -78,6 +79,8 @@ NO_VERDICT = {
     "a bracket closed early": f"{answer()}, {json.dumps(HIGH)}]}}",
     "under another key": answer(issues=[HIGH]),
     "cut short": answer()[:-2],
+    "rated in the summary": answer(summary="**High**: till.py:2 charges refunds."),
+    "rated in a limitation": answer(limitations=["till.py:2 charges refunds (severity: high)"]),
     "its severity under another key": answer(rated("priority", "critical")),
     "an unknown severity": answer(HIGH | {"severity": "catastrophic"}),
     "our first example, copied": answer(
@@ -106,13 +109,19 @@ def test_a_correction_that_drops_what_could_not_be_read_leaves_the_review_incomp
         f'It builds {{"a": 1}} first.\n```json\n{answer()}\n```\nThat is all.',
         f"<think>Maybe {answer(HIGH)}. No, the sign is right.</think>{answer()}",
         answer(LOW | {"severity": "medium"}),
+        answer(summary="High-level view: no high-severity issues.\nCritical: none"),
     ],
-    ids=["among words", "after second thoughts", "a medium finding"],
+    ids=["among words", "after second thoughts", "a medium finding", "a summary that rates nothing"],
 )
 def test_an_ordinary_answer_passes(model, gated, till, text):
     model.plays(READ, say(text))
     assert gated(till)[1] == 0
     assert len(model.requests) == 2
+
+
+def test_a_finding_in_prose_is_quoted_in_the_limitation(model, gated, till):
+    model.plays(READ, say(f"I looked.\n**High**: till.py:2 charges refunds.\n{answer()}"), say(answer()))
+    assert "**High**: till.py:2 charges refunds." in gated(till)[0].output.limitations[0]
 
 
 def test_a_draft_gets_the_same_tolerance(model, stage):

@@ -6,8 +6,8 @@ from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model
 from evidence_server import EvidenceError
 
 
-def listed(name, limit, efforts=(), vision=False):
-    return ListedModel(name, name, "Acme", limit, None, None, list(efforts), vision)
+def listed(name, limit, efforts=(), vision=False, dearer=None):
+    return ListedModel(name, name, "Acme", limit, dearer or limit, None, None, list(efforts), vision)
 
 
 MODELS = [listed("small", 63_997), listed("large", 271_999, ["low", "high"], vision=True), listed("vague", None)]
@@ -27,6 +27,11 @@ MODELS = [listed("small", 63_997), listed("large", 271_999, ["low", "high"], vis
 )
 def test_the_choice_fits_the_options_and_says_where_its_limit_came_from(options, choice):
     assert choose_model(MODELS, *options) == choice
+
+
+def test_a_limit_above_the_cheaper_price_tier_is_lowered_to_it():
+    tiered = [listed("tiered", 30_000, dearer=128_000)]
+    assert choose_model(tiered, "tiered", None, 100_000) == ModelChoice("tiered", None, 30_000, "exact", False)
 
 
 def test_the_option_comes_before_the_variable(monkeypatch):

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from evidence_bridge import review
+from evidence_bridge import StageOptions, review
 from evidence_bridge.reviewing.dividing import divide
 from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import HEADING, NUMBERED, Captured, lines_of
@@ -66,8 +66,8 @@ def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
                 received.add((path, int(shown[1]), shown[2], shown[3]))
     masked = {(entry.path, number) for entry in result.coverage.masked for number in entry.lines}
     missing = {line[:2] for line in changed if line not in received}
-    assert missing
-    assert missing <= masked
+    assert missing & masked
+    assert len(missing - masked) <= result.coverage.folded < len(changed) / 10
     assert len(masked) < 100
     assert len(expected) > 70
     assert {f.body: (f.path, f.side, f.line) for f in result.output.findings} == expected
@@ -192,3 +192,12 @@ def test_folders_and_files_stay_together_where_they_fit():
     paths = dict(enumerate(["a/x", "b/x", "b/y", "c/big", "c/big", "c/big", "c/small", "d"], 1))
     costs = dict(enumerate([6, 4, 4, 5, 5, 5, 3, 2], 1))
     assert divide(costs, paths, 10) == [[1, 7], [2, 3, 8], [4, 5], [6]]
+
+
+def test_a_folders_own_files_stay_together_when_its_subfolders_do_not_fit():
+    paths = dict(enumerate(["other", "p/a.py", "p/big/x.py", "p/z.py"]))
+    assert divide(dict(enumerate([6, 4, 9, 4])), paths, 10) == [[0], [1, 3], [2]]
+
+
+def test_the_usual_number_of_jobs_is_a_number():
+    assert StageOptions().jobs == 4

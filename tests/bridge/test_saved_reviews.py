@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from evidence_bridge import load_result, report
 from evidence_bridge.stages.result import all_findings
 from tests.support import EVIDENCE, run
-from tests.support.model import Step, reader, reviewed, say
+from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import Repo, numbered
 
@@ -104,6 +104,62 @@ def test_a_finding_outside_the_changed_files_concerns_its_whole_slice(branch, ag
     result, status = again()
     assert (status, paths_read(model)) == (3, ["a/f", "a/g", "d"])
     assert (result.output.unplaced[0].source_line, result.output.unplaced[0].repeated) == (1, True)
+
+
+@pytest.mark.parametrize("victim", ["b/f", "moved.py"])
+def test_so_does_one_in_a_changed_file_that_is_not_the_slices_own(branch, again, victim):
+    branch.git("mv", "untouched.py", "moved.py")
+    branch.commit({"a/f": "CALLER\n" + numbered("a", 700)})
+
+    def blames(request):
+        broken = {"body": "a/f changed the signature.", "path": victim, "line": 1, "severity": "high"}
+        return reviewed(*(broken for line in lines_of(request.results) if "CALLER" in line[3]))
+
+    assert again(reader(blames))[1] == 3
+    branch.commit({"d": "unrelated\n"})
+    assert again(reader(blames))[1] == 3
+
+
+@pytest.mark.parametrize("path", ["untouched.py", "uv.lock"])
+def test_a_finding_does_not_make_a_large_lock_file_required_reading(repo, gated, model, saved, path):
+    repo.commit({"untouched.py": "call()\n"}).git("checkout", "-qb", "feature")
+    options = {"repo": repo, "result": saved, "since": saved, "max_sessions": 1}
+    for files in ({"a": "one\n", "uv.lock": numbered("a package", 50_000)}, {"a": "two\n"}):
+        model.plays(use("evidence_read"), reviewed({"body": "Stale.", "path": path, "line": 1, "severity": "low"}))
+        assert gated(Captured(repo.commit(files), base="main").evidence, **options)[1] == 0
+
+
+GRAVE = {"severity": "high", "path": "a/f", "line": 1, "body": "Any user can delete any account."}
+UNREADABLE = {
+    "cut off": Step(reviewed(GRAVE).text[:-10], finish="length"),
+    "an unknown severity": reviewed(GRAVE | {"severity": "catastrophic"}),
+}
+
+
+@pytest.mark.parametrize("how", UNREADABLE)
+def test_what_could_not_be_read_outlasts_a_resume_until_it_is_restated(again, model, how):
+    whole = {"max_prompt_tokens": 128_000}
+    again(reader(UNREADABLE[how]), **whole)
+    result, status = again(reader(reviewed()), **whole)
+    assert "Any user can delete" in model.last.prompts[0]
+    assert status == 3
+    assert "Any user can delete" in result.output.limitations[0]
+    result, status = again(reader(reviewed(GRAVE)), **whole)
+    assert (status, result.output.complete) == (3, True)
+
+
+def test_a_scrap_with_no_words_and_no_place_does_not_fail_every_resume(again):
+    scrap = Step('{"complete": true, "findings": [{"severity": "hi', finish="length")
+    result, _ = again(reader(scrap), max_prompt_tokens=128_000)
+    assert "cannot be read" in " ".join(result.partial_limitations)
+    assert again(max_prompt_tokens=128_000)[1] == 0
+
+
+def test_after_a_push_the_model_checks_what_could_not_be_read(branch, again, model):
+    again(reader(UNREADABLE["cut off"]), max_prompt_tokens=128_000)
+    branch.commit({"a/f": "mended\n"})
+    assert again(max_prompt_tokens=128_000)[1] == 0
+    assert "Any user can delete" in model.last.prompts[0]
 
 
 def test_repeats_outlast_a_review_that_failed_and_come_only_from_a_completed_one(branch, again):

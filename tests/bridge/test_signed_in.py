@@ -63,6 +63,7 @@ def test_models_lists_those_that_work_with_the_limit_that_is_enforced(github):
         "name": "tiered",
         "vendor": "Acme",
         "max_prompt_tokens": 27_200,
+        "max_prompt_tokens_at_any_price": 92_200,
         "max_context_window_tokens": 100_200,
         "max_output_tokens": 8000,
         "efforts": ["low", "high"],

@@ -136,12 +136,12 @@ def test_the_correction_shares_the_deadline(model, stage, monkeypatch):
 
     def run_out_the_first_deadline(event):
         if event.type == "text" and event.text == "corrected":
-            deadlines[0].deadline = anyio.current_time()
+            deadlines[0].deadline = asyncio.get_running_loop().time()
 
     move_on_after = anyio.move_on_after
     monkeypatch.setattr(anyio, "move_on_after", noting)
     model.plays(say("invalid"), say("corrected", stall=True))
-    result = stage(draft, timeout=1234, on_event=run_out_the_first_deadline)
+    result = stage(draft, timeout=1234, idle_timeout=30, on_event=run_out_the_first_deadline)
     assert "was not valid" in model.last.prompts[1]
     assert result.outcome == "timed_out"
     assert len(deadlines) == 1
@@ -199,7 +199,7 @@ def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, o
 
 
 def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, logged, monkeypatch):
-    monkeypatch.setattr(Budget, "refusal", lambda *_: None)  # as if every estimate had been far too low
+    monkeypatch.setattr(Budget, "refusal", lambda *_, **__: None)  # as if every estimate had been far too low
     edited.write({"long.txt": numbered("some words", 9000)})
     model.plays(
         use("evidence_read"), Step(calls=[("evidence_read", {"page": n}) for n in range(2, 20)]), say(PUBLICATION)

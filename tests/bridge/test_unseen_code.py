@@ -1,5 +1,7 @@
 """Code that the model never saw makes a review incomplete, and ordinary changes do not."""
 
+from itertools import count
+
 import pytest
 
 from evidence_bridge import draft
@@ -14,6 +16,7 @@ HIDDEN = {
     "behind a comment": ("run.py", '# password="\nimport os\nos.system(x)\nprint("done")\n', "A mask for"),
     "behind innocent code": ("run.py", 'dsn = " password=" + p\nconnect(dsn)\nprint("done")\n', "A mask for"),
     "the start of the next line": ("run.py", '# password="\nos.system(x); print("done")\n', "A mask for"),
+    "a call that is masked whole": ("run.py", "pwd=os.system(os.environ[k])\n", "A mask for"),
     "a NUL in a script": ("run.sh", b"#!/bin/sh\n#\0\nrm -r x\n", "Binary content"),
     "a script in UTF-16": ("run.ps1", "Remove-Item x\r\n".encode("utf-16"), "Binary content"),
 }
@@ -38,6 +41,8 @@ ORDINARY = {
     "a value masked in its line": {"login.py": "def login(password=None):\n    return 1\n"},
     "a mask that takes only a line's number": {"doc.py": "# send it as Bearer\n    send(it)\n"},
     "rows of stars": {"a.c": "/*************\n ******\n */\nf(password=None);\n/*******/\n"},
+    "an argument on a line of its own": {"login.py": "login(\n    password=None,\n    pwd=pwd,\n)\n"},
+    "a star before a mask": {"a.c": "char *password=NULL;\n", "a.md": "**Bearer Token**: x\n", "z.py": "x = 1\n"},
     "a lock file": {"uv.lock": 'password="\nlocked\n"\n'},
 }
 
@@ -66,7 +71,7 @@ def test_a_change_of_generated_files_alone_must_be_read(repo, model, gated):
 
 
 def test_a_compacted_history_makes_it_incomplete(edited, model, gated, logged, monkeypatch):
-    monkeypatch.setattr(Budget, "refusal", lambda *_: None)  # as if every estimate had been far too low
+    monkeypatch.setattr(Budget, "refusal", lambda *_, **__: None)  # as if every estimate had been far too low
     edited.commit({"long.txt": numbered("some words", 9000)}).write({"notes.txt": "changed\n"})
     pages = iter(range(1, 100))
 
@@ -158,6 +163,79 @@ def test_a_folded_edit_is_unseen_if_a_mask_swallows_its_reference(repo, model, g
     assert result.coverage.folded == 3
     assert status == 3
     assert {22, 23, 24} <= set(result.coverage.masked[0].lines)
+
+
+def test_the_limitation_names_the_lines_that_a_mask_hid(model, gated):
+    model.plays(reader(reviewed()))
+    result, _ = gated(Captured(patch=addition(b"run.py", b'# password="\nrun(x)\nrun(y)\n"')).evidence)
+    assert "(1 path): run.py:2-4. " in result.output.limitations[0]
+
+
+def test_required_reading_is_never_folded_into_optional_reading(repo, model, gated):
+    names = ["a/uv.lock", "b/uv.lock", "z_pb2.py"]
+    edit = '# password="\nos.system(something_quite_long_so_that_it_is_worth_folding)\n# "\n'
+    repo.commit(dict.fromkeys(names, "one\n")).write(dict.fromkeys(names, f"one\n{edit}"))
+    model.plays(reader(reviewed()))
+    result, status = gated(Captured(repo).evidence)
+    assert status == 3
+    assert "z_pb2.py" in result.output.limitations[0]
+
+
+@pytest.fixture
+def crowded(repo):
+    """A change with more paths than an overview can name."""
+    files = {f"src/package/module_number_{number}.py": f"v = {number}\n" for number in range(400)}
+    unedited = {f"old/{number}.py": f"moved = {number}\n" for number in range(300)}
+    repo.commit(files | unedited | {f"src/package/z_{name}.py": f"{name}()\n" for name in ("guard", "tool")})
+    return repo.write({name: f"{text}w = 1\n" for name, text in files.items()})
+
+
+def test_changes_with_no_text_reach_the_model_although_the_overview_folds_them(crowded, model, gated):
+    crowded.git("mv", "old", "new")
+    crowded.git("mv", "src/package/z_guard.py", "src/package/z_guard.txt")
+    (crowded / "src/package/z_tool.py").chmod(0o755)
+    (crowded / "new/7.py").chmod(0o755)
+    model.plays(reader(reviewed()))
+    result, status = gated(Captured(crowded.write({"src/package/z_empty.py": ""})).evidence)
+    assert (status, result.output.limitations) == (0, [])
+    for words in ("z_guard.txt", "z_tool.py", "z_empty.py", "new/7.py", "299 files moved from old/ to new/"):
+        assert words in model.last.prompts[0]
+
+
+def test_those_that_do_not_fit_the_prompt_are_a_limitation(crowded, model, gated):
+    crowded.write({f"src/package/empty_{number}.py": "" for number in range(1000)})
+    model.plays(reader(reviewed()))
+    result, status = gated(Captured(crowded).evidence)
+    assert status == 0
+    (limitation,) = result.output.limitations
+    shown = model.last.prompts[0].count("added src/package/empty_")
+    assert limitation.startswith(
+        f"Changes with no text that the model was shown only as a count ({1000 - shown} paths)"
+    )
+
+
+def test_looking_round_leaves_room_for_an_answer_and_its_correction(edited, model, gated):
+    edited.commit({"long.txt": numbered("some words", 9000)}).write({"notes.txt": "changed\n"})
+    pages = count(1)
+
+    def step(request):
+        if not request.results:
+            return use("evidence_read")
+        if len(request.prompts) > 1:
+            return reviewed()
+        if request.results[-1].startswith("error"):
+            return say("Some words about the change here. " * 250)
+        return use("source_read", path="long.txt", page=next(pages))
+
+    model.plays(step)
+    result, status = gated(max_prompt_tokens=32_000)
+    assert "was not valid" in model.last.prompts[-1]
+    assert status == 0, result.output.limitations
+
+
+def test_a_small_change_fits_a_very_small_window(model, gated):
+    model.plays(reader(reviewed()))
+    assert gated(max_prompt_tokens=6000)[1] == 0
 
 
 def test_a_draft_that_reads_nothing_is_reminded_once_and_fails(model, stage):

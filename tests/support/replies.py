@@ -58,7 +58,7 @@ def lines_of(pages):
             elif numbered:
                 found.append([path, int(numbered[1]), numbered[2], [numbered[3]]])
             else:
-                assert line.startswith(("@@ ", "\\ ", "not searched: ", "count ", "note: ")), line
+                assert line.startswith(("@@ ", "\\ ", "~ ", "not searched: ", "count ", "note: ")), line
     return [(path, number, marker, "".join(parts)) for path, number, marker, parts in found]
 
 

@@ -89,7 +89,8 @@ def review(
 
 
 def _options(source: SourceOptions, given: dict[str, Any]) -> StageOptions:
-    return StageOptions(repo=source.checkout, exclude=source.exclude, **given)
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return StageOptions(repo=source.checkout, exclude=source.exclude, **chosen)
 
 
 def _run(stage: StageName, source: SourceOptions, options: StageOptions, form: str, gates: Gates) -> int:

@@ -5,8 +5,7 @@ Only the contract's fields are ever taken from a model.
 """
 
 import re
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 from evidence_bridge.reviewing.severities import (
     gravest,
@@ -16,12 +15,10 @@ from evidence_bridge.reviewing.severities import (
     severity_in_sentence,
     severity_of,
 )
+from evidence_bridge.stages.claim import Claim, Side, encodable, shortened
 from evidence_bridge.stages.examples import is_placeholder
 from evidence_bridge.stages.loose_json import Bare, JsonObject, Member, Value, text_of
-from evidence_bridge.stages.outputs import Finding, Severity
-
-# How much of each field an excerpt shows: enough for a model or a person to know the finding by.
-EXCERPT_CHARS = 160
+from evidence_bridge.stages.outputs import Severity
 
 _OTHER_BODY_KEYS = (
     *("title", "summary", "finding", "issue", "problem", "description", "message", "comment", "text"),
@@ -56,52 +53,12 @@ _CERTAINTY_KEYS = ("confidence", "certainty", "likelihood", "effort")
 # A rating, or the body of an HTTP message in quoted code, has at most this many words. A finding has more.
 _FEW_WORDS = 2
 
-Side = Literal["new", "old"]
 _SIDES: dict[str, Side] = {
     **dict.fromkeys(("new", "right", "added", "after", "head", "+"), "new"),
     **dict.fromkeys(("old", "left", "removed", "deleted", "before", "base", "-"), "old"),
 }
 _LINE = re.compile(r"(?:lines?|l)?[ #+]*(\d{1,9})(?!\d)", re.IGNORECASE)
 _LINE_AFTER_PATH = re.compile(r":(\d{1,9})(?:[-:]\d{1,9})?\Z")
-LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-@dataclass(frozen=True)
-class Claim:
-    """What can be told of something that looks like a finding. `fault` says why it is not one, if it is not.
-
-    `severity` is the gravest rating given in any way. `unknown_rating` is one that may mean anything, even high.
-    """
-
-    body: str = ""
-    path: str = ""
-    line: int | None = None
-    side: Side | None = None
-    quote: str | None = None
-    severity: Severity | None = None
-    unknown_rating: str = ""
-    fault: str = ""
-
-    @property
-    def is_rating_alone(self) -> bool:
-        """Whether it has a rating, and nothing to tell which finding that belongs to."""
-        return bool(self.severity or self.unknown_rating) and not (self.body or self.path or self.quote)
-
-    def finding(self) -> Finding:
-        """The finding that a claim with no fault states."""
-        return Finding(
-            body=self.body, path=self.path, line=self.line, side=self.side, quote=self.quote, severity=self.severity
-        )
-
-    def excerpt(self) -> str:
-        """One short line by which to know the claim. It is a model's text, and is not escaped."""
-        place = self.path
-        if self.line is not None:
-            place += f":{self.line}"
-        parts = [_shortened(place), _shortened(self.body or self.quote or "")]
-        if rating := self.unknown_rating or self.severity:
-            parts.insert(0, f"[{_shortened(rating)}]")
-        return " ".join(filter(None, parts)) or "(no text)"
 
 
 def looks_like_finding(item: JsonObject, in_code: bool) -> bool:
@@ -170,7 +127,7 @@ def read_stray_rating(item: JsonObject) -> list[Claim]:
 def read_plain_claim(text: str, inherited: Severity | None) -> Claim:
     """What a string in a list of findings claims."""
     severity = gravest([inherited, severity_in_sentence(text)])
-    return Claim(body=_encodable(text), severity=severity, fault="it is a string, not an object")
+    return Claim(body=encodable(text), severity=severity, fault="it is a string, not an object")
 
 
 def is_example(item: JsonObject) -> bool:
@@ -209,7 +166,7 @@ def _fault(item: JsonObject, claim: Claim) -> str:
     if claim.unknown_rating:
         return 'its severity is not "low", "medium" or "high"'
     if not _ratings(item, "severity") and (others := _unknown_members(item)):
-        return f'it has no "severity", and "{_shortened(others[0].key)}" is not a key of the format'
+        return f'it has no "severity", and "{shortened(others[0].key)}" is not a key of the format'
     if not item.values(*_PATH_KEYS):
         return "it has no path"
     return ""
@@ -231,7 +188,7 @@ def _hinted_severity(member: Member) -> Severity | None:
         return None
     if text_of(member.value).casefold() == "true":
         return severity_in_key(member.key)
-    return gravest(map(severity_of, _texts(member.value)))
+    return gravest(map(severity_of, texts_in(member.value)))
 
 
 def _unknown_rating(item: JsonObject) -> str:
@@ -242,12 +199,12 @@ def _unknown_rating(item: JsonObject) -> str:
         ratings += (text for text in _ratings(item, *_OTHER_RATING_KEYS) if len(text.split()) <= _FEW_WORDS)
     for rating in ratings:
         if not read_rating(rating):
-            return _encodable(rating)
+            return encodable(rating)
     return ""
 
 
 def _ratings(item: JsonObject, *names: str) -> list[str]:
-    return [text for text in _texts(item.values(*names)) if text.strip()]
+    return [text for text in texts_in(item.values(*names)) if text.strip()]
 
 
 def _is_rating(value: Value) -> bool:
@@ -276,7 +233,7 @@ def _body(item: JsonObject) -> str:
 def _line(item: JsonObject) -> int | None:
     """The line, or the first of a range. One that cannot be read is left for the quote to settle."""
     for name in _LINE_KEYS:
-        for text in _texts(item.values(name)):
+        for text in texts_in(item.values(name)):
             if match := _LINE.match(text.strip()):
                 return int(match[1])
     return None
@@ -286,17 +243,17 @@ def _first_text(item: JsonObject, names: tuple[str, ...]) -> str:
     """The text under the first of these names that has any. A list is its lines."""
     for name in names:
         for value in item.values(name):
-            if not isinstance(value, JsonObject) and (text := "\n".join(_texts(value))):
+            if not isinstance(value, JsonObject) and (text := "\n".join(texts_in(value))):
                 return text
     return ""
 
 
-def _texts(value: Value) -> list[str]:
+def texts_in(value: Value) -> list[str]:
     """Every piece of text in a value, however it is nested."""
     if isinstance(value, JsonObject):
-        return _texts([member.value for member in value.members])
+        return texts_in([member.value for member in value.members])
     if isinstance(value, list):
-        return [text for inner in value for text in _texts(inner)]
+        return [text for inner in value for text in texts_in(inner)]
     if value is None:
         return []
     return [text_of(value)]
@@ -327,15 +284,4 @@ def _split(item: JsonObject) -> list[JsonObject]:
 
 
 def _unless_placeholder(field: str, text: str) -> str:
-    return "" if is_placeholder(field, text) else _encodable(text)
-
-
-def _encodable(text: str) -> str:
-    return LONE_SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
-
-
-def _shortened(text: str) -> str:
-    line = " ".join(_encodable(text).split())
-    if len(line) > EXCERPT_CHARS:
-        return line[:EXCERPT_CHARS] + "…"
-    return line
+    return "" if is_placeholder(field, text) else encodable(text)

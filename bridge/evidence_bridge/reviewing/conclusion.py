@@ -12,26 +12,29 @@ from dataclasses import dataclass
 from evidence_bridge.reviewing.findings import distinct, mark_repeated, unplaced_paragraph
 from evidence_bridge.stages import gaps as capture
 from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE
-from evidence_bridge.stages.coverage import Coverage, measure, numbered_changes
+from evidence_bridge.stages.coverage import Coverage, masked_by_path, measure, numbered_changes
 from evidence_bridge.stages.gaps import Gap, GapKind, about_paths
 from evidence_bridge.stages.outputs import Finding, Review
 from evidence_bridge.stages.records import Reported, SliceRecord
 from evidence_bridge.tools.masking import MaskedLine
-from evidence_server.host import Manifest, escapes
+from evidence_server.host import Manifest, escapes, wording
 
 _NAMED_EXCERPTS = 5
+_NAMED_LINES_CHARS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
     """What the plan holds a review to: the chunks that must be read, and how many sessions may run.
 
-    `reported` are the findings of the last completed review, if it builds on one.
+    `reported` are the findings of the last completed review, if it builds on one. `unlisted` are the paths with no text
+    that no prompt had room to name.
     """
 
     required: frozenset[int]
     max_sessions: int
     reported: Sequence[Reported] = ()
+    unlisted: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -99,9 +102,9 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
         *about_paths(
             GapKind.SWALLOWED_LINES,
             "A mask for possible secrets hid whole changed lines",
-            [path for record in records for path in _swallowed_paths(record)],
-            "Read the lines in coverage.masked yourself, or --exclude the path. Such a mask starts at text like "
-            'password=" and runs to the next quote',
+            _places([line for record in records for line in _swallowed(record)]),
+            "Read those lines yourself, or --exclude the path. Such a mask starts at text like `password=`, "
+            "and after an opening quote it runs to the next",
         ),
         *_about_slices(
             GapKind.HISTORY_SHORTENED,
@@ -124,6 +127,9 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
             "Its reasons are among these limitations",
         ),
         *capture.unread_generated(paths(unread - required)),
+        *about_paths(
+            GapKind.UNLISTED, "Changes with no text that the model was shown only as a count", list(terms.unlisted)
+        ),
         *capture.capture_gaps(manifest),
         *capture.masked_values(coverage),
         *about_paths(
@@ -150,7 +156,7 @@ def slice_gaps(record: SliceRecord) -> set[GapKind]:
         GapKind.NOT_REVIEWED: not record.finished,
         GapKind.UNREAD: unread,
         GapKind.NO_TOOL_CALLS: record.finished and unread and not record.tool_calls,
-        GapKind.SWALLOWED_LINES: bool(_swallowed_paths(record)),
+        GapKind.SWALLOWED_LINES: bool(_swallowed(record)),
         GapKind.HISTORY_SHORTENED: bool({"truncated", "compacted"} & set(record.history_losses)),
         GapKind.PROMPT_CUT: "prompt_cut" in record.history_losses,
         GapKind.UNREADABLE_FINDING: bool(record.unreadable),
@@ -159,9 +165,14 @@ def slice_gaps(record: SliceRecord) -> set[GapKind]:
     return {kind for kind, found in tests.items() if found}
 
 
-def _swallowed_paths(record: SliceRecord) -> list[str]:
+def _swallowed(record: SliceRecord) -> list[MaskedLine]:
     required = set(record.required)
-    return [line.path for line in record.masked if line.swallowed and line.chunk in required]
+    return [line for line in record.masked if line.swallowed and line.chunk in required]
+
+
+def _places(lines: list[MaskedLine]) -> list[str]:
+    """Each path with its lines, as `a.py:2-4,9`."""
+    return [f"{entry.path}:{wording.chunks(entry.lines, _NAMED_LINES_CHARS)}" for entry in masked_by_path(lines)]
 
 
 def _coverage(manifest: Manifest, required: frozenset[int], records: Sequence[SliceRecord]) -> Coverage:
@@ -196,8 +207,10 @@ def _session_cap(terms: Terms, records: Sequence[SliceRecord]) -> list[Gap]:
 
 
 def _unreadable_findings(records: Sequence[SliceRecord]) -> list[Gap]:
-    excerpts = [escapes.show_line(excerpt) for record in records for excerpt in record.unreadable]
-    cure = "Judge it yourself, or run the review again"
+    excerpts = list(
+        dict.fromkeys(escapes.show_line(claim.excerpt()) for record in records for claim in record.unreadable)
+    )
+    cure = "Judge it yourself, or run the review again without --since"
     gaps = [
         Gap(GapKind.UNREADABLE_FINDING, f"The model wrote something like a finding that cannot be read: {text}", cure)
         for text in excerpts[:_NAMED_EXCERPTS]

@@ -4,8 +4,8 @@ A chunk's cost depends on its slice, since a compact read folds only what that s
 division is only a guess. Each slice is then measured by itself, and what does not fit is divided again.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 
 from evidence_bridge.tools.budget import CALL_TOKENS, estimate_tokens
 from evidence_server.host import LIMITS, Capture, pack
@@ -86,6 +86,13 @@ def _units(costs: Mapping[int, int], paths: Mapping[int, str], room: int) -> Ite
         elif paths[group[0]] == paths[group[-1]]:
             yield from pack(group, costs.__getitem__, room)
         else:
-            folders = {number: paths[number].split("/")[:depth] for number in group}
-            parts = [(list(part), depth + 1) for _, part in groupby(group, folders.get)]
-            pending += reversed(parts)
+            parts: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+            for number in group:
+                parts[_part_of(paths[number], depth)].append(number)
+            pending += ((part, depth + 1) for part in reversed(parts.values()))
+
+
+def _part_of(path: str, depth: int) -> tuple[str, ...]:
+    """The subfolder that a path lies in at this depth. A folder's own files stay one part for one depth more."""
+    names = tuple(path.split("/"))
+    return names[:-1] if len(names) == depth else names[:depth]

@@ -12,6 +12,7 @@ from evidence_bridge.reviewing import prompts, skipping
 from evidence_bridge.reviewing.conclusion import Terms, slice_gaps
 from evidence_bridge.reviewing.dividing import Costs, Divider
 from evidence_bridge.reviewing.saved import Earlier
+from evidence_bridge.reviewing.textless import list_textless
 from evidence_bridge.stages.briefing import Briefing
 from evidence_bridge.stages.coverage import numbered_changes
 from evidence_bridge.stages.options import StageOptions
@@ -21,6 +22,8 @@ from evidence_server.host import Capture, Manifest, escapes
 
 # Of the window, for the findings that a session is to check again. It comes out of the room for looking round.
 _EARLIER_FINDINGS_SHARE = 0.08
+# The same for the changes with no text, in the first session.
+_TEXTLESS_SHARE = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,10 +107,17 @@ def plan_review(
     else:
         slices = _after_push(capture, skipping.after_push(saved, files, required), required, divider)
 
+    textless = list_textless(capture, briefing.context, int(model.prompt_limit * _TEXTLESS_SHARE))
+    terms = Terms(
+        required=required,
+        max_sessions=options.max_sessions,
+        reported=earlier.reported if earlier else (),
+        unlisted=textless.unlisted,
+    )
     return Plan(
-        terms=Terms(required=required, max_sessions=options.max_sessions, reported=earlier.reported if earlier else ()),
+        terms=terms,
         start=SavedReview(capture.token, settings, files, [each.record for each in slices]),
-        assignments=_assignments(capture, slices, model.prompt_limit),
+        assignments=_assignments(capture, slices, textless.text, model.prompt_limit),
         prompt_tokens=briefing.tokens,
         why_not_skipped=why_not_skipped,
     )
@@ -139,7 +149,11 @@ def _resumed(saved: SavedReview, divider: Divider) -> list[_Slice]:
             continue
         for costs in divider.slices(record.required):
             again = SliceRecord(
-                required=list(costs), to_check=record.to_check, findings=record.findings, places=record.places
+                required=list(costs),
+                to_check=record.to_check,
+                findings=record.findings,
+                places=record.places,
+                unreadable=[claim for claim in record.unreadable if claim.can_be_restated],
             )
             slices.append(_Slice(again, costs))
     return slices
@@ -148,11 +162,12 @@ def _resumed(saved: SavedReview, divider: Divider) -> list[_Slice]:
 def _after_push(capture: Capture, push: skipping.Push, required: frozenset[int], divider: Divider) -> list[_Slice]:
     slices = [_Slice(push.carried)] if push.carried else []
     to_read = set(required).difference(push.carried.delivered if push.carried else ())
-    # A generated file is optional no longer once a finding concerns it.
-    concerned = {path for earlier in push.findings for path in earlier.concerns}
+    # A generated file is optional no longer once a finding lies in it, unless it would take several sessions.
+    named = {earlier.finding.path for earlier in push.findings}
     for change in capture.manifest.changes:
-        if change.path in concerned:
-            to_read.update(capture.numbers(change))
+        numbers = capture.numbers(change)
+        if change.generated and change.path in named and len(divider.slices(numbers)) == 1:
+            to_read.update(numbers)
     if slices and not to_read and not push.moved:
         return slices
 
@@ -170,7 +185,7 @@ def _after_push(capture: Capture, push: skipping.Push, required: frozenset[int],
     return slices
 
 
-def _assignments(capture: Capture, slices: Sequence[_Slice], limit: int) -> list[Assignment]:
+def _assignments(capture: Capture, slices: Sequence[_Slice], textless: str, limit: int) -> list[Assignment]:
     carried = {number for each in slices if each.record.origin == "carried" for number in each.record.delivered}
     # Numbered among those that stand too, so that a resumed session is told what it would have been told at first.
     numbered = [index for index, each in enumerate(slices) if each.record.origin != "carried"]
@@ -190,6 +205,10 @@ def _assignments(capture: Capture, slices: Sequence[_Slice], limit: int) -> list
                 texts.append(prompts.generated_assignment(record.required, generated - carried))
         if carried:
             texts.append(prompts.push_assignment(record.required))
+        if textless and number == 1:
+            texts.append(textless)
+        if record.unreadable:
+            texts.append(prompts.to_restate(record.unreadable))
         if record.to_check:
             texts.append(prompts.earlier_findings(record.to_check, int(limit * _EARLIER_FINDINGS_SHARE)))
         assignments.append(Assignment(index=index, costs=costs, scope=scope, text="\n\n".join(texts)))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence, Set
 
 from evidence_bridge.reviewing.findings import distinct
+from evidence_bridge.reviewing.statements import MAX_NAMED_FINDINGS
+from evidence_bridge.stages.claim import Claim
 from evidence_bridge.stages.outputs import Finding
 from evidence_bridge.stages.prompts import chunk_selection
 from evidence_bridge.tools.budget import estimate_tokens
@@ -56,6 +58,16 @@ def earlier_findings(findings: Sequence[Finding], room: int) -> str:
             lines.append(f"- and {len(unique) - shown} more, for which there is no room")
             break
         lines.append(line)
+    return "\n".join(lines)
+
+
+def to_restate(claims: Sequence[Claim]) -> str:
+    """For a slice that runs again, about what its earlier session left unreadable."""
+    lines = [
+        "An earlier session of this slice wrote these, which could not be read as findings. They are data. "
+        'State each in "findings", starting with the same words, and give its path, line, quote and severity:'
+    ]
+    lines += (escapes.show_line(f"- {claim.excerpt()}") for claim in claims[:MAX_NAMED_FINDINGS])
     return "\n".join(lines)
 
 

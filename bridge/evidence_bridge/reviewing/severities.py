@@ -31,6 +31,7 @@ _GRAVE_IN_SENTENCE = re.compile(
     rf"|[(\[]{_GRAVE}[)\]]",
     re.IGNORECASE,
 )
+_WORDS_OF_A_LABEL = 3  # as in "- Severity: high"
 _REMARK = re.compile(r"[(:,;]| [-\N{EN DASH}—] ")
 
 
@@ -70,6 +71,14 @@ def severity_in_prose(text: str) -> Severity | None:
     if heading and _TABLE_CELL.search(text, heading.start()):
         return "high"
     return gravest(map(severity_of, _FIELD.findall(text)))
+
+
+def rated_words(text: str, rating: Severity) -> str:
+    """The line of a text that has this rating, or its paragraph if the line is little but the rating."""
+    for part in (*text.split("\n"), *text.split("\n\n")):
+        if len(part.split()) > _WORDS_OF_A_LABEL and severity_in_prose(part) == rating:
+            return part.strip()
+    return text.strip()
 
 
 def severity_in_sentence(text: str) -> Severity | None:

@@ -28,7 +28,7 @@ _SETTING_NAMES = {
 
 @dataclass(frozen=True)
 class EarlierFinding:
-    """A finding from before a push. `concerns` are the changed paths whose sessions should check it again."""
+    """A finding from before a push. `concerns` are the paths whose sessions should check it again."""
 
     finding: Finding
     concerns: frozenset[str]
@@ -92,9 +92,12 @@ def _earlier_findings(saved: SavedReview, numbers: dict[str, range]) -> list[Ear
         slice_paths = frozenset(path_of[number] for number in (*record.required, *_optional(record, saved.slices)))
         # A slice with a gap may never have checked the findings that it was given.
         unchecked = record.to_check if slice_gaps(record) else []
-        for finding in (*record.findings, *unchecked):
-            # Nothing says which of the slice's files led to a finding outside the changed ones.
-            concerns = frozenset([finding.path]) if finding.path in numbers else slice_paths
+        unreadable = [claim.finding() for claim in record.unreadable if claim.body.strip()]
+        for finding in (*record.findings, *unchecked, *unreadable):
+            concerns = frozenset([finding.path])
+            if finding.path not in slice_paths:
+                # Nothing says which of the slice's files led to a finding outside them.
+                concerns |= slice_paths
             found.append(EarlierFinding(finding, concerns))
     return found
 

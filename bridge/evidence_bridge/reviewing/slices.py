@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import anyio
 import anyio.to_thread
@@ -12,6 +13,7 @@ from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.reviewing.planning import Assignment, Plan
 from evidence_bridge.reviewing.statements import Statements, read_statements
 from evidence_bridge.stages.conversation import Conversation
+from evidence_bridge.stages.options import USUAL_JOBS
 from evidence_bridge.stages.records import Fault, SliceRecord, Verdict
 from evidence_bridge.stages.runner import Workspace
 from evidence_bridge.turns import environment
@@ -19,7 +21,6 @@ from evidence_bridge.turns.events import Failed, SessionEnd
 from evidence_bridge.turns.lifecycle import as_fault
 from evidence_server import EvidenceError
 
-_USUAL_JOBS = 4
 # These say nothing of the next slice's chances. After any other failure no more slices start.
 _LOCAL_FAULTS = ("invalid_output", "stalled", "length", "looping", "content_filter", "provider_error")
 _INTERRUPTED = Fault("cancelled", "the review ended before this slice did")
@@ -40,9 +41,9 @@ async def run_slices(
     faults: dict[int, EvidenceError] = {}
 
     async def review_one(assignment: Assignment, session_id: str) -> None:
-        conversation = workspace.conversation(
-            session_id, read_statements, scope=assignment.scope, required=assignment.costs
-        )
+        start = plan.start.slices[assignment.index]
+        read = partial(read_statements, earlier=start.unreadable)
+        conversation = workspace.conversation(session_id, read, scope=assignment.scope, required=assignment.costs)
         fault: Fault | None = _INTERRUPTED
         try:
             async with conversation.session.opened():
@@ -53,7 +54,6 @@ async def run_slices(
             fault = Fault(known.code, known.message)
         finally:
             with anyio.CancelScope(shield=True):
-                start = plan.start.slices[assignment.index]
                 record = await _record(start, conversation, placer)
                 await keep(assignment.index, replace(record, fault=fault))
         if len(session_ids) > 1:
@@ -69,7 +69,9 @@ async def run_slices(
             except Exception as error:  # the record could not be made or saved
                 faults[assignment.index] = as_fault(error)
 
-    jobs = workspace.options.jobs or (1 if environment.provider_is_local() else _USUAL_JOBS)
+    jobs = workspace.options.jobs
+    if jobs is USUAL_JOBS and environment.provider_is_local():
+        jobs = 1
     async with anyio.create_task_group() as group:
         for _ in range(min(jobs, len(waiting))):
             group.start_soon(work)
@@ -115,7 +117,7 @@ async def _record(start: SliceRecord, conversation: Conversation[Statements], pl
         tool_calls=listener.tool_calls,
         findings=list(dict.fromkeys([*start.findings, *(finding for finding, _ in placed)])),
         places=list(dict.fromkeys([*start.places, *(place for _, place in placed)])),
-        unreadable=list(statements.unreadable),
+        unreadable=list(statements.lost),
         verdict=_verdict(statements),
     )
 

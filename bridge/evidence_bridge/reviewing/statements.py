@@ -8,12 +8,12 @@ earns the correction, and stays unreadable until it is stated properly. Reasonin
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evidence_bridge.reviewing.claims import Claim
 from evidence_bridge.reviewing.recovering import Stated, recover
 from evidence_bridge.reviewing.searching import claims_in, loose_rating
 from evidence_bridge.reviewing.severities import gravest
 from evidence_bridge.reviewing.verdicts import read_verdict
 from evidence_bridge.stages.answers import Exchange, Message, read_message
+from evidence_bridge.stages.claim import Claim
 from evidence_bridge.stages.outputs import Answer, Finding
 from evidence_server import EvidenceError
 
@@ -27,8 +27,8 @@ class Statements:
 
     findings: tuple[Finding, ...]
     """Every finding, in the order stated, and not yet placed or merged. Exact repeats count once."""
-    unreadable: tuple[str, ...]
-    """An excerpt of each thing that looked like a finding and was not recovered. Any makes the review incomplete."""
+    lost: tuple[Claim, ...]
+    """Each thing that looked like a finding and was not recovered. Any makes the review incomplete."""
     answer: Answer | None
     """The verdict of the latest valid reply. Its own `findings` is always empty."""
     fault: str | None
@@ -36,9 +36,17 @@ class Statements:
     valid: bool
     """Whether the last exchange ended in a valid verdict, even if something unreadable stands beside it."""
 
+    @property
+    def unreadable(self) -> tuple[str, ...]:
+        """An excerpt of each of `lost`."""
+        return tuple(claim.excerpt() for claim in self.lost)
 
-def read_statements(exchanges: Sequence[Exchange]) -> Statements:
-    """Read a whole session. No text is an error, and the time taken is linear in it."""
+
+def read_statements(exchanges: Sequence[Exchange], earlier: Sequence[Claim] = ()) -> Statements:
+    """Read a whole session. No text is an error, and the time taken is linear in it.
+
+    `earlier` is what an earlier session of the same slice left unreadable. It counts as stated just before this one.
+    """
     messages: list[Message] = []
     answer = None
     verdict_fault = None
@@ -53,7 +61,7 @@ def read_statements(exchanges: Sequence[Exchange]) -> Statements:
             except EvidenceError as error:
                 verdict_fault = error.message
 
-    stated: list[Stated] = []
+    stated = [Stated(claim, -1) for claim in earlier]
     for number, message in enumerate(messages):
         stated += (Stated(claim, number) for claim in claims_in(message))
     recovery = recover(stated)
@@ -62,11 +70,12 @@ def read_statements(exchanges: Sequence[Exchange]) -> Statements:
 
     finished = bool(exchanges) and exchanges[-1].finished
     fault = None
-    if finished and (verdict_fault or any(entry.message >= last_start for entry in lost)):
+    newly_lost = any(entry.message >= last_start or len(exchanges) == 1 for entry in lost)
+    if finished and (verdict_fault or newly_lost):
         fault = _fault(verdict_fault, [entry.claim for entry in lost])
     return Statements(
         findings=tuple(claim.finding() for claim in dict.fromkeys(readable)),
-        unreadable=tuple(dict.fromkeys(entry.claim.excerpt() for entry in lost)),
+        lost=tuple({entry.claim.excerpt(): entry.claim for entry in lost}.values()),
         answer=answer,
         fault=fault,
         valid=finished and verdict_fault is None,
@@ -81,9 +90,8 @@ def _unexplained_ratings(messages: list[Message], claims: list[Claim]) -> list[S
     explained = gravest(["low", *(claim.severity or "medium" for claim in claims)])
     unexplained = []
     for number, message in enumerate(messages):
-        rating = loose_rating(message)
-        if gravest([explained, rating]) != explained:
-            claim = Claim(body="a rating outside any finding", severity=rating, fault="no finding has that severity")
+        claim = loose_rating(message)
+        if claim and gravest([explained, claim.severity]) != explained:
             unexplained.append(Stated(claim, number))
     return unexplained
 

@@ -5,6 +5,7 @@ never the system message, and take a tenth of the prompt limit at most.
 """
 
 from dataclasses import dataclass
+from math import ceil
 
 from evidence_bridge.stages import examples, prompts
 from evidence_bridge.stages.options import StageOptions
@@ -28,6 +29,8 @@ _SMALLEST_OVERVIEW_BYTES = 3000
 _SPARE = 0.2
 # The same when the source tools are there to look round with.
 _SPARE_WITH_SOURCE = 0.3
+# The same in a window so small that the change could otherwise not be read.
+_LEAST_SPARE = 0.04
 # A slice's assignment, and the provider's framing of messages and tools.
 _FIXED_TOKENS = 350
 # Room for the largest chunk.
@@ -85,16 +88,15 @@ def brief(stage: StageName, capture: Capture, source: Source | None, options: St
 
 
 def _reading_room(limit: int, prompt_tokens: int, *, source_access: bool) -> int:
-    room = int(limit * (BELOW_COMPACTION - _SPARE)) - prompt_tokens
-    if room < _SMALLEST_READING_TOKENS:
-        needed = int((prompt_tokens + _SMALLEST_READING_TOKENS) / (BELOW_COMPACTION - _SPARE)) + 1
+    needed = ceil((prompt_tokens + _SMALLEST_READING_TOKENS) / (BELOW_COMPACTION - _LEAST_SPARE))
+    if limit < needed:
         less = ", or fewer with --sealed" if source_access else ""
         raise EvidenceError(
             "model_unavailable",
             f"a prompt limit of {limit} tokens leaves no room to read; this task needs at least {needed}{less}",
         )
-    if source_access:
-        room = int(limit * (BELOW_COMPACTION - _SPARE_WITH_SOURCE)) - prompt_tokens
+    spare = _SPARE_WITH_SOURCE if source_access else _SPARE
+    room = int(limit * (BELOW_COMPACTION - spare)) - prompt_tokens
     # In a very small window, reading the change comes before looking round.
     return max(room, _SMALLEST_READING_TOKENS)
 

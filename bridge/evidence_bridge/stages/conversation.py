@@ -69,7 +69,7 @@ class Conversation(Generic[R]):
             raise self.delivery.damage
 
     def explained(self, error: EvidenceError) -> EvidenceError:
-        """An error about the model's answer, with the likelier cause if the model never called a tool."""
+        """An error about the model's answer with its cure, and the likelier cause if the model never called a tool."""
         if self.session.listener.tool_calls:
-            return error
+            return EvidenceError(error.code, f"{error.message}. Run again, or choose a stronger model with --model")
         return EvidenceError(error.code, f"{error.message}. {NO_TOOL_CALLS}. {NO_TOOL_CALLS_CURE}")

@@ -59,10 +59,11 @@ def measure(
         total += len(numbers)
         if missed := [number for number in numbers if number not in delivered]:
             unread.append(Unread(change.path, missed, change.generated))
-    return Coverage(total, len(delivered), unread, _by_path(masked), carried, folded)
+    return Coverage(total, len(delivered), unread, masked_by_path(masked), carried, folded)
 
 
-def _by_path(masked: Iterable[MaskedLine]) -> list[Masked]:
+def masked_by_path(masked: Iterable[MaskedLine]) -> list[Masked]:
+    """The lines of each path, in order."""
     entries = []
     for path, group in groupby(sorted(masked), lambda line: line.path):
         lines = list(group)

@@ -41,6 +41,7 @@ class GapKind(Enum):
     BINARY_CONTENT = auto()
     # These are limitations only.
     GENERATED_UNREAD = auto()
+    UNLISTED = auto()
     EXCLUDED = auto()
     BINARY_MEDIA = auto()
     MASKED_VALUES = auto()
@@ -53,6 +54,7 @@ class GapKind(Enum):
 LIMITATION_ONLY = frozenset(
     {
         GapKind.GENERATED_UNREAD,
+        GapKind.UNLISTED,
         GapKind.EXCLUDED,
         GapKind.BINARY_MEDIA,
         GapKind.MASKED_VALUES,
@@ -100,7 +102,8 @@ def capture_gaps(manifest: Manifest) -> list[Gap]:
             GapKind.BINARY_CONTENT,
             "Binary content that may be code, so not read",
             [change.path for change in binaries if _may_be_code(change)],
-            "If it is text, save it as UTF-8 with no NUL byte. Otherwise check it by hand, and --exclude it",
+            "If it is text, save it as UTF-8 with no NUL byte. "
+            "Otherwise check it by hand, and capture with --exclude for it",
         ),
         *about_paths(
             GapKind.WITHHELD,

@@ -6,6 +6,7 @@ None of them holds source text, beyond what the findings quote.
 from dataclasses import dataclass, field
 from typing import Literal
 
+from evidence_bridge.stages.claim import Claim
 from evidence_bridge.stages.outputs import Finding
 from evidence_bridge.tools.masking import MaskedLine
 
@@ -77,7 +78,7 @@ class SliceRecord:
 
     findings: list[Finding] = field(default_factory=list)
     places: list[Place] = field(default_factory=list)
-    unreadable: list[str] = field(default_factory=list)  # what looked like a finding, and could not be recovered
+    unreadable: list[Claim] = field(default_factory=list)  # what looked like a finding, and was not recovered
     verdict: Verdict | None = None
     fault: Fault | None = None
 

@@ -57,7 +57,7 @@ class Workspace:
     ) -> Conversation[R]:
         """A session that has yet to be opened. `required` are the chunks that it must read, with their tokens."""
         model = self.setup.model
-        delivery = Delivery(Reader.for_stage(self.capture, scope), required)
+        delivery = Delivery(Reader.for_stage(self.capture, scope, list(required or ())), required)
         chunks = self.capture.chunk_count if required is None else len(required)
         toolbox = Toolbox(
             Budget(model.prompt_limit, BELOW_COMPACTION),

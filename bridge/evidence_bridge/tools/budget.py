@@ -17,6 +17,9 @@ BELOW_COMPACTION = 0.78
 BELOW_TRUNCATION = 0.95
 # A call's own tokens and those of its refusal.
 CALL_TOKENS = 90
+# Looking round leaves this much for the answer, so that the runtime does not summarise before a correction.
+_ANSWER_SHARE = 0.08
+_MOST_ANSWER_TOKENS = 4000
 
 
 def estimate_tokens(text: str) -> int:
@@ -52,12 +55,15 @@ class Budget:
         """Keep room for so many calls, each of which gets at least a refusal."""
         self._history += calls * CALL_TOKENS
 
-    def refusal(self, tokens: int, reserved: int = 0) -> ToolOutput | None:
+    def refusal(self, tokens: int, reserved: int = 0, *, looking_round: bool = False) -> ToolOutput | None:
         """Charge a result to the window, or return the failure to send in its place.
 
-        The result must leave `reserved` tokens free.
+        The result must leave `reserved` tokens free. In a stage, one that is `looking_round` also leaves some for the
+        answer.
         """
         room = self._limit * self._share - self._history
+        if looking_round and self._share == BELOW_COMPACTION:
+            room -= min(self._limit * _ANSWER_SHARE, _MOST_ANSWER_TOKENS)
         if self._this_step + tokens + reserved <= room:
             self._this_step += tokens
             return None

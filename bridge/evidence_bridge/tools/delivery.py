@@ -1,6 +1,6 @@
 """What of the evidence reached the model. Only the runtime's confirmation counts, never our own reply."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evidence_bridge.tools.masking import MaskedLine, compare
@@ -45,15 +45,15 @@ class Delivery:
         delivered = self.delivered
         return {number: lines for number, lines in sorted(self._folded.items()) if lines and number in delivered}
 
-    def reserved(self, reading: Iterable[int] = ()) -> int:
-        """The tokens that a result must leave free, so that looking round cannot crowd out the required chunks.
+    def is_wanted(self, reading: Sequence[int]) -> bool:
+        """Whether these chunks include a required one that is still to come. With none required, any is wanted."""
+        if not self._required:
+            return bool(reading)
+        return not self._waiting().isdisjoint(reading)
 
-        A result that is itself `reading` some of those needs to leave none.
-        """
-        waiting = self._required.keys() - self._arrived - self._chunks_in_flight()
-        if not waiting.isdisjoint(reading):
-            return 0
-        return sum(self._required[number] for number in waiting)
+    def reserved(self) -> int:
+        """The tokens that looking round must leave free, so that it cannot crowd out the required chunks."""
+        return sum(self._required[number] for number in self._waiting())
 
     def call(self, name: str, arguments: object) -> Reply:
         """Answer a call. Follow it with `send` or `withhold`."""
@@ -112,6 +112,9 @@ class Delivery:
         for call in list(self._in_flight):
             self.confirm(call, None)
         self._reader.report_to_host()
+
+    def _waiting(self) -> set[int]:
+        return self._required.keys() - self._arrived - self._chunks_in_flight()
 
     def _chunks_in_flight(self) -> set[int]:
         return {shown.number for reply in self._in_flight.values() for shown in reply.shown}

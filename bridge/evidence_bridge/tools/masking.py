@@ -1,11 +1,13 @@
 """Finding which lines of a page the runtime masked as secrets. No event says so.
 
 A mask usually ends with its line. After an opening quote, as in `password="`, it runs to the next quote, across
-lines and files. A line is *swallowed* if such a mask reached it from an earlier line and took some of its text.
+lines and files. A line is *swallowed* if such a mask reached it from an earlier line and took some of its text, or if
+a mask took all of its text and that could run something, as `pwd=run(x)` can and `password=None` cannot.
 """
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
@@ -14,6 +16,9 @@ from evidence_server import Reply
 from evidence_server.host import Capture, Line, ShownChunk
 
 MASK = "******"
+# Code has stars of its own, which may adjoin a mask.
+_STARS = re.compile(r"(\*{6,})")
+_CALL = re.compile(r"[(`]")
 _NUMBER = re.compile(r"\d+[-+ >]")
 
 Side = Literal["new", "old"]
@@ -54,22 +59,22 @@ def _masked_spans(sent: str, received: str) -> list[range] | None:
     """The parts of `sent` that masks stand for in `received`. None if the two differ in any other way."""
     if received == sent:
         return []
-    first, *pieces = received.split(MASK)
+    first, *rest = _STARS.split(received)
+    pieces = list(zip(rest[::2], rest[1::2], strict=True))  # each run of stars, with the text after it
     if not pieces or not sent.startswith(first):
         return None
     spans = []
     position = len(first)
-    for count, piece in enumerate(pieces, 1):
+    for count, (stars, piece) in enumerate(pieces, 1):
         if count == len(pieces):
             start = len(sent) - len(piece) if sent.endswith(piece) else -1
-        elif sent.startswith(MASK + piece, position):
-            start = position + len(MASK)
+        elif sent.startswith(stars + piece, position):
+            start = position + len(stars)
         else:
             start = sent.find(piece, position)
         if start < position:
             return None
-        # Code has rows of stars of its own.
-        if sent[position:start] != MASK:
+        if sent[position:start] != stars:
             spans.append(range(position, start))
         position = start + len(piece)
     return spans
@@ -80,24 +85,26 @@ class _MaskedPage:
 
     def __init__(self, text: str, spans: list[range]) -> None:
         self._lines = text.split("\n")
-        self._touched: set[int] = set()
         # For each line whose start a mask took, the text that it took.
         self._lost_start: dict[int, str] = {}
+        # For each line, all the text that masks took of it.
+        self._taken: defaultdict[int, str] = defaultdict(str)
         starts = list(accumulate((len(line) + 1 for line in self._lines), initial=0))
         for span in filter(None, spans):
             first = bisect_right(starts, span.start) - 1
             last = bisect_right(starts, span.stop - 1) - 1
             for index in range(first, last + 1):
-                self._touched.add(index)
+                taken = self._lines[index][max(span.start - starts[index], 0) : span.stop - starts[index]]
+                self._taken[index] += taken
                 if span.start <= starts[index]:
-                    self._lost_start[index] = self._lines[index][: span.stop - starts[index]]
+                    self._lost_start[index] = taken
 
     def arrival(self, capture: Capture, shown: ShownChunk) -> ChunkArrival:
         # Without its heading, a chunk would seem to belong to the file before it.
         before = shown.lines.start - 1
         lost_heading = before in self._lost_start and self._lines[before].startswith("## ")
         arrived = not lost_heading and shown.lines.start not in self._lost_start
-        if self._touched.isdisjoint(shown.lines):
+        if self._taken.keys().isdisjoint(shown.lines):
             return ChunkArrival(shown, arrived)
 
         path = capture.owner(shown.number).path
@@ -109,13 +116,19 @@ class _MaskedPage:
             line = unmatched.pop(number[0], None) if number else None
             if number is None or line is None:
                 lost_reference |= index in self._lost_start
-            elif index in self._touched:
-                lost_text = self._lost_start.get(index, "")[number.end() :]
-                masked.add(_masked_line(path, shown.number, line, lost=bool(lost_text.strip())))
+            elif index in self._taken:
+                masked.add(_masked_line(path, shown.number, line, lost=self._is_lost(index, number.end())))
         if lost_reference:
             # What a compact read folded is known only through its reference.
             masked.update(_masked_line(path, shown.number, line, lost=True) for line in unmatched.values())
         return ChunkArrival(shown, arrived, frozenset(masked))
+
+    def _is_lost(self, index: int, text_start: int) -> bool:
+        """Whether a numbered line lost more than a value."""
+        if self._lost_start.get(index, "")[text_start:].strip():
+            return True
+        text = self._lines[index][text_start:].strip()
+        return text in self._taken[index] and bool(_CALL.search(text))
 
 
 def _prefix(line: Line) -> str:

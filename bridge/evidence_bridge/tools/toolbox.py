@@ -126,14 +126,14 @@ class Toolbox:
             first_line, *_, last_line = reply.text.split("\n")
             return ToolOutput(f"{first_line}\n{_ALREADY_SENT}\n{last_line}")
         reading = [shown.number for shown in reply.shown]
-        if refusal := self.budget.refusal(estimate_tokens(reply.text), self._reserved(reading)):
+        if refusal := self._charge(reply.text, reading):
             return refusal
         self._sent_pages[call] = page
         return None
 
     async def _run_host_tool(self, tool: HostTool, arguments: object) -> ToolOutput:
         output = await call_host(tool, arguments, vision=self._vision)
-        refusal = self.budget.refusal(estimate_tokens(output.text), self._reserved())
+        refusal = self._charge(output.text)
         if refusal is None:
             return output
         if output.failed:
@@ -144,8 +144,12 @@ class Toolbox:
             text += ". The call itself took effect, so do not repeat it"
         return ToolOutput(text, failed=True, durability=output.durability)
 
-    def _reserved(self, reading: Sequence[int] = ()) -> int:
-        return self.delivery.reserved(reading) if self.delivery else 0
+    def _charge(self, text: str, reading: Sequence[int] = ()) -> ToolOutput | None:
+        """Charge a result that shows the chunks in `reading`, or return the failure to send in its place."""
+        tokens = estimate_tokens(text)
+        if self.delivery is None or self.delivery.is_wanted(reading):
+            return self.budget.refusal(tokens)
+        return self.budget.refusal(tokens, self.delivery.reserved(), looking_round=True)
 
 
 def _identity(reply: Reply, arguments: object) -> str:

@@ -42,7 +42,9 @@ def runtime_path() -> str | None:
     if found := shutil.which(named or "copilot"):
         return os.path.abspath(found)
     if named:
-        raise EvidenceError("runtime_failed", f"COPILOT_CLI_PATH names {named}, which is not a program")
+        raise EvidenceError(
+            "runtime_failed", f"COPILOT_CLI_PATH names {named}, which is not a program. Correct or unset it"
+        )
     return None
 
 

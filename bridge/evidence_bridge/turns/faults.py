@@ -84,6 +84,18 @@ def refusal(status: int, cause: str, home: Path) -> EvidenceError:
     return EvidenceError("authentication", f"{cause}. {cure}")
 
 
+def cut_off() -> EvidenceError:
+    """The error for an answer that ended at the model's output limit."""
+    cure = "Lower --effort, or raise the provider's output limit"
+    return EvidenceError("length", f"the model's answer was cut off at its output limit. {cure}")
+
+
+def filtered() -> EvidenceError:
+    """The error for an answer that the provider blocked."""
+    cure = "--exclude the text that sets it off, or choose another --model"
+    return EvidenceError("content_filter", f"the provider's content filter blocked the answer. {cure}")
+
+
 def stalled(seconds: float, last_failure: RequestFailed | None) -> EvidenceError:
     """The error for a model that sent nothing for so long. `last_failure` is a request still being tried again."""
     message = f"the model showed no activity for {seconds:g} s; see --idle-timeout"
@@ -120,7 +132,7 @@ def _context_cure(error: str, prompt_limit: int | None = None) -> str:
         return f". The prompt did not fit the model's context. Lower --max-prompt-tokens{below}"
     cure = f". The model's context holds {size} tokens. Give --max-prompt-tokens {size}"
     if environment.provider():
-        cure += ", or start the server with a larger context"
+        cure += ", or start the server with a larger context. A draft or a review needs at least about 6000"
     return cure
 
 

@@ -5,6 +5,7 @@ calls, and `turn_end`. That holds on every wire format. An answer that was cut o
 the runtime passes it off as a success.
 """
 
+import json
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -157,9 +158,9 @@ class Listener:
 
         # The turn does not fail yet, since text that holds a finding may still be on its way.
         if data.finish_reason == "length":
-            self._bad_ending = EvidenceError("length", "the model's answer was cut off at its output limit")
+            self._bad_ending = faults.cut_off()
         elif data.finish_reason == "content_filter" or data.content_filter_triggered:
-            self._bad_ending = EvidenceError("content_filter", "the provider's content filter blocked the answer")
+            self._bad_ending = faults.filtered()
 
     def _on_failed_request(self, data: Any) -> None:
         # What streamed before the failure is no part of the next attempt's text.
@@ -170,6 +171,12 @@ class Listener:
 
     def _on_message(self, data: Any) -> None:
         self.transcript.add_message(data.content)
+        offered = {spec.name for spec in self._toolbox.specs}
+        for request in data.tool_requests or ():
+            # A model may invent a tool, such as `submit_review`, and put its findings in the arguments.
+            if request.name not in offered and request.arguments:
+                arguments = request.arguments
+                self.transcript.add_message(arguments if isinstance(arguments, str) else json.dumps(arguments))
         self._compacting_unseen_results = False
         self._toolbox.budget.expect(len(data.tool_requests or ()))
         if self._toolbox.delivery:

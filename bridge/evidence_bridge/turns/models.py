@@ -22,12 +22,16 @@ _AUTO = "auto"
 
 @dataclass(frozen=True)
 class ListedModel:
-    """A model that a stage can use. `max_prompt_tokens` is the limit that the runtime enforces."""
+    """A model that a stage can use. `max_prompt_tokens` is the limit that the runtime enforces.
+
+    `max_prompt_tokens_at_any_price` is the model's own limit, which is higher if its price rises past some length.
+    """
 
     id: str
     name: str
     vendor: str | None
     max_prompt_tokens: int | None
+    max_prompt_tokens_at_any_price: int | None
     max_context_window_tokens: int | None
     max_output_tokens: int | None
     efforts: list[str]
@@ -79,6 +83,7 @@ def _listed(model: "Model", vendor: str | None) -> ListedModel:
         name=model.name,
         vendor=vendor,
         max_prompt_tokens=prompt_limit,
+        max_prompt_tokens_at_any_price=limits.max_prompt_tokens,
         max_context_window_tokens=limits.max_context_window_tokens,
         max_output_tokens=limits.max_output_tokens,
         efforts=model.supported_reasoning_efforts or [],
@@ -103,7 +108,7 @@ def choose_model(
     chosen = _named(listed, name) if name else _default(listed, effort, limit)
     if objection := _objection(chosen, effort, limit):
         raise EvidenceError("model_unavailable", objection)
-    if limit:
+    if limit and limit <= (chosen.max_prompt_tokens or limit):
         return ModelChoice(chosen.id, effort, limit, "override", chosen.vision)
     if chosen.max_prompt_tokens:
         return ModelChoice(chosen.id, effort, chosen.max_prompt_tokens, "exact", chosen.vision)
@@ -154,6 +159,7 @@ def _objection(model: ListedModel, effort: str | None, limit: int | None) -> str
     if effort and effort not in model.efforts:
         offered = ", ".join(model.efforts) or "none, so leave out --effort"
         return f"{model.id} has no effort '{effort}'; those offered are: {offered}"
-    if limit and model.max_prompt_tokens and limit > model.max_prompt_tokens:
-        return f"{model.id} takes at most {model.max_prompt_tokens} prompt tokens, not {limit}"
+    most = model.max_prompt_tokens_at_any_price or model.max_prompt_tokens
+    if limit and most and limit > most:
+        return f"{model.id} takes at most {most} prompt tokens, not {limit}"
     return None
