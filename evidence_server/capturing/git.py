@@ -85,9 +85,13 @@ class Git:
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         """The output of a command that must succeed."""
+        return self.complete(*args, stdin=stdin).stdout
+
+    def complete(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        """Like `run`, for a caller that also needs the bytes of git's warnings."""
         done = self.attempt(*args, stdin=stdin)
         self._finish(args[0], done.returncode, done.stderr)
-        return done.stdout
+        return done
 
     @contextmanager
     def stream(self, *args: str, scratch: Path) -> Iterator[Iterator[bytes]]:

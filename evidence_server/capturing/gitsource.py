@@ -12,6 +12,7 @@ from evidence_server.capturing.repository import Repository
 from evidence_server.capturing.rows import Row, claim_sections
 from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.capturing.triage import Triage
+from evidence_server.capturing.unseen import unseen_files, unseen_folders
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path, show_path
@@ -77,7 +78,8 @@ class _Comparison:
         rows = self._sandbox.rows(self._base, cached=True)
         conflicts = {row.path for row in rows if row.letter == "U"}
         if self._source.kind == "worktree":
-            self._compare_disk(self._staged_paths(rows) - conflicts)
+            added = {row.path for row in rows if row.letter == "A"}
+            self._compare_disk(self._staged_paths(rows) - conflicts, maybe_new=added | conflicts)
         else:
             self._read_files(rows, tree=None)
         self._flag_conflicts(conflicts)
@@ -99,7 +101,7 @@ class _Comparison:
             self._files[path].change.labels.append("conflicted")
         self._notices += notices_naming("unresolved merge conflicts", map(show_path, conflicts))
 
-    def _compare_disk(self, staged: set[bytes]) -> None:
+    def _compare_disk(self, staged: set[bytes], maybe_new: set[bytes]) -> None:
         tree = WorkingTree(self._sandbox)
         untracked_before = tree.signatures(tree.untracked)
         tree.stage_everything()
@@ -120,9 +122,9 @@ class _Comparison:
                 covered.add(raw_path(file.change.old_path))
         if changed_after_listing := covered - listed:
             raise _ChangedMeanwhile(min(changed_after_listing))
-        self._notices += tree.notices(only_staged=staged - covered)
-        unlisted = set(tree.untracked) - listed
-        self._notices += notices_naming("untracked files that git could not list", map(show_path, unlisted))
+        self._files |= unseen_files(tree, maybe_new.union(tree.untracked, tree.empty) - listed, self._exclude)
+        self._files |= unseen_folders(tree, self._files, self._exclude)
+        self._notices += tree.notices(only_staged=staged - covered - self._files.keys())
 
     def _read_files(self, rows: list[Row], tree: WorkingTree | None) -> None:
         check_path_count(len(rows))

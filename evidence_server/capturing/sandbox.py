@@ -138,11 +138,11 @@ class Sandbox:
         files = {row.path for row in others if row.new_mode}
         folders: set[bytes] = set()
         for path in files:
-            folders.update(_parents(path))
+            folders.update(parents(path))
         restored = []
         for row in rows:
             # An old path cannot come back where a file has taken a folder's place, or the reverse.
-            is_free = row.old_path not in folders and files.isdisjoint(_parents(row.old_path))
+            is_free = row.old_path not in folders and files.isdisjoint(parents(row.old_path))
             if row.old_mode and is_free:
                 restored.append(IndexEntry(row.old_path, row.old_mode, row.old_id))
         removed = [IndexEntry(row.path) for row in rows]
@@ -215,7 +215,8 @@ class Sandbox:
         return notices
 
 
-def _parents(path: bytes) -> list[bytes]:
+def parents(path: bytes) -> list[bytes]:
+    """The folders that a path lies in, outermost first."""
     parts = path.split(b"/")
     return [b"/".join(parts[:count]) for count in range(1, len(parts))]
 

@@ -10,6 +10,7 @@ from evidence_server.capturing.diff import EXCLUDED, FileDiff, too_much_text
 from evidence_server.capturing.labels import SUBMODULE_MODE
 from evidence_server.capturing.rows import Row
 from evidence_server.capturing.sandbox import Sandbox
+from evidence_server.capturing.unseen import unreadable
 from evidence_server.capturing.worktree import OnDisk, WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, show_path
@@ -74,7 +75,7 @@ class Triage:
     def _undiffable(self, row: Row) -> FileDiff | None:
         on_disk = self._disk.get(row.path)
         if on_disk and on_disk.problem:
-            file = row.file().leave_out("unreadable", f"unreadable: {on_disk.problem}")
+            file = unreadable(row.file(), on_disk.problem, self._exclude)
             if row.letter != "A":
                 file.change.status = "modified"
                 file.change.new_mode = None

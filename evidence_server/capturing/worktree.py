@@ -4,6 +4,7 @@ Nothing here follows a link or waits on a FIFO.
 """
 
 import os
+import re
 import stat
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -13,7 +14,13 @@ from evidence_server.capturing.git import fields
 from evidence_server.capturing.labels import SUBMODULE_MODE
 from evidence_server.capturing.rows import Row
 from evidence_server.capturing.sandbox import SNIFF_BYTES, IndexEntry, Sandbox
-from evidence_server.escapes import show_path
+from evidence_server.escapes import decode, show_line, show_path
+
+# A name may hold quotes and line feeds. git cuts a message at 4 KiB, so a very long one has no cause.
+_UNOPENED = re.compile(
+    rb"^warning: could not open directory '(.*?)(?:': ([^/\n]*))?\n(?=warning: |error: |\Z)", re.M | re.S
+)
+_GONE = (b"No such file or directory", b"Not a directory")
 
 
 class OnDisk(NamedTuple):
@@ -35,9 +42,25 @@ class WorkingTree:
         self.submodules: list[bytes] = []
         self.unwatched: list[bytes] = []  # marked assume-unchanged or skip-worktree
         self.conflicts: dict[bytes, str] = {}  # each with a mode that it has in the index
-        self.listing = sandbox.git.run("ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
+        self.empty: list[bytes] = []  # in the index with no content, as `git add -N` leaves a new file
+        self._empty_id = sandbox.repository.empty_id("blob").encode()
+        listed = sandbox.git.complete("ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
+        self.listing = listed.stdout
         for entry in fields(self.listing):
             self._classify(entry)
+        self.unopened = self._unopened(listed.stderr)
+
+    def _unopened(self, warnings: bytes) -> dict[bytes, str]:
+        """The folders that git could not look into, each with a last slash and the cause."""
+        folders = {}
+        for name, cause in _UNOPENED.findall(warnings):
+            if cause not in _GONE:
+                folders[name.removesuffix(b"/") + b"/"] = show_line(decode(cause)) or "its path is too long"
+        # git takes a submodule that it cannot enter for unchanged, and says nothing.
+        for path in self.submodules:
+            if problem := self.out_of_reach(path + b"/.git"):
+                folders[path + b"/"] = problem
+        return folders
 
     def _classify(self, entry: bytes) -> None:
         tag, rest = entry[:1], entry[2:]
@@ -55,8 +78,10 @@ class WorkingTree:
             self.submodules.append(path)
             return
         self.tracked.append(path)
+        if details.startswith(self._empty_id, 7):
+            self.empty.append(path)
         # A skipped file that is absent lies outside a sparse checkout, and hides nothing.
-        is_skipped = tag in b"Ss" and os.path.lexists(self._root + path)
+        is_skipped = tag in b"Ss" and self.exists(path)
         is_assumed_unchanged = tag == b"h"
         if is_skipped or is_assumed_unchanged:
             self.unwatched.append(path)
@@ -83,6 +108,20 @@ class WorkingTree:
             else:
                 found[path] = (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         return found
+
+    def exists(self, path: bytes) -> bool:
+        """Whether anything is known to lie at the path."""
+        return os.path.lexists(self._root + path)
+
+    def out_of_reach(self, path: bytes) -> str | None:
+        """Why it cannot be told whether anything lies at the path, if that is so."""
+        try:
+            os.lstat(self._root + path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            return str(error.strerror)
+        return None
 
     def inspect(self, row: Row) -> OnDisk:
         """Whether git will be able to read a row's file, and how large it is."""
@@ -114,7 +153,7 @@ class WorkingTree:
     def notices(self, only_staged: Iterable[bytes]) -> list[str]:
         """What a diff of these files leaves out. `only_staged` are changed in the index but not on disk."""
         # Asking a submodule whether it is dirty would run the programs that it configures.
-        checked_out = [path for path in self.submodules if os.path.lexists(self._root + path + b"/.git")]
+        checked_out = [path for path in self.submodules if self.exists(path + b"/.git")]
         gaps = {
             "uncommitted edits inside submodules, if any, are not covered": checked_out,
             "separate repositories are not covered": self.nested,

@@ -50,7 +50,7 @@ class Checkout:
             sandbox.load_index()
             tree = WorkingTree(sandbox)
         untracked = [path for path in tree.untracked if path != self._own_file]
-        files = tree.signatures([*tree.tracked, *tree.nested, *untracked])
+        files = tree.signatures([*tree.tracked, *tree.nested, *tree.unopened, *untracked])
         index = [entry for entry in fields(tree.listing) if not entry.startswith(b"?")]
         return {**files, b".git/HEAD": self._repository.head(), b".git/index": index}
 

@@ -156,7 +156,7 @@ class Watcher:
             if self._is_watched(show_path(path)):
                 with suppress(OSError):  # a file that is gone, or out of reach, has no stamp
                     files[path] = _FileStamp.of(bytes(sandbox.root) + b"/" + path)
-        return _Fingerprint(commits, rows, tree.listing, sandbox.notices(), files)
+        return _Fingerprint(commits, rows, tree.listing, [*sandbox.notices(), *map(show_path, tree.unopened)], files)
 
     def _new_capture_differs(self, repository: Repository) -> bool:
         # From the root, since a capture from an ignored folder warns each time, and refuses an empty change.

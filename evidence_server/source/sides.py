@@ -23,7 +23,7 @@ _KINDS = {"120000": "link", "160000": "submodule"}
 
 
 class Entry(NamedTuple):
-    """A file, link or submodule. With a `change` it is uncommitted, so its blob may exist nowhere."""
+    """A file, link, submodule or unreadable folder. With a `change` it is uncommitted, so its blob may exist nowhere."""
 
     kind: str
     id: str
@@ -59,7 +59,8 @@ def with_changes(base: dict[str, Entry], changes: list[Change]) -> dict[str, Ent
     for change in changes:
         # A row with no mode and no gap only marks a conflict in a file that did not change.
         if change.status != "deleted" and (change.new_mode or change.left_out):
-            entries[change.path] = Entry(_KINDS.get(change.new_mode or "", "file"), change.new_id or "", change)
+            kind = "folder" if change.path.endswith("/") else _KINDS.get(change.new_mode or "", "file")
+            entries[change.path] = Entry(kind, change.new_id or "", change)
     return entries
 
 
