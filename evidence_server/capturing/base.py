@@ -111,7 +111,7 @@ class BaseRevision:
         headers: list[bytes] = []
         distinct = {b"": b""}
         room = KEPT_HEADER_BYTES
-        for number, start in enumerate(_blob_starts(self._blobs.stdout)):
+        for number, start in enumerate(blob_starts(self._blobs.stdout, FIRST_BYTES)):
             header = _through_mark(self._asked[number].path, start)
             if header not in distinct and len(header) <= room:
                 distinct[header] = header
@@ -141,10 +141,10 @@ def _through_mark(path: str, start: bytes) -> bytes:
     return b"\n".join(lines[:end]) + b"\n"
 
 
-def _blob_starts(output: IO[bytes]) -> Iterator[bytes]:
-    """The first bytes of each blob that git prints, up to the first that it fails to print whole."""
+def blob_starts(output: IO[bytes], count: int) -> Iterator[bytes]:
+    """The first `count` bytes of each blob that git prints, up to the first that it fails to print whole."""
     while (size := output.readline().strip()).isdigit():
-        start = output.read(min(int(size), FIRST_BYTES))
+        start = output.read(min(int(size), count))
         left = int(size) - len(start) + len(b"\n")
         while left > 0:
             skipped = output.read(min(left, _SKIP_BYTES))

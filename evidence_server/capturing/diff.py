@@ -26,17 +26,26 @@ _UNKNOWN_BASE = BaseFile()
 
 @dataclass(slots=True)
 class FileDiff:
-    """A change and its parts of the patch: none, one, or two when its type changed."""
+    """A change and its parts of the patch: none, one, or two when its type changed or text replaced a binary.
+
+    `new_start` is the new side's first bytes, if they were read and are text.
+    """
 
     change: Change
     sections: list[bytes] = field(default_factory=list)
     base: BaseFile = _UNKNOWN_BASE
+    new_start: bytes | None = None
     _chunks: list[list[Chunk]] | None = None
 
     @property
     def size(self) -> int:
         """Its bytes of patch text."""
         return sum(map(len, self.sections))
+
+    def set_sections(self, sections: list[bytes]) -> None:
+        """Replace its parts of the patch, even if they have been cut."""
+        self.sections = sections
+        self._chunks = None
 
     def cut(self) -> list[list[Chunk]]:
         """Each section's chunks, placed from the section's start. They are worked out once."""
@@ -69,6 +78,11 @@ class Diff:
     source: Source
     files: list[FileDiff]
     notices: list[str]
+
+
+def is_stub(section: bytes) -> bool:
+    """Whether a section has the line that stands for binary content. A line of a hunk cannot pose as it."""
+    return b"\nBinary files " in section or section.startswith(b"Binary files ")
 
 
 def _lines_are_utf8(text: bytes) -> bool:
@@ -133,7 +147,7 @@ def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
         raise too_much_text(sizes)
     for file in diff.files:
         _check_length(file.change.path)
-        earned = labels_for(file.change, file.sections, file.base)
+        earned = labels_for(file.change, file.sections, file.base, file.new_start)
         file.change.labels = sorted(earned.union(file.change.labels))
     files = sorted(diff.files, key=lambda file: (file.change.generated, file.change.path))
     not_utf8 = [file.change.path for file in files if not file.is_utf8()]
@@ -167,7 +181,7 @@ def _add_section(change: Change, section: bytes, chunks: list[Chunk], offset: in
         for chunk in chunks:
             chunk.offset += offset
         change.chunks += chunks
-    elif b"\nBinary files " in section or section.startswith(b"Binary files "):
+    elif is_stub(section):
         change.binary = True
 
 

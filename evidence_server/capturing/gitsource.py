@@ -4,10 +4,13 @@ Every source is the same comparison, of a base tree with a commit, with a copy o
 or with that copy standing for the files on disk.
 """
 
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from evidence_server.capturing.base import BaseRevision, open_base
 from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, notices_naming
+from evidence_server.capturing.newsides import NewSides
+from evidence_server.capturing.replacing import replace_stubs
 from evidence_server.capturing.repository import Repository
 from evidence_server.capturing.rows import Row, claim_sections
 from evidence_server.capturing.sandbox import Sandbox
@@ -129,8 +132,11 @@ class _Comparison:
     def _read_files(self, rows: list[Row], tree: WorkingTree | None) -> None:
         check_path_count(len(rows))
         triage = Triage(self._sandbox, tree, self._base, rows, self._exclude)
+        listed = {row.path: row for row in rows}
         room = LIMITS.capture_bytes
-        with self._sandbox.rows_and_patch(self._base, self._context) as blocks:
+        with ExitStack() as running:
+            blocks = running.enter_context(self._sandbox.rows_and_patch(self._base, self._context))
+            new_sides = NewSides(self._sandbox, tree, running)
             self._base_revision.ask_attributes([row.path for row in rows])
             for row, sections in claim_sections(blocks):
                 file = row.file()
@@ -141,7 +147,21 @@ class _Comparison:
                 self._files[row.path] = file
                 room -= file.size
                 if room < 0:
-                    raise triage.too_large({read.change.path: read.size for read in self._files.values()})
+                    raise triage.too_large(self._sizes())
                 file.cut()  # now, while git works on the next file
                 self._base_revision.ask_header(file)
+                if as_listed := listed.get(row.path):  # else it changed meanwhile, which the caller notices
+                    new_sides.ask(file, as_listed, triage.new_size(as_listed))
+            for path, file in triage.aside.items():
+                if file.sections:
+                    new_sides.ask(file, listed[path], triage.new_size(listed[path]))
+            new_sides.tell()
         self._files |= triage.aside
+        with closing(replace_stubs(self._sandbox, self._files, listed)) as replaced:
+            for file in replaced:
+                room -= file.size
+                if room < 0:
+                    raise triage.too_large(self._sizes())
+
+    def _sizes(self) -> dict[str, int]:
+        return {file.change.path: file.size for file in self._files.values()}

@@ -8,15 +8,15 @@
    change leaves in place.
 
 A renamed file must qualify under both its names. A copy is a new file, and so is one that changes its
-extension or takes the place of a link or a submodule.
+extension or takes the place of a link, a submodule or a binary.
 """
 
-import re
 from dataclasses import dataclass
 from posixpath import splitext
 
 from evidence_server.capturing.firstlines import new_first_lines, split_start
 from evidence_server.capturing.marks import mark_end, may_hold_mark
+from evidence_server.capturing.pointers import is_pointer, shows_pointer
 from evidence_server.manifest import Change
 
 SUBMODULE_MODE = "160000"
@@ -54,8 +54,6 @@ _GENERATED_ENDINGS = (
     *(".min.js", ".min.css", ".js.map", ".css.map"),
     *("_pb2.py", "_pb2.pyi", "_pb2_grpc.py", ".pb.go", ".pb.cc", ".pb.h"),
 )
-_LFS_POINTER = re.compile(rb"\n[-+]oid sha256:[0-9a-f]{64}\n")
-_LFS_PATCH_BYTES = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,21 +78,30 @@ def is_regular_file(mode: str | None) -> bool:
     return mode not in _MODE_LABELS
 
 
-def labels_for(change: Change, sections: list[bytes], base: BaseFile) -> set[str]:
-    """The labels that follow from the change itself, its parts of the patch and its base."""
+def labels_for(change: Change, sections: list[bytes], base: BaseFile, new_start: bytes | None) -> set[str]:
+    """The labels that follow from the change itself, its parts of the patch, its base and its new side's start."""
     labels = {_MODE_LABELS[mode] for mode in (change.old_mode, change.new_mode) if mode in _MODE_LABELS}
     if _is_generated(change, sections, base):
         labels.add("generated")
-    if any(len(section) < _LFS_PATCH_BYTES and _LFS_POINTER.search(section) for section in sections):
+    if _is_lfs_pointer(change, sections, new_start):
         labels.add("lfs-pointer")
     return labels
+
+
+def _is_lfs_pointer(change: Change, sections: list[bytes], new_start: bytes | None) -> bool:
+    """It goes by the new side, or by the old one of a deleted file."""
+    if not sections or not is_regular_file(change.new_mode or change.old_mode):
+        return False
+    if new_start is not None:
+        return is_pointer(new_start)
+    return shows_pointer(sections[-1], b"-" if change.status == "deleted" else b"+")
 
 
 def _is_generated(change: Change, sections: list[bytes], base: BaseFile) -> bool:
     is_file = is_regular_file(change.new_mode or change.old_mode)
     # What the base says of one kind of file does not carry over to another kind.
     same_extension = not change.old_path or splitext(change.old_path)[1] == splitext(change.path)[1]
-    base_can_vouch = base.exists and is_regular_file(change.old_mode) and same_extension
+    base_can_vouch = base.exists and is_regular_file(change.old_mode) and same_extension and len(sections) < 2
 
     def qualifies(path: str, declared: bool | None) -> bool:
         if declared is not None:

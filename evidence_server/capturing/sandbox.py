@@ -122,6 +122,16 @@ class Sandbox:
         """
         self._head = commit
 
+    def load_only(self, entries: Sequence[IndexEntry]) -> None:
+        """Make these paths the whole new side."""
+        self._head = None
+        (self._folder / "index").unlink(missing_ok=True)
+        self.set_entries(entries)
+        self._keep_off_disk([entry.path for entry in entries if entry.blob])
+
+    def _keep_off_disk(self, paths: Sequence[bytes]) -> None:
+        self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=nul_joined(paths))
+
     def set_entries(self, entries: Sequence[IndexEntry], *first: str) -> None:
         """Put entries in the private index. `first` are options of `update-index` that act before that."""
         empty_blob = self.repository.empty_id("blob")
@@ -147,8 +157,7 @@ class Sandbox:
                 restored.append(IndexEntry(row.old_path, row.old_mode, row.old_id))
         removed = [IndexEntry(row.path) for row in rows]
         self.set_entries(removed + restored)
-        paths = nul_joined([entry.path for entry in restored])
-        self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=paths)
+        self._keep_off_disk([entry.path for entry in restored])
 
     def _diff(self, base: str, *options: str, cached: bool = False) -> tuple[str, ...]:
         if self._head:

@@ -59,6 +59,10 @@ class Triage:
                 seen[path] = self._growth(row)
         return too_much_text(seen)
 
+    def new_size(self, row: Row) -> int:
+        """The size of a listed row's new side."""
+        return self._sizes(row)[1]
+
     def _set_aside(self, rows: list[Row], decide: Callable[[Row], FileDiff | None]) -> None:
         files = {row.path: file for row in rows if (file := decide(row))}
         hidden = [row for row in rows if row.path in files]

@@ -23,7 +23,7 @@ _KINDS = {"120000": "link", "160000": "submodule"}
 
 
 class Entry(NamedTuple):
-    """A file, link, submodule or unreadable folder. With a `change` it is uncommitted, so its blob may exist nowhere."""
+    """A file, link, submodule or unreadable folder. With a `change` it is uncommitted, and may have no blob."""
 
     kind: str
     id: str

@@ -90,13 +90,15 @@ class Texts:
         return data
 
     def _rebuild(self, change: Change) -> Text:
+        if change.new_id == blob_id(b"", self._hash_name):
+            return b""
         if change.binary and not change.chunks:
             return NoText.BINARY
         if not change.new_id:
             return NoText.NOT_CAPTURED
         old = b""
-        # A file that changed its type has hunks that remove all of the old text and add all of the new.
-        if change.old_id and change.status != "type-changed":
+        # A file that changed its type, or was binary, has hunks that add all of the new text.
+        if change.old_id and change.status != "type-changed" and not change.binary:
             self._learn_sizes([change.old_id])
             if change.old_id not in self._sizes:
                 return NoText.MISSING

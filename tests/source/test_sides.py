@@ -161,3 +161,12 @@ def test_a_conflict_resolved_as_the_base_had_it_keeps_its_text(repo, opened):
     repo.commit({"f": "ours\n"}).git("merge", "other", check=False)
     assert opened(repo).read("f")[0] == "<<<<<<< HEAD"
     assert opened(repo.write({"f": "ours\n"})).read("f") == ["ours"]
+
+
+def test_text_that_replaces_a_binary_is_rebuilt(repo, opened):
+    repo.commit({"script": "old\n".encode("utf-16"), "before": "\0\n" + numbered("m"), "void": b"\0v"})
+    tools = opened(repo.write({"script": "one\ntwo", "before": None, "after": numbered("m"), "void": ""}))
+    assert tools.read("script") == ["one", "two"]
+    assert tools.read("after") == numbered("m").splitlines()
+    assert "no text: empty file" in tools.call("read", path="void")
+    assert "no text: binary" in tools.call("read", path="script", side="old")

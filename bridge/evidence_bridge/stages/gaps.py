@@ -22,6 +22,11 @@ _MEDIA_ENDINGS = {
     "message catalogue": "gmo mo qm",
 }
 _MEDIA = {f".{ending}" for endings in _MEDIA_ENDINGS.values() for ending in endings.split()}
+# The id of an empty file, under SHA-1 and SHA-256.
+_EMPTY_BLOBS = {
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+}
 
 
 class GapKind(Enum):
@@ -132,7 +137,10 @@ def _is_binary(change: Change) -> bool:
 
 
 def _may_be_code(change: Change) -> bool:
-    return change.status != "deleted" and PurePosixPath(change.path).suffix.lower() not in _MEDIA
+    """Binary content that is gone is not code: the file was deleted or emptied, or the patch adds its new text."""
+    is_replaced = "lfs-pointer" not in change.labels and (change.added > 0 or change.new_id in _EMPTY_BLOBS)
+    is_gone = change.status == "deleted" or is_replaced
+    return not is_gone and PurePosixPath(change.path).suffix.lower() not in _MEDIA
 
 
 def notice_gaps(notices: list[str]) -> list[Gap]:

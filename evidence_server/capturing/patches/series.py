@@ -12,6 +12,7 @@ from evidence_server.capturing.diff import (
     Diff,
     FileDiff,
     check_path_count,
+    is_stub,
     notices_naming,
     source_subjects,
     too_much_text,
@@ -203,6 +204,8 @@ class _Series:
         same_type = (first.old_mode or "")[:2] == (second.new_mode or "")[:2]
         if first.status == "deleted" and not same_type:
             first.status = "type-changed"
+        elif first.status == "deleted" and any(map(is_stub, earlier.sections)):
+            first.status = "modified"  # text in the place of a binary, as a capture's own patch has it
         elif first.status == "renamed" and not any(b"\n@@ " in section for section in earlier.sections):
             self._gap("the patch both renames a file to this path and adds it; one row holds both", first.path)
         else:
