@@ -122,6 +122,16 @@ class Sandbox:
         """
         self._head = commit
 
+    def load_only(self, entries: Sequence[IndexEntry]) -> None:
+        """Make these paths the whole new side."""
+        self._head = None
+        (self._folder / "index").unlink(missing_ok=True)
+        self.set_entries(entries)
+        self._keep_off_disk([entry.path for entry in entries if entry.blob])
+
+    def _keep_off_disk(self, paths: Sequence[bytes]) -> None:
+        self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=nul_joined(paths))
+
     def set_entries(self, entries: Sequence[IndexEntry], *first: str) -> None:
         """Put entries in the private index. `first` are options of `update-index` that act before that."""
         empty_blob = self.repository.empty_id("blob")
@@ -138,17 +148,16 @@ class Sandbox:
         files = {row.path for row in others if row.new_mode}
         folders: set[bytes] = set()
         for path in files:
-            folders.update(_parents(path))
+            folders.update(parents(path))
         restored = []
         for row in rows:
             # An old path cannot come back where a file has taken a folder's place, or the reverse.
-            is_free = row.old_path not in folders and files.isdisjoint(_parents(row.old_path))
+            is_free = row.old_path not in folders and files.isdisjoint(parents(row.old_path))
             if row.old_mode and is_free:
                 restored.append(IndexEntry(row.old_path, row.old_mode, row.old_id))
         removed = [IndexEntry(row.path) for row in rows]
         self.set_entries(removed + restored)
-        paths = nul_joined([entry.path for entry in restored])
-        self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=paths)
+        self._keep_off_disk([entry.path for entry in restored])
 
     def _diff(self, base: str, *options: str, cached: bool = False) -> tuple[str, ...]:
         if self._head:
@@ -215,7 +224,8 @@ class Sandbox:
         return notices
 
 
-def _parents(path: bytes) -> list[bytes]:
+def parents(path: bytes) -> list[bytes]:
+    """The folders that a path lies in, outermost first."""
     parts = path.split(b"/")
     return [b"/".join(parts[:count]) for count in range(1, len(parts))]
 
