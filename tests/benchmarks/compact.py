@@ -8,7 +8,7 @@ from evidence_server import Tools, capture, open_evidence
 from tests.benchmarks.measure import Server, interleaved, timed
 from tests.support import EVIDENCE
 from tests.support.replies import page_count
-from tests.support.repos import Repo, addition, release_change
+from tests.support.repos import Repo, addition
 
 
 def repeated_edit(folder):
@@ -49,9 +49,8 @@ def first_page(evidence):
 
 def measure(inputs, table):
     table.start_ratios()
-    moto = release_change(inputs.folder / "moto", "moto", "4.2.14", "5.0.0")
     for name, repo, target in (
-        ("moto 4.2.14 to 5.0.0", moto, 0.8),
+        ("moto 4.2.14 to 5.0.0", inputs.moto, 0.8),
         ("one edit in 600 files", repeated_edit(inputs.folder), 0.35),
     ):
         diff = len(repo.git("diff", "HEAD~", "HEAD"))

@@ -18,6 +18,10 @@ class Inputs:
         return release_change(self.folder / "django", "Django", "4.2", "5.1")
 
     @cached_property
+    def moto(self):
+        return release_change(self.folder / "moto", "moto", "4.2.14", "5.0.0")
+
+    @cached_property
     def mass_rename(self):
         """Django 5.1, with every file moved and one edited."""
         repo = self.django.clone(self.folder / "rename")

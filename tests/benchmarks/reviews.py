@@ -20,7 +20,7 @@ def measure(inputs, table):
         _placing(inputs, table, model)
         _after_a_push(inputs, table, model)
         table.start("A clean review of", "Sessions", "Complete", "Why not")
-        for name in ("click", "django", "mass_rename"):
+        for name in ("click", "django", "moto", "mass_rename"):
             result = _review(model, getattr(inputs, name), "--commit", "HEAD")
             output = result["output"]
             why = "" if output["complete"] else output["limitations"][0]

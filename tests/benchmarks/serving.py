@@ -75,7 +75,7 @@ def measure(inputs, table):
 
 def measure_freshness(inputs, table):
     """The Django change as uncommitted work, whose server checks that the working tree has not moved on."""
-    repo = inputs.django.clone(inputs.folder / "uncommitted")
+    repo = inputs.django.clone(inputs.folder / "watched")
     repo.git("reset", "-q", "HEAD~")
     stored = (EVIDENCE, "serve", "--manifest", capture(repo))
     with Server(EVIDENCE, "serve", "--repo", repo) as watching, Server(*stored) as plain:

@@ -305,7 +305,13 @@ def test_counts_agree_with_git_apply_and_with_capturing_the_repository(tmp_path,
     found = Captured(patch=patch)
     assert {p: None if c["binary"] else (c["added"], c["removed"]) for p, c in found.changes.items()} == expected
     direct = Captured(repo, commit="HEAD")
-    assert (found.rows, found.changed()) == (direct.rows, direct.changed())
+    assert found.rows.keys() == direct.rows.keys()
+    for path, change in found.changes.items():
+        if change["binary"]:  # only the repository can show text that took a binary's place
+            assert direct.changes[path]["binary"]
+        else:
+            assert found.rows[path] == direct.rows[path]
+            assert found.changed(path=path) == direct.changed(path=path)
     shutil.rmtree(repo)
 
 

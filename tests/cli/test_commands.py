@@ -129,7 +129,7 @@ def test_without_posix_locks_as_on_windows_it_points_to_wsl(code, start):
 
 def test_version_and_help_with_an_example_for_each_command():
     assert re.fullmatch(r"evidence, version \d+\.\d+\.\d+\n", run("--version").out)
-    assert sorted(re.findall(r"^  ([\w-]+)  ", run("--help").out, re.M)) == sorted(COMMANDS)
+    assert sorted(re.findall(r"^  (\w[\w-]*)  ", run("--help").out, re.M)) == sorted(COMMANDS)
     for command in COMMANDS:
         assert re.search(rf"Example: .*evidence {command}", run(command, "--help").out)
 
