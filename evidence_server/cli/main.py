@@ -48,7 +48,8 @@ class _Commands(click.Group):
         from importlib.metadata import entry_points
 
         for entry_point in entry_points(group=_ENTRY_POINTS, name=cmd_name):
-            return cast(click.Command, entry_point.load())
+            with launching():
+                return cast(click.Command, entry_point.load())
         return None
 
 

@@ -59,6 +59,10 @@ class Reader:
         """It answers as a host's own `tools` would if they were new, and can report to their ledger."""
         return cls(Capture(tools.view.evidence), tools.fresh(), tools.ledger)
 
+    def prepare(self) -> None:
+        """Do the slow part of a stage's first read now. Any thread may call it."""
+        self._tools.prepare()
+
     def call(self, name: str, arguments: object) -> Reply:
         """Answer one call. A failure is a reply too."""
         return self._tools.call(name, arguments)

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import anyio
+import anyio.to_thread
+
 from evidence_bridge.stages import coverage
 from evidence_bridge.stages.answers import Exchange, read_publication
 from evidence_bridge.stages.conversation import Conversation
@@ -40,8 +43,11 @@ async def draft(evidence: Evidence, options: StageOptions | None = None) -> Stag
         stage.announce([PlannedSession(session_id, list(range(1, workspace.capture.chunk_count + 1)))])
         conversation = workspace.conversation(session_id, _read)
         delivery = conversation.delivery
-        async with conversation.session.opened():
-            publication = await _converse(conversation, workspace)
+        async with anyio.create_task_group() as group:
+            # Folding a whole large change takes a while, so it is done as the runtime sets the session up.
+            group.start_soon(anyio.to_thread.run_sync, delivery.prepare)
+            async with conversation.session.opened():
+                publication = await _converse(conversation, workspace)
 
     await stage.run(work)
     if delivery:

@@ -55,6 +55,10 @@ class Delivery:
         """The tokens that looking round must leave free, so that it cannot crowd out the required chunks."""
         return sum(self._required[number] for number in self._waiting())
 
+    def prepare(self) -> None:
+        """Do the slow part of the first read now. Any thread may call it."""
+        self._reader.prepare()
+
     def call(self, name: str, arguments: object) -> Reply:
         """Answer a call. Follow it with `send` or `withhold`."""
         reply = self._reader.call(name, arguments)

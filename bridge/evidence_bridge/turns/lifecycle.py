@@ -195,4 +195,6 @@ async def _fault_of(work: Callable[[], Awaitable[None]]) -> EvidenceError | None
 
 def as_fault(error: Exception) -> EvidenceError:
     """Any exception as one of ours, so that even a bug does not cost the findings so far."""
+    if isinstance(error, ExceptionGroup):  # from a task group
+        return as_fault(error.exceptions[0])
     return error if isinstance(error, EvidenceError) else EvidenceError("internal_error", repr(error))
