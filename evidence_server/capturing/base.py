@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from typing import IO
 
 from evidence_server.capturing.diff import FileDiff
-from evidence_server.capturing.firstlines import old_start, split_start
+from evidence_server.capturing.firstlines import old_start, split_start, through_mark
 from evidence_server.capturing.labels import BaseFile, is_regular_file
-from evidence_server.capturing.marks import FIRST_BYTES, mark_end, may_hold_mark, rules_out_mark
+from evidence_server.capturing.marks import FIRST_BYTES, rules_out_mark
 from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path
@@ -112,7 +112,7 @@ class BaseRevision:
         distinct = {b"": b""}
         room = KEPT_HEADER_BYTES
         for number, start in enumerate(blob_starts(self._blobs.stdout, FIRST_BYTES)):
-            header = _through_mark(self._asked[number].path, start)
+            header = through_mark(self._asked[number].path, start)
             if header not in distinct and len(header) <= room:
                 distinct[header] = header
                 room -= len(header)
@@ -129,16 +129,6 @@ def open_base(sandbox: Sandbox, base: str) -> Iterator[BaseRevision]:
         thread = running.enter_context(ThreadPoolExecutor(max_workers=1))
         running.callback(blobs.kill)  # this ends the thread, if the diff failed
         yield BaseRevision(sandbox, tree_read, blobs, thread)
-
-
-def _through_mark(path: str, start: bytes) -> bytes:
-    if not may_hold_mark(start):
-        return b""
-    lines = split_start(start)
-    end = mark_end(path, lines)
-    if end is None:
-        return b""
-    return b"\n".join(lines[:end]) + b"\n"
 
 
 def blob_starts(output: IO[bytes], count: int) -> Iterator[bytes]:

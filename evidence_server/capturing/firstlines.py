@@ -7,7 +7,7 @@ import io
 from itertools import islice
 
 from evidence_server.capturing.chunking import first_hunk
-from evidence_server.capturing.marks import FIRST_BYTES, FIRST_LINES
+from evidence_server.capturing.marks import FIRST_BYTES, FIRST_LINES, mark_end, may_hold_mark
 from evidence_server.hunks import HUNK_HEADER
 
 
@@ -17,6 +17,17 @@ def split_start(start: bytes) -> list[bytes]:
     if len(start) >= FIRST_BYTES or not lines[-1]:
         lines.pop()  # cut short, or the nothing after the last line feed
     return lines[:FIRST_LINES]
+
+
+def through_mark(path: str, start: bytes) -> bytes:
+    """A file's first lines up to the end of its mark, given its first bytes. Empty if it has no mark."""
+    if not may_hold_mark(start):
+        return b""
+    lines = split_start(start)
+    end = mark_end(path, lines)
+    if end is None:
+        return b""
+    return b"\n".join(lines[:end]) + b"\n"
 
 
 def old_start(section: bytes) -> bytes:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from posixpath import splitext
 
 from evidence_server.capturing.firstlines import new_first_lines, split_start
-from evidence_server.capturing.marks import mark_end, may_hold_mark
+from evidence_server.capturing.marks import mark_end
 from evidence_server.capturing.pointers import is_pointer, shows_pointer
 from evidence_server.manifest import Change
 
@@ -61,7 +61,7 @@ class BaseFile:
     """What is known of a changed file from the base revision. The default is to know nothing."""
 
     exists: bool = False
-    # Its first lines, as far as a mark may lie in them.
+    # Its first lines through its mark, or nothing if it has none.
     header: bytes = b""
     # What `linguist-generated` says of its two names, if anything. They differ only for a rename.
     old_path_declared: bool | None = None
@@ -119,12 +119,10 @@ def _is_generated(change: Change, sections: list[bytes], base: BaseFile) -> bool
 
 def _keeps_mark(change: Change, sections: list[bytes], header: bytes) -> bool:
     """Whether both sides have a mark. Its words may differ: a new run often writes a new version or hash."""
-    if len(sections) != 1 or not may_hold_mark(header):
-        return False
-    old_lines = split_start(header)
-    if mark_end(change.path, old_lines) is None:
+    if len(sections) != 1 or not header:
         return False
     if change.status == "deleted":
         return True
+    old_lines = split_start(header)
     new_lines = new_first_lines(old_lines, sections[0])
     return new_lines[: len(old_lines)] == old_lines or mark_end(change.path, new_lines) is not None

@@ -17,9 +17,8 @@ from evidence_server.capturing.diff import (
     source_subjects,
     too_much_text,
 )
-from evidence_server.capturing.firstlines import old_start
+from evidence_server.capturing.firstlines import old_start, through_mark
 from evidence_server.capturing.labels import BaseFile
-from evidence_server.capturing.marks import may_hold_mark
 from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
 from evidence_server.capturing.patches.gitform import git_section
 from evidence_server.capturing.patches.loading import load
@@ -81,7 +80,7 @@ def _base_as_shown(file: FileDiff) -> BaseFile:
     if b"\n@@ -0,0 " in file.sections[0]:
         return BaseFile()
     start = old_start(file.sections[0])
-    return BaseFile(exists=True, header=start if may_hold_mark(start) else b"")
+    return BaseFile(exists=True, header=through_mark(file.change.path, start))
 
 
 class _Series:
