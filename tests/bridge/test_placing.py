@@ -1,5 +1,7 @@
 """A finding lands on the line that holds its quote, or on none."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from evidence_bridge import Finding
@@ -7,6 +9,7 @@ from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server.host import Capture
 from tests.support.replies import Captured
+from tests.support.repos import addition, numbered
 
 PATCH = b"""diff --git a/old.py b/app.py
 similarity index 80%
@@ -69,3 +72,14 @@ def test_placing(given, placed):
     finding, _ = placer.place(Finding(**{"body": "Text.", "path": "app.py"} | given), masked)
     assert finding.body == "Text."
     assert (finding.path, finding.side, finding.line) == ("app.py", *placed) if placed else finding.line is None
+
+
+def test_a_file_is_read_once_however_many_findings_it_has(monkeypatch):
+    capture = Capture(Captured(patch=addition(b"f", numbered("row", 500).encode())).evidence)
+    lines = Mock(wraps=capture.lines)
+    monkeypatch.setattr(capture, "lines", lines)
+    placer = Placer(capture)
+    for number in range(1, 401):
+        finding, _ = placer.place(Finding(body="Wrong.", path="f", line=number + 2, quote=f"row {number}"))
+        assert finding.line == number
+    assert lines.call_count == 1
