@@ -124,6 +124,40 @@ def test_a_finding_in_prose_is_quoted_in_the_limitation(model, gated, till):
     assert "**High**: till.py:2 charges refunds." in gated(till)[0].output.limitations[0]
 
 
+DEFECT = "Refunds are charged in till.py."
+RATED_IN_A_STRING = {
+    "a later sentence as a field": say(answer(summary=f"{DEFECT} Severity: high.")),
+    "a later sentence with a label": say(answer(summary=f"One problem. [High] {DEFECT}")),
+    "an answer with no verdict": say({"summary": f"[High] {DEFECT}", "findings": []}),
+    "another key": say(answer(notes=[f"[High] {DEFECT}"])),
+    "a made-up tool": use("submit_review", review=f"[High] {DEFECT}"),
+    "a made-up tool with a path": use("add_comment", path="till.py", comment=f"[High] {DEFECT}"),
+}
+
+
+@pytest.mark.parametrize("where", RATED_IN_A_STRING)
+def test_a_rating_in_any_string_outlasts_a_clean_answer(model, gated, till, where):
+    model.plays(READ, RATED_IN_A_STRING[where], say(answer()))
+    result, status = gated(till)
+    assert status == 3
+    assert DEFECT in result.output.limitations[0]
+
+
+def test_a_rating_in_passing_earns_the_correction_and_may_be_withdrawn(model, gated, till):
+    aside = say(answer(summary="The earlier finding (severity: high) is fixed."))
+    model.plays(READ, aside, say(answer()))
+    assert gated(till)[1] == 0
+    assert "leave the rating out" in model.last.prompts[-1]
+    model.plays(READ, aside)
+    assert gated(till)[1] == 3
+
+
+def test_neither_a_to_do_list_nor_a_findings_quote_is_a_rating(model, gated, till):
+    to_do = use("update_todo", todos=[{"title": "Read the diff", "priority": "high"}])
+    model.plays(to_do, READ, say(answer(LOW | {"quote": "priority: high"})))
+    assert gated(till)[1] == 0
+
+
 def test_a_draft_gets_the_same_tolerance(model, stage):
     slips = json.dumps(PUBLICATION).replace("\\n", "\n").replace('"title"', '"Title"').replace('"}', '",}')
     model.plays(READ, say(f"<think>{json.dumps(PUBLICATION | {'title': 'A sketch'})}</think>{slips}"))

@@ -132,6 +132,8 @@ def test_a_finding_does_not_make_a_large_lock_file_required_reading(repo, gated,
 GRAVE = {"severity": "high", "path": "a/f", "line": 1, "body": "Any user can delete any account."}
 UNREADABLE = {
     "cut off": Step(reviewed(GRAVE).text[:-10], finish="length"),
+    "other keys": reviewed({"severity": "high", "where": "a/f", "reason": GRAVE["body"]}),
+    "a rating in the summary": reviewed(summary=f"[High] {GRAVE['body']}"),
     "an unknown severity": reviewed(GRAVE | {"severity": "catastrophic"}),
 }
 
@@ -148,11 +150,25 @@ def test_what_could_not_be_read_outlasts_a_resume_until_it_is_restated(again, mo
     assert (status, result.output.complete) == (3, True)
 
 
-def test_a_scrap_with_no_words_and_no_place_does_not_fail_every_resume(again):
-    scrap = Step('{"complete": true, "findings": [{"severity": "hi', finish="length")
-    result, _ = again(reader(scrap), max_prompt_tokens=128_000)
+@pytest.mark.parametrize(("scrap", "status"), [('{"body": "', 0), ('{"severity": "high", "bo', 3)])
+def test_only_a_scrap_that_says_nothing_is_dropped_by_a_resume(again, scrap, status):
+    cut = Step('{"complete": true, "findings": [' + scrap, finish="length")
+    result, _ = again(reader(cut), max_prompt_tokens=128_000)
     assert "cannot be read" in " ".join(result.partial_limitations)
-    assert again(max_prompt_tokens=128_000)[1] == 0
+    assert again(max_prompt_tokens=128_000)[1] == status
+
+
+def test_on_a_resume_a_finding_explains_a_rating_that_stood_alone(again):
+    assert again(reader(reviewed(severity="medium")), max_prompt_tokens=128_000)[1] == 3
+    assert again(reader(reviewed(GRAVE | {"severity": "medium"})), max_prompt_tokens=128_000)[1] == 0
+
+
+def test_when_a_resume_divides_a_slice_only_the_part_with_its_file_must_restate_a_claim(again):
+    low = GRAVE | {"severity": "low", "path": "b/f"}
+    again(reader(Step(reviewed(low).text[:-10], finish="length")), max_prompt_tokens=128_000)
+    result, status = again(reader(lambda request: reviewed(*[low] * ("## added b/f" in request.results[0]))))
+    assert status == 0, result.output.limitations
+    assert len(result.saved.slices) > 1
 
 
 def test_after_a_push_the_model_checks_what_could_not_be_read(branch, again, model):

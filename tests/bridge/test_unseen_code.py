@@ -17,6 +17,9 @@ HIDDEN = {
     "behind innocent code": ("run.py", 'dsn = " password=" + p\nconnect(dsn)\nprint("done")\n', "A mask for"),
     "the start of the next line": ("run.py", '# password="\nos.system(x); print("done")\n', "A mask for"),
     "a call that is masked whole": ("run.py", "pwd=os.system(os.environ[k])\n", "A mask for"),
+    "such a call before a semicolon": ("run.py", "pwd=os.system(os.environ[k]);\n", "A mask for"),
+    "such a call beside another mask": ("run.py", "pwd=os.system(os.environ[k]); password=k\n", "A mask for"),
+    "such a call before a comment": ("run.py", "pwd=os.system(os.environ[k]) # where we are\n", "A mask for"),
     "a NUL in a script": ("run.sh", b"#!/bin/sh\n#\0\nrm -r x\n", "Binary content"),
     "a script in UTF-16": ("run.ps1", "Remove-Item x\r\n".encode("utf-16"), "Binary content"),
 }
@@ -42,6 +45,7 @@ ORDINARY = {
     "a mask that takes only a line's number": {"doc.py": "# send it as Bearer\n    send(it)\n"},
     "rows of stars": {"a.c": "/*************\n ******\n */\nf(password=None);\n/*******/\n"},
     "an argument on a line of its own": {"login.py": "login(\n    password=None,\n    pwd=pwd,\n)\n"},
+    "a value before a comment": {"login.py": "password=None # see login()\nconnect(pwd=os.getcwd())\n"},
     "a star before a mask": {"a.c": "char *password=NULL;\n", "a.md": "**Bearer Token**: x\n", "z.py": "x = 1\n"},
     "a lock file": {"uv.lock": 'password="\nlocked\n"\n'},
 }

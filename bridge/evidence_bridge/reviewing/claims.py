@@ -155,7 +155,13 @@ def _read(item: JsonObject, inherited: Severity | None) -> Claim:
         severity=_severity(item, body, inherited),
         unknown_rating=_unknown_rating(item),
     )
-    return replace(claim, fault=_fault(item, claim))
+    return replace(claim, fault=_fault(item, claim), body=claim.body or _other_sentences(item))
+
+
+def _other_sentences(item: JsonObject) -> str:
+    """What stands under unknown keys and may be meant as the body, so that a claim with none can still be quoted."""
+    texts = texts_in([member.value for member in _unknown_members(item) if isinstance(member.value, str)])
+    return encodable("\n\n".join(text for text in texts if not _is_brief(text)))
 
 
 def _fault(item: JsonObject, claim: Claim) -> str:

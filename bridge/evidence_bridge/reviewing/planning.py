@@ -103,7 +103,7 @@ def plan_review(
     if saved is None:
         slices = [_Slice(SliceRecord(required=list(costs)), costs) for costs in divider.slices(sorted(required))]
     elif saved.manifest == capture.token:
-        slices = _resumed(saved, divider)
+        slices = _resumed(capture, saved, divider)
     else:
         slices = _after_push(capture, skipping.after_push(saved, files, required), required, divider)
 
@@ -140,23 +140,31 @@ def _settings(capture: Capture, options: StageOptions, model: ModelChoice, brief
     )
 
 
-def _resumed(saved: SavedReview, divider: Divider) -> list[_Slice]:
+def _resumed(capture: Capture, saved: SavedReview, divider: Divider) -> list[_Slice]:
     """The saved plan again. A slice is divided further only if the window has become too small for it."""
     slices = []
     for record in saved.slices:
         if not slice_gaps(record):
             slices.append(_Slice(record if record.origin == "carried" else replace(record, origin="resumed")))
             continue
-        for costs in divider.slices(record.required):
+        parts = divider.slices(record.required)
+        paths = [{capture.owner(number).path for number in costs} for costs in parts]
+        for index, costs in enumerate(parts):
+            claims = [claim for claim in record.unreadable if _part_with(claim.path, paths) == index]
             again = SliceRecord(
                 required=list(costs),
                 to_check=record.to_check,
                 findings=record.findings,
                 places=record.places,
-                unreadable=[claim for claim in record.unreadable if claim.can_be_restated],
+                unreadable=[claim for claim in claims if not claim.is_empty],
             )
             slices.append(_Slice(again, costs))
     return slices
+
+
+def _part_with(path: str, paths: Sequence[set[str]]) -> int:
+    """The first part that has this path, or else the first of all."""
+    return next((index for index, own in enumerate(paths) if path in own), 0)
 
 
 def _after_push(capture: Capture, push: skipping.Push, required: frozenset[int], divider: Divider) -> list[_Slice]:

@@ -13,11 +13,10 @@ from evidence_bridge.reviewing.claims import (
     read_claims,
     read_plain_claim,
     read_stray_rating,
-    texts_in,
 )
-from evidence_bridge.reviewing.severities import gravest, rated_words, severity_in_key, severity_in_prose, severity_of
-from evidence_bridge.stages.answers import Message, encoded_objects, unwrap
-from evidence_bridge.stages.claim import Claim, encodable
+from evidence_bridge.reviewing.severities import gravest, severity_in_key, severity_of
+from evidence_bridge.stages.answers import Message, encoded_objects
+from evidence_bridge.stages.claim import Claim
 from evidence_bridge.stages.loose_json import JsonObject, Member, Value, text_of
 from evidence_bridge.stages.outputs import Severity
 from evidence_bridge.stages.scanning import MAX_ENCODINGS, Found, scan
@@ -32,7 +31,6 @@ _NO_FINDING = re.compile(
 )
 _LIST_WORD = re.compile(r"(?:finding|issue|problem|defect|bug|concern)s?\Z")
 _LIST_PREFIXES = ("", "other", "additional", "more", "extra", "remaining", "new", "security")
-_YAML_ANSWER = re.compile(r"^findings:", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -52,30 +50,6 @@ def claims_in(message: Message) -> list[Claim]:
         # Members with no brace before them are as likely to be quoted from the change as code is.
         claims += _search(found.value, _Context(in_code=found.in_code or found.headless))
     return list(dict.fromkeys(claims))
-
-
-def loose_rating(message: Message) -> Claim | None:
-    """The gravest rating that a message gives outside any finding, with the words that it rates.
-
-    It may stand in the prose, in the answer's summary or limitations, or be given to the answer as a whole.
-    """
-    texts = [message.prose]
-    if _YAML_ANSWER.search(message.code):
-        texts.append(message.code)
-    ratings: dict[Severity | None, str] = {}
-    for found in message.objects:
-        if not found.in_code:
-            for value in found.value.values("severity"):
-                ratings.setdefault(severity_of(text_of(value)), "a rating outside any finding")
-        for answer in unwrap(found.value, frozenset({"complete"})):
-            texts += texts_in(answer.values("summary", "limitations"))
-    for text in texts:
-        if rating := severity_in_prose(text):
-            ratings.setdefault(rating, rated_words(text, rating))
-    rating = gravest(ratings)
-    if rating is None:
-        return None
-    return Claim(body=encodable(ratings[rating]), severity=rating, fault="no finding has that severity")
 
 
 def says_no_finding(value: Value) -> bool:

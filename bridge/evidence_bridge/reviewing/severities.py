@@ -20,10 +20,11 @@ _LABEL = re.compile(
     r"(?!(?:none|nothing|no|n/a|0)\b)[\w`]",
     re.IGNORECASE | re.MULTILINE,
 )
-# "Severity: high" as Markdown, YAML or XML gives it.
-_FIELD = re.compile(
-    r"(?:^|[,(|<])[^a-z\n]{0,12}(?:severity|priority)[*_\"' ]{0,4}[:>][*_\"' ]{0,6}(\w+)", re.IGNORECASE | re.MULTILINE
-)
+# "Severity: high" as Markdown, YAML or XML gives it, and the same in the middle of a sentence.
+_NAME_AND_VALUE = r"[^a-z\n]{0,12}(?:severity|priority)[*_\"' ]{0,4}[:>][*_\"' ]{0,6}(\w+)"
+_FIELD = re.compile(rf"(?:^|[|<]){_NAME_AND_VALUE}", re.IGNORECASE | re.MULTILINE)
+_ASIDE = re.compile(rf"[,(]{_NAME_AND_VALUE}", re.IGNORECASE)
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?]) ")
 _TABLE_HEADING = re.compile(r"\|[* ]*+(?:severity|priority)[* ]*+\|", re.IGNORECASE)
 _TABLE_CELL = re.compile(rf"\|[^a-z|\n]{{0,6}}{_GRAVE}[* ]*+\|(?! *+(?:0|none|-) *+\|)", re.IGNORECASE)
 _GRAVE_IN_SENTENCE = re.compile(
@@ -63,14 +64,21 @@ def severity_in_key(key: str) -> Severity | None:
     return gravest(severity_of(word.removesuffix("s")) for word in words)
 
 
-def severity_in_prose(text: str) -> Severity | None:
-    """The gravest rating that text gives as a label or a field. A word in a sentence is no rating."""
+def severity_in_prose(text: str, *, asides: bool = True) -> Severity | None:
+    """The gravest rating that text gives as a label or a field. A word in a sentence is no rating.
+
+    `asides` are fields in the middle of a sentence, as in "a leak (severity: high)".
+    """
+    text = _BETWEEN_SENTENCES.sub("\n", text)
     if _LABEL.search(text):
         return "high"
     heading = _TABLE_HEADING.search(text)
     if heading and _TABLE_CELL.search(text, heading.start()):
         return "high"
-    return gravest(map(severity_of, _FIELD.findall(text)))
+    words = _FIELD.findall(text)
+    if asides:
+        words += _ASIDE.findall(text)
+    return gravest(map(severity_of, words))
 
 
 def rated_words(text: str, rating: Severity) -> str:

@@ -8,9 +8,9 @@ earns the correction, and stays unreadable until it is stated properly. Reasonin
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evidence_bridge.reviewing.ratings import unexplained_ratings
 from evidence_bridge.reviewing.recovering import Stated, recover
-from evidence_bridge.reviewing.searching import claims_in, loose_rating
-from evidence_bridge.reviewing.severities import gravest
+from evidence_bridge.reviewing.searching import claims_in
 from evidence_bridge.reviewing.verdicts import read_verdict
 from evidence_bridge.stages.answers import Exchange, Message, read_message
 from evidence_bridge.stages.claim import Claim
@@ -61,12 +61,13 @@ def read_statements(exchanges: Sequence[Exchange], earlier: Sequence[Claim] = ()
             except EvidenceError as error:
                 verdict_fault = error.message
 
-    stated = [Stated(claim, -1) for claim in earlier]
+    stated = [Stated(claim, -1) for claim in earlier if claim.kind == "finding"]
     for number, message in enumerate(messages):
         stated += (Stated(claim, number) for claim in claims_in(message))
     recovery = recover(stated)
     readable = [entry.claim for entry in stated if not entry.claim.fault] + recovery.raised
-    lost = recovery.lost + _unexplained_ratings(messages, readable + [entry.claim for entry in recovery.lost])
+    claims = readable + [entry.claim for entry in recovery.lost]
+    lost = recovery.lost + unexplained_ratings(messages, last_start, claims, earlier)
 
     finished = bool(exchanges) and exchanges[-1].finished
     fault = None
@@ -80,20 +81,6 @@ def read_statements(exchanges: Sequence[Exchange], earlier: Sequence[Claim] = ()
         fault=fault,
         valid=finished and verdict_fault is None,
     )
-
-
-def _unexplained_ratings(messages: list[Message], claims: list[Claim]) -> list[Stated]:
-    """A claim for each message that rates something, outside any finding, above every finding of the session.
-
-    Prose often repeats the findings, or calls a sound change low in severity. Neither is a lost finding.
-    """
-    explained = gravest(["low", *(claim.severity or "medium" for claim in claims)])
-    unexplained = []
-    for number, message in enumerate(messages):
-        claim = loose_rating(message)
-        if claim and gravest([explained, claim.severity]) != explained:
-            unexplained.append(Stated(claim, number))
-    return unexplained
 
 
 def _fault(verdict_fault: str | None, lost: list[Claim]) -> str:

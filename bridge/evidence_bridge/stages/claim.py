@@ -18,6 +18,7 @@ class Claim:
     """What can be told of something that looks like a finding. `fault` says why it is not one, if it is not.
 
     `severity` is the gravest rating given in any way. `unknown_rating` is one that may mean anything, even high.
+    `kind` is `rating` for a rating outside any finding, or `aside` if the model only mentioned that in passing.
     """
 
     body: str = ""
@@ -28,16 +29,17 @@ class Claim:
     severity: Severity | None = None
     unknown_rating: str = ""
     fault: str = ""
+    kind: Literal["finding", "rating", "aside"] = "finding"
 
     @property
-    def can_be_restated(self) -> bool:
-        """Whether it has any words or a place, by which a model could state it again."""
-        return bool(self.body or self.path or self.quote)
+    def is_empty(self) -> bool:
+        """Whether it broke off before it gave any words, file or rating."""
+        return not (self.body or self.path or self.quote or self.severity or self.unknown_rating)
 
     @property
     def is_rating_alone(self) -> bool:
         """Whether it has a rating, and nothing to tell which finding that belongs to."""
-        return bool(self.severity or self.unknown_rating) and not self.can_be_restated
+        return bool(self.severity or self.unknown_rating) and not (self.body or self.path or self.quote)
 
     def finding(self) -> Finding:
         """The finding that a claim with no fault states."""

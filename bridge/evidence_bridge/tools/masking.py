@@ -2,7 +2,7 @@
 
 A mask usually ends with its line. After an opening quote, as in `password="`, it runs to the next quote, across
 lines and files. A line is *swallowed* if such a mask reached it from an earlier line and took some of its text, or if
-a mask took all of its text and that could run something, as `pwd=run(x)` can and `password=None` cannot.
+a mask took all of its code and that could run something, as `pwd=run(x)` can and `password=None` cannot.
 """
 
 import re
@@ -19,6 +19,7 @@ MASK = "******"
 # Code has stars of its own, which may adjoin a mask.
 _STARS = re.compile(r"(\*{6,})")
 _CALL = re.compile(r"[(`]")
+_NO_CODE = re.compile(r"[\s;,]*+(?:(?:#|//|/\*|--).*)?")
 _NUMBER = re.compile(r"\d+[-+ >]")
 
 Side = Literal["new", "old"]
@@ -87,15 +88,15 @@ class _MaskedPage:
         self._lines = text.split("\n")
         # For each line whose start a mask took, the text that it took.
         self._lost_start: dict[int, str] = {}
-        # For each line, all the text that masks took of it.
-        self._taken: defaultdict[int, str] = defaultdict(str)
+        # For each line, the pieces that masks took of it.
+        self._taken: defaultdict[int, list[str]] = defaultdict(list)
         starts = list(accumulate((len(line) + 1 for line in self._lines), initial=0))
         for span in filter(None, spans):
             first = bisect_right(starts, span.start) - 1
             last = bisect_right(starts, span.stop - 1) - 1
             for index in range(first, last + 1):
                 taken = self._lines[index][max(span.start - starts[index], 0) : span.stop - starts[index]]
-                self._taken[index] += taken
+                self._taken[index].append(taken)
                 if span.start <= starts[index]:
                     self._lost_start[index] = taken
 
@@ -127,8 +128,12 @@ class _MaskedPage:
         """Whether a numbered line lost more than a value."""
         if self._lost_start.get(index, "")[text_start:].strip():
             return True
-        text = self._lines[index][text_start:].strip()
-        return text in self._taken[index] and bool(_CALL.search(text))
+        if not any(map(_CALL.search, self._taken[index])):
+            return False
+        rest = self._lines[index][text_start:]
+        for piece in self._taken[index]:
+            rest = rest.replace(piece, "", 1)
+        return bool(_NO_CODE.fullmatch(rest))
 
 
 def _prefix(line: Line) -> str:

@@ -174,7 +174,8 @@ class Listener:
         offered = {spec.name for spec in self._toolbox.specs}
         for request in data.tool_requests or ():
             # A model may invent a tool, such as `submit_review`, and put its findings in the arguments.
-            if request.name not in offered and request.arguments:
+            # The entries of a to-do list have a title and a priority too, but are none.
+            if request.name not in offered and request.arguments and "todo" not in request.name.casefold():
                 arguments = request.arguments
                 self.transcript.add_message(arguments if isinstance(arguments, str) else json.dumps(arguments))
         self._compacting_unseen_results = False
