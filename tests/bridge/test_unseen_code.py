@@ -46,6 +46,7 @@ ORDINARY = {
     "rows of stars": {"a.c": "/*************\n ******\n */\nf(password=None);\n/*******/\n"},
     "an argument on a line of its own": {"login.py": "login(\n    password=None,\n    pwd=pwd,\n)\n"},
     "a value before a comment": {"login.py": "password=None # see login()\nconnect(pwd=os.getcwd())\n"},
+    "a call with no arguments": {"db.py": "connect(\n    password=get_password(),\n)\n", "go.sh": "PWD=$(pwd)\n"},
     "a star before a mask": {"a.c": "char *password=NULL;\n", "a.md": "**Bearer Token**: x\n", "z.py": "x = 1\n"},
     "a lock file": {"uv.lock": 'password="\nlocked\n"\n'},
 }

@@ -2,7 +2,7 @@
 
 A mask usually ends with its line. After an opening quote, as in `password="`, it runs to the next quote, across
 lines and files. A line is *swallowed* if such a mask reached it from an earlier line and took some of its text, or if
-a mask took all of its code and that could run something, as `pwd=run(x)` can and `password=None` cannot.
+a mask took all of its code and that has a call with arguments, as `pwd=run(x)` has and `password=None` has not.
 """
 
 import re
@@ -18,7 +18,8 @@ from evidence_server.host import Capture, Line, ShownChunk
 MASK = "******"
 # Code has stars of its own, which may adjoin a mask.
 _STARS = re.compile(r"(\*{6,})")
-_CALL = re.compile(r"[(`]")
+# A call with no arguments, such as `getpass()` or `$(pwd)`, only names a value.
+_CALL = re.compile(r"(?<!\$)\((?!\))|\$\((?!\w+\))|`")
 _NO_CODE = re.compile(r"[\s;,]*+(?:(?:#|//|/\*|--).*)?")
 _NUMBER = re.compile(r"\d+[-+ >]")
 
