@@ -11,7 +11,7 @@ import pytest
 from evidence_bridge import StageOptions, review
 from evidence_bridge.cli.outcome import Gates, exit_status
 from evidence_server import capture, open_evidence
-from tests.support.model import ModelServer
+from tests.support.model import FULL_CLI, ModelServer
 from tests.support.repos import numbered
 
 
@@ -48,7 +48,10 @@ def model(monkeypatch, tmp_path, runtimes):
     yield server
     server.close()
     assert runtimes() == []
-    assert [path for path in (tmp_path / "store-copilot").rglob("*") if path.is_file() and path.suffix != ".lock"] == []
+    # The full CLI also keeps its settings and its own logs there.
+    lasting = ("*.lock", "config.json", "logs/*.log") if FULL_CLI else ("*.lock",)
+    files = [path for path in (tmp_path / "store-copilot").rglob("*") if path.is_file()]
+    assert [path for path in files if not any(map(path.match, lasting))] == []
 
 
 @pytest.fixture
