@@ -62,7 +62,7 @@ def test_glab_renames_a_file_without_editing_it():
     found = read(("before.py", "after.py", ""), ("x", "x", HUNK))
     assert found.rows == {"after.py": "renamed +0 -0", "x": EDIT}
     assert old_paths(found) == {"after.py": "before.py"}
-    assert not found.notices
+    assert found.notices.endswith("GitLab may have left out their edits: after.py")
 
 
 def test_a_rename_at_the_very_end_may_have_lost_its_hunks():

@@ -85,6 +85,8 @@ class PlainReader:
                 return file.leave_out("withheld", "the patch omits its text")
             if at_end:
                 self._add_notice("the patch ends with a rename that has no text, so it may be cut short", change.path)
+            else:
+                self._add_notice("these renames have no text, and GitLab may have left out their edits", change.path)
             return file
         return FileDiff(change, [cursor.take_section(start, excluded=change.path in self._exclude)])
 
