@@ -72,6 +72,7 @@ def test_the_patch_file_limit(tmp_path):
         capture(patch=sparse(tmp_path / "p", 128 * MIB + 1, start))
 
 
+@pytest.mark.long
 def test_the_path_count_limit():
     patch = b"".join(b"Binary files a/%d/%d and b/%d/%d differ\n" % (n % 50, n, n % 50, n) for n in range(100_000))
     paths, folders, remainder = accounted(Captured(patch=patch).call("list"))
@@ -97,6 +98,7 @@ def test_the_hunk_header_limit():
         Captured(patch=patch % b"@@ -1 +1 @@ ".ljust(801, b"\xff"))
 
 
+@pytest.mark.long
 def test_the_manifest_limit(edited, store):
     found = Captured(edited)
     tokens = []

@@ -184,6 +184,7 @@ FAULTS = st.sampled_from([{}] * 12 + [{"status": 400}, {"finish": "length"}, {"f
 SECOND_FILES = st.sampled_from([b"x = 1", b"x = 1", b"x = 1", b'# password="\nrun(x)\nprint("")'])
 
 
+@pytest.mark.long
 @settings(max_examples=100)
 @given(st.lists(st.tuples(TEXTS, CALLS, FAULTS), min_size=1, max_size=4), SECOND_FILES)
 def test_no_conversation_passes_with_a_high_finding_stated_or_a_line_unseen(model, gated, script, second_file):

@@ -346,6 +346,7 @@ PUSHES = st.tuples(
 repositories = count()
 
 
+@pytest.mark.long
 @settings(max_examples=25)
 @given(st.lists(PUSHES, min_size=2, max_size=4))
 def test_skipping_never_gives_a_pass_that_a_full_review_would_not(model, gated, tmp_path, pushes):

@@ -38,6 +38,7 @@ def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, sta
     assert len({event["session"] for event in logged(result)}) == 1
 
 
+@pytest.mark.long
 def test_a_change_of_four_megabytes_is_drafted_through_many_calls(django, model, stage, logged):
     found = Captured(django, commit="HEAD")
     model.plays(reader(say(PUBLICATION), at_once=250))

@@ -131,6 +131,7 @@ def test_a_providers_fault_is_a_typed_failure(model, step, error):
     assert re.match(error, result.error)
 
 
+@pytest.mark.long
 def test_a_refused_connection(model, monkeypatch):
     with socket.socket() as unlistening:
         unlistening.bind(("127.0.0.1", 0))

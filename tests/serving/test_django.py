@@ -16,6 +16,7 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.mark.long
 async def test_the_whole_change_through_a_real_client(django, tmp_path):
     found = Captured(django, commit="HEAD")
     old = django.clone(tmp_path / "old")
