@@ -31,7 +31,9 @@ def test_a_draft_pipes_into_git_commit(edited, model):
 @pytest.mark.parametrize(
     ("step", "gates", "status"),
     [
-        (reader(reviewed(FINDING)), "--fail-on high --require-complete", 0),
+        (reader(reviewed(FINDING)), "--fail-on high", 0),
+        (reviewed(), "--fail-on high", 3),
+        (reviewed(), "--fail-on high --allow-incomplete", 0),
         (reader(reviewed(FINDING | {"line": 99})), "--fail-on medium", 3),
         (reviewed(), "--require-complete", 3),
         (Step(status=400), "--require-complete", 1),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model
 from evidence_server import EvidenceError
 
@@ -26,22 +27,26 @@ MODELS = [listed("small", 63_997), listed("large", 271_999, ["low", "high"], vis
     ],
 )
 def test_the_choice_fits_the_options_and_says_where_its_limit_came_from(options, choice):
-    assert choose_model(MODELS, *options) == choice
+    assert choose_model(MODELS, Environment(), *options) == choice
 
 
 def test_a_limit_above_the_cheaper_price_tier_is_lowered_to_it():
     tiered = [listed("tiered", 30_000, dearer=128_000)]
-    assert choose_model(tiered, "tiered", None, 100_000) == ModelChoice("tiered", None, 30_000, "exact", False)
+    assert choose_model(tiered, Environment(), "tiered", None, 100_000) == ModelChoice(
+        "tiered", None, 30_000, "exact", False
+    )
 
 
 def test_the_option_comes_before_the_variable(monkeypatch):
     monkeypatch.setenv("COPILOT_MODEL", "large")
-    assert choose_model(MODELS, None, None, None).id == "large"
-    assert choose_model(MODELS, "small", None, None).id == "small"
+    assert choose_model(MODELS, Environment(), None, None, None).id == "large"
+    assert choose_model(MODELS, Environment(), "small", None, None).id == "small"
 
 
 def test_with_no_list_the_options_are_taken_on_trust():
-    assert choose_model(None, "any", "extreme", None) == ModelChoice("any", "extreme", 128_000, "estimated", True)
+    assert choose_model(None, Environment(), "any", "extreme", None) == ModelChoice(
+        "any", "extreme", 128_000, "estimated", True
+    )
 
 
 @pytest.mark.parametrize(
@@ -57,4 +62,4 @@ def test_with_no_list_the_options_are_taken_on_trust():
 )
 def test_options_that_the_list_rules_out_are_refused(models, options, message):
     with pytest.raises(EvidenceError, match=f"model_unavailable: .*{message}"):
-        choose_model(models, *options)
+        choose_model(models, Environment(), *options)

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from evidence_bridge import draft, review
-from evidence_bridge.turns.environment import provider_is_local, runtime_variables
+from evidence_bridge.turns.environment import Environment
 from tests.support import run
 from tests.support.github import proxy_variables
 from tests.support.model import FULL_CLI, PUBLICATION, Step, reader, reviewed, say
@@ -62,7 +62,19 @@ def test_a_key_command_has_the_operators_variables_and_the_runtime_does_not(mode
     model.plays(reader(say(PUBLICATION)))
     assert stage(draft).outcome == "completed"
     assert model.last.headers["Authorization"] == "Bearer it's $a `key`"
-    assert "VAULT_ENTRY" not in runtime_variables(None)
+    assert "VAULT_ENTRY" not in Environment().runtime_variables(None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "header", "keys"),
+    [("openai", "Authorization", ["Bearer 1", "Bearer 2"]), ("anthropic", "x-api-key", ["1", "1"])],
+)
+def test_a_key_command_gives_fresh_keys(model, stage, monkeypatch, tmp_path, kind, header, keys):
+    monkeypatch.setenv("COPILOT_PROVIDER_TYPE", kind)
+    monkeypatch.setenv("COPILOT_PROVIDER_API_KEY_COMMAND", f"echo >>{tmp_path}/runs; wc -l <{tmp_path}/runs")
+    model.plays(reader(say(PUBLICATION)))
+    assert stage(draft).outcome == "completed"
+    assert [request.headers[header] for request in model.requests] == keys
 
 
 def test_a_key_command_that_fails_stops_the_review(model, large, stage, monkeypatch):
@@ -149,7 +161,7 @@ def test_a_server_on_this_machine_gets_one_slice_at_a_time(model, large, stage, 
 )
 def test_only_loopback_counts_as_local(monkeypatch, url, local):
     monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", url)
-    assert provider_is_local() == local
+    assert Environment().provider_is_local == local
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,9 @@ def test_another_capture_is_refused(evidence):
     [
         ("review", "--require-complete", 0, ""),
         ("review", "--fail-on high", 3, "a finding of severity high"),
-        ("review-incomplete", "--fail-on low", 0, ""),
+        ("review-incomplete", "--fail-on low", 3, "incomplete"),
+        ("review-incomplete", "--fail-on low --allow-incomplete", 0, ""),
+        ("review-incomplete", "--require-complete --allow-incomplete", 2, "give only one"),
         ("review-incomplete", "--require-complete --format json", 3, "the review is incomplete"),
         ("review-failed", "--format sarif", 1, "error: provider_error"),
         ("review-no-changes", "--fail-on low --require-complete", 0, "no changes"),

@@ -5,8 +5,9 @@ from itertools import count
 import pytest
 
 from evidence_bridge import draft
+from evidence_bridge.credentials import MASK
 from evidence_bridge.tools.budget import Budget
-from evidence_bridge.tools.masking import MASK, compare
+from evidence_bridge.tools.masking import compare
 from evidence_server.host import Capture, Reader
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured
@@ -20,6 +21,7 @@ HIDDEN = {
     "such a call before a semicolon": ("run.py", "pwd=os.system(os.environ[k]);\n", "A mask for"),
     "such a call beside another mask": ("run.py", "pwd=os.system(os.environ[k]); password=k\n", "A mask for"),
     "such a call before a comment": ("run.py", "pwd=os.system(os.environ[k]) # where we are\n", "A mask for"),
+    "a command after a value": ("run.sh", "pwd=x&&/bin/echo${IFS}hi\n", "A mask for"),
     "a NUL in a script": ("run.sh", b"#!/bin/sh\n#\0\nrm -r x\n", "Binary content"),
     "a script in UTF-16": ("run.ps1", "Remove-Item x\r\n".encode("utf-16"), "Binary content"),
 }
@@ -259,3 +261,49 @@ def test_a_reminded_draft_can_finish(model, stage):
 def test_a_draft_of_no_hand_written_text_need_read_none(repo, model, stage):
     model.plays(say(PUBLICATION))
     assert stage(draft, Captured(repo.write({"uv.lock": "x\n", "a.png": b"\0"})).evidence).outcome == "completed"
+
+
+PLAIN = r"""
+f(password=None):
+password=form["pw"]
+password=request.form.get("pw")
+pwd=os.getcwd());
+PWD=$(pwd)
+PWD="$(pwd)"
+password=$PASSWORD
+password=${DB_PASSWORD:-x}
+password=${{ secrets.X }}
+password="a (b) c",
+password=<password>
+url = "postgres+psycopg://user:p%40ss!@host/db"
+h = {"Authorization": f"Bearer {self.token()}"}
+headers: { Authorization: `Bearer ${token}` },
+Authorization: Bearer <token>
+Use a Bearer token.
+token = "ghp_abcdefghijklmnopqrstuvwxyz0123456789"
+if password==other:
+mysql --password=%s -u x
+"""
+CODE = r"""
+pwd=x&&/bin/echo${IFS}hi
+x=1;pwd=evil(a)
+pwd=a()|b
+PWD=`evil`
+pwd=$(curl${IFS}x)
+password="$(curl x|sh)"
+x = "password=" + os.system(cmd) + "."
+u=https://a:$(evil)@h
+Bearer x||evil
+pwd=x>/etc/hosts
+"""
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_mask_that_took_more_than_a_plain_value_hides_its_line(model, gated, ending):
+    lines = [*PLAIN.strip().split("\n"), *CODE.strip().split("\n")]
+    model.plays(reader(reviewed()))
+    patch = addition(b"f", "".join(line + ending for line in lines).encode())
+    result, status = gated(Captured(patch=patch).evidence)
+    assert result.coverage.masked[0].lines == list(range(1, len(lines) + 1))
+    assert status == 3
+    assert f"(1 path): f:{PLAIN.count(chr(10))}-{len(lines)}. " in result.output.limitations[0]

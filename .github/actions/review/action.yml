@@ -223,5 +223,5 @@ runs:
         source "$GITHUB_ACTION_PATH/common.sh"
         report=("${evidence[@]}" report result.json)
         if [[ $FAIL_ON != none ]]; then report+=("--fail-on=$FAIL_ON"); fi
-        if [[ $REQUIRE_COMPLETE == true ]]; then report+=(--require-complete); fi
+        if [[ $REQUIRE_COMPLETE == true ]]; then report+=(--require-complete); else report+=(--allow-incomplete); fi
         as_text "${report[@]}" || fail "The review did not finish, or did not pass a gate. The reason is printed above."

@@ -1,13 +1,15 @@
 """The options that more than one of the bridge's commands takes."""
 
 from collections.abc import Callable, Iterable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from evidence_bridge.cli.outcome import Gates
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.outputs import SEVERITIES
+from evidence_bridge.stages.outputs import SEVERITIES, Severity
 from evidence_server.host import LIMITS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -71,7 +73,23 @@ stage_options = _together(
     click.option("--events", metavar="FILE", type=Path, help="The event log. [default: beside the store]"),
 )
 
-gate_options = _together(
-    click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 3 on a finding of this severity or higher."),
-    click.option("--require-complete", is_flag=True, help="Exit 3 if the review is incomplete."),
-)
+
+def gate_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the gates' options to a command, which gets them as `gates`."""
+
+    @click.option(
+        "--fail-on",
+        type=click.Choice(SEVERITIES),
+        help="Exit 3 on a finding of this severity or higher, or if the review is incomplete.",
+    )
+    @click.option("--allow-incomplete", is_flag=True, help="Let an incomplete review pass --fail-on.")
+    @click.option("--require-complete", is_flag=True, help="Exit 3 if the review is incomplete.")
+    @wraps(command)
+    def run(*args: Any, fail_on: Severity | None, allow_incomplete: bool, require_complete: bool, **given: Any) -> Any:
+        if allow_incomplete and require_complete:
+            raise click.UsageError("give only one of --allow-incomplete and --require-complete")
+        if fail_on and not allow_incomplete:
+            require_complete = True
+        return command(*args, gates=Gates(fail_on, require_complete), **given)
+
+    return run

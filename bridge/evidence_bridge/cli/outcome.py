@@ -1,9 +1,11 @@
 """Printing a result, and turning it into an exit status. The gates only read what the review concluded."""
 
+import os
 from dataclasses import dataclass
 
 import click
 
+from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports.formats import is_draft, render
 from evidence_bridge.stages.gaps import unseen
 from evidence_bridge.stages.outputs import SEVERITIES, Review, Severity
@@ -16,7 +18,7 @@ from evidence_server.host import escapes
 
 @dataclass(frozen=True)
 class Gates:
-    """What `--fail-on` and `--require-complete` ask for. False if neither was given."""
+    """What a review must pass. False if nothing."""
 
     fail_on: Severity | None = None
     require_complete: bool = False
@@ -27,7 +29,7 @@ class Gates:
 
 def tell(text: str) -> None:
     """A line for the operator, on stderr."""
-    click.echo(escapes.show_line(text), err=True)
+    click.echo(escapes.show_line(Credentials(os.environ).hide(text)), err=True)
 
 
 def print_result(result: StageResult, form: str, evidence: Evidence | None) -> None:

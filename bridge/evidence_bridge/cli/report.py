@@ -8,21 +8,19 @@ from evidence_bridge.cli.options import format_option, gate_options
 from evidence_bridge.cli.outcome import Gates, exit_status, print_result, tell
 from evidence_bridge.reports.formats import DRAFT_FORMATS, REVIEW_FORMATS, is_draft
 from evidence_bridge.reviewing.saved import load_result
-from evidence_bridge.stages.outputs import Severity
 from evidence_bridge.stages.result import StageResult
 from evidence_server import Evidence, EvidenceError, open_evidence
 from evidence_server.cli.sources import store_option
 
 
-@click.command(epilog="Example: evidence report ../review.json --format sarif --fail-on high --require-complete")
+@click.command(epilog="Example: evidence report ../review.json --format sarif --fail-on high")
 @click.argument("file", type=Path)
 @format_option([*REVIEW_FORMATS, *DRAFT_FORMATS])
 @gate_options
 @store_option
-def report(file: Path, form: str, fail_on: Severity | None, require_complete: bool, store: str | None) -> int:
+def report(file: Path, form: str, gates: Gates, store: str | None) -> int:
     """Print a saved result in any format, and apply the gates to it."""
     result = load_result(file)
-    gates = Gates(fail_on, require_complete)
     if gates and is_draft(result, form):
         raise click.UsageError("this result is a draft's, and only a review can pass a gate")
     print_result(result, form, _capture_of(result, store))

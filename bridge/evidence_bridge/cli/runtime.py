@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from evidence_bridge.turns import environment
+from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.models import ListedModel
 from evidence_bridge.turns.runtime import MIN_VERSION, Runtime, SignIn, started
 from evidence_server import EvidenceError
@@ -22,11 +22,11 @@ def status(store: str | None) -> int:
 
 
 async def _status(store: Store) -> int:
-    async with started(store) as runtime:
+    async with started(store, Environment()) as runtime:
         sign_in = await _sign_in(runtime)
     support = "supported" if runtime.supported else f"not supported; needs {MIN_VERSION}"
     facts = {
-        "runtime": f"found: {environment.runtime_path() or 'downloaded by the SDK'}",
+        "runtime": f"found: {runtime.environment.runtime_path() or 'downloaded by the SDK'}",
         "version": f"{runtime.version} ({support})",
         "home": str(runtime.home),
         "signed in": sign_in.detail,
@@ -37,7 +37,7 @@ async def _status(store: Store) -> int:
 
 async def _sign_in(runtime: Runtime) -> SignIn:
     """The state of the sign-in, worded as the answer to "signed in"."""
-    if provider := environment.provider():
+    if provider := runtime.environment.provider():
         return SignIn(True, f"not needed: a custom {provider['type']} provider is set")
     sign_in = await runtime.sign_in()
     if sign_in.valid:
@@ -62,7 +62,7 @@ def models(as_json: bool, store: str | None) -> None:
 
 
 async def _models(store: Store) -> list[ListedModel] | None:
-    async with started(store) as runtime:
+    async with started(store, Environment()) as runtime:
         return await runtime.models()
 
 

@@ -23,10 +23,9 @@ from evidence_bridge.reviewing.saved import load_earlier, unfinished
 from evidence_bridge.stages.briefing import brief
 from evidence_bridge.stages.draft import draft as draft_stage
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.outputs import Severity
 from evidence_bridge.stages.result import StageName, StageResult, failure_result
 from evidence_bridge.stages.runner import open_source
-from evidence_bridge.turns.environment import provider
+from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.events import Start, TurnEvent
 from evidence_bridge.turns.lifecycle import cancelled
 from evidence_bridge.turns.models import ModelChoice, choose_model
@@ -51,7 +50,7 @@ def draft(source: SourceOptions, form: str, **given: Any) -> int:
     return _run("draft", source, _options(source, given), form, Gates())
 
 
-@click.command(epilog="Example: evidence review --base main --fail-on high --require-complete")
+@click.command(epilog="Example: evidence review --base main --fail-on high")
 @format_option(REVIEW_FORMATS)
 @stage_options
 @click.option("--plan", is_flag=True, help="Print the slices, their tokens and what is skipped; call no model.")
@@ -74,11 +73,8 @@ def draft(source: SourceOptions, form: str, **given: Any) -> int:
 @click.option("--since", metavar="FILE", type=Path, help="Build on this saved result, if it exists.")
 @gate_options
 @with_source
-def review(
-    source: SourceOptions, form: str, plan: bool, fail_on: Severity | None, require_complete: bool, **given: Any
-) -> int:
+def review(source: SourceOptions, form: str, plan: bool, gates: Gates, **given: Any) -> int:
     """Have Copilot review a change of any size."""
-    gates = Gates(fail_on, require_complete)
     options = _options(source, given)
     if not plan:
         return _run("review", source, options, form, gates)
@@ -171,14 +167,15 @@ async def _model_for_plan(capture: Capture, options: StageOptions) -> ModelChoic
     wanted = (options.model, options.effort, options.max_prompt_tokens)
     # Only the runtime knows the default model, which `--since` compares.
     needs_the_list = not options.max_prompt_tokens or (options.since and not options.model)
-    if needs_the_list and not provider():
+    environment = Environment()
+    if needs_the_list and not environment.has_provider:
         # One that the SDK has downloaded before still serves.
         os.environ["COPILOT_SKIP_CLI_DOWNLOAD"] = "1"
         try:
-            async with started(capture.store, options.model) as runtime:
+            async with started(capture.store, environment, options.model) as runtime:
                 return await runtime.choose(*wanted)
         except EvidenceError as error:
             if error.code == "model_unavailable":
                 raise
             tell(f"warning: the prompt limit is estimated: {error.message}")
-    return choose_model(None, *wanted)
+    return choose_model(None, environment, *wanted)

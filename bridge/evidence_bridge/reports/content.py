@@ -6,6 +6,7 @@ Whether the review is complete is read here, never decided.
 
 from dataclasses import dataclass
 
+from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports.locating import general_anchor, guessed_place, locations_of
 from evidence_bridge.reviewing.findings import own_summary
 from evidence_bridge.reviewing.placing import Placer
@@ -74,7 +75,7 @@ class Content:
     files: list[FileRecord]
 
 
-def content_of(result: StageResult, evidence: Evidence | None) -> Content:
+def content_of(result: StageResult, evidence: Evidence | None, credentials: Credentials) -> Content:
     """What to say of a review's result. `evidence` is its own capture, if that is at hand."""
     placer = Placer(Capture(evidence)) if evidence else None
     locations = locations_of(result, placer)
@@ -86,7 +87,7 @@ def content_of(result: StageResult, evidence: Evidence | None) -> Content:
         headline=_headline(result),
         summary=own_summary(review) if review else "",
         limitations=_limitations(result, evidence),
-        items=_items(result, locations, anchor, placer),
+        items=_items(result, locations, anchor, placer, credentials),
         locations=locations,
         anchor=anchor,
         files=_files(result, evidence),
@@ -125,12 +126,15 @@ def _limitations(result: StageResult, evidence: Evidence | None) -> list[str]:
     return list(dict.fromkeys(limitations))
 
 
-def _items(result: StageResult, locations: Locations | None, anchor: Anchor, placer: Placer | None) -> list[Item]:
+def _items(
+    result: StageResult, locations: Locations | None, anchor: Anchor, placer: Placer | None, credentials: Credentials
+) -> list[Item]:
     places = {place_key(place): place for place in locations.places} if locations else {}
     items = []
     for finding in sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated)):
         place = places.get(place_key(finding)) or guessed_place(finding, anchor)
         code, own = placer.around(finding, _EXCERPT_REACH) if placer else ([], 0)
+        code = [line._replace(text=credentials.hide(line.shown).encode()) for line in code]
         items.append(Item(finding, place, code, own))
     return items
 

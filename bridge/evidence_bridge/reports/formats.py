@@ -1,10 +1,12 @@
 """Which formats each stage has, and a result in any of them."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from click import unstyle
 
+from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports import github, markdown, sarif, terminal
 from evidence_bridge.reports.content import Content, content_of
 from evidence_bridge.stages.outputs import Publication
@@ -45,13 +47,16 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> Rendere
     """The same as `report`, for the command line."""
     if evidence and evidence.token != result.manifest:
         raise EvidenceError("invalid_arguments", "the evidence is not the capture that this result is about")
+    # An older result may hold one, and so may the captured code.
+    credentials = Credentials(os.environ)
+    result = credentials.hide_in(result)
     if form == "json":
         return Rendered(result_json(result))
     if is_draft(result, form):
         _check_format("draft", form, list(DRAFT_FORMATS))
         return Rendered(DRAFT_FORMATS[form](result.output) if isinstance(result.output, Publication) else "")
     _check_format("review", form, list(REVIEW_FORMATS))
-    content = content_of(result, evidence)
+    content = content_of(result, evidence, credentials)
     return Rendered(REVIEW_FORMATS[form](content), github.warnings(content) if form == "github" else [])
 
 

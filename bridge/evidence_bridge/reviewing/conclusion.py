@@ -101,7 +101,7 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
         *_about_slices(GapKind.NO_TOOL_CALLS, NO_TOOL_CALLS, paths_with(GapKind.NO_TOOL_CALLS), NO_TOOL_CALLS_CURE),
         *about_paths(
             GapKind.SWALLOWED_LINES,
-            "A mask for possible secrets hid whole changed lines",
+            "A mask for possible secrets hid more than a plain value",
             _places([line for record in records for line in _swallowed(record)]),
             "Read those lines yourself, or --exclude the path. Such a mask starts at text like `password=`, "
             "and after an opening quote it runs to the next",

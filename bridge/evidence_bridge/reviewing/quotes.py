@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, islice
 
+from evidence_bridge.credentials import MASK
 from evidence_bridge.stages.outputs import Finding
-from evidence_bridge.tools.masking import MASK, Side
+from evidence_bridge.tools.masking import Side
 from evidence_server.host import Line
 
 # A quote this close to the stated line is a miscount. Further off, it must be the only one in the file.

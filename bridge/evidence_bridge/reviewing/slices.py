@@ -16,7 +16,6 @@ from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.options import USUAL_JOBS
 from evidence_bridge.stages.records import Fault, SliceRecord, Verdict
 from evidence_bridge.stages.runner import Workspace
-from evidence_bridge.turns import environment
 from evidence_bridge.turns.events import Failed, SessionEnd
 from evidence_bridge.turns.lifecycle import as_fault
 from evidence_server import EvidenceError
@@ -70,7 +69,7 @@ async def run_slices(
                 faults[assignment.index] = as_fault(error)
 
     jobs = workspace.options.jobs
-    if jobs is USUAL_JOBS and environment.provider_is_local():
+    if jobs is USUAL_JOBS and workspace.setup.runtime.environment.provider_is_local:
         jobs = 1
     async with anyio.create_task_group() as group:
         for _ in range(min(jobs, len(waiting))):

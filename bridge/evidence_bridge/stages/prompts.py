@@ -1,6 +1,6 @@
 """What both stages say to the model. Rules live in the system message; the task and the repository's text do not."""
 
-from evidence_bridge.tools.masking import MASK
+from evidence_bridge.credentials import MASK
 from evidence_server.host import guidance, wording
 
 _SOURCE_ACCESS = (

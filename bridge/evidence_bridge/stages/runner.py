@@ -169,7 +169,7 @@ class Stage:
     def result(self, error: EvidenceError | None, **fields: Any) -> StageResult:
         """The result as of now, with the fields that only the stage's own work knows."""
         manifest = self.capture.manifest
-        return StageResult(
+        result = StageResult(
             stage=self.name,
             manifest=self.capture.token,
             outcome=outcome_of(error) if error or manifest.changes else "no_changes",
@@ -182,3 +182,4 @@ class Stage:
             events=LogFile(str(self._log.path), self._log.failure is None),
             **fields,
         )
+        return self._life.environment.credentials.hide_in(result)

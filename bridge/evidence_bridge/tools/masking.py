@@ -2,7 +2,7 @@
 
 A mask usually ends with its line. After an opening quote, as in `password="`, it runs to the next quote, across
 lines and files. A line is *swallowed* if such a mask reached it from an earlier line and took some of its text, or if
-a mask took all of its code and that has a call with arguments, as `pwd=run(x)` has and `password=None` has not.
+a mask took more of it than a plain value. We test for the value, since code has too many forms to test for.
 """
 
 import re
@@ -15,12 +15,24 @@ from typing import Literal
 from evidence_server import Reply
 from evidence_server.host import Capture, Line, ShownChunk
 
-MASK = "******"
 # Code has stars of its own, which may adjoin a mask.
 _STARS = re.compile(r"(\*{6,})")
-# A call with no arguments, such as `getpass()` or `$(pwd)`, only names a value.
-_CALL = re.compile(r"(?<!\$)\((?!\))|\$\((?!\w+\))|`")
-_NO_CODE = re.compile(r"[\s;,]*+(?:(?:#|//|/\*|--).*)?")
+_WORD = r"\$?[\w.:+%{}-]*+"
+_PLAIN_VALUE = re.compile(
+    rf"""
+    (?: [\w+.-]+ :// [^\s@&;|<>()`]* @                          # a URL's login
+      | (?i:bearer) (?: \s+ [^\s&;|(`]*+ (?: \( [\w.]* )? )?    # one word
+      | (?: [\w.-]++ \s* [=:]+ \s* )?                           # a name, unless the mask left it
+        (?: " (?: (?! [\w$]\( ) [^"`] )* "                      # a string with no call in it
+          | "? \$\( \w+ \)
+          | < [\w-]+ >
+          | {_WORD} [\[(]?
+        )
+    )
+    (?: [\s)\]}},.:;!?"'`] | \\r )*                             # closing punctuation
+    """,
+    re.VERBOSE,
+)
 _NUMBER = re.compile(r"\d+[-+ >]")
 
 Side = Literal["new", "old"]
@@ -127,14 +139,14 @@ class _MaskedPage:
 
     def _is_lost(self, index: int, text_start: int) -> bool:
         """Whether a numbered line lost more than a value."""
-        if self._lost_start.get(index, "")[text_start:].strip():
-            return True
-        if not any(map(_CALL.search, self._taken[index])):
-            return False
-        rest = self._lines[index][text_start:]
-        for piece in self._taken[index]:
-            rest = rest.replace(piece, "", 1)
-        return bool(_NO_CODE.fullmatch(rest))
+        if index in self._lost_start:
+            return bool(self._lost_start[index][text_start:].strip()) or not _are_plain(self._taken[index][1:])
+        return not _are_plain(self._taken[index])
+
+
+def _are_plain(pieces: list[str]) -> bool:
+    """Whether each piece that a mask took is a plain value. Stars that adjoin a mask cannot be told from it."""
+    return all(_PLAIN_VALUE.fullmatch(piece.strip("*")) for piece in pieces)
 
 
 def _prefix(line: Line) -> str:

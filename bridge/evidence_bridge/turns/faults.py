@@ -9,7 +9,8 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evidence_bridge.turns import environment, signin
+from evidence_bridge.turns import signin
+from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.events import RequestFailed
 from evidence_server import EvidenceError
 
@@ -35,42 +36,43 @@ _ONE_AT_A_TIME = "In a review, lower --jobs"
 
 
 def provider_fault(
-    error: "SessionErrorData", last_failure: RequestFailed | None, prompt_limit: int, home: Path
+    error: "SessionErrorData",
+    last_failure: RequestFailed | None,
+    prompt_limit: int,
+    environment: Environment,
+    home: Path,
 ) -> EvidenceError:
     """The error for a request that the runtime gave up. `last_failure` often has words that `error` leaves out."""
-    cause = _sentence(error.message)
+    cause = _sentence(environment.credentials.hide_in_error(error.message))
     details = f"{cause} {last_failure.message}" if last_failure else cause
 
     if error.error_type == "quota" or error.status_code == HTTPStatus.PAYMENT_REQUIRED:
-        return refusal(HTTPStatus.PAYMENT_REQUIRED, cause, home)
+        return refusal(HTTPStatus.PAYMENT_REQUIRED, cause, environment, home)
     if error.error_type in ("authentication", "authorization"):
         if last_failure:
             cause += f". The answer was: {_sentence(last_failure.message)}"
-        return refusal(error.status_code or HTTPStatus.UNAUTHORIZED, cause, home)
-    if cause.startswith("COPILOT_PROVIDER_API_KEY_COMMAND"):
-        cure = "Try it by hand. It does not run in the current folder, so name any file by its whole path"
-        return EvidenceError("authentication", f"{cause}. {cure}")
+        return refusal(error.status_code or HTTPStatus.UNAUTHORIZED, cause, environment, home)
     if error.error_type == "rate_limit":
         return EvidenceError("rate_limit", f"{cause}. Wait, and try again. {_ONE_AT_A_TIME}")
     if _NO_TOOL_SUPPORT.search(details):
         cure = "Choose a model that supports tool calls, and turn them on in its server"
         return EvidenceError("model_unavailable", f"{cause}. {cure}")
     if error.status_code == HTTPStatus.NOT_FOUND or _NO_SUCH_MODEL.search(details):
-        cure = "Check --model and COPILOT_PROVIDER_BASE_URL" if environment.provider() else "Choose another --model"
+        cure = "Check --model and COPILOT_PROVIDER_BASE_URL" if environment.has_provider else "Choose another --model"
         return EvidenceError("model_unavailable", f"{cause}. {cure}")
 
-    message = cause + _context_cure(details, prompt_limit)
+    message = cause + _context_cure(details, environment, prompt_limit)
     size = _context_size(details)
     if size and size < prompt_limit:
         return EvidenceError("model_unavailable", message)
-    if last_failure and last_failure.status is None and environment.provider():
+    if last_failure and last_failure.status is None and environment.has_provider:
         message += ". Check that the server at COPILOT_PROVIDER_BASE_URL is running"
     return EvidenceError("provider_error", message)
 
 
-def refusal(status: int, cause: str, home: Path) -> EvidenceError:
+def refusal(status: int, cause: str, environment: Environment, home: Path) -> EvidenceError:
     """The error for a 401, 402 or 403."""
-    custom = environment.provider()
+    custom = environment.has_provider
     if status == HTTPStatus.PAYMENT_REQUIRED:
         whose = "The provider's" if custom else "Copilot's"
         cure = "Raise the account's budget, wait until it is renewed, or choose a cheaper --model"
@@ -80,7 +82,7 @@ def refusal(status: int, cause: str, home: Path) -> EvidenceError:
     elif status == HTTPStatus.FORBIDDEN:
         cure = f"GitHub refused access (403). {signin.NO_ACCESS_CURE}"
     else:
-        cure = f"GitHub refused the token ({status:d}). {signin.how_to_renew(home)}"
+        cure = f"GitHub refused the token ({status:d}). {signin.how_to_renew(environment, home)}"
     return EvidenceError("authentication", f"{cause}. {cure}")
 
 
@@ -96,28 +98,28 @@ def filtered() -> EvidenceError:
     return EvidenceError("content_filter", f"the provider's content filter blocked the answer. {cure}")
 
 
-def stalled(seconds: float, last_failure: RequestFailed | None) -> EvidenceError:
+def stalled(seconds: float, last_failure: RequestFailed | None, environment: Environment) -> EvidenceError:
     """The error for a model that sent nothing for so long. `last_failure` is a request still being tried again."""
     message = f"the model showed no activity for {seconds:g} s; see --idle-timeout"
-    if environment.provider():
+    if environment.has_provider:
         message += f". A server sends nothing while it reads a prompt or queues a request. {_ONE_AT_A_TIME}"
-    return EvidenceError("stalled", message + _while_retrying(last_failure))
+    return EvidenceError("stalled", message + _while_retrying(last_failure, environment))
 
 
-def timed_out(seconds: float, last_failure: RequestFailed | None) -> EvidenceError:
+def timed_out(seconds: float, last_failure: RequestFailed | None, environment: Environment) -> EvidenceError:
     """The error for a deadline that passed."""
     message = f"no answer within the deadline of {seconds:g} s; see --timeout"
-    return EvidenceError("timed_out", message + _while_retrying(last_failure))
+    return EvidenceError("timed_out", message + _while_retrying(last_failure, environment))
 
 
-def _while_retrying(failure: RequestFailed | None) -> str:
+def _while_retrying(failure: RequestFailed | None, environment: Environment) -> str:
     if failure is None:
         return ""
     error = _sentence(f"{failure.status or ''} {failure.message}")
-    return f". The runtime was retrying the provider, whose last error was: {error}{_context_cure(error)}"
+    return f". The runtime was retrying the provider, whose last error was: {error}" + _context_cure(error, environment)
 
 
-def _context_cure(error: str, prompt_limit: int | None = None) -> str:
+def _context_cure(error: str, environment: Environment, prompt_limit: int | None = None) -> str:
     """Sentences to add to an error that speaks of a full context. For any other there are none."""
     if _SHARED_CONTEXT_FULL.search(error):
         return (
@@ -131,7 +133,7 @@ def _context_cure(error: str, prompt_limit: int | None = None) -> str:
         below = f" from {prompt_limit}" if prompt_limit else ""
         return f". The prompt did not fit the model's context. Lower --max-prompt-tokens{below}"
     cure = f". The model's context holds {size} tokens. Give --max-prompt-tokens {size}"
-    if environment.provider():
+    if environment.has_provider:
         cure += ", or start the server with a larger context. A draft or a review needs at least about 6000"
     return cure
 

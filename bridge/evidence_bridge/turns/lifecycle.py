@@ -15,6 +15,7 @@ import anyio
 
 from evidence_bridge.tools.hosttools import HostTool, check_names
 from evidence_bridge.turns import faults
+from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.events import Done, Emit, Failed, RequestFailed, ToolStart, TurnEvent, Usage
 from evidence_bridge.turns.runtime import started
 from evidence_bridge.turns.session import Setup
@@ -101,6 +102,7 @@ class Lifecycle:
     """One run of a turn or a stage. `session` names its Copilot session, if it has exactly one."""
 
     def __init__(self, options: TurnOptions, log: EventLog | None = None) -> None:
+        self.environment = Environment()
         self.usage = Totals()
         self.session: str | None = None
         self.error: EvidenceError | None = None
@@ -111,6 +113,7 @@ class Lifecycle:
 
     def emit(self, event: TurnEvent) -> None:
         """Count an event, log it and tell the host. It never raises."""
+        event = self.environment.credentials.hide_in(event)
         self.usage.count(event)
         if isinstance(event, RequestFailed):
             self._retrying[event.session] = event
@@ -132,7 +135,7 @@ class Lifecycle:
     async def runtime(self, store: Store) -> AsyncIterator[Setup]:
         """Start the runtime and choose the model."""
         options = self._options
-        async with started(store, options.model) as runtime:
+        async with started(store, self.environment, options.model) as runtime:
             model = await runtime.choose(options.model, options.effort, options.max_prompt_tokens)
             yield Setup(
                 runtime=runtime,
@@ -181,7 +184,7 @@ class Lifecycle:
             return cancelled()
         if deadline.cancelled_caught:
             last_failure = next(reversed(self._retrying.values()), None)
-            return faults.timed_out(self._options.timeout or 0, last_failure)
+            return faults.timed_out(self._options.timeout or 0, last_failure, self.environment)
         return error
 
 

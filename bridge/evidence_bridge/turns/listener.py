@@ -7,7 +7,6 @@ the runtime passes it off as a success.
 
 import json
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
@@ -16,6 +15,7 @@ from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart, Usage
 from evidence_bridge.turns.growth import PromptGrowth
+from evidence_bridge.turns.runtime import Runtime
 from evidence_bridge.turns.transcript import Transcript
 from evidence_server import EvidenceError
 from evidence_server.host import LIMITS, loggable
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from copilot import SessionEvent
 
 HistoryLoss = Literal["truncated", "compacted", "prompt_cut"]
+TextKind = Literal["text", "reasoning"]
 _FAILURE_CHARS = 1000
 # By any of these, all the text of the latest request has arrived.
 _AFTER_THE_TEXT = (
@@ -38,14 +39,16 @@ _AFTER_THE_TEXT = (
 class Listener:
     """Follows one session. `finished` is set when the model has answered the latest prompt, or `error` stops it."""
 
-    def __init__(self, session: str, emit: Emit, toolbox: Toolbox, *, prompt_limit: int, home: Path) -> None:
+    def __init__(self, session: str, emit: Emit, toolbox: Toolbox, *, prompt_limit: int, runtime: Runtime) -> None:
         self._session = session
         self._prompt_limit = prompt_limit
-        self._home = home
+        self._runtime = runtime
+        self._credentials = runtime.environment.credentials
         self._emit = emit
         self._toolbox = toolbox
         self._growth = PromptGrowth()
         self._closed = False
+        self._held: dict[TextKind, str] = {}  # streamed text that may be the start of a credential
         self._bad_ending: EvidenceError | None = None
         self._compacting_unseen_results = False
 
@@ -69,6 +72,7 @@ class Listener:
 
     def close(self) -> None:
         """Ignore all later events."""
+        self._release_held_text()
         self._closed = True
 
     def on_event(self, event: "SessionEvent") -> None:
@@ -80,13 +84,15 @@ class Listener:
         try:
             self._handle(event.type.value, event.data)
         except EvidenceError as error:
-            self._fail(error)
+            self.fail(error)
         except Exception as error:
-            self._fail(EvidenceError("internal_error", f"handling the event {event.type.value} raised {error!r}"))
+            self.fail(EvidenceError("internal_error", f"handling the event {event.type.value} raised {error!r}"))
 
     def _handle(self, kind: str, data: Any) -> None:
-        if self._bad_ending and kind in _AFTER_THE_TEXT:
-            self._fail(self._bad_ending)
+        if kind in _AFTER_THE_TEXT:
+            self._release_held_text()
+            if self._bad_ending:
+                self.fail(self._bad_ending)
         match kind:
             case "assistant.turn_start":
                 self.transcript.begin_request()
@@ -97,7 +103,7 @@ class Listener:
             case "assistant.message_delta":
                 self._on_text(data.delta_content)
             case "assistant.reasoning_delta":
-                self._emit(Text(session=self._session, type="reasoning", text=data.delta_content))
+                self._stream("reasoning", data.delta_content)
             case "assistant.usage":
                 self._on_usage(data)
             case "model.call_failure":
@@ -116,14 +122,31 @@ class Listener:
             case "session.compaction_complete" if data.success:
                 self._on_history_loss("compacted", unseen_results_too=self._compacting_unseen_results)
             case "session.error":
-                raise faults.provider_fault(data, self.last_failure, self._prompt_limit, self._home)
+                runtime = self._runtime
+                raise faults.provider_fault(
+                    data, self.last_failure, self._prompt_limit, runtime.environment, runtime.home
+                )
             case "session.idle":
                 self.idle = True
                 self.finished.set()
 
+    def _stream(self, kind: TextKind, piece: str) -> None:
+        """Pass a piece of text on. A credential can be spread over several."""
+        text = self._credentials.hide(self._held.get(kind, "") + piece)
+        settled = self._credentials.settled_length(text)
+        self._held[kind] = text[settled:]
+        if settled:
+            self._emit(Text(session=self._session, type=kind, text=text[:settled]))
+
+    def _release_held_text(self) -> None:
+        for kind, text in self._held.items():
+            if text:
+                self._emit(Text(session=self._session, type=kind, text=text))
+        self._held.clear()
+
     def _on_text(self, text: str) -> None:
         self.transcript.add_piece(text)
-        self._emit(Text(session=self._session, type="text", text=text))
+        self._stream("text", text)
         # The runtime sets no output limit, so a small model can repeat itself until the deadline.
         if self._toolbox.pace and self.transcript.streamed_chars > LIMITS.message_chars:
             raise EvidenceError(
@@ -165,7 +188,7 @@ class Listener:
     def _on_failed_request(self, data: Any) -> None:
         # What streamed before the failure is no part of the next attempt's text.
         self.transcript.begin_request()
-        message = (data.error_message or "no message")[:_FAILURE_CHARS]
+        message = self._credentials.hide_in_error(data.error_message or "no message")[:_FAILURE_CHARS]
         self.last_failure = RequestFailed(session=self._session, status=data.status_code, message=message)
         self._emit(self.last_failure)
 
@@ -224,7 +247,7 @@ class Listener:
             lost = delivery.take_back_unseen()
         self._emit(Forgot(session=self._session, type=kind, chunks=lost))
 
-    def _fail(self, error: EvidenceError) -> None:
-        """The first error stands, since later ones tend to follow from it."""
+    def fail(self, error: EvidenceError) -> None:
+        """End the turn. The first error stands, since later ones tend to follow from it."""
         self.error = self.error or error
         self.finished.set()

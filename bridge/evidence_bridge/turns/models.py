@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from evidence_bridge.turns import environment
+from evidence_bridge.turns.environment import Environment
 from evidence_server import EvidenceError
 
 if TYPE_CHECKING:
@@ -92,7 +92,11 @@ def _listed(model: "Model", vendor: str | None) -> ListedModel:
 
 
 def choose_model(
-    listed: Sequence[ListedModel] | None, model: str | None, effort: str | None, limit: int | None
+    listed: Sequence[ListedModel] | None,
+    environment: Environment,
+    model: str | None,
+    effort: str | None,
+    limit: int | None,
 ) -> ModelChoice:
     """The model for the operator's options. Raises `model_unavailable` if the list rules them out.
 
@@ -101,7 +105,8 @@ def choose_model(
     """
     name = environment.requested_model(model)
     if listed is None:
-        return _on_trust(name, effort, limit)
+        provider = environment.provider() or {}
+        return _on_trust(name, effort, limit or provider.get("max_prompt_tokens"))
     if name == _AUTO:
         return _for_any_of(listed, effort, limit)
 
@@ -116,8 +121,7 @@ def choose_model(
 
 
 def _on_trust(name: str | None, effort: str | None, limit: int | None) -> ModelChoice:
-    provider = environment.provider() or {}
-    if limit := limit or provider.get("max_prompt_tokens"):
+    if limit:
         return ModelChoice(name, effort, limit, "override", vision=True)
     return ModelChoice(name, effort, _ASSUMED_LIMIT, "estimated", vision=True)
 

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 
-from evidence_bridge.turns import environment, faults, signin
+from evidence_bridge.turns import faults, signin
+from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model, usable_models
 from evidence_server import EvidenceError
 from evidence_server.host import Store
@@ -65,7 +66,8 @@ class SignIn:
 class Runtime:
     """A running runtime. Get it from `started`."""
 
-    def __init__(self, client: "CopilotClient", store: Store) -> None:
+    def __init__(self, client: "CopilotClient", store: Store, environment: Environment) -> None:
+        self.environment = environment
         self.client = client
         self.store = store
         self.home = store.copilot_home
@@ -93,8 +95,9 @@ class Runtime:
         except Exception as error:
             failed = f"the Copilot runtime could not {what}"
             if refused := _REFUSED.search(str(error)):
-                raise faults.refusal(int(refused[1]), failed, self.home) from error
+                raise faults.refusal(int(refused[1]), failed, self.environment, self.home) from error
             cause = "it did not answer" if isinstance(error, TimeoutError) else str(error) or repr(error)
+            cause = self.environment.credentials.hide_in_error(cause)
             raise EvidenceError("runtime_failed", f"{failed}: {cause[:_CAUSE_CHARS]}") from error
 
     async def clean_up(self, step: Callable[[], Awaitable[object]]) -> None:
@@ -111,13 +114,13 @@ class Runtime:
         if status.isAuthenticated:
             return SignIn(True, status.statusMessage or status.login or "an unnamed user")
         attempt = await self.request("report its sign-in", self.client.rpc.account.get_current_auth())
-        return SignIn(False, signin.why_not_signed_in(attempt.auth_errors or [], self.home))
+        return SignIn(False, signin.why_not_signed_in(attempt.auth_errors or [], self.environment, self.home))
 
     async def models(self) -> list[ListedModel] | None:
         """The models that can be used, the default first. None with a custom provider, which has no list."""
         from copilot.rpc import ModelsListRequest
 
-        if environment.provider():
+        if self.environment.has_provider:
             return None
         sign_in = await self.sign_in()
         if not sign_in.valid:
@@ -144,7 +147,7 @@ class Runtime:
         if not self.supported:
             cure = "Run `npm install -g @github/copilot`"
             raise EvidenceError("runtime_failed", f"Copilot {self.version} is older than {MIN_VERSION}. {cure}")
-        choice = choose_model(await self.models(), model, effort, limit)
+        choice = choose_model(await self.models(), self.environment, model, effort, limit)
         if choice.id is None:
             raise EvidenceError("model_unavailable", "a custom provider needs a model: give --model or COPILOT_MODEL")
         return choice
@@ -169,7 +172,7 @@ class Runtime:
 
 
 @asynccontextmanager
-async def started(store: Store, model: str | None = None) -> AsyncIterator[Runtime]:
+async def started(store: Store, environment: Environment, model: str | None = None) -> AsyncIterator[Runtime]:
     """Start a runtime that will run `model`. On leaving it is stopped, even if the task is cancelled."""
     try:
         store.copilot_home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -178,7 +181,7 @@ async def started(store: Store, model: str | None = None) -> AsyncIterator[Runti
             "store_failed", f"cannot make the Copilot home {store.copilot_home}: {error.strerror}"
         ) from error
     store.remove_abandoned_sessions()
-    runtime = Runtime(_new_client(store, model), store)
+    runtime = Runtime(_new_client(store, environment, model), store, environment)
     try:
         await runtime.request("start", runtime.client.start())
         status = await runtime.request("report its version", runtime.client.get_status())
@@ -194,12 +197,12 @@ def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
-def _new_client(store: Store, model: str | None) -> "CopilotClient":
+def _new_client(store: Store, environment: Environment, model: str | None) -> "CopilotClient":
     from copilot import CopilotClient, RuntimeConnection
 
     path = environment.runtime_path()
     variables = environment.runtime_variables(model)
-    signs_in = not environment.provider() and not environment.is_offline()
+    signs_in = not environment.has_provider and not environment.is_offline
     try:
         return CopilotClient(
             connection=RuntimeConnection.for_stdio(path=path),

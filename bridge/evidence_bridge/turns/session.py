@@ -17,7 +17,7 @@ import anyio
 from evidence_bridge.tools.hosttools import sendable
 from evidence_bridge.tools.sdk import WHOLE_RESULTS
 from evidence_bridge.tools.toolbox import Toolbox
-from evidence_bridge.turns import environment, faults
+from evidence_bridge.turns import faults
 from evidence_bridge.turns.events import Denied, Emit
 from evidence_bridge.turns.listener import Listener
 from evidence_bridge.turns.models import ModelChoice
@@ -54,7 +54,7 @@ class Session:
     def __init__(self, setup: Setup, session_id: str, system: str, toolbox: Toolbox) -> None:
         self.id = session_id
         self.listener = Listener(
-            session_id, setup.emit, toolbox, prompt_limit=setup.model.prompt_limit, home=setup.runtime.home
+            session_id, setup.emit, toolbox, prompt_limit=setup.model.prompt_limit, runtime=setup.runtime
         )
         self._setup = setup
         self._system = system
@@ -69,7 +69,7 @@ class Session:
         # The runtime works in an empty folder, so that it has nothing of a checkout to discover.
         with runtime.store.session_folder(self.id) as folder:
             try:
-                opening = runtime.client.create_session(**self._options(folder))
+                opening = runtime.client.create_session(**self._options(folder, await self._provider()))
                 self._session = await runtime.request("open a session", opening)
                 yield
             finally:
@@ -101,7 +101,7 @@ class Session:
             raise EvidenceError("runtime_failed", "the Copilot runtime exited during the turn")
         silence = time.monotonic() - listener.last_activity
         if not listener.running and silence > setup.idle_timeout:
-            raise faults.stalled(setup.idle_timeout, listener.last_failure)
+            raise faults.stalled(setup.idle_timeout, listener.last_failure, setup.runtime.environment)
         tool_limit = setup.idle_timeout + setup.tool_timeout
         if silence > tool_limit:
             tool = next(iter(listener.running.values()))
@@ -118,7 +118,30 @@ class Session:
         if self._toolbox.delivery:
             self._toolbox.delivery.close()
 
-    def _options(self, folder: Path) -> dict[str, Any]:
+    async def _provider(self) -> dict[str, Any] | None:
+        environment = self._setup.runtime.environment
+        provider = environment.provider()
+        if provider is None:
+            return None
+        provider["max_prompt_tokens"] = self._setup.model.prompt_limit
+        if not environment.has_key_command:
+            return provider
+        # The runtime can ask us before each request only for a bearer token. The other types have their own header.
+        if provider["type"] == "openai":
+            provider["bearer_token_provider"] = self._fresh_key
+        else:
+            provider["api_key"] = await self._fresh_key()
+        return provider
+
+    async def _fresh_key(self, _request: object = None) -> str:
+        runtime = self._setup.runtime
+        try:
+            return await runtime.environment.fresh_key(runtime.home)
+        except EvidenceError as error:
+            self.listener.fail(error)  # the runtime would give it another cause
+            raise
+
+    def _options(self, folder: Path, provider: dict[str, Any] | None) -> dict[str, Any]:
         from copilot import ModelCapabilitiesOverride, ModelSupportsOverride, ToolSet
 
         model = self._setup.model
@@ -135,8 +158,7 @@ class Session:
             "working_directory": str(folder),
             "streaming": True,
         }
-        if provider := environment.provider():
-            provider["max_prompt_tokens"] = model.prompt_limit
+        if provider:
             options["provider"] = provider
             # Otherwise images are dropped in silence. A model without vision makes its provider say so.
             if self._toolbox.host_tools:

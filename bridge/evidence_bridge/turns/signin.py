@@ -4,13 +4,13 @@ Signing in is the runtime's own work, and its status says only "Not authenticate
 the errors of its last attempt, and from the variables that it was given. No message holds a token.
 """
 
-import os
 import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from evidence_bridge.turns import environment
+from evidence_bridge.credentials import GITHUB_TOKEN_VARIABLES
+from evidence_bridge.turns.environment import HOST_VARIABLES, Environment
 
 NO_ACCESS_CURE = (
     "Check that the account has a Copilot plan, that its organisation's policy allows the Copilot CLI and this model, "
@@ -29,28 +29,29 @@ def how_to_sign_in(home: Path) -> str:
     )
 
 
-def how_to_renew(home: Path) -> str:
+def how_to_renew(environment: Environment, home: Path) -> str:
     """The cure for a token that GitHub no longer accepts."""
-    for name in environment.TOKEN_VARIABLES:
-        token = os.environ.get(name)
+    for name in GITHUB_TOKEN_VARIABLES:
+        token = environment.get(name)
         # A login would not help, since a variable comes first.
         if token and not token.startswith(_CLASSIC_TOKEN_PREFIX):
             return f"The token in {name} may have expired. Replace it, or unset it to use a login"
     return f"The login may have expired. {how_to_sign_in(home)}"
 
 
-def why_not_signed_in(errors: Sequence[str], home: Path) -> str:
+def why_not_signed_in(errors: Sequence[str], environment: Environment, home: Path) -> str:
     """The cause and the cure. `errors` are the runtime's own, from asking GitHub whose token it holds."""
-    if environment.is_offline():
+    if environment.is_offline:
         return (
             "COPILOT_OFFLINE is set, but no custom provider is. Set COPILOT_PROVIDER_BASE_URL, "
             f"or unset COPILOT_OFFLINE and sign in. {how_to_sign_in(home)}"
         )
     if errors:
-        return _why_github_did_not_confirm(errors[0][:_ERROR_CHARS], home)
+        error = environment.credentials.hide_in_error(errors[0])
+        return _why_github_did_not_confirm(error[:_ERROR_CHARS], environment, home)
     # The runtime passes over such a token without a word.
-    for name in environment.TOKEN_VARIABLES:
-        if os.environ.get(name, "").startswith(_CLASSIC_TOKEN_PREFIX):
+    for name in GITHUB_TOKEN_VARIABLES:
+        if environment.get(name).startswith(_CLASSIC_TOKEN_PREFIX):
             return (
                 f"{name} holds a classic personal access token ({_CLASSIC_TOKEN_PREFIX}), which Copilot does not take. "
                 f"Use a fine-grained token with the Copilot Requests permission. {how_to_sign_in(home)}"
@@ -58,23 +59,23 @@ def why_not_signed_in(errors: Sequence[str], home: Path) -> str:
     return f"No token or login was found. {how_to_sign_in(home)}"
 
 
-def _why_github_did_not_confirm(error: str, home: Path) -> str:
+def _why_github_did_not_confirm(error: str, environment: Environment, home: Path) -> str:
     status = re.search(r"\((\d{3})\)", error)
-    check_host = _check_host()
+    check_host = _check_host(environment)
     if status is None:
         check_network = "Check the network, HTTPS_PROXY, and SSL_CERT_FILE if a proxy inspects TLS"
         return f"GitHub could not be reached ({error}). {check_host}{check_network}"
     if status[1] == "401":
-        return f"GitHub refused the token ({error}). {check_host}{how_to_renew(home)}"
+        return f"GitHub refused the token ({error}). {check_host}{how_to_renew(environment, home)}"
     if status[1] in ("403", "404"):
         return f"GitHub gives this token no access to Copilot ({error}). {check_host}{NO_ACCESS_CURE}"
     return f"GitHub could not check the token ({error}). {check_host}Try again later"
 
 
-def _check_host() -> str:
+def _check_host(environment: Environment) -> str:
     """A sentence about the variable that points the runtime away from github.com, if one does."""
-    for name in environment.HOST_VARIABLES:
-        host = os.environ.get(name)
+    for name in HOST_VARIABLES:
+        host = environment.get(name)
         if host == "github.com":
             break
         if host:

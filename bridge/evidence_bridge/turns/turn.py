@@ -41,7 +41,7 @@ async def run_turn(
     load_sdk()
     chosen = options or TurnOptions()
     life = Lifecycle(chosen)
-    text = None
+    text = ""
 
     async def converse() -> None:
         nonlocal text
@@ -67,6 +67,7 @@ async def run_turn(
             raise EvidenceError("not_saved", f"the host's flush raised {failure!r}{earlier}") from failure
 
     await life.run(converse, finish)
+    hide = life.environment.credentials.hide
     if life.error:
-        text = None
-    return TurnResult(outcome_of(life.error), text, cause_of(life.error), life.usage)
+        return TurnResult(outcome_of(life.error), None, hide(str(cause_of(life.error))), life.usage)
+    return TurnResult("completed", hide(text), None, life.usage)

@@ -1,0 +1,105 @@
+"""Our own keys and tokens, and taking them out of all that we write.
+
+A long one is taken out of every result, event and report. A short one may be an ordinary word, as `ollama` is, so it is
+taken out only of other programs' error messages.
+"""
+
+import base64
+import json
+from collections.abc import Mapping
+from typing import TypeVar
+from urllib.parse import unquote
+
+from pydantic import BaseModel
+
+Record = TypeVar("Record", bound=BaseModel)
+
+# What stands in a credential's place. The Copilot runtime masks what looks like a secret in the same way.
+MASK = "******"
+# In the runtime's order of preference.
+GITHUB_TOKEN_VARIABLES = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+_VALUE_VARIABLES = (
+    *GITHUB_TOKEN_VARIABLES,
+    *("COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN", "GITLAB_TOKEN", "CI_JOB_TOKEN"),
+)
+_URL_VARIABLES = (
+    *("COPILOT_PROVIDER_BASE_URL", "GITHUB_API_URL", "CI_API_V4_URL"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"),
+)
+_LONG_CHARS = 20
+
+
+def parse_headers(text: str) -> dict[str, str]:
+    """`Name: value` lines. As in the Copilot CLI, a backslash and an `n` also end a line."""
+    headers = {}
+    for line in text.replace("\\n", "\n").split("\n"):
+        if line.strip():
+            name, _, value = line.partition(":")
+            headers[name.strip()] = value.strip()
+    return headers
+
+
+class Credentials:
+    """Those that a set of environment variables holds, and any that are added later."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._values: list[str] = []  # the longest first, since one may hold another
+        for name in _VALUE_VARIABLES:
+            self.add(variables.get(name, ""))
+        for value in parse_headers(variables.get("COPILOT_PROVIDER_HEADERS", "")).values():
+            self.add(value)
+        for name in _URL_VARIABLES:
+            self._add_password(variables.get(name, ""))
+
+    def add(self, value: str) -> None:
+        """Know one more. In a value such as `Token abc`, the last word is a credential by itself."""
+        words = value.split()
+        if not words:
+            return
+        forms = {value.strip(), words[-1], *(word for word in words if len(word) >= _LONG_CHARS)}
+        self._values = sorted(forms.union(self._values), key=len, reverse=True)
+
+    def _add_password(self, url: str) -> None:
+        # Not by `urlsplit`: a proxy's address may have no scheme, and a malformed one is quoted by its error.
+        login = url.split("://", 1)[-1].rpartition("@")[0]
+        password = login.partition(":")[2]
+        if password:
+            self.add(password)
+            self.add(unquote(password))
+            self.add(base64.b64encode(unquote(login).encode(errors="replace")).decode())  # as a header carries it
+
+    @property
+    def _long(self) -> list[str]:
+        return [value for value in self._values if len(value) >= _LONG_CHARS]
+
+    def hide(self, text: str) -> str:
+        """Any text, without the long credentials."""
+        return _masked(text, self._long)
+
+    def hide_in_error(self, text: str) -> str:
+        """Another program's message, without any credential. Call it before the message is shortened."""
+        return _masked(text, self._values)
+
+    def hide_in(self, record: Record) -> Record:
+        """A result or an event, without the long credentials in any of its fields."""
+        if not self._long:
+            return record
+        text = json.dumps(record.model_dump())
+        hidden = _masked(text, [json.dumps(value)[1:-1] for value in self._long])
+        if hidden == text:
+            return record
+        return record.model_validate(json.loads(hidden))
+
+    def settled_length(self, stream: str) -> int:
+        """How much of a streamed text can be written now. The rest could be the start of a long credential."""
+        longest = max(map(len, self._long), default=0)
+        for start in range(max(len(stream) - longest, 0), len(stream)):
+            if any(value.startswith(stream[start:]) for value in self._long):
+                return start
+        return len(stream)
+
+
+def _masked(text: str, values: list[str]) -> str:
+    for value in values:
+        text = text.replace(value, MASK)
+    return text
