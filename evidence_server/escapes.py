@@ -52,7 +52,7 @@ def show_path(raw: bytes) -> str:
 
 def raw_path(shown: str) -> bytes:
     """The inverse of `show_path`."""
-    return _ESCAPE.sub(_unescape, shown.encode())
+    return _ESCAPE.sub(_unescape, shown.encode("utf-8", "surrogateescape"))
 
 
 def _unescape(escape: re.Match[bytes]) -> bytes:

@@ -6,7 +6,6 @@ one character. Every star but the last commits to its first fit, so no pattern b
 
 import fnmatch
 import re
-from collections.abc import Iterable
 
 from evidence_server.errors import EvidenceError
 from evidence_server.limits import LIMITS
@@ -32,23 +31,3 @@ def compile_glob(glob: str) -> re.Pattern[str]:
     *earlier, last = parts
     committed = "".join(f"(?>{part})" for part in earlier)  # an atomic group is never tried a second way
     return re.compile(committed + last + r"(?:/|\Z)", re.S)
-
-
-class Exclusions:
-    """The `--exclude` patterns: each is a path, a folder or a glob, from the repository's root."""
-
-    def __init__(self, patterns: str | Iterable[str]) -> None:
-        if isinstance(patterns, str):
-            patterns = [patterns]  # one pattern, not one for each letter
-        names = [pattern.removeprefix("./").strip("/") for pattern in patterns]
-        self._globs = [compile_glob(name) for name in names]
-        self._folders = tuple(f"{name}/" for name in names)
-
-    def __bool__(self) -> bool:
-        return bool(self._globs)
-
-    def __contains__(self, path: str) -> bool:
-        # Taken literally first, so that a name such as `[id].tsx` excludes itself.
-        if f"{path}/".startswith(self._folders):
-            return True
-        return any(glob.match(path) for glob in self._globs)

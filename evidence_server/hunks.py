@@ -3,9 +3,11 @@
 A removed line has its old number, and any other its new one. Lines end at a line feed only.
 """
 
+import io
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from evidence_server.escapes import decode, show_text
@@ -93,3 +95,29 @@ def line_runs(text: bytes, markers: bytes, start: int, stop: int, *, with_notes:
 def _run_edges(markers: bytes, with_notes: bool) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
     members = markers + b"\\" if with_notes else markers
     return re.compile(b"\n[%b]" % re.escape(markers)), re.compile(b"\n[^%b]" % re.escape(members))
+
+
+def apply_hunks(old: bytes, hunks: bytes) -> bytes:
+    """`old` as changed by `hunks`, which are one file's chunks joined. They need no context."""
+    old_lines = io.BytesIO(old)
+    new = io.BytesIO()
+    passed = 0  # how many old lines have been copied or dropped
+    marker = b""
+    for line in io.BytesIO(hunks):
+        previous, marker = marker, line[:1]
+        if header := HUNK_HEADER.match(line):
+            # A hunk with no old lines names the line before it, and any other its own first line.
+            before = int(header[1]) if header[2] == b"0" else int(header[1]) - 1
+            new.writelines(islice(old_lines, max(before - passed, 0)))
+            passed = before
+        elif marker == b"+":
+            new.write(line[1:])
+        elif marker == b"-":
+            old_lines.readline()
+            passed += 1
+        elif marker == b" ":
+            new.write(old_lines.readline())
+            passed += 1
+        elif marker == b"\\" and previous == b"+":  # "No newline at end of file"
+            new.truncate(new.tell() - 1)
+    return new.getvalue() + old_lines.read()

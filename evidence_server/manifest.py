@@ -4,6 +4,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Literal
 
+from evidence_server.binaries import is_media_name
+from evidence_server.omissions import is_omission
+
 FORMAT_VERSION: Literal[1] = 1
 MANIFEST_FILE = "manifest.json"
 PATCH_FILE = "changes.patch"
@@ -13,6 +16,13 @@ Kind = Literal["worktree", "staged", "commit", "range", "patch"]
 
 # The labels of a change whose text exists but was not captured.
 LEFT_OUT = ("excluded", "withheld", "unreadable")
+# How the reason of a withheld credential file starts.
+CREDENTIAL = "a credential file"
+# The id of an empty file, by SHA-1 and by SHA-256.
+EMPTY_BLOBS = (
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+)
 
 
 @dataclass(slots=True)
@@ -34,7 +44,10 @@ class Chunk:
 
 @dataclass(slots=True)
 class Change:
-    """One changed path. `reason` says why it has no text; unknown modes and ids are null."""
+    """One changed path. `reason` says why it has no text; unknown modes and ids are null.
+
+    `withheld_hash` is the BLAKE3 hash of what was withheld, where the blob ids may not pin it.
+    """
 
     path: str
     status: Status
@@ -49,6 +62,7 @@ class Change:
     labels: list[str] = field(default_factory=list)
     reason: str | None = None
     chunks: list[Chunk] = field(default_factory=list)
+    withheld_hash: str | None = None
 
     @property
     def generated(self) -> bool:
@@ -62,6 +76,32 @@ class Change:
             if label in LEFT_OUT:
                 return label
         return "binary" if self.binary else None
+
+    @property
+    def is_credential(self) -> bool:
+        """Whether it was withheld as a credential file."""
+        return self.left_out == "withheld" and (self.reason or "").startswith(CREDENTIAL)
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether it is binary, or a Git LFS pointer, which is text but stands for content that no capture holds."""
+        return self.left_out == "binary" or "lfs-pointer" in self.labels
+
+    @property
+    def may_hide_code(self) -> bool:
+        """Whether it leaves opaque content under a name that does not excuse it."""
+        if not self.is_opaque or self.status == "deleted" or is_media_name(self.path):
+            return False
+        if "lfs-pointer" in self.labels:
+            return True
+        # Binary content is gone if the file was emptied, or if the patch adds its new text.
+        return self.added == 0 and self.new_id not in EMPTY_BLOBS
+
+    @property
+    def content_id(self) -> str | None:
+        """Differs whenever the content that it leaves, or deletes, does. None if the capture could not know that."""
+        blob = self.old_id if self.status == "deleted" else self.new_id
+        return " ".join(filter(None, (blob, self.withheld_hash))) or None
 
 
 @dataclass(slots=True)
@@ -89,21 +129,36 @@ class Patch:
 
 @dataclass(slots=True)
 class Manifest:
-    """A capture. Chunks are numbered from 1 in the order of `changes`."""
+    """A capture. Chunks are numbered from 1 in the order of `changes`. `exclude` holds the `--exclude` patterns."""
 
     version: Literal[1]
     source: Source
     patch: Patch
     notices: list[str]
     changes: list[Change]
+    exclude: list[str] = field(default_factory=list)
+
+    @property
+    def omissions(self) -> list[str]:
+        """The notices by which a patch file says that it leaves a change out."""
+        if self.source.kind != "patch":
+            return []
+        return list(filter(is_omission, self.notices))
 
     def encode(self) -> bytes:
         """JSON with one change a line, so that an agent with only grep can use it."""
         dump = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_dict).encode
-        opening = dump({"version": self.version, "source": self.source, "patch": self.patch, "notices": self.notices})
+        fields = _as_dict(self)
+        del fields["changes"]
+        opening = dump(fields)
         rows = ",\n".join(map(dump, self.changes))
         return f'{opening.removesuffix("}")},"changes":[\n{rows}\n]}}\n'.encode()
 
 
-def _as_dict(record: Chunk | Change | Source | Patch) -> dict[str, object]:
-    return {name: getattr(record, name) for name in record.__slots__}
+def _as_dict(record: Chunk | Change | Source | Patch | Manifest) -> dict[str, object]:
+    fields = {name: getattr(record, name) for name in record.__slots__}
+    # These are written only if they say something, so that a capture without them has one token in every release.
+    for name in ("exclude", "withheld_hash"):
+        if name in fields and not fields[name]:
+            del fields[name]
+    return fields

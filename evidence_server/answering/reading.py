@@ -126,7 +126,8 @@ def _render(
                 pieces.append(text)
                 line += text.count("\n") + 1
             needs = frozenset(needed for fold in own for needed in fold.needs if needed != number)
-            shown.append(ShownChunk(number, range(start, line), needs, sum(fold.lines for fold in own)))
+            folded = sum(fold.lines for fold in own)
+            shown.append(ShownChunk(number, range(start, line), needs, folded, media=any(fold.inline for fold in own)))
     return pieces, shown
 
 

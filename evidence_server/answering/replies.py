@@ -24,6 +24,8 @@ class ShownChunk:
     needs: frozenset[int] = frozenset()
     # How many changed lines are not shown in full. A line that spans chunks counts in one of them.
     folded: int = 0
+    # Whether embedded media in it was shown only as its kind and size.
+    media: bool = False
 
 
 @dataclass(frozen=True)

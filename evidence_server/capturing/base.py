@@ -1,4 +1,4 @@
-"""Asking the base revision which files are generated, while git is busy with the diff.
+"""Asking the base revision which files are generated or may hold a private key, while git is busy with the diff.
 
 It takes three git processes, however many files changed. Nothing here reads the new side or the
 checkout, so a change cannot vouch for itself.
@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
 from evidence_server.capturing.diff import FileDiff
@@ -17,9 +17,10 @@ from evidence_server.capturing.firstlines import old_start, split_start, through
 from evidence_server.capturing.labels import BaseFile, is_regular_file
 from evidence_server.capturing.marks import FIRST_BYTES, rules_out_mark
 from evidence_server.capturing.sandbox import Sandbox
+from evidence_server.credentials import KEY_WORDS
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path
-from evidence_server.limits import KIB, MIB
+from evidence_server.limits import KIB, LIMITS, MIB
 from evidence_server.manifest import Change
 
 # Enough for the most paths, each with two marked lines of its own. Equal headers, such as a licence, are
@@ -33,7 +34,7 @@ _IDS_A_WRITE = 32
 @dataclass(frozen=True)
 class _Answers:
     declared: dict[bytes, bool]  # `linguist-generated`, for the paths that have it
-    headers: list[bytes]  # in the order asked: a file's text to the end of its mark, or nothing
+    files: list[BaseFile]  # in the order asked, each with only its `header` and `text`
 
 
 class BaseRevision:
@@ -48,7 +49,9 @@ class BaseRevision:
         tree_read: Iterator[bytes],
         blobs: subprocess.Popen[bytes],
         thread: ThreadPoolExecutor,
+        find_keys: bool,
     ) -> None:
+        self._find_keys = find_keys
         self._sandbox = sandbox
         self._tree_read = tree_read
         self._blobs = blobs
@@ -65,8 +68,7 @@ class BaseRevision:
         change = file.change
         if not change.old_id or not is_regular_file(change.old_mode) or not any(file.cut()):
             return
-        shown_lines = split_start(old_start(file.sections[0]))
-        if rules_out_mark(change.path, shown_lines):
+        if not self._find_keys and rules_out_mark(change.path, split_start(old_start(file.sections[0]))):
             return
         self._asked.append(change)
         self._unsent.append(f"{change.old_id}\n")
@@ -79,15 +81,16 @@ class BaseRevision:
         self._send()
         self._blobs.stdin.close()
         answers = self._answers.result()
-        if len(answers.headers) < len(self._asked):
-            path = self._asked[len(answers.headers)].path
+        if len(answers.files) < len(self._asked):
+            path = self._asked[len(answers.files)].path
             raise EvidenceError("capture_failed", f"git could not read {path} as the base has it. Run `git fsck`")
-        headers = {change.path: header for change, header in zip(self._asked, answers.headers, strict=True)}
+        asked = [(change.path, change.old_id) for change in self._asked]
+        read = dict(zip(asked, answers.files, strict=True))
         for file in files:
             change = file.change
-            file.base = BaseFile(
+            file.base = replace(
+                read.get((change.path, change.old_id), file.base),
                 exists=change.status != "added",
-                header=headers.get(change.path, b""),
                 old_path_declared=answers.declared.get(raw_path(change.old_path or change.path)),
                 path_declared=answers.declared.get(raw_path(change.path)),
             )
@@ -102,33 +105,35 @@ class BaseRevision:
         try:
             for _ in self._tree_read:
                 pass
-            return _Answers(self._sandbox.declared_generated(paths), self._read_headers())
+            return _Answers(self._sandbox.declared_generated(paths), self._read_files())
         finally:
             self._blobs.kill()  # after a failure here, the caller must not wait on a git that nobody reads
 
-    def _read_headers(self) -> list[bytes]:
+    def _read_files(self) -> list[BaseFile]:
         assert self._blobs.stdout is not None
-        headers: list[bytes] = []
+        files = []
         distinct = {b"": b""}
         room = KEPT_HEADER_BYTES
-        for number, start in enumerate(blob_starts(self._blobs.stdout, FIRST_BYTES)):
-            header = through_mark(self._asked[number].path, start)
+        wanted = LIMITS.text_file_bytes if self._find_keys else FIRST_BYTES
+        for number, start in enumerate(blob_starts(self._blobs.stdout, wanted)):
+            header = through_mark(self._asked[number].path, start[:FIRST_BYTES])
             if header not in distinct and len(header) <= room:
                 distinct[header] = header
                 room -= len(header)
-            headers.append(distinct.get(header, b""))
-        return headers
+            may_hold_key = self._find_keys and KEY_WORDS in start
+            files.append(BaseFile(header=distinct.get(header, b""), text=start if may_hold_key else b""))
+        return files
 
 
 @contextmanager
-def open_base(sandbox: Sandbox, base: str) -> Iterator[BaseRevision]:
+def open_base(sandbox: Sandbox, base: str, *, find_keys: bool) -> Iterator[BaseRevision]:
     """Start git on the base's tree. Leaving stops whatever still runs."""
     with ExitStack() as running:
         tree_read = running.enter_context(sandbox.read_base_tree(base))
         blobs = running.enter_context(sandbox.start_reading_blobs())
         thread = running.enter_context(ThreadPoolExecutor(max_workers=1))
         running.callback(blobs.kill)  # this ends the thread, if the diff failed
-        yield BaseRevision(sandbox, tree_read, blobs, thread)
+        yield BaseRevision(sandbox, tree_read, blobs, thread, find_keys)
 
 
 def blob_starts(output: IO[bytes], count: int) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_line
-from evidence_server.globs import Exclusions
+from evidence_server.exclusions import Exclusions
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Manifest, Source
 from evidence_server.storing.store import StrPath, locate_store, publish, scratch
@@ -18,7 +18,7 @@ _DEFAULT_CONTEXT = 3
 
 
 def capture(
-    repo: StrPath = ".",
+    repo: StrPath | None = None,
     *,
     staged: bool = False,
     uncommitted: bool = False,
@@ -29,21 +29,34 @@ def capture(
     exclude: Sequence[str] = (),
     context: int | None = None,
     store: StrPath | None = None,
+    include_credentials: bool = False,
 ) -> str:
     """Capture one change and return its token. The arguments are the command line's source options.
 
     With no source, the change is the working tree against HEAD. `base` starts it at the merge base
     with that revision, and it then ends at `head`, the index (`staged`) or the working tree (`uncommitted`).
-    Raises `EvidenceError` if the change cannot be captured whole.
+    With no `repo` it is the current folder's, unless git's variables name another. Raises `EvidenceError` if the
+    change cannot be captured whole.
     """
     token, _ = capture_manifest(
-        repo, staged, commit, base, head, patch, exclude, context, store, uncommitted=uncommitted, warn=_log_warning
+        repo,
+        staged,
+        commit,
+        base,
+        head,
+        patch,
+        exclude,
+        context,
+        store,
+        uncommitted=uncommitted,
+        include_credentials=include_credentials,
+        warn=_log_warning,
     )
     return token
 
 
 def capture_manifest(
-    repo: StrPath,
+    repo: StrPath | None,
     staged: bool,
     commit: str | None,
     base: str | None,
@@ -54,6 +67,7 @@ def capture_manifest(
     store: StrPath | None,
     *,
     uncommitted: bool = False,
+    include_credentials: bool = False,
     warn: Callable[[str], None] | None = None,
 ) -> tuple[str, Manifest]:
     """Like `capture`, but it also returns the manifest.
@@ -74,9 +88,7 @@ def capture_manifest(
         context = _DEFAULT_CONTEXT
     if not 0 <= context <= LIMITS.context_lines:
         raise _invalid(f"--context takes 0 to {LIMITS.context_lines} lines")
-    if isinstance(exclude, str):
-        exclude = [exclude]
-    exclusions = Exclusions(tuple(exclude))
+    exclusions = Exclusions(exclude)
     folder = locate_store(store)
     # Imported on use: serving a stored capture needs none of this, and each source needs half.
     from evidence_server.capturing.diff import assemble
@@ -84,18 +96,24 @@ def capture_manifest(
     if patch is not None:
         from evidence_server.capturing.patches.series import read_patch
 
-        diff = read_patch(patch, exclusions)
+        diff = read_patch(patch, exclusions, include_credentials)
     else:
         from evidence_server.capturing.gitsource import read_git
         from evidence_server.capturing.repository import Repository
+        from evidence_server.capturing.screening import Screen
 
-        repository = Repository(Path(repo))
+        repository = Repository(Path(repo or "."))
+        if repo is None:
+            repository.refuse_other_variables()
+        repository.refuse_other_workspace()
         repository.refuse_inside(folder)
         source = _git_source(repository, staged=staged, uncommitted=uncommitted, commit=commit, base=base, head=head)
+        # A committed change is captured as it is, since that is what was asked for.
+        screen = Screen(exclusions, credentials=not include_credentials and source.head is None)
         with scratch(folder) as work:
-            diff = read_git(repository, source, exclusions, context, work)
+            diff = read_git(repository, source, screen, context, work)
         _check_folder(repository, is_empty=not diff.files, warn=warn)
-    manifest, sections = assemble(diff)
+    manifest, sections = assemble(diff, exclusions.patterns)
     return publish(folder, manifest, sections), manifest
 
 

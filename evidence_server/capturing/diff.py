@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from blake3 import blake3
 
-from evidence_server.capturing.chunking import cut
+from evidence_server.capturing.chunking import cut, first_hunk
 from evidence_server.capturing.labels import BaseFile, labels_for
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, raw_path, shorten, show_line, size
@@ -28,13 +28,15 @@ _UNKNOWN_BASE = BaseFile()
 class FileDiff:
     """A change and its parts of the patch: none, one, or two when its type changed or text replaced a binary.
 
-    `new_start` is the new side's first bytes, if they were read and are text.
+    `new_start` is the new side's first bytes, if they were read and are text. `compared_with` is the old side's path,
+    where a patch file compares two files and does not call that a rename.
     """
 
     change: Change
     sections: list[bytes] = field(default_factory=list)
     base: BaseFile = _UNKNOWN_BASE
     new_start: bytes | None = None
+    compared_with: str | None = None
     _chunks: list[list[Chunk]] | None = None
 
     @property
@@ -65,10 +67,16 @@ class FileDiff:
 
     def leave_out(self, label: str, reason: str) -> "FileDiff":
         """Drop the text and keep the row. Returns itself."""
-        self.sections = []
-        self.change.labels.append(label)
+        self.set_sections([])
+        self.change.labels = sorted({*self.change.labels, label})
         self.change.reason = reason
         return self
+
+    def withhold(self, reason: str) -> "FileDiff":
+        """Drop the text, but keep a hash of its hunks, so that the row still differs when they do. Returns itself."""
+        if hunks := b"".join(section[first_hunk(section) :] for section in self.sections):
+            self.change.withheld_hash = blake3(hunks).hexdigest()
+        return self.leave_out("withheld", reason)
 
 
 @dataclass
@@ -139,8 +147,8 @@ def check_path_count(count: int) -> None:
         )
 
 
-def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
-    """The manifest, and the parts of changes.patch in order."""
+def assemble(diff: Diff, exclude: list[str]) -> tuple[Manifest, list[bytes]]:
+    """The manifest, and the parts of changes.patch in order. `exclude` are the patterns to record."""
     check_path_count(len(diff.files))
     sizes = {file.change.path: file.size for file in diff.files}
     if sum(sizes.values()) > LIMITS.capture_bytes:
@@ -166,7 +174,7 @@ def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
             change.reason = change.reason or _why_no_text(change)
     patch = Patch(offset, hasher.hexdigest())
     changes = [file.change for file in files]
-    return Manifest(FORMAT_VERSION, diff.source, patch, notices, changes), sections
+    return Manifest(FORMAT_VERSION, diff.source, patch, notices, changes, exclude), sections
 
 
 def _check_length(path: str) -> None:

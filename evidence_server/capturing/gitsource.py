@@ -4,22 +4,24 @@ Every source is the same comparison, of a base tree with a commit, with a copy o
 or with that copy standing for the files on disk.
 """
 
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from evidence_server.capturing.base import BaseRevision, open_base
 from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, notices_naming
+from evidence_server.capturing.keys import keep_keys_out
 from evidence_server.capturing.newsides import NewSides
 from evidence_server.capturing.replacing import replace_stubs
 from evidence_server.capturing.repository import Repository
 from evidence_server.capturing.rows import Row, claim_sections
 from evidence_server.capturing.sandbox import Sandbox
+from evidence_server.capturing.screening import Screen, moves_binary_across
 from evidence_server.capturing.triage import Triage
 from evidence_server.capturing.unseen import unseen_files, unseen_folders
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path, show_path
-from evidence_server.globs import Exclusions
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Source
 
@@ -34,14 +36,14 @@ class _ChangedMeanwhile(Exception):
         self.path = path
 
 
-def read_git(repository: Repository, source: Source, exclude: Exclusions, context: int, scratch: Path) -> Diff:
+def read_git(repository: Repository, source: Source, screen: Screen, context: int, scratch: Path) -> Diff:
     """The change that `source` names, as it stood at one moment. Only the `scratch` folder is written to."""
     assert source.base is not None
     for attempt in range(_ATTEMPTS):
         sandbox = Sandbox(repository, scratch / str(attempt), on_disk=source.kind == "worktree")
         try:
-            with open_base(sandbox, source.base) as base_revision:
-                return _Comparison(sandbox, base_revision, source, exclude, context).run()
+            with open_base(sandbox, source.base, find_keys=screen.credentials) as base_revision:
+                return _Comparison(sandbox, base_revision, source, screen, context).run()
         except _ChangedMeanwhile as changed:
             path = show_path(changed.path)
     raise EvidenceError(
@@ -55,22 +57,26 @@ class _Comparison:
     """One attempt. Its steps fill in `_files`, by raw path, and `_notices`."""
 
     def __init__(
-        self, sandbox: Sandbox, base_revision: BaseRevision, source: Source, exclude: Exclusions, context: int
+        self, sandbox: Sandbox, base_revision: BaseRevision, source: Source, screen: Screen, context: int
     ) -> None:
         assert source.base is not None
         self._sandbox = sandbox
         self._source = source
         self._base = source.base
-        self._exclude = exclude
+        self._screen = screen
+        self._exclude = screen.exclude
         self._context = context
         self._base_revision = base_revision
         self._files: dict[bytes, FileDiff] = {}
         self._notices: list[str] = []
+        self._room = LIMITS.capture_bytes
 
     def run(self) -> Diff:
         self._compare()
         files = list(self._files.values())
         self._base_revision.tell(files)
+        if self._screen.credentials:
+            self._notices += keep_keys_out(files)
         return Diff(self._source, files, self._notices + self._sandbox.notices())
 
     def _compare(self) -> None:
@@ -131,37 +137,60 @@ class _Comparison:
 
     def _read_files(self, rows: list[Row], tree: WorkingTree | None) -> None:
         check_path_count(len(rows))
-        triage = Triage(self._sandbox, tree, self._base, rows, self._exclude)
+        triage = Triage(self._sandbox, tree, self._base, rows, self._screen)
         listed = {row.path: row for row in rows}
-        room = LIMITS.capture_bytes
         with ExitStack() as running:
-            blocks = running.enter_context(self._sandbox.rows_and_patch(self._base, self._context))
+            blocks = running.enter_context(self._sandbox.rows_and_patch(self._base, self._context, renames=True))
             new_sides = NewSides(self._sandbox, tree, running)
-            self._base_revision.ask_attributes([row.path for row in rows])
-            for row, sections in claim_sections(blocks):
-                file = row.file()
-                file.sections = sections
-                # A deletion that could not be hidden from git is dropped here.
-                if row.path in triage.aside and file.size <= LIMITS.capture_bytes:
-                    continue
-                self._files[row.path] = file
-                room -= file.size
-                if room < 0:
-                    raise triage.too_large(self._sizes())
-                file.cut()  # now, while git works on the next file
-                self._base_revision.ask_header(file)
-                if as_listed := listed.get(row.path):  # else it changed meanwhile, which the caller notices
+            self._base_revision.ask_attributes(list(listed))
+            for path, file in self._take(blocks, triage, hidden=triage.aside):
+                if as_listed := listed.get(path):  # else it changed meanwhile, which the caller notices
                     new_sides.ask(file, as_listed, triage.new_size(as_listed))
             for path, file in triage.aside.items():
                 if file.sections:
                     new_sides.ask(file, listed[path], triage.new_size(listed[path]))
             new_sides.tell()
+        self._split_crossing_renames(triage, listed)
         self._files |= triage.aside
         with closing(replace_stubs(self._sandbox, self._files, listed)) as replaced:
             for file in replaced:
-                room -= file.size
-                if room < 0:
-                    raise triage.too_large(self._sizes())
+                self._charge(file, triage)
 
-    def _sizes(self) -> dict[str, int]:
-        return {file.change.path: file.size for file in self._files.values()}
+    def _take(
+        self, blocks: Iterator[bytes], triage: Triage, hidden: Container[bytes]
+    ) -> Iterator[tuple[bytes, FileDiff]]:
+        """Keep each file of a running diff, and yield it with its raw path."""
+        for row, sections in claim_sections(blocks):
+            file = row.file()
+            file.sections = sections
+            # A deletion that could not be hidden from git is dropped here.
+            if row.path in hidden and file.size <= LIMITS.capture_bytes:
+                continue
+            self._files[row.path] = file
+            self._charge(file, triage)
+            file.cut()  # now, while git works on the next file
+            self._base_revision.ask_header(file)
+            yield row.path, file
+
+    def _split_crossing_renames(self, triage: Triage, listed: dict[bytes, Row]) -> None:
+        """Diff each rename that crosses a line again, as a deletion and an addition."""
+        diffed = {row.path for row in triage.rows}
+        crossing = set()
+        for path, file in list(self._files.items()):
+            old_path = raw_path(file.change.old_path or "")
+            # git can pair a path that was set aside only if its deletion could not be hidden.
+            if old_path and (old_path not in diffed or moves_binary_across(file)):
+                crossing |= {path, old_path} & diffed
+                self._room += self._files.pop(path).size
+        if not crossing:
+            return
+        others = [row for row in triage.rows if row.path not in crossing]
+        self._sandbox.hide(others, [listed[path] for path in crossing])
+        with self._sandbox.rows_and_patch(self._base, self._context) as blocks:
+            for _ in self._take(blocks, triage, hidden=listed.keys() - crossing):
+                pass
+
+    def _charge(self, file: FileDiff, triage: Triage) -> None:
+        self._room -= file.size
+        if self._room < 0:
+            raise triage.too_large({kept.change.path: kept.size for kept in self._files.values()})

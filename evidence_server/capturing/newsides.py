@@ -1,7 +1,7 @@
 """Reading the start of a file's new side, where its patch cannot tell what kind of content that is.
 
-git prints the same stub whichever side is binary, and a hunk may show only part of a Git LFS pointer. Blobs are
-read by one git process, started at the first need, while git is busy with the diff.
+git prints the same stub whichever side is binary, nothing for a pure rename, and a hunk may show only part of a Git LFS
+pointer. Blobs are read by one git process, started at the first need, while git is busy with the diff.
 """
 
 import os
@@ -15,6 +15,7 @@ from evidence_server.capturing.labels import SUBMODULE_MODE, is_regular_file
 from evidence_server.capturing.pointers import POINTER_SIZES, may_be_pointer
 from evidence_server.capturing.rows import Row
 from evidence_server.capturing.sandbox import SNIFF_BYTES, Sandbox
+from evidence_server.capturing.screening import changes_excuse
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.limits import LIMITS
@@ -76,6 +77,8 @@ class NewSides:
 
 def _is_in_doubt(file: FileDiff, size: int) -> bool:
     change = file.change
+    if changes_excuse(change) and change.new_mode != SUBMODULE_MODE and not any(file.cut()):
+        return True
     # An added file's patch tells all. Text past the limit could not be captured, so it stays a stub.
     if not change.old_mode or change.new_mode in (None, SUBMODULE_MODE) or size > LIMITS.capture_bytes:
         return False

@@ -19,7 +19,7 @@ def replace_stubs(
     entries = [
         IndexEntry(path, file.change.new_mode, listed[path].new_id)
         for path, file in files.items()
-        if file.new_start is not None and not file.cut()[-1]
+        if file.new_start is not None and is_stub(file.sections[-1])
     ]
     if not entries:
         return

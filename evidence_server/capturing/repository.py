@@ -24,6 +24,12 @@ _LOCATE = (
     *("rev-parse", "--git-dir", "--git-common-dir", "--show-object-format"),
     *("--is-shallow-repository", "--is-inside-work-tree", "--show-cdup"),
 )
+_FOLLOW = (
+    "for uncommitted work run `git diff HEAD | evidence capture --patch -`, "
+    'and for commits give --repo "$GIT_DIR" with --commit or --base'
+)
+# What marks the top of a workspace, and the command that prints its change.
+_OTHER_SYSTEMS = {".jj": "jj diff --git", ".sl": "sl diff --git", ".hg": "hg diff --git", ".svn": "svn diff --git"}
 _DEEPEN = "Fetch the rest with `git fetch --unshallow` (in GitHub Actions: fetch-depth: 0)"
 
 
@@ -44,9 +50,7 @@ def _cannot_open(folder: Path, stderr: bytes) -> EvidenceError:
         return _failed(f"git cannot open {folder}: {stderr_summary(stderr)}")
     if os.environ.get("GIT_DIR") or os.environ.get("GIT_WORK_TREE"):
         return _failed(
-            f"{folder} is not a git repository, and GIT_DIR and GIT_WORK_TREE are ignored. "
-            "For uncommitted work run `git diff HEAD | evidence capture --patch -`. "
-            'For commits give --repo "$GIT_DIR" with --commit or --base'
+            f"{folder} is not a git repository, and GIT_DIR and GIT_WORK_TREE are ignored. To follow them: {_FOLLOW}"
         )
     return _failed(
         f"{folder} is not a git repository. Run inside one, name one with --repo DIR, or give a patch file with --patch"
@@ -77,11 +81,37 @@ class Repository:
         self.root = (folder / up).resolve() if inside_tree == "true" else None
         self._shallow = shallow == "true"
 
-    def ignored_folder(self) -> Path | None:
-        """The folder that we were given, if git ignores it and has nothing committed in it.
+    def refuse_other_workspace(self) -> None:
+        """Raise `capture_failed` if the folder lies in another system's workspace, which git looks straight past."""
+        for folder in (self._folder, *self._folder.parents):
+            if self.root is None or folder == self.root or not folder.is_relative_to(self.root):
+                return
+            for marker, diff in _OTHER_SYSTEMS.items():
+                if (folder / marker).exists():
+                    raise _failed(
+                        f"{folder} is a workspace of its own ({marker}), and git sees only the repository around it. "
+                        f"For the workspace, run `{diff} | evidence capture --patch -`. "
+                        f"For the git repository, give --repo {self.root}"
+                    )
 
-        It is then probably a workspace of its own, such as Jujutsu's, which git cannot see into.
-        """
+    def refuse_other_variables(self) -> None:
+        """Raise `capture_failed` if GIT_DIR or GIT_WORK_TREE would lead git elsewhere. A hook's name this place."""
+        if variable := self._other_variable():
+            raise _failed(
+                f"{variable} names {os.environ[variable]}, but this folder is in {self.root or self.git_dir}. "
+                f"To capture this one, give --repo {self.root or self.git_dir}. To follow {variable}: {_FOLLOW}"
+            )
+
+    def _other_variable(self) -> str | None:
+        # In a linked worktree, `.git` is a file that leads to the git directory.
+        own = {"GIT_DIR": (self.git_dir, self.root and self.root / ".git"), "GIT_WORK_TREE": (self.root,)}
+        for variable, places in own.items():
+            if os.environ.get(variable) and Path(os.environ[variable]).resolve() not in places:
+                return variable
+        return None
+
+    def ignored_folder(self) -> Path | None:
+        """The folder that we were given, if git ignores it and has nothing committed in it."""
         if self.root is None or self._folder == self.root:
             return None
         # "./" also matches the rules for all of a folder's contents: `ws/*`, or `*` in its own .gitignore.
@@ -105,7 +135,8 @@ class Repository:
 
     def index_file(self) -> Path:
         """In a commit hook, GIT_INDEX_FILE names the index being committed, but only this repository's."""
-        if name := os.environ.get("GIT_INDEX_FILE"):
+        name = os.environ.get("GIT_INDEX_FILE")
+        if name and self._other_variable() != "GIT_DIR":
             if self.root is not None and Path.cwd().is_relative_to(self.root):
                 return self.root / name
             if Path(name).resolve().is_relative_to(self.git_dir):

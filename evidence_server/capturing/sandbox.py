@@ -8,10 +8,13 @@ object: even writing one that exists would touch the repository's copy.
 import os
 import shutil
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from blake3 import blake3
 
 from evidence_server.capturing.git import Git, fields, nul_joined, widen_output
 from evidence_server.capturing.repository import Repository, Settings
@@ -30,7 +33,7 @@ _SETTINGS = (
     "core.packedGitWindowSize=16m",
 )
 _RAW = ("-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty")
-_PATCH = ("-p", "-M", "--full-index", "--no-ext-diff", "--no-textconv", "--submodule=short")
+_PATCH = ("-p", "--full-index", "--no-ext-diff", "--no-textconv", "--submodule=short")
 _CACHED = ("--cached", "--ita-invisible-in-index")
 # Past the threshold git streams a packed blob, where it would otherwise load it whole.
 _STREAMING = ("-c", "core.bigFileThreshold=1m")
@@ -57,33 +60,19 @@ class Sandbox:
         self._folder = folder
         self._on_disk = on_disk
         self._head: str | None = None
-        self._lay_out()
+        env = _lay_out(repository, folder)
+        for name in ("info/exclude", "info/attributes"):
+            self._copy(repository.common_dir / name, name)
+        with (folder / "info/attributes").open("ab") as attributes:
+            attributes.write(b"\n* !diff\n")  # or a change could mark its own text as binary
         # With an empty work tree git cannot take a filtered file on disk for the blob it stands for.
         self.root = repository.root if on_disk and repository.root else folder / "empty"
         settings = repository.settings() if on_disk else Settings()
         self._filters = settings.filters
-        env = {
-            "GIT_DIR": str(folder),
-            "GIT_WORK_TREE": str(self.root),
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_CONFIG_NOSYSTEM": "1",
-        }
-        self.git = Git(self.root, env, (*settings.values, *_SETTINGS))
-        self._base_git = Git(folder / "empty", env | {"GIT_INDEX_FILE": str(folder / "base")}, _SETTINGS)
-
-    def _lay_out(self) -> None:
-        folder, common = self._folder, self.repository.common_dir
-        for name in ("objects/info", "refs", "info", "empty"):
-            (folder / name).mkdir(parents=True)
-        (folder / "HEAD").write_text("ref: refs/heads/none\n")
-        (folder / "config").write_text(
-            f"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {self.repository.hash_name}\n"
-        )
-        (folder / "objects/info/alternates").write_bytes(bytes(common / "objects") + b"\n")
-        for name in ("info/exclude", "info/attributes"):
-            self._copy(common / name, name)
-        with (folder / "info/attributes").open("ab") as attributes:
-            attributes.write(b"\n* !diff\n")  # or a change could mark its own text as binary
+        self.git = Git(self.root, env | {"GIT_WORK_TREE": str(self.root)}, (*settings.values, *_SETTINGS))
+        # The base has a directory of its own, in which no attribute of this clone, user or machine counts.
+        base_env = _lay_out(repository, folder / "base") | {"GIT_ATTR_NOSYSTEM": "1"}
+        self._base_git = Git(folder / "base/empty", base_env, (f"core.attributesFile={os.devnull}", *_SETTINGS))
 
     def _copy(self, source: Path, name: str) -> None:
         """Keep the modification time: git tells by it which entries of an index are too fresh to trust."""
@@ -171,9 +160,20 @@ class Sandbox:
         pairing = "-M" if renames else "--no-renames"
         return parse_rows(self.git.run(*self._diff(base, pairing, cached=cached)))
 
-    def rows_and_patch(self, base: str, context: int) -> AbstractContextManager[Iterator[bytes]]:
+    def rows_and_patch(
+        self, base: str, context: int, *, renames: bool = False
+    ) -> AbstractContextManager[Iterator[bytes]]:
         """Start the diff itself. Its output is for `claim_sections`."""
-        return self.git.stream(*self._diff(base, *_PATCH, f"-U{context}"), scratch=self._folder)
+        pairing = "-M" if renames else "--no-renames"
+        return self.git.stream(*self._diff(base, *_PATCH, pairing, f"-U{context}"), scratch=self._folder)
+
+    def conflict_hashes(self) -> dict[bytes, str]:
+        """For each path that the index holds in several versions, a hash of their modes and ids."""
+        hashers: defaultdict[bytes, blake3] = defaultdict(blake3)
+        for entry in fields(self.git.run("ls-files", "-z", "--unmerged")):
+            version, _, path = entry.partition(b"\t")
+            hashers[path].update(version)
+        return {path: hasher.hexdigest() for path, hasher in hashers.items()}
 
     def blob_sizes(self, ids: Sequence[str]) -> dict[str, int]:
         """Each blob's size by its id. Blobs that the repository lacks are absent from the answer."""
@@ -222,6 +222,23 @@ class Sandbox:
             if "diff.renameLimit" not in warning:  # advice that has no effect here
                 notices.append(f"git said: {warning}")
         return notices
+
+
+def _lay_out(repository: Repository, folder: Path) -> dict[str, str]:
+    """Make a git directory that borrows the repository's objects, and return the variables that choose it."""
+    for name in ("objects/info", "refs", "info", "empty"):
+        (folder / name).mkdir(parents=True)
+    (folder / "HEAD").write_text("ref: refs/heads/none\n")
+    (folder / "config").write_text(
+        f"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {repository.hash_name}\n"
+    )
+    (folder / "objects/info/alternates").write_bytes(bytes(repository.common_dir / "objects") + b"\n")
+    return {
+        "GIT_DIR": str(folder),
+        "GIT_WORK_TREE": str(folder / "empty"),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
 
 
 def parents(path: bytes) -> list[bytes]:

@@ -5,17 +5,21 @@ hidden from it first. Each still gets a row, with its reason.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
-from evidence_server.capturing.diff import EXCLUDED, FileDiff, too_much_text
+from evidence_server.capturing.diff import FileDiff, too_much_text
 from evidence_server.capturing.labels import SUBMODULE_MODE
 from evidence_server.capturing.rows import Row
 from evidence_server.capturing.sandbox import Sandbox
+from evidence_server.capturing.screening import Screen
 from evidence_server.capturing.unseen import unreadable
 from evidence_server.capturing.worktree import OnDisk, WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, show_path
-from evidence_server.globs import Exclusions
 from evidence_server.limits import LIMITS, mib
+
+_CONFLICT = "an unresolved conflict has no single staged version"
+_FILTERED = "compared without its git filter, so it may be unchanged or secret; use --staged"
 
 
 class Triage:
@@ -24,12 +28,10 @@ class Triage:
     Raises `capture_failed` if objects are missing, and `too_large` if sizes alone show that it cannot fit.
     """
 
-    def __init__(
-        self, sandbox: Sandbox, tree: WorkingTree | None, base: str, rows: list[Row], exclude: Exclusions
-    ) -> None:
+    def __init__(self, sandbox: Sandbox, tree: WorkingTree | None, base: str, rows: list[Row], screen: Screen) -> None:
         self._sandbox = sandbox
         self._tree = tree
-        self._exclude = exclude
+        self._screen = screen
         self.rows = rows
         self.aside: dict[bytes, FileDiff] = {}
         blobs: set[str] = set()
@@ -44,10 +46,7 @@ class Triage:
         self._moved_blobs = {row.old_id for row in rows if row.letter == "D" and row.old_id in added}
 
         self._set_aside(rows, self._undiffable)
-        if exclude:
-            # A rename goes by its new path, so pair first. Pairing reads blobs, which must be there.
-            paired = self.rows if self._missing() else sandbox.rows(base, renames=True)
-            self._set_aside(paired, self._excluded)
+        self._set_aside(self._screened_rows(base), self._screened)
         self._refuse_missing_blobs()
         self._refuse_hopeless_sizes()
 
@@ -71,30 +70,61 @@ class Triage:
         self._sandbox.hide(hidden, self.rows)
         self.aside |= files
 
-    def _excluded(self, row: Row) -> FileDiff | None:
-        if show_path(row.path) in self._exclude:
-            return row.file().leave_out("excluded", EXCLUDED)
-        return None
+    def _screened_rows(self, base: str) -> list[Row]:
+        """The rows that the screen may leave out. Two are paired as a rename only if it treats both alike."""
+        labels = {row.path: label for row in self.rows if (label := self._screen.label(show_path(row.path)))}
+        rows = [row for row in self.rows if row.path in labels]
+        # Pairing reads blobs, which must be there.
+        if not {"A", "D"} <= {row.letter for row in rows} or self._missing():
+            return rows
+        renames = []
+        for row in self._sandbox.rows(base, renames=True):
+            if row.letter == "R" and row.path in labels and labels[row.path] == labels.get(row.old_path):
+                renames.append(row)
+        paired = {row.path for row in renames} | {row.old_path for row in renames}
+        return renames + [row for row in rows if row.path not in paired]
+
+    def _screened(self, row: Row) -> FileDiff | None:
+        file = row.file()
+        if not self._screen.leave_out(file):
+            return None
+        change = file.change
+        if change.left_out == "excluded":
+            return file
+        self._identify(file, row)
+        # git lists a file whose staged edit is undone on disk, but would print no text for it.
+        is_unchanged = row.letter == "M" and (change.old_id, change.old_mode) == (change.new_id, change.new_mode)
+        return None if is_unchanged else file
+
+    def _identify(self, file: FileDiff, row: Row) -> FileDiff:
+        """Pin content that git will not read, so that the row differs whenever the content does. Returns the file."""
+        if row.letter == "U":
+            file.change.withheld_hash = self._conflict_hashes[row.path]
+        elif self._tree and row.new_mode and not row.new_id:
+            file.change.new_id = self._tree.blob_id(row.path)
+        return file
+
+    @cached_property
+    def _conflict_hashes(self) -> dict[bytes, str]:
+        return self._sandbox.conflict_hashes()
 
     def _undiffable(self, row: Row) -> FileDiff | None:
         on_disk = self._disk.get(row.path)
         if on_disk and on_disk.problem:
-            file = unreadable(row.file(), on_disk.problem, self._exclude)
+            file = unreadable(row.file(), on_disk.problem, self._screen.exclude)
             if row.letter != "A":
                 file.change.status = "modified"
                 file.change.new_mode = None
             return file
-        if row.letter == "U":
-            return row.file().leave_out("withheld", "an unresolved conflict has no single staged version")
-        if row.path in self._filtered:
-            return row.file().leave_out(
-                "withheld", "compared without its git filter, so it may be unchanged or secret; use --staged"
-            )
-        if not self._huge(row):
+        if row.letter != "U" and row.path not in self._filtered and not self._huge(row):
             return None
-        if excluded := self._excluded(row):
-            return excluded
-        return row.binary_file() if self._binary(row) else None
+        if screened := self._screened(row):
+            return screened
+        if row.letter == "U":
+            return self._identify(row.file().withhold(_CONFLICT), row)
+        if row.path in self._filtered:
+            return self._identify(row.file().withhold(_FILTERED), row)
+        return self._identify(row.binary_file(), row) if self._binary(row) else None
 
     def _sizes(self, row: Row) -> tuple[int, int]:
         """The old and the new size. An absent side has none."""

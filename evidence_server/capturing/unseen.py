@@ -10,7 +10,7 @@ from evidence_server.capturing.sandbox import parents
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
-from evidence_server.globs import Exclusions
+from evidence_server.exclusions import Exclusions
 from evidence_server.manifest import Change
 
 

@@ -3,6 +3,7 @@
 Nothing here follows a link or waits on a FIFO.
 """
 
+import hashlib
 import os
 import re
 import stat
@@ -15,6 +16,7 @@ from evidence_server.capturing.labels import SUBMODULE_MODE
 from evidence_server.capturing.rows import Row
 from evidence_server.capturing.sandbox import SNIFF_BYTES, IndexEntry, Sandbox
 from evidence_server.escapes import decode, show_line, show_path
+from evidence_server.limits import LIMITS
 
 # A name may hold quotes and line feeds. git cuts a message at 4 KiB, so a very long one has no cause.
 _UNOPENED = re.compile(
@@ -146,6 +148,18 @@ class WorkingTree:
                 return file.read(SNIFF_BYTES)
         except OSError:
             return b""  # it changed since `inspect`, which the signatures will show
+
+    def blob_id(self, path: bytes) -> str | None:
+        """The id of a file's bytes as they are on disk. None for a link, and for a file too large to hash quickly."""
+        try:
+            with open(self._open(path), "rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                if size > LIMITS.text_file_bytes:
+                    return None
+                hasher = hashlib.new(self._sandbox.repository.hash_name, b"blob %d\0" % size)
+                return hashlib.file_digest(file, lambda: hasher).hexdigest()
+        except OSError:
+            return None
 
     def _open(self, path: bytes) -> int:
         return os.open(self._root + path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)

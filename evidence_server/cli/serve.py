@@ -74,6 +74,7 @@ def _freshness(options: SourceOptions, evidence: Evidence, events: Path | None) 
         head=options.head,
         exclude=options.exclude,
         context=options.context,
+        include_credentials=options.include_credentials,
     )
     if not source.can_move:
         return None

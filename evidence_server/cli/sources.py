@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -13,7 +13,7 @@ import click
 from evidence_server.capturing.capture import capture_manifest
 from evidence_server.cli.main import tell
 from evidence_server.escapes import show_line
-from evidence_server.globs import Exclusions
+from evidence_server.exclusions import Exclusions
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Manifest
 from evidence_server.storing.evidence import Evidence, open_evidence
@@ -42,6 +42,7 @@ _OPTIONS = (
     click.option("--manifest", metavar="TOKEN", help="A stored capture."),
     click.option("--repo", metavar="DIR", help="The repository. [default: the current folder]"),
     click.option("--exclude", metavar="GLOB", multiple=True, help="List these paths without text. Repeatable."),
+    click.option("--include-credentials", is_flag=True, help="Show .env files, private keys and their like too."),
     click.option("--context", metavar="N", type=int, help="Unchanged lines around each change. [default: 3]"),
     store_option,
 )
@@ -62,6 +63,7 @@ class SourceOptions:
     context: int | None
     store: str | None
     uncommitted: bool = False
+    include_credentials: bool = False
 
     def capture(self) -> tuple[str, Manifest]:
         """The change's token and manifest, captured now unless `--manifest` names it. Warnings go to stderr."""
@@ -72,7 +74,7 @@ class SourceOptions:
             raise click.UsageError("--patch - needs a standard input, and it is closed")
         patch = sys.stdin.buffer if self.patch == "-" else self.patch
         token, manifest = capture_manifest(
-            self.repo or ".",
+            self.repo,
             self.staged,
             self.commit,
             self.base,
@@ -82,25 +84,21 @@ class SourceOptions:
             self.context,
             self.store,
             uncommitted=self.uncommitted,
+            include_credentials=self.include_credentials,
             warn=_warn,
         )
-        for warning in self._warnings(manifest):
-            _warn(warning)
-        return token, manifest
-
-    def _warnings(self, manifest: Manifest) -> Iterator[str]:
         for pattern in self.exclude:
-            alone = Exclusions((pattern,))
+            alone = Exclusions(pattern)
             if not any(change.path in alone for change in manifest.changes):
-                yield f"--exclude {pattern} matches no changed path; patterns start at the repository's root"
-        if self.patch is None and self.repo is None:
-            yield from _ignored_variables()
+                _warn(f"--exclude {pattern} matches no changed path")
+        return token, manifest
 
     def open(self, *, hiding_source: bool = False) -> Evidence:
         """The verified evidence, captured first unless `--manifest` names it.
 
         A finished capture cannot change, so other source options beside `--manifest` are a usage error.
         A stage sets `hiding_source`: it takes `--exclude` there, to keep paths from its source tools.
+        That too is a usage error if the capture holds their text.
         """
         if self.manifest is None:
             token, _ = self.capture()
@@ -110,7 +108,9 @@ class SourceOptions:
         if chooses_a_change or (self.exclude and not hiding_source):
             allowed = "--store, --repo and --exclude" if hiding_source else "--store and --repo"
             raise click.UsageError(f"--manifest names a finished capture, so it takes only {allowed}")
-        return open_evidence(self.manifest, store=self.store)
+        evidence = open_evidence(self.manifest, store=self.store)
+        Exclusions(self.exclude).refuse_held_text(evidence.manifest)
+        return evidence
 
     @property
     def checkout(self) -> Path | None:
@@ -118,20 +118,6 @@ class SourceOptions:
         if self.repo is None and (self.manifest is not None or self.patch is not None):
             return None
         return Path(self.repo or ".")
-
-
-def _ignored_variables() -> Iterator[str]:
-    """A warning for each variable that names another place than the one captured. A hook's name the same."""
-    git_dir, work_tree = os.environ.get("GIT_DIR"), os.environ.get("GIT_WORK_TREE")
-    if not git_dir and not work_tree:
-        return
-    from evidence_server.capturing.repository import Repository
-
-    used = Repository(Path())
-    if git_dir and Path(git_dir).resolve() != used.git_dir:
-        yield f"GIT_DIR is ignored, and this change is from {used.git_dir}"
-    if work_tree and Path(work_tree).resolve() != used.root:
-        yield f"GIT_WORK_TREE is ignored, and this change is from {used.root or used.git_dir}"
 
 
 def _warn(message: str) -> None:

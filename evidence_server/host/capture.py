@@ -10,6 +10,7 @@ from evidence_server.answering.reading import chunk_texts
 from evidence_server.answering.wording import short_path
 from evidence_server.capturing.labels import is_lock_file
 from evidence_server.escapes import json_text, raw_path, show_path
+from evidence_server.exclusions import Exclusions
 from evidence_server.host.store import Store
 from evidence_server.hunks import FILE_LINES, Line, walk
 from evidence_server.manifest import Change
@@ -91,9 +92,13 @@ class Capture:
         facts = [
             *(change.path, change.old_path, change.status, change.labels, change.reason, change.binary),
             *(change.old_mode, change.new_mode, change.old_id, change.new_id),
-            [chunk.hash for chunk in change.chunks],
+            [change.withheld_hash] if change.withheld_hash else [chunk.hash for chunk in change.chunks],
         ]
         return blake3(json_text(facts).encode()).hexdigest(16)
+
+    def check_exclusions(self, patterns: Sequence[str]) -> None:
+        """Raise `invalid_arguments` if the capture holds text of a path that they match, by its old or new name."""
+        Exclusions(patterns).refuse_held_text(self.manifest)
 
     def overview(self, room_bytes: int) -> str:
         """The rows of `evidence_list`, folded to fit."""

@@ -25,7 +25,7 @@ from evidence_server.capturing.rows import Row
 from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.escapes import show_path
-from evidence_server.globs import Exclusions
+from evidence_server.exclusions import Exclusions
 from evidence_server.manifest import Change, Manifest, Source
 from evidence_server.storing.evidence import Evidence, open_evidence
 from evidence_server.storing.store import scratch
@@ -47,6 +47,7 @@ class GitSource:
     head: str | None
     exclude: tuple[str, ...]
     context: int | None
+    include_credentials: bool = False
 
     @property
     def can_move(self) -> bool:
@@ -179,6 +180,4 @@ class Watcher:
             if self._is_watched(change.path):
                 chunks = [replace(chunk, offset=0) for chunk in change.chunks]
                 changes.append(replace(change, chunks=chunks))
-            elif change.old_path and self._is_watched(change.old_path):
-                changes.append(Change(change.old_path, "deleted"))  # it was moved to an excluded path
         return changes

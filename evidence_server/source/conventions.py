@@ -10,11 +10,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from evidence_server.credentials import holds_key
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_text
 from evidence_server.limits import KIB, MIB, mib
 from evidence_server.source.hiding import HIDDEN, Hidden
 from evidence_server.source.objects import Objects
+from evidence_server.source.texts import NoText
 from evidence_server.source.walking import Node, Unusable, Walker
 
 # About 65,000 tokens: more than the tenth of a prompt that conventions may take, for nearly every model.
@@ -97,6 +99,8 @@ class _Finder:
             return Convention(path, None, str(reason))
         if b"\0" in data:
             return Convention(path, None, "not UTF-8 text")
+        if self._hidden.credentials and holds_key(data):
+            return Convention(path, None, NoText.PRIVATE_KEY.value)
         self._room -= len(data)
         self._targets[path] = node.path
         text = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")

@@ -117,7 +117,7 @@ def _heading(path: str, count: int) -> str:
 
 def _not_searched(view: SourceView, skipped: dict[NoText, list[str]], hidden: int) -> str:
     parts = []
-    for reason in (*_GAPS, NoText.SUBMODULE, NoText.BINARY):
+    for reason in (*_GAPS, NoText.PRIVATE_KEY, NoText.SUBMODULE, NoText.BINARY):
         if paths := skipped.get(reason):
             parts.append(f"{len(paths)} {reason} ({_first_names(paths)})")
     if hidden:

@@ -76,13 +76,10 @@ class Side:
     def __init__(self, name: str, entries: dict[str, Entry], hidden: Hidden) -> None:
         self.name = name
         self._hidden = hidden
-        self._hidden_paths: list[str] = []
+        self._hidden_paths = sorted(path for path in entries if path in hidden)
         self.entries = entries
-        if hidden:
-            self._hidden_paths = sorted(path for path in entries if path in hidden)
-            self.entries = dict(entries)
-            for path in self._hidden_paths:
-                del self.entries[path]
+        for path in self._hidden_paths:
+            del entries[path]
         self.paths = sorted(self.entries)
 
     def file(self, argument: str) -> str | None:

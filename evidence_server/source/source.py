@@ -81,15 +81,18 @@ class Source:
         self._lock = threading.Lock()
 
     @classmethod
-    def open(cls, evidence: Evidence, repo: Path, exclude: Sequence[str]) -> Self | None:
+    def open(
+        cls, evidence: Evidence, repo: Path, exclude: Sequence[str], include_credentials: bool = False
+    ) -> Self | None:
         """The source of a capture; None if it is of a patch file, or `repo` is no repository with its commits.
 
+        It hides what the capture's own patterns and `exclude` match and, unless they are included, credential files.
         Raises `EvidenceError` for a bad `exclude`, and if the store cannot hold a scratch folder outside the checkout.
         """
         captured = evidence.manifest.source
         if captured.base is None:
             return None
-        hidden = Hidden(evidence.manifest, exclude)
+        hidden = Hidden(evidence.manifest, exclude, credentials=not include_credentials)
         try:
             repository = Repository(repo)
         except EvidenceError:

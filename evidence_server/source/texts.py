@@ -4,14 +4,16 @@ Only the bytes decide what is binary, by git's own rule; no attribute does. A si
 anything is read, so neither we nor git ever hold a huge file.
 """
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 from evidence_server.capturing.sandbox import SNIFF_BYTES
+from evidence_server.credentials import holds_key
+from evidence_server.hunks import apply_hunks
 from evidence_server.limits import MIB, mib
 from evidence_server.manifest import Change
 from evidence_server.source.objects import Objects
-from evidence_server.source.rebuilding import apply_hunks, blob_id
 from evidence_server.source.sides import Entry
 from evidence_server.storing.evidence import Evidence
 
@@ -26,6 +28,7 @@ class NoText(StrEnum):
 
     BINARY = "binary"
     SUBMODULE = "submodule"
+    PRIVATE_KEY = "withheld for a private key"
     TOO_LARGE = f"larger than {mib(FILE_BYTES)}"
     MISSING = "missing from this clone"
     NOT_CAPTURED = "unreadable when captured"
@@ -38,7 +41,8 @@ Text = bytes | NoText
 class Texts:
     """Reads entries, and remembers sizes, binary blobs and the first `KEPT_BYTES` of text."""
 
-    def __init__(self, objects: Objects, evidence: Evidence, hash_name: str) -> None:
+    def __init__(self, objects: Objects, evidence: Evidence, hash_name: str, hide_keys: bool) -> None:
+        self._hide_keys = hide_keys
         self._objects = objects
         self._evidence = evidence
         self._hash_name = hash_name
@@ -84,6 +88,9 @@ class Texts:
         if data.find(b"\0", 0, SNIFF_BYTES) >= 0:
             self._known[blob] = NoText.BINARY
             return NoText.BINARY
+        if self._hide_keys and holds_key(data):
+            self._known[blob] = NoText.PRIVATE_KEY
+            return NoText.PRIVATE_KEY
         if len(data) <= self._room and blob not in self._known:
             self._known[blob] = data
             self._room -= len(data)
@@ -111,3 +118,10 @@ class Texts:
         if len(new) > FILE_BYTES:
             return NoText.TOO_LARGE
         return self._keep(change.new_id, new)
+
+
+def blob_id(data: bytes, hash_name: str) -> str:
+    """The id that git gives a file with these bytes."""
+    hasher = hashlib.new(hash_name, b"blob %d\0" % len(data))
+    hasher.update(data)
+    return hasher.hexdigest()

@@ -28,7 +28,7 @@ class SourceView:
         self.objects = objects
         self.hidden = hidden
         self.base = evidence.manifest.source.base
-        self.texts = Texts(objects, evidence, hash_name)
+        self.texts = Texts(objects, evidence, hash_name, hide_keys=hidden.credentials)
         self.layouts = Recent(_REMEMBERED)
 
     @cached_property

@@ -176,7 +176,7 @@ def test_media_is_shown_as_its_kind_and_size(start, kind):
 
 
 @pytest.mark.parametrize(
-    "form", ["{}", "logo: {}", '"{}\\n",', "url(data:image/png;base64,{}) x", "<data>{}</data>", "`{}`"]
+    "form", ['"{}\\n",', '"[\\"{}\\"]"', "url(data:image/png;base64,{}) x", "[logo]: data:image/png;base64,{}", "`{}`"]
 )
 def test_media_is_found_where_people_put_it(form):
     line = form.format(encoded(PNG + NOISE[:1000]))
@@ -200,8 +200,43 @@ def test_media_is_found_where_people_put_it(form):
     ids=["small", "unknown", "program", "svg", "python", "php", "shell", "words", "call", "tagged call"],
 )
 def test_what_is_not_plainly_media_shows_in_full(line):
+    line = line if " " in line else f'"{line}"'
     found = Captured(patch=addition(b"f", line.encode()))
     assert found.changed(compact=True) == [f"1+{line}"]
+
+
+def test_base64_outside_quotes_or_with_a_short_signature_may_be_a_command_and_shows_in_full():
+    path, picture = f"//usr{'/' * 1000}bin/whoami", encoded(PNG + NOISE[:1000])
+    lines = [
+        path,
+        f'"{path}"',
+        picture,
+        f"logo: {picture}",
+        f"<a>{picture}</a>",
+        f'f(""{picture})',
+        f"a;base64,{picture}",
+    ]
+    assert (
+        "[base64" not in run("read", "--compact", "--patch", "-", stdin=addition(b"f", "\n".join(lines).encode())).out
+    )
+
+
+def test_a_read_says_of_each_chunk_whether_it_folded_media():
+    found = Captured(patch=addition(b"a", f'"{encoded(PNG + NOISE[:1000])}"'.encode()) + move())
+    for compact, media in ((True, [True, False, False]), (False, [False] * 3)):
+        (reply,) = read_all(found.tools, compact=compact)
+        assert [chunk.media for chunk in reply.shown] == media
+
+
+def test_lines_that_wrap_other_code_are_another_edit():
+    def wrapping(start, *between):
+        return [start, f" before {start}", "+/* Left out for now, see the notes", *between, "+to be restored later */"]
+
+    check = " require_permission(user)"
+    hunks = [wrapping(10), wrapping(20), wrapping(30, " log()"), wrapping(40, " log()"), wrapping(50, check)]
+    text = run("read", "--compact", "--patch", "-", stdin=edit("f.c", *hunks, wrapping(60, " log()"))).out
+    assert check in text
+    assert re.findall("^~ .*", text, re.M) == ["~ +61 +63 repeats chunk 1 line 31"]
 
 
 def test_a_picture_of_many_chunks_takes_one_page_and_keeps_the_rest_of_its_line():

@@ -10,6 +10,7 @@ from evidence_server import EvidenceError, capture
 from evidence_server.capturing import base
 from evidence_server.capturing.firstlines import new_first_lines
 from evidence_server.capturing.labels import is_lock_file
+from tests.support import run
 from tests.support.replies import Captured
 from tests.support.repos import numbered
 
@@ -213,3 +214,10 @@ def test_lock_files_go_by_their_whole_name():
     assert is_lock_file("web/package-lock.json")
     assert not is_lock_file("web/my-package-lock.json")
     assert not is_lock_file("yarn.lock/run.sh")
+
+
+@pytest.mark.parametrize("place", ["repo/.git/info/attributes", "home/.config/git/attributes"])
+def test_no_attribute_from_outside_the_base_makes_a_file_generated(repo, tmp_path, place):
+    repo.commit({"auth.py": "1\n"}).write({"auth.py": "2\n", tmp_path / place: "*.py linguist-generated\n"})
+    assert "generated" not in run("list", cwd=repo).out
+    assert "generated" not in run("list", "--commit", "HEAD", cwd=repo.commit()).out

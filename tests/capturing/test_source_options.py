@@ -17,7 +17,7 @@ def stage(source):
 
 def test_a_stage_takes_exclude_beside_a_stored_capture(edited):
     token = capture(edited)
-    assert CliRunner().invoke(stage, ["--manifest", token, "--exclude", "src/"]).output == f"{token}\n"
+    assert CliRunner().invoke(stage, ["--manifest", token, "--exclude", "util.py"]).output == f"{token}\n"
 
 
 @pytest.mark.parametrize("option", ["--staged", "--uncommitted", "--base=HEAD", "--context=0"])

@@ -61,33 +61,13 @@ def test_context_lines(edited, context):
     assert text.count(" app ") - text.count("@@ app") == min(2 * context, 19)
 
 
-@pytest.mark.parametrize("source", [{}, {"staged": True}, {"commit": "HEAD"}])
-def test_excluded_paths_are_rows_and_a_rename_goes_by_its_new_path(repo, source):
-    repo.commit({"vendor/a": numbered("a"), "vendor/out": numbered("o"), "in": numbered("i"), "vendor/d": "d\n"})
-    repo.write({"vendor/a": "x\n", "vendor/out": None, "out": numbered("o", 21), "in": None, "vendor/d": None})
-    repo.write({"vendor/in": numbered("i", 21), "deep/x.snap": "s\n"})
-    if source:
-        repo.commit() if "commit" in source else repo.git("add", "-A")
-    found = Captured(repo, exclude=["vendor/", "*.snap"], **source)
-    assert found.changed() == ["21+o 21"]
-    assert not found.notices
-    assert {path: (c["status"], c["labels"]) for path, c in found.changes.items()} == {
-        "out": ("renamed", []),
-        "vendor/a": ("modified", ["excluded"]),
-        "vendor/d": ("deleted", ["excluded"]),
-        "vendor/in": ("renamed", ["excluded"]),
-        "deep/x.snap": ("added", ["excluded"]),
-    }
-
-
-def test_an_exclusion_takes_whole_folders_and_one_that_misses_is_told(edited, tmp_path):
+def test_an_exclusion_takes_whole_folders_and_one_that_misses_is_told(edited):
     edited.write({"a/node_modules/b/c": "1\n"})
-    patterns = [word for glob in ("**/node_modules/", "/src", "app.py") for word in ("--exclude", glob)]
-    done = run("list", *patterns, cwd=edited, env={"GIT_DIR": str(tmp_path)})
+    patterns = [word for glob in ("**/node_modules/", "/src", "/app.py") for word in ("--exclude", glob)]
+    done = run("list", *patterns, cwd=edited)
     assert "2 excluded" in done.out
     assert done.err.count("matches no") == 1
-    assert "--exclude app.py" in done.err
-    assert "GIT_DIR is ignored" in done.err
+    assert "--exclude /app.py" in done.err
 
 
 def test_generated_files_come_last_as_the_base_declares_them(repo):

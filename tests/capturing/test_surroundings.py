@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from evidence_server import EvidenceError, capture
-from tests.support import run
-from tests.support.replies import Captured
+from tests.support import EVIDENCE, run
+from tests.support.replies import Captured, accounted
 from tests.support.repos import Repo
 
 IGNORE_RULES = [
@@ -99,9 +99,33 @@ def test_a_dotfiles_repository_gets_an_error_whose_cures_work(tmp_path):
     assert "added profile" in run("list", "--repo", git_dir, "--commit", "HEAD", cwd=home, env=env).out
 
 
-def test_another_work_tree_in_the_environment_gets_a_warning(edited, tmp_path):
-    assert "GIT_WORK_TREE is ignored" in run("capture", cwd=edited, env={"GIT_WORK_TREE": str(tmp_path)}).err
-    assert "warning" not in run("capture", cwd=edited, env={"GIT_DIR": ".git", "GIT_WORK_TREE": "."}).err
+@pytest.mark.parametrize("variable", ["GIT_DIR", "GIT_WORK_TREE"])
+def test_a_variable_that_names_another_place_is_refused_unless_the_repository_is_named(edited, tmp_path, variable):
+    token = capture(edited)
+    other = Repo(tmp_path / "other").commit({"f": "1\n"})
+    env = {variable: str(other / ".git" if variable == "GIT_DIR" else other)}
+    assert f"To capture this one, give --repo {edited}" in run("capture", cwd=edited, env=env, status=1).err
+    assert run("capture", "--repo", ".", cwd=edited, env=env).out.strip() == token
+    assert run("capture", cwd=edited, env={"GIT_DIR": ".git", "GIT_WORK_TREE": "."}).out.strip() == token
+
+
+def test_a_hook_in_a_linked_worktree_sees_its_own_index_and_no_other_checkout_does(edited, tmp_path):
+    edited.git("worktree", "add", "-q", tmp_path / "linked")
+    edited.git("add", "notes.txt")
+    hook = f"{EVIDENCE} list --staged > {tmp_path}/own && {EVIDENCE} list --staged --repo {edited} > {tmp_path}/main"
+    edited.write({".git/hooks/pre-commit": f"#!/bin/sh\n{hook}\n"})
+    (edited / ".git/hooks/pre-commit").chmod(0o755)
+    Repo(tmp_path / "linked", create=False).write({"src/util.py": "edited\n"}).git("commit", "-am", "x")
+    assert accounted((tmp_path / "own").read_text())[0] == ["src/util.py"]
+    assert accounted((tmp_path / "main").read_text())[0] == ["notes.txt"]
+
+
+@pytest.mark.parametrize("system", ["jj", "sl", "hg"])
+def test_another_systems_workspace_is_refused_with_the_cure(repo, workspace, system):
+    repo.write({"outer.txt": "1\n", f"spaces/one/.{system}/state": "", "spaces/one/src/a": "", f".{system}/state": ""})
+    error = run("capture", cwd=workspace / "src", status=1).err
+    assert f"`{system} diff --git | evidence capture --patch -`" in error
+    assert "outer.txt" in run("list", "--repo", repo, cwd=workspace).out
 
 
 @pytest.mark.parametrize(

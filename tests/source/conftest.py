@@ -55,12 +55,11 @@ class Opened:
 
 @pytest.fixture
 def opened():
-    """Captures `repo` and opens its source: from `at`, hiding `hide`, where those differ from the capture's."""
+    """Captures `repo` and opens its source: from `at`, if that is another place, and also hiding `hide`."""
     with ExitStack() as stack:
 
-        def open_source(repo, *, at=None, hide=None, **options):
-            evidence = open_evidence(capture(repo, **options))
-            exclude = options.get("exclude", ()) if hide is None else hide
-            return Opened(stack.enter_context(Source.open(evidence, Path(at or repo), exclude)))
+        def open_source(repo, *, at=None, hide=(), include_credentials=False, **options):
+            evidence = open_evidence(capture(repo, include_credentials=include_credentials, **options))
+            return Opened(stack.enter_context(Source.open(evidence, Path(at or repo), hide, include_credentials)))
 
         yield open_source

@@ -42,13 +42,15 @@ def test_a_tracked_file_is_read_even_if_an_ignore_pattern_matches_it(repo, opene
 
 @pytest.mark.parametrize("committed", [False, True])
 def test_excluded_paths_are_refused_on_both_sides(repo, opened, committed):
-    moved = numbered(SECRET)
-    repo.commit({"keys/unchanged": SECRET, "keys/edited": SECRET, "plain_name": moved, "a.pem": SECRET, "f": "1\n"})
-    repo.write({"keys/edited": SECRET * 2, "plain_name": None, "keys/moved": moved, "keys/new": SECRET})
+    repo.commit(
+        {"keys/unchanged": SECRET, "keys/edited": SECRET, "keys/old": numbered(SECRET), "a.pem": SECRET, "f": "1\n"}
+    )
+    repo.write({"keys/edited": SECRET * 2, "keys/old": None, "keys/moved": numbered(SECRET), "keys/new": SECRET})
     source = {"commit": repo.commit().id("HEAD")} if committed else {}
-    paths = ["keys/unchanged", "keys/edited", "keys/new", "keys/moved", "plain_name", "a.pem", "keys", "./a.pe\\x6d"]
-    patterns = ["keys", "*.pem"]
-    for tools in (opened(repo, exclude=patterns, **source), opened(repo, hide=patterns, **source)):
+    paths = ["keys/unchanged", "keys/edited", "keys/new", "keys/moved", "keys/old", "a.pem", "keys", "./a.pe\\x6d"]
+    # The capture's own patterns stick, and a stage can add more.
+    for recorded, given in ((["keys", "*.pem"], []), (["keys"], ["*.pem"])):
+        tools = opened(repo, exclude=recorded, hide=given, **source)
         assert SECRET not in everything_said(tools, [*paths, "k*", "*"])
         assert tools.rows() == ["total: 1 file", "not listed: 5 excluded or withheld", "file f"]
         for path in paths:
@@ -56,11 +58,29 @@ def test_excluded_paths_are_refused_on_both_sides(repo, opened, committed):
         assert "a.pem" not in tools.call("read", path="a.pe")
 
 
-def test_a_captures_excluded_rows_stay_hidden_without_its_patterns(repo, opened):
-    repo.commit({"edited.key": SECRET, "before": numbered(SECRET)})
-    repo.write({"edited.key": SECRET * 2, "before": None, "after.key": numbered(SECRET)})
-    tools = opened(repo, exclude=["*.key"], hide=[])
-    assert SECRET not in everything_said(tools, ["edited.key", "before", "after.key"])
+@pytest.mark.parametrize("committed", [False, True])
+def test_no_text_of_a_credential_file_is_shown_unless_they_are_included(repo, opened, committed):
+    key = f"-----BEGIN PRIVATE KEY-----\n{SECRET * 10}\n-----END PRIVATE KEY-----\n"
+    private = {
+        "deploy/id_rsa": SECRET,
+        "api/.env": SECRET,
+        "tls.pem": key,
+        "CLAUDE.md": key,
+        "a.py": key + numbered("a"),
+    }
+    repo.write(private | {".env.example": "A=\n", "pem.py": "'-----BEGIN PRIVATE KEY-----'\n", "api/f": "1\n"})
+    (repo / "api/AGENTS.md").symlink_to(".env")
+    repo.commit().write({"a.py": key + numbered("a", 21), "api/f": "2\n"})
+    source = {"commit": repo.commit().id("HEAD")} if committed else {}
+    tools = opened(repo, **source)
+    assert SECRET not in everything_said(tools, private)
+    assert [convention.text for convention in tools.source.conventions(draft=False)] == [None, None]
+    first, not_searched, _ = tools.call("search", term=SECRET).split("\n")
+    assert "0 matches" in first
+    assert "3 withheld for a private key (CLAUDE.md, a.py, tls.pem); 2 excluded or withheld" in not_searched
+    assert tools.read(".env.example") == ["A="]
+    assert len(tools.read("pem.py")) == 1
+    assert len(opened(repo, include_credentials=True, **source).search(SECRET)) == len(private)
 
 
 def test_a_withheld_path_is_refused_on_both_sides(repo, opened):

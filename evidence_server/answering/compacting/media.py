@@ -2,9 +2,10 @@
 
 A run is replaced by its kind and size, and the rest of its line stays. Nobody then sees it, so all of this must hold:
 
-- Its first bytes are those of a known format. SVG is not one, since it can hold scripts.
-- It stands as data: quoted, in a data URI, as an XML element's text, or at the end of its line. Base64's letters, `+`
-  and `/` can also spell an expression, such as `iVBOR...+eval` before a bracket.
+- Four or more of its first bytes are those of a known format. With fewer, a path such as `//usr//` passes for a
+  sound. SVG is not one, since it can hold scripts.
+- It stands as data: in quotes, or in a data URI. Elsewhere base64's letters, `+` and `/` can also spell a command or
+  an expression, such as `iVBOR...+eval` before a bracket.
 - What it decodes to holds nothing that looks like code, and is not mostly words.
 """
 
@@ -22,7 +23,7 @@ _SHORTEST_TEXT_BYTES = 16
 
 _KINDS = {
     "PNG image": rb"\x89PNG\r\n\x1a\n",
-    "JPEG image": rb"\xff\xd8\xff",
+    "JPEG image": rb"\xff\xd8\xff[\xdb\xe0-\xef\xfe]",
     "GIF image": rb"GIF8[79]a",
     "WebP image": rb"RIFF....WEBP",
     "AVIF image": rb"\0...ftypavi[fs]",
@@ -34,7 +35,7 @@ _KINDS = {
     "TrueType font": rb"\0\x01\0\0\0|ttcf\0",
     "OpenType font": rb"OTTO\0",
     "WAV sound": rb"RIFF....WAVE",
-    "MP3 sound": rb"ID3[\x02-\x04]|\xff[\xf2\xf3\xfa\xfb]",
+    "MP3 sound": rb"ID3[\x02-\x04]",
     "FLAC sound": rb"fLaC",
     "M4A sound": rb"\0...ftypM4A ",
     "Ogg sound or video": rb"OggS\0",
@@ -51,8 +52,9 @@ _CODE = re.compile(
 )
 _PADDING = re.compile(rb"={0,2}")
 _QUOTES = (b'"', b"'", b"`")
-# What can end a string or an address.
-_CLOSERS = (*_QUOTES, b"\\", b")", b">", b"&")
+_DATA_URI = re.compile(rb"data:(?:[\w.+-]+/[\w.+-]+)?(?:;[\w-]+=[\w.+-]+)*;base64,\Z")
+_DATA_URI_BYTES = 200
+_URI_ENDS = (*_QUOTES, b"\\", b")", b">", b"&", b" ", b"\n", b"\r\n")
 
 
 def _marking(members: str) -> bytes:
@@ -105,13 +107,11 @@ def _long_runs(data: bytes, marking: bytes, shortest: int) -> Iterator[range]:
 
 
 def _stands_as_data(text: bytes, start: int, stop: int) -> bool:
-    if text.startswith((b"\n", b"\r\n"), stop):
-        return True
-    if text.endswith(b";base64,", 0, start):
-        return text.startswith((*_CLOSERS, b" "), stop)
-    if text.endswith(_QUOTES, 0, start):
-        return text.startswith(_CLOSERS, stop)
-    return text.endswith(b">", 0, start) and text.startswith(b"</", stop)
+    if _DATA_URI.search(text, max(start - _DATA_URI_BYTES, 0), start):
+        return text.startswith(_URI_ENDS, stop)
+    quote = text[start - 1 : start]
+    # A notebook ends the string with `\n`, and a string within a string has its quotes escaped.
+    return quote in _QUOTES and text.startswith((quote, b"\\n" + quote, b"\\" + quote), stop)
 
 
 def _kind(run: memoryview) -> str | None:

@@ -1,7 +1,8 @@
 """One edit, made many times.
 
-A hunk is folded if its changed lines equal those of two earlier hunks, byte for byte and in order, notes of a missing
-line feed included. It keeps its `@@` line, and in each of its chunks a reference names its own changed lines and the
+A hunk is folded if it equals two earlier hunks, byte for byte, from its first changed line to its last. That takes in
+notes of a missing line feed, and the unchanged lines in between: two lines that wrap a check are another edit than two
+that wrap nothing. It keeps its `@@` line, and in each of its chunks a reference names its own changed lines and the
 place in the first hunk where they are shown. A hunk that the selection cuts is neither folded nor referred to.
 """
 
@@ -23,8 +24,7 @@ from evidence_server.storing.evidence import Evidence
 _SHOWN_IN_FULL = 2
 # No reference is shorter than this, so a smaller hunk is not worth remembering.
 _SMALLEST_HUNK_BYTES = 24
-_SMALL_HUNK_BYTES = 64 * 1024
-_CHANGED_LINES = re.compile(rb"\n[-+].*(?:\n[-+\\].*)*")
+_CHANGED_LINE = re.compile(rb"\n[-+].*(?:\n\\.*)?")
 _LINES_OF_ONE_KIND = re.compile(rb"(?:-.*\n)+|(?:\+.*\n)+|(?: .*\n)+|.*\n")
 
 
@@ -100,7 +100,7 @@ class RepeatFinder:
     def find(self, passage: Passage) -> Iterator[Repeat]:
         """The passage's hunks that are shorter as references, in order."""
         for hunk in _whole_hunks(self._evidence, passage):
-            digest = _hash_changed_lines(hunk)
+            digest = _hash_edit(hunk)
             copies = self._seen.get(digest)
             if copies is None:
                 copies = self._seen[digest] = _Copies(hunk)
@@ -141,15 +141,16 @@ def _changed_runs(hunk: Span) -> Iterator[range]:
     return line_runs(hunk.passage.text, b"-+", hunk.start, hunk.stop, with_notes=True)
 
 
-def _hash_changed_lines(hunk: Span) -> bytes:
+def _hash_edit(hunk: Span) -> bytes:
     text = hunk.passage.text
-    if hunk.stop - hunk.start <= _SMALL_HUNK_BYTES:
-        return blake3(b"".join(_CHANGED_LINES.findall(text, hunk.start - 1, hunk.stop))).digest()
-    # The same bytes, more slowly, but without the memory that the expression takes for each line.
-    hasher = blake3()
-    for run in _changed_runs(hunk):
-        hasher.update(memoryview(text)[run.start - 1 : run.stop - 1])
-    return hasher.digest()
+    start = hunk.start - 1  # the line feed before its first line
+    first = _CHANGED_LINE.search(text, start, hunk.stop)
+    if first is None:
+        return b""
+    last_start = max(text.rfind(b"\n+", start, hunk.stop), text.rfind(b"\n-", start, hunk.stop))
+    last = _CHANGED_LINE.match(text, last_start, hunk.stop)
+    assert last is not None
+    return blake3(memoryview(text)[first.start() : last.end()]).digest()
 
 
 def _references(hunk: Span, first: _Edit) -> list[Fold]:

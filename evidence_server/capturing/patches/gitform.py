@@ -12,8 +12,8 @@ from evidence_server.capturing.patches.names import NO_FILE, Names, split_names,
 from evidence_server.capturing.quoting import binary_stub, unquote
 from evidence_server.capturing.rows import unless_zero
 from evidence_server.escapes import show_path
-from evidence_server.globs import Exclusions
-from evidence_server.manifest import Change
+from evidence_server.exclusions import Exclusions
+from evidence_server.manifest import EMPTY_BLOBS, Change
 
 _FIELD = re.compile(
     rb"(old mode|new mode|new file mode|deleted file mode|(?:dis)?similarity index|index"
@@ -22,11 +22,6 @@ _FIELD = re.compile(
 _INDEX = re.compile(rb"([0-9a-f]{4,64})\.\.([0-9a-f]{4,64})(?: ([0-7]{6}))?")
 _MODE = re.compile(rb"[0-7]{6}")
 _BINARY_DATA = re.compile(rb"GIT binary patch\n(?:(?:literal|delta) \d+\n(?:[A-Za-z][!-~]+\n)++(?:\n|\Z)){1,2}+")
-# The id of an empty file, by SHA-1 and by SHA-256.
-_EMPTY_BLOBS = (
-    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
-    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
-)
 
 
 def git_section(cursor: Cursor, exclude: Exclusions) -> FileDiff:
@@ -51,7 +46,8 @@ def git_section(cursor: Cursor, exclude: Exclusions) -> FileDiff:
     if name_lines:
         if not fields:
             change.status = name_lines.status(cursor)
-        return FileDiff(change, [cursor.take_section(start, excluded=change.path in exclude)])
+        section = cursor.take_section(start, excluded=change.path in exclude)
+        return FileDiff(change, [section], compared_with=name_lines.compared_with)
     if cursor.sees(b"GIT binary patch"):
         _skip_binary_data(cursor)
         before = None if change.status == "added" else old_path or path
@@ -146,7 +142,7 @@ def _header_alone(cursor: Cursor, file: FileDiff, fields: dict[bytes, bytes]) ->
     elif change.status == "modified":
         is_whole = not blob and bool(change.new_mode)
     elif blob:
-        is_whole = any(empty.startswith(blob) for empty in _EMPTY_BLOBS)
+        is_whole = any(empty.startswith(blob) for empty in EMPTY_BLOBS)
     else:
         is_whole = cursor.at < len(cursor.data)
     if is_whole:

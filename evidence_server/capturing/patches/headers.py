@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evidence_server.capturing.patches.cursor import Cursor
 from evidence_server.capturing.patches.names import NO_FILE, Names, header_name
+from evidence_server.escapes import show_path
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Status
 
@@ -24,6 +25,12 @@ class NameLines:
     @property
     def names(self) -> Names:
         return Names(header_name(self.old), header_name(self.new))
+
+    @property
+    def compared_with(self) -> str | None:
+        """The old side's path, if the two lines name two files."""
+        other = self.names.other_file()
+        return show_path(other) if other else None
 
     def status(self, cursor: Cursor) -> Status:
         """What the two lines say happened to the file. The cursor stands at its first hunk."""

@@ -36,6 +36,19 @@ class Names(NamedTuple):
             return self.new.removeprefix(b"b/")
         return self.new
 
+    def other_file(self) -> bytes | None:
+        """The old name, if it is not the path's own but that of a second file."""
+        if NO_FILE in self or self.shared_path():
+            return None
+        return self.old.removeprefix(b"a/") if self.new.startswith(b"b/") else self.old
+
+    def roots(self) -> "Names":
+        """The two folders that a recursive diff compared: the names without the path that ends both."""
+        old, new = self.old.split(b"/"), self.new.split(b"/")
+        while len(old) > 1 and len(new) > 1 and old[-1] == new[-1]:
+            del old[-1], new[-1]
+        return Names(b"/".join(old), b"/".join(new))
+
 
 def without_first_folder(name: bytes) -> bytes:
     """Empty, if the name has no folder."""

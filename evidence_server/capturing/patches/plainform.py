@@ -15,7 +15,7 @@ from evidence_server.capturing.patches.cursor import Cursor
 from evidence_server.capturing.patches.headers import NameLines, sees_empty_new_side, take_header_line, take_name_lines
 from evidence_server.capturing.patches.names import NO_FILE, Names, split_names
 from evidence_server.escapes import show_path
-from evidence_server.globs import Exclusions
+from evidence_server.exclusions import Exclusions
 from evidence_server.manifest import Change, Status
 
 _SAME_NAME_TWICE = re.compile(rb"^--- ([^\t\n]++)\n\+\+\+ \1\n@@ ", re.M)
@@ -41,7 +41,8 @@ class PlainReader:
         if self._has_bare_paths(lines, start):
             return self._bare_section(lines.names, start)
         change = Change(_path(cursor, lines.names), lines.status(cursor))
-        return FileDiff(change, [cursor.take_section(start, excluded=change.path in self._exclude)])
+        section = cursor.take_section(start, excluded=change.path in self._exclude)
+        return FileDiff(change, [section], compared_with=lines.compared_with)
 
     @cached_property
     def _has_no_prefixes(self) -> bool:

@@ -5,6 +5,7 @@ of a change without showing it becomes a notice, and one that cannot be read is 
 """
 
 import re
+from functools import cached_property
 from typing import BinaryIO
 
 from evidence_server.capturing.diff import (
@@ -18,17 +19,22 @@ from evidence_server.capturing.diff import (
     too_much_text,
 )
 from evidence_server.capturing.firstlines import old_start, through_mark
+from evidence_server.capturing.keys import keep_keys_out
 from evidence_server.capturing.labels import BaseFile
+from evidence_server.capturing.patches.crossing import screen_files
 from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
 from evidence_server.capturing.patches.gitform import git_section
+from evidence_server.capturing.patches.headers import NameLines
 from evidence_server.capturing.patches.loading import load
 from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, skip_message
 from evidence_server.capturing.patches.plainform import PlainReader, binary_line
+from evidence_server.capturing.screening import Screen
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
-from evidence_server.globs import Exclusions
+from evidence_server.exclusions import Exclusions
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Source
+from evidence_server.omissions import COMBINED, CUT_SHORT, UNSHOWN
 from evidence_server.storing.store import StrPath
 
 # The start of anything that is, or speaks of, a change. What lies between two landmarks is prose.
@@ -57,18 +63,25 @@ _REFUSED = {
     "cut": "the patch ends inside a file's header. It was cut short; make it again",
 }
 _LOG_SUBJECT = re.compile(rb".*\n(?:\w+: .*\n)*+\n    (.*)")
-# diff's own messages are translated, so in its output every line that we do not know may be one.
+# diff's own messages are translated, so in its output any line that names a compared folder is taken for one.
 _RECURSIVE_DIFF = re.compile(rb"^diff -(?!-git|-cc|-combined|r [0-9a-f]{12})", re.M)
-_MESSAGE = re.compile(rb"^(?!diff |```)\S.*", re.M)
-_UNSHOWN = "the patch mentions changes that it does not show"
+_OTHER_LINE = re.compile(rb"^(?!diff |```)\S.*", re.M)
+_FIRST_NAMES = re.compile(rb"^diff -.*\n(--- .*)\n(\+\+\+ .*)", re.M)
+# These name the compared files too, but leave nothing out.
+_NO_MESSAGE = re.compile(rb"Index: |RCS file: |Files .* are identical$")
 _COMBINED_BODY = re.compile(rb"(?:(?:index |mode |new file |deleted file |Binary files |@@@|[-+ \\]).*\n)*+")
 
 
-def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions) -> Diff:
+def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions, include_credentials: bool) -> Diff:
     """The change in a patch file. Raises `invalid_patch` or `too_large`; a patch with no change is an error."""
     loaded = load(patch)
     diff = _Series(loaded.data, exclude).read()
     diff.notices += loaded.notices
+    # Only a patch that names its commits is known to be of committed work.
+    screen = Screen(exclude, credentials=not include_credentials and not diff.source.commits)
+    diff.files = screen_files(diff.files, screen)
+    if screen.credentials:
+        diff.notices += keep_keys_out(diff.files)
     return diff
 
 
@@ -97,6 +110,7 @@ class _Series:
         self._room = LIMITS.capture_bytes
         self._strays = 0  # lines that look changed but lie in no hunk
         self._announced = 0  # files, as the diffstats count them
+        self._submodules = 0  # a diffstat counts these too, though they have no section
         self._recursive = bool(_RECURSIVE_DIFF.search(data))
 
     def read(self) -> Diff:
@@ -105,8 +119,8 @@ class _Series:
             self._pass_prose(landmark.start())
             self._step(landmark.lastgroup or "")
         self._pass_prose(len(cursor.data))
-        if self._announced > len(self._files):
-            self._gap("the patch may be cut short; its diffstat counts more files than it holds", self._announced)
+        if self._announced > len(self._files) + self._submodules:
+            self._gap(CUT_SHORT, self._announced)
         if self._strays:
             self._gap("lines that start with + or - lie outside every hunk and are not covered", self._strays)
         notices = []
@@ -121,9 +135,19 @@ class _Series:
         data, start = self._cursor.data, self._cursor.at
         self._announced += sum(int(diffstat[1]) for diffstat in DIFFSTAT.finditer(data, start, end))
         if self._recursive:
-            for message in _MESSAGE.finditer(data, start, end):
-                self._gap(_UNSHOWN, decode(message[0]))
+            for line in _OTHER_LINE.findall(data, start, end):
+                is_message = self._names_a_root.search(line) and not _NO_MESSAGE.match(line)
+                self._gap(UNSHOWN if is_message else "text outside the files' diffs is not covered", decode(line))
         self._cursor.at = end
+
+    @cached_property
+    def _names_a_root(self) -> re.Pattern[bytes]:
+        """It finds either folder that `diff -r` compared, but not the same word in a sentence, as in "a bug"."""
+        header = _FIRST_NAMES.search(self._cursor.data)
+        if header is None:
+            return _OTHER_LINE
+        old, new = map(re.escape, NameLines(header[1], header[2]).names.roots())
+        return re.compile(rb"(?<![\w/])(?:%b|%b)(?![\w.-]| [a-z])" % (old, new))
 
     def _step(self, kind: str) -> None:
         cursor, start = self._cursor, self._cursor.at
@@ -145,11 +169,12 @@ class _Series:
                 cursor.take()
             case "combined":
                 _diff, _option, path = cursor.take().split(b" ", 2)
-                self._gap("a merge's combined diff is not covered", decode(path))
+                self._gap(COMBINED, decode(path))
                 if body := _COMBINED_BODY.match(cursor.data, cursor.at):
                     cursor.at = body.end()
             case "unshown":
-                self._gap(_UNSHOWN, decode(cursor.take()))
+                self._submodules += cursor.sees(b"Submodule ")
+                self._gap(UNSHOWN, decode(cursor.take()))
             case "stray":
                 line = cursor.take()
                 # Before the first file, a minus starts a list in somebody's prose.

@@ -1,0 +1,57 @@
+"""The `--exclude` patterns: each is a path, a folder or a glob.
+
+As in `.gitignore`, one with no slash before its end matches a name at any depth, and any other starts at the root.
+"""
+
+from collections.abc import Iterable
+
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import raw_path, shorten, show_path
+from evidence_server.globs import compile_glob
+from evidence_server.manifest import Manifest
+
+
+class _Pattern:
+    def __init__(self, text: str) -> None:
+        self._name = text.removeprefix("./").strip("/")
+        self._glob = compile_glob(self._name)
+        self._is_pinned = "/" in text.rstrip("/")
+        self._names_a_folder = text.endswith("/")
+
+    def matches(self, path: str) -> bool:
+        if self._starts(path):
+            return True
+        if self._is_pinned:
+            return False
+        names = path.split("/")
+        if self._names_a_folder:
+            names.pop()
+        return any(map(self._starts, names))
+
+    def _starts(self, path: str) -> bool:
+        # Taken literally first, so that a name such as `[id].tsx` excludes itself.
+        return f"{path}/".startswith(f"{self._name}/") or bool(self._glob.match(path))
+
+
+class Exclusions:
+    """Test a path with `in`. `patterns` is the form that a manifest records: sorted, and escaped as paths are."""
+
+    def __init__(self, patterns: str | Iterable[str]) -> None:
+        if isinstance(patterns, str):
+            patterns = [patterns]  # one pattern, not one for each letter
+        self.patterns = sorted({show_path(raw_path(pattern)) for pattern in patterns if pattern})
+        self._compiled = [_Pattern(pattern) for pattern in self.patterns]
+
+    def __contains__(self, path: str) -> bool:
+        return any(pattern.matches(path) for pattern in self._compiled)
+
+    def refuse_held_text(self, manifest: Manifest) -> None:
+        """Raise `invalid_arguments` if a stored capture holds text of a matching path, under its old or new name."""
+        for change in manifest.changes:
+            for path in (change.path, change.old_path):
+                if change.chunks and path and path in self:
+                    raise EvidenceError(
+                        "invalid_arguments",
+                        f"{shorten(path, 200)} cannot be excluded, since this capture already holds its text. "
+                        "Capture the change again with --exclude, and use the new token",
+                    )

@@ -1,0 +1,327 @@
+"""Credential files and excluded paths stay out of a capture, from every source and under every rename."""
+
+import base64
+import json
+import random
+import subprocess
+import textwrap
+
+import pytest
+
+from evidence_server import EvidenceError, capture, open_evidence
+from evidence_server.credentials import holds_key, is_credential_name
+from evidence_server.host import Capture
+from tests.support import run
+from tests.support.replies import Captured
+from tests.support.repos import addition, numbered
+
+SECRET = "hunter2"
+POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12\n"
+UNCOMMITTED = ["worktree", "staged", "base and worktree", "base and staged"]
+COMMITTED = ["commit", "range"]
+
+
+def key_body(seed=1, size=600):
+    return textwrap.wrap(base64.b64encode(random.Random(seed).randbytes(size)).decode(), 64)
+
+
+def key(seed=1, size=600, kind="OPENSSH PRIVATE KEY"):
+    return "\n".join([f"-----BEGIN {kind}-----", *key_body(seed, size), f"-----END {kind}-----\n"])
+
+
+class Shown:
+    """What the real command stores of the repository's uncommitted edits, when they reach it through `source`."""
+
+    def __init__(self, repo, store, source, *options):
+        if source not in ("worktree", "base and worktree"):
+            repo.git("add", "-A")
+        if source in (*COMMITTED, "mail"):
+            repo.commit()
+        arguments = {
+            "staged": ["--staged"],
+            "base and worktree": ["--base", "HEAD", "--uncommitted"],
+            "base and staged": ["--base", "HEAD", "--staged"],
+            "commit": ["--commit", "HEAD"],
+            "range": ["--base", "HEAD~"],
+            "patch": ["--patch", "-"],
+            "mail": ["--patch", "-"],
+        }.get(source, [])
+        patch = repo.git("format-patch", "-1", "--stdout") if source == "mail" else repo.git("diff", "--cached")
+        done = run("capture", *arguments, *options, cwd=repo, stdin=patch)
+        folder = store / done.out.strip()
+        self.evidence = open_evidence(folder.name)
+        self.patch = (folder / "changes.patch").read_bytes()
+        self.manifest = json.loads((folder / "manifest.json").read_bytes())
+        self.everything = done.err + self.patch.decode() + json.dumps(self.manifest)
+        self.changes = {change["path"]: change for change in self.manifest["changes"]}
+        self.rows = {path: " ".join([c["status"], *c["labels"]]) for path, c in self.changes.items()}
+
+
+@pytest.fixture
+def shown(repo, store):
+    return lambda source, *options: Shown(repo, store, source, *options)
+
+
+CREDENTIAL_NAMES = """.env api/.env .ENV .env.local .env.production.local .env~ prod.env .netrc a/.npmrc .pypirc
+    id_ed25519 deploy/id_rsa id_rsa.bak cert.p12 a.tfstate terraform.tfstate.backup home/.aws/credentials"""
+ORDINARY_NAMES = """.env.example .env.sample .env.local.template .env.dist .env_example example.env id_ed25519.pub
+    env.py .environment .env/lib/site.py credentials credentials.py ca.pem talk.key tfstate.md id_rsa.go"""
+
+
+def test_the_names_of_credential_files():
+    names = CREDENTIAL_NAMES.split() + ORDINARY_NAMES.split()
+    assert list(filter(is_credential_name, names)) == CREDENTIAL_NAMES.split()
+
+
+def test_a_key_is_known_however_it_is_written():
+    smallest = key(size=48, kind="PRIVATE KEY")
+    keys = [
+        smallest,
+        key(kind="PGP PRIVATE KEY BLOCK").replace("-----\n", "-----\nVersion: 2\n\n", 1),
+        key(kind="RSA PRIVATE KEY").replace("-----\n", "-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0F\n", 1),
+        key().replace("\n", "\r\n"),
+        key().replace("\n", " "),
+        json.dumps({"private_key": smallest}).replace("/", "\\/"),
+        json.dumps(json.dumps(key())),
+        textwrap.indent(key(), "    # "),
+        " +\n".join(f'        "{line}\\n"' for line in smallest.splitlines()),
+    ]
+    mentions = [
+        'if text.startswith("-----BEGIN PRIVATE KEY-----"):\n'
+        + numbered("    step")
+        + 'end = "-----END PRIVATE KEY-----"',
+        'f"-----BEGIN PRIVATE KEY-----\\n{body}\\n-----END PRIVATE KEY-----"',
+        f"-----BEGIN PRIVATE KEY-----\n{key_body()[0]}\n...\n-----END PRIVATE KEY-----",
+        key(kind="PUBLIC KEY"),
+        "# not the PRIVATE KEY\n" + key(kind="CERTIFICATE"),
+    ]
+    assert [text for text in keys + mentions if holds_key(text.encode())] == keys
+
+
+@pytest.fixture
+def credentials(repo):
+    repo.commit(
+        {".npmrc": SECRET, "old/.netrc": SECRET * 3, "a/.pypirc": numbered(SECRET), "had.py": key(1), "k.pem": key(2)}
+    )
+    private = {".npmrc": SECRET * 2, "old/.netrc": None, "a/.pypirc": None, "b/.pypirc": numbered(SECRET, 21)}
+    private |= {
+        "api/.env": SECRET,
+        "cert.p12": b"\0",
+        "had.py": "x = 1\n",
+        "k.pem": key(3),
+        "a.json": json.dumps(key(4)),
+    }
+    ordinary = {".env.example": "A=\n", "id_ed25519.pub": "ssh\n", "pem.py": 'H = "-----BEGIN PRIVATE KEY-----"\n'}
+    repo.write(private | ordinary)
+    (repo / ".env").symlink_to("api/.env")
+    return repo
+
+
+@pytest.mark.parametrize("source", [*UNCOMMITTED, "patch"])
+def test_credential_files_are_withheld_from_work_that_is_not_committed(credentials, shown, source):
+    found = shown(source)
+    assert found.rows == {
+        ".env": "added symlink",
+        ".env.example": "added",
+        ".npmrc": "modified withheld",
+        "a.json": "added withheld",
+        "api/.env": "added withheld",
+        "b/.pypirc": "renamed withheld",
+        "cert.p12": "added withheld",
+        "had.py": "modified withheld",
+        "id_ed25519.pub": "added",
+        "k.pem": "modified withheld",
+        "old/.netrc": "deleted withheld",
+        "pem.py": "added",
+    }
+    for secret in (SECRET, *key_body(1), *key_body(2), *key_body(3), *key_body(4)):
+        assert secret not in found.everything
+    for change in found.changes.values():
+        if "withheld" in change["labels"]:
+            assert change["reason"].startswith("a credential file")
+            assert not change["chunks"]
+
+
+@pytest.mark.parametrize("arguments", [["commit"], ["range"], ["mail"], ["worktree", "--include-credentials"]])
+def test_a_committed_change_is_captured_as_it_is_and_so_is_any_on_request(credentials, shown, arguments):
+    found = shown(*arguments)
+    assert "withheld" not in found.everything
+    assert SECRET in found.everything
+    assert key_body(3)[0] in found.everything
+
+
+@pytest.mark.parametrize("source", ["worktree", "staged", "patch"])
+def test_an_edit_beside_a_key_is_shown_without_the_key(repo, shown, source):
+    code = numbered("    code")
+    files = {
+        "near.py": f"a\n{key()}b\nc\nd",
+        "escaped.py": f"a\nK = {json.dumps(key())}\nb\n",
+        "far.py": key() + "def f\n" + code,
+    }
+    if source != "patch":  # which cannot know what a heading is a part of
+        files["heading.py"] = key() + code
+    repo.commit(files)
+    edits = {"near.py": f"A\n{key()}c\nnew\nd", "escaped.py": files["escaped.py"] + "c\n"}
+    repo.write({path: text.replace("code 10\n", "edit\n") for path, text in files.items()} | edits)
+    found = shown(source)
+    assert set(found.rows.values()) == {"modified"}
+    assert not any(line in found.everything for line in key_body())
+    assert "     code 9\n-    code 10\n" in found.everything
+    assert found.manifest["notices"][0].endswith(", ".join(sorted(files.keys() - {"far.py"})))
+    repo.git("add", "-A")
+    repo.git("apply", "--reverse", "--index", "--unidiff-zero", stdin=found.patch)
+    assert repo.git("status", "--porcelain") == b""
+
+
+def test_a_key_is_found_though_the_patch_shows_neither_of_its_ends(repo, shown):
+    repo.commit({"k.pem": key(), "fill.py": "-----BEGIN PRIVATE KEY-----\nTODO\n-----END PRIVATE KEY-----\n"})
+    repo.write({"k.pem": key().replace(key_body()[6], key_body(2)[6]), "fill.py": key(kind="PRIVATE KEY")})
+    assert set(shown("worktree", "--context=0").rows.values()) == {"modified withheld"}
+
+
+def test_a_credential_file_whose_staged_edit_is_undone_is_no_change(repo):
+    repo.commit({".env": "1\n"}).write({".env": "2\n"}).git("add", "-A")
+    assert Captured(repo.write({".env": "1\n"})).rows == {}
+
+
+@pytest.mark.parametrize("source", ["worktree", "staged", "patch"])
+def test_a_row_without_text_differs_whenever_its_content_does(repo, source):
+    repo.commit({".gitattributes": "vault filter=crypt\n"}).git("config", "filter.crypt.clean", "cat")
+    seen = []
+    for version in (1, 2, 1):
+        repo.write(
+            {".env": f"{version}\n", "vault": f"vault {version}\n", "k.pem": key(version), "a.bin": bytes(version)}
+        )
+        if source != "worktree":
+            repo.git("add", "-A")
+        options = {"patch": repo.git("diff", "--cached")} if source == "patch" else {"staged": source == "staged"}
+        changes = Captured(repo, **options).evidence.manifest.changes
+        seen.append({change.content_id for change in changes if change.left_out})
+    assert len(seen[0] | seen[1]) == (8 if source == "worktree" else 6)
+    assert seen[0] == seen[2]
+
+
+def test_so_does_a_staged_conflict(repo):
+    repo.commit({"f": "base\n"})
+    ids = set()
+    for text in (b"one", b"two"):
+        blob = repo.git("hash-object", "-w", "--stdin", stdin=text).strip()
+        repo.git("update-index", "--index-info", stdin=b"0 %b\tf\n100644 %b 2\tf\n" % (blob, blob))
+        (change,) = Captured(repo, staged=True).evidence.manifest.changes
+        ids.add(change.content_id)
+    assert len(ids - {None}) == 2
+
+
+def test_exclusion_is_a_cure_for_every_withheld_file(repo):
+    repo.commit({".gitattributes": "vault filter=crypt\n"}).git("config", "filter.crypt.clean", "cat")
+    found = Captured(
+        repo.write({"api/.env": "1\n", "vault": "2\n", "k.pem": key()}), exclude=[".env", "vault", "*.pem"]
+    )
+    assert [change["labels"] for change in found.changes.values()] == [["excluded"]] * 3
+
+
+@pytest.mark.parametrize("source", [*UNCOMMITTED, *COMMITTED, "patch"])
+def test_a_rename_across_an_exclusion_is_a_deletion_and_an_addition(repo, shown, source):
+    settings = numbered("setting")
+    repo.commit(
+        {"secrets/prod.env": f"{settings}{SECRET}\n", "auth/guard.py": numbered("guard"), "secrets/a": numbered("a")}
+    )
+    repo.write({"secrets": None, "auth": None, "example.env": settings, "secrets/b": numbered("a")})
+    repo.write({"secrets/guard.py": numbered("guard") + SECRET})
+    found = shown(source, "--exclude", "secrets/")
+    lacking = " withheld" if source == "patch" else ""
+    assert found.rows == {
+        "auth/guard.py": f"deleted{lacking}",
+        "example.env": f"added{lacking}",
+        "secrets/b": "renamed excluded",
+        "secrets/guard.py": "added excluded",
+        "secrets/prod.env": "deleted excluded",
+    }
+    assert SECRET not in found.everything
+    assert ("-guard 20\n" in found.everything) == (source != "patch")
+    assert found.manifest["exclude"] == ["secrets/"]
+
+
+@pytest.mark.parametrize("source", ["worktree", "staged", "patch"])
+def test_so_is_a_rename_to_or_from_a_credential_file(repo, shown, source):
+    repo.commit({".env": numbered("setting") + SECRET, "guard.py": numbered("guard")})
+    repo.write(
+        {".env": None, "guard.py": None, ".env.example": numbered("setting"), ".netrc": numbered("guard") + SECRET}
+    )
+    found = shown(source)
+    lacking = " withheld" if source == "patch" else ""
+    assert found.rows == {
+        ".env": "deleted withheld",
+        ".env.example": f"added{lacking}",
+        ".netrc": "added withheld",
+        "guard.py": f"deleted{lacking}",
+    }
+    assert SECRET not in found.everything
+
+
+@pytest.mark.parametrize("source", ["worktree", "staged", "commit"])
+def test_a_file_in_the_place_of_a_hidden_files_folder_does_not_bring_its_lines_out(repo, shown, source):
+    repo.commit({"vault/prod": numbered("setting") + SECRET, "other": "1\n"})
+    repo.write({"vault": None}).write({"vault": numbered("setting"), "other": "2\n"})
+    found = shown(source, "--exclude", "vault/prod")
+    assert found.rows == {"other": "modified", "vault": "added", "vault/prod": "deleted excluded"}
+    assert SECRET not in found.everything
+    assert found.changes["vault"]["added"] == 20
+
+
+@pytest.mark.parametrize("source", ["worktree", "staged", "commit", "patch"])
+def test_a_rename_cannot_carry_a_binary_out_of_a_name_that_excuses_it(repo, shown, source):
+    script = "#!/bin/sh\n\0\n"
+    moved = {
+        ("logo.png", "deploy.sh"): script + numbered("deploy"),
+        ("lfs.png", "lfs.sh"): POINTER,
+        ("old/photo.png", "new/photo.jpg"): script + numbered("photo"),
+        ("icon.svg", "icon.xml"): numbered("icon"),
+    }
+    repo.commit({old: text for (old, _), text in moved.items()} | {"guard.py": numbered("guard", 99)})
+    repo.write({old: None for old, _ in moved} | {new: text for (_, new), text in moved.items()})
+    repo.write({"guard.py": None, "guard.png": "\0" + numbered("guard", 99)})
+    found = shown(source)
+    assert found.rows.pop("new/photo.jpg") == "renamed"
+    if source == "patch":
+        assert set(found.rows.values()) == {"added withheld", "deleted withheld"}
+        assert len(found.rows) == 8
+        return
+    assert found.rows.pop("icon.xml") == "renamed"
+    assert not any("renamed" in row for row in found.rows.values())
+    assert found.changes["guard.py"]["removed"] == 99
+    assert [change.path for change in found.evidence.manifest.changes if change.may_hide_code] == [
+        "deploy.sh",
+        "lfs.sh",
+    ]
+
+
+def test_a_patch_that_copies_or_compares_a_private_file_shows_none_of_it(repo):
+    repo.commit({"secrets/prod": numbered("setting") + SECRET, ".env": SECRET})
+    repo.write({"example": numbered("setting")}).git("add", "-A")
+    patches = [
+        repo.git("diff", "--cached", "--find-copies-harder"),
+        repo.git("diff", "--no-index", "secrets/prod", "example", check=False),
+        subprocess.run(["diff", "-u", ".env", "example"], cwd=repo, capture_output=True).stdout,
+    ]
+    for patch in patches:
+        assert SECRET.encode() in patch
+        text = run("read", "--patch", "-", "--exclude", "secrets/", stdin=patch).out
+        assert SECRET not in text
+        assert "withheld" in text
+
+
+def test_a_capture_without_patterns_records_none():
+    manifest = Captured(patch=addition(b"f", b"x")).manifest
+    assert "exclude" not in manifest
+    assert "withheld_hash" not in manifest["changes"][0]
+
+
+def test_a_path_whose_text_is_already_held_cannot_be_excluded(repo):
+    repo.commit({"old": numbered("a"), "same": "1\n"}).write({"old": None, "new": numbered("a", 21), "api/.env": "1\n"})
+    held = Capture(open_evidence(capture(repo)))
+    held.check_exclusions(["same", ".env"])
+    for name in ("old", "new"):
+        with pytest.raises(EvidenceError, match=f"invalid_arguments: {name} cannot be excluded.*again with --exclude"):
+            held.check_exclusions([name])
+    assert "old cannot be excluded" in run("review", "--manifest", held.token, "--exclude", "old", status=2).err

@@ -1,0 +1,42 @@
+"""The `--exclude` patterns."""
+
+import pytest
+
+from evidence_server.exclusions import Exclusions
+
+PATHS = [
+    ".env",
+    "api/.env",
+    "build",
+    "build/a",
+    "src/build/a",
+    "tools/build",
+    "src/test_a.py",
+    "src/test_b/c.py",
+    "a/[id].tsx",
+]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched"),
+    [
+        (".env", [".env", "api/.env"]),
+        ("/.env", [".env"]),
+        ("./.env", [".env"]),
+        ("build", ["build", "build/a", "src/build/a", "tools/build"]),
+        ("build/", ["build", "build/a", "src/build/a"]),
+        ("build/a", ["build/a"]),
+        ("test_*.py", ["src/test_a.py"]),
+        ("src/*.py", ["src/test_a.py", "src/test_b/c.py"]),
+        ("[id].tsx", ["a/[id].tsx"]),
+        ("env", []),
+        ("", []),
+        ("/", []),
+    ],
+)
+def test_a_pattern_without_a_slash_matches_at_any_depth(pattern, matched):
+    assert [path for path in PATHS if path in Exclusions(pattern)] == matched
+
+
+def test_patterns_are_recorded_in_one_order_and_as_paths_are_listed():
+    assert Exclusions(["b\n", "caf\udce9", "a", "a"]).patterns == ["a", "b\\x0a", "caf\\xe9"]
