@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from evidence_bridge.tools.budget import estimate_tokens
+from evidence_bridge.tools.window import estimate_tokens
 from tests.benchmarks.measure import Server, interleaved, timed
 from tests.support import EVIDENCE, PEERS
 from tests.support.replies import accounted, page_count

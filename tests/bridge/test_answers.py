@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from evidence_bridge.results.outputs import Finding
 from evidence_bridge.reviewing.statements import read_statements
 from evidence_bridge.stages.answers import Exchange, read_publication
 from evidence_bridge.stages.examples import DRAFT_CONTRACT, REVIEW_CONTRACT
-from evidence_bridge.stages.outputs import Finding
 from evidence_server import EvidenceError
 
 BODY = "The expiry check is inverted, so stale tokens pass."

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from evidence_bridge import Finding
+from evidence_bridge.results.claim import Claim
+from evidence_bridge.results.findings import as_reported, mark_repeated, own_summary
+from evidence_bridge.results.records import Anchor, Fault, Place, SliceRecord, Verdict
 from evidence_bridge.reviewing.conclusion import Terms, conclude
-from evidence_bridge.reviewing.findings import as_reported, mark_repeated, own_summary
 from evidence_bridge.reviewing.planning import required_chunks
-from evidence_bridge.stages.claim import Claim
-from evidence_bridge.stages.records import Anchor, Fault, Place, SliceRecord, Verdict
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server.manifest import Change, Chunk, Manifest, Patch, Source
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from evidence_bridge import Finding, Review, StageResult, report
-from evidence_bridge.stages.records import Anchor, Locations, Place
+from evidence_bridge.results.records import Anchor, Locations, Place
 from tests.support.formats import fingerprints, hazards, regions, sarif_run
 
 GITHUB_CHARS = 65_536

@@ -13,7 +13,7 @@ from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
 from evidence_bridge import load_result, report
-from evidence_bridge.stages.result import all_findings
+from evidence_bridge.results.result import all_findings
 from tests.support import EVIDENCE, run
 from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of

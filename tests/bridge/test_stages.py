@@ -8,8 +8,8 @@ import anyio
 import pytest
 
 from evidence_bridge import draft, review
-from evidence_bridge.tools.budget import Budget
 from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.tools.window import Budget
 from evidence_server.host import Reader
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of

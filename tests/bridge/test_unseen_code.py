@@ -6,8 +6,8 @@ import pytest
 
 from evidence_bridge import draft
 from evidence_bridge.credentials import MASK
-from evidence_bridge.tools.budget import Budget
 from evidence_bridge.tools.masking import compare
+from evidence_bridge.tools.window import Budget
 from evidence_server.host import Capture, Reader
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from evidence_bridge.cli.outcome import Gates
+from evidence_bridge.results.outputs import SEVERITIES, Severity
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.outputs import SEVERITIES, Severity
 from evidence_server.host import LIMITS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

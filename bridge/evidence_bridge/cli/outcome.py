@@ -7,9 +7,9 @@ import click
 
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports.formats import is_draft, render
-from evidence_bridge.stages.gaps import unseen
-from evidence_bridge.stages.outputs import SEVERITIES, Review, Severity
-from evidence_bridge.stages.result import StageResult, all_findings
+from evidence_bridge.results.gaps import unseen
+from evidence_bridge.results.outputs import SEVERITIES, Review, Severity
+from evidence_bridge.results.result import StageResult, all_findings
 from evidence_server import Evidence
 from evidence_server.cli.main import EXIT_ERROR, EXIT_GATE
 from evidence_server.cli.sources import emit

@@ -14,8 +14,9 @@ import click
 
 from evidence_bridge.cli.options import DEFAULTS, format_option, gate_options, stage_options
 from evidence_bridge.cli.outcome import Gates, exit_status, print_result, tell
+from evidence_bridge.cli.plan import plan_json, plan_text
 from evidence_bridge.reports.formats import DRAFT_FORMATS, REVIEW_FORMATS
-from evidence_bridge.reports.plan import plan_json, plan_text
+from evidence_bridge.results.result import StageName, StageResult, failure_result
 from evidence_bridge.reviewing.planning import plan_review
 from evidence_bridge.reviewing.review import review as review_stage
 from evidence_bridge.reviewing.review import save_without_evidence
@@ -23,7 +24,6 @@ from evidence_bridge.reviewing.saved import load_earlier, unfinished
 from evidence_bridge.stages.briefing import brief
 from evidence_bridge.stages.draft import draft as draft_stage
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.result import StageName, StageResult, failure_result
 from evidence_bridge.stages.runner import open_source
 from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.events import Start, TurnEvent

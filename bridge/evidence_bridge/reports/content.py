@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports.locating import general_anchor, guessed_place, locations_of
-from evidence_bridge.reviewing.findings import own_summary
+from evidence_bridge.results.findings import own_summary
+from evidence_bridge.results.gaps import unseen
+from evidence_bridge.results.outputs import Finding, Review
+from evidence_bridge.results.records import Anchor, FileRecord, Locations, Place, place_key
+from evidence_bridge.results.result import StageResult, all_findings
 from evidence_bridge.reviewing.placing import Placer
-from evidence_bridge.stages.gaps import unseen
-from evidence_bridge.stages.outputs import Finding, Review
-from evidence_bridge.stages.records import Anchor, FileRecord, Locations, Place, place_key
-from evidence_bridge.stages.result import StageResult, all_findings
 from evidence_server import Evidence
 from evidence_server.host import Capture, Line, escapes
 

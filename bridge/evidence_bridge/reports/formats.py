@@ -9,8 +9,8 @@ from click import unstyle
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports import github, markdown, sarif, terminal
 from evidence_bridge.reports.content import Content, content_of
-from evidence_bridge.stages.outputs import Publication
-from evidence_bridge.stages.result import StageResult, result_json
+from evidence_bridge.results.outputs import Publication
+from evidence_bridge.results.result import StageResult, result_json
 from evidence_server import Evidence, EvidenceError
 
 DRAFT_FORMATS: dict[str, Callable[[Publication], str]] = {

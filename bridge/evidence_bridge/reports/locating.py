@@ -6,10 +6,10 @@ no guess claims to be in GitHub's diff.
 
 from dataclasses import replace
 
+from evidence_bridge.results.outputs import Finding
+from evidence_bridge.results.records import Anchor, Locations, Place
+from evidence_bridge.results.result import StageResult, all_findings
 from evidence_bridge.reviewing.placing import Placer
-from evidence_bridge.stages.outputs import Finding
-from evidence_bridge.stages.records import Anchor, Locations, Place
-from evidence_bridge.stages.result import StageResult, all_findings
 from evidence_server import EvidenceError
 
 # Readers of SARIF drop a result with no file, so when no changed path is known we name one that most repositories have.

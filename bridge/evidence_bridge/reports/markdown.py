@@ -3,7 +3,7 @@
 from evidence_bridge.reports.content import Content, Item
 from evidence_bridge.reports.safe_blocks import code_block, safe_markdown
 from evidence_bridge.reports.safe_inline import code_span, one_line
-from evidence_bridge.stages.outputs import Publication
+from evidence_bridge.results.outputs import Publication
 from evidence_server.host import escapes
 
 # Enough of a long line to know it by.

@@ -12,8 +12,8 @@ from evidence_bridge.reports.content import Content, Item
 from evidence_bridge.reports.markdown import paragraphs
 from evidence_bridge.reports.safe_blocks import safe_markdown
 from evidence_bridge.reports.safe_inline import code_span, one_line
-from evidence_bridge.reviewing.findings import text_hash
-from evidence_bridge.stages.records import Anchor
+from evidence_bridge.results.findings import text_hash
+from evidence_bridge.results.records import Anchor
 from evidence_server.host import escapes
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"

@@ -6,8 +6,8 @@ import textwrap
 from click import style
 
 from evidence_bridge.reports.content import Content, Item
-from evidence_bridge.reports.picture import picture
-from evidence_bridge.stages.outputs import Publication
+from evidence_bridge.reports.coverage_bars import picture
+from evidence_bridge.results.outputs import Publication
 from evidence_server.host import Line, escapes
 
 # By a finding's rank.

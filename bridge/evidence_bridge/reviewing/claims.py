@@ -7,6 +7,8 @@ Only the contract's fields are ever taken from a model.
 import re
 from dataclasses import replace
 
+from evidence_bridge.results.claim import Claim, Side, encodable, shortened
+from evidence_bridge.results.outputs import Severity
 from evidence_bridge.reviewing.severities import (
     gravest,
     read_rating,
@@ -15,10 +17,8 @@ from evidence_bridge.reviewing.severities import (
     severity_in_sentence,
     severity_of,
 )
-from evidence_bridge.stages.claim import Claim, Side, encodable, shortened
 from evidence_bridge.stages.examples import is_placeholder
 from evidence_bridge.stages.loose_json import Bare, JsonObject, Member, Value, text_of
-from evidence_bridge.stages.outputs import Severity
 
 _OTHER_BODY_KEYS = (
     *("title", "summary", "finding", "issue", "problem", "description", "message", "comment", "text"),

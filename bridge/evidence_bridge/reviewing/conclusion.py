@@ -9,13 +9,13 @@ Everything here is a plain function of plain data. Two rules hold:
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from evidence_bridge.reviewing.findings import distinct, mark_repeated, unplaced_paragraph
-from evidence_bridge.stages import gaps as capture
+from evidence_bridge.results import gaps as capture
+from evidence_bridge.results.coverage import Coverage, masked_by_path, measure, numbered_changes
+from evidence_bridge.results.findings import distinct, mark_repeated, unplaced_paragraph
+from evidence_bridge.results.gaps import Gap, GapKind, about_paths
+from evidence_bridge.results.outputs import Finding, Review
+from evidence_bridge.results.records import Reported, SliceRecord
 from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE
-from evidence_bridge.stages.coverage import Coverage, masked_by_path, measure, numbered_changes
-from evidence_bridge.stages.gaps import Gap, GapKind, about_paths
-from evidence_bridge.stages.outputs import Finding, Review
-from evidence_bridge.stages.records import Reported, SliceRecord
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server.host import Manifest, escapes, wording
 

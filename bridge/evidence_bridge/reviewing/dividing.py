@@ -7,7 +7,7 @@ division is only a guess. Each slice is then measured by itself, and what does n
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from evidence_bridge.tools.budget import CALL_TOKENS, estimate_tokens
+from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens
 from evidence_server.host import LIMITS, Capture, pack
 
 # A page's first and last lines, and the call that asked for it.

@@ -9,10 +9,10 @@ import threading
 from collections.abc import Collection
 from functools import cached_property
 
-from evidence_bridge.reviewing.findings import text_hash
+from evidence_bridge.results.findings import text_hash
+from evidence_bridge.results.outputs import Finding
+from evidence_bridge.results.records import Anchor, Locations, Place
 from evidence_bridge.reviewing.quotes import FileLines, Match, side_of
-from evidence_bridge.stages.outputs import Finding
-from evidence_bridge.stages.records import Anchor, Locations, Place
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server import EvidenceError
 from evidence_server.host import Capture, Change, Line, Source

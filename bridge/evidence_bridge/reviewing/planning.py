@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 
 from blake3 import blake3
 
+from evidence_bridge.results.coverage import numbered_changes
+from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord
 from evidence_bridge.reviewing import prompts, skipping
 from evidence_bridge.reviewing.conclusion import Terms, slice_gaps
 from evidence_bridge.reviewing.dividing import Costs, Divider
 from evidence_bridge.reviewing.saved import Earlier
 from evidence_bridge.reviewing.textless import list_textless
 from evidence_bridge.stages.briefing import Briefing
-from evidence_bridge.stages.coverage import numbered_changes
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.records import FileRecord, SavedReview, Settings, SliceRecord
 from evidence_bridge.turns.models import ModelChoice
 from evidence_server.host import Capture, Manifest, escapes
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence, Set
 
-from evidence_bridge.reviewing.findings import distinct
+from evidence_bridge.results.claim import Claim
+from evidence_bridge.results.findings import distinct
+from evidence_bridge.results.outputs import Finding
 from evidence_bridge.reviewing.statements import MAX_NAMED_FINDINGS
-from evidence_bridge.stages.claim import Claim
-from evidence_bridge.stages.outputs import Finding
 from evidence_bridge.stages.prompts import chunk_selection
-from evidence_bridge.tools.budget import estimate_tokens
+from evidence_bridge.tools.window import estimate_tokens
 from evidence_server.host import escapes, wording
 
 _BODY_BYTES = 400

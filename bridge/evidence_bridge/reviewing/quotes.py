@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import accumulate, islice
 
 from evidence_bridge.credentials import MASK
-from evidence_bridge.stages.outputs import Finding
+from evidence_bridge.results.outputs import Finding
 from evidence_bridge.tools.masking import Side
 from evidence_server.host import Line
 

@@ -7,11 +7,11 @@ an aside, as in "the earlier finding (severity: high) is fixed", the model may w
 import re
 from collections.abc import Iterator, Sequence
 
+from evidence_bridge.results.claim import Claim, encodable
 from evidence_bridge.reviewing.claims import QUOTE_KEYS, looks_like_finding
 from evidence_bridge.reviewing.recovering import Stated
 from evidence_bridge.reviewing.severities import gravest, rated_words, severity_in_prose, severity_of
 from evidence_bridge.stages.answers import Message, encoded_objects, unwrap
-from evidence_bridge.stages.claim import Claim, encodable
 from evidence_bridge.stages.loose_json import JsonObject, Value, text_of
 from evidence_bridge.stages.scanning import MAX_ENCODINGS
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from evidence_bridge.results.claim import Claim
 from evidence_bridge.reviewing.severities import gravest
-from evidence_bridge.stages.claim import Claim
 
 # Comparisons for one session: 200 claims against 1,000 findings, far more than an honest review has. It keeps the
 # time linear when a model loops. Claims that are left over stay unreadable.

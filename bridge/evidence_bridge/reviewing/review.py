@@ -5,14 +5,14 @@ from dataclasses import replace
 import anyio
 import anyio.to_thread
 
+from evidence_bridge.results.records import SavedReview, SliceRecord
+from evidence_bridge.results.result import StageResult
 from evidence_bridge.reviewing.conclusion import Terms, conclude
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.reviewing.planning import Plan, plan_review, required_chunks
 from evidence_bridge.reviewing.saved import Earlier, ResultFile, load_earlier, unfinished
 from evidence_bridge.reviewing.slices import run_slices
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.records import SavedReview, SliceRecord
-from evidence_bridge.stages.result import StageResult
 from evidence_bridge.stages.runner import Stage, Workspace
 from evidence_bridge.turns.events import PlannedSession
 from evidence_bridge.turns.session import new_session_id

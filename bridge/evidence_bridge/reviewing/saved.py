@@ -13,10 +13,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from evidence_bridge.reviewing.findings import as_reported
+from evidence_bridge.results.findings import as_reported
+from evidence_bridge.results.records import Reported, SavedReview
+from evidence_bridge.results.result import StageResult, all_findings, result_json
 from evidence_bridge.stages.options import StageOptions, StrPath
-from evidence_bridge.stages.records import Reported, SavedReview
-from evidence_bridge.stages.result import StageResult, all_findings, result_json
 from evidence_server import EvidenceError
 from evidence_server.host import LIMITS, Checkout
 

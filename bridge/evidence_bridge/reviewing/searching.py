@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from evidence_bridge.results.claim import Claim
+from evidence_bridge.results.outputs import Severity
 from evidence_bridge.reviewing.claims import (
     QUOTE_KEYS,
     looks_like_finding,
@@ -16,9 +18,7 @@ from evidence_bridge.reviewing.claims import (
 )
 from evidence_bridge.reviewing.severities import gravest, severity_in_key, severity_of
 from evidence_bridge.stages.answers import Message, encoded_objects
-from evidence_bridge.stages.claim import Claim
 from evidence_bridge.stages.loose_json import JsonObject, Member, Value, text_of
-from evidence_bridge.stages.outputs import Severity
 from evidence_bridge.stages.scanning import MAX_ENCODINGS, Found, scan
 
 # `findings`, and the other words that an answer uses for that list.

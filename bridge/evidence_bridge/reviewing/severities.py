@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from evidence_bridge.stages.outputs import SEVERITIES, Severity
+from evidence_bridge.results.outputs import SEVERITIES, Severity
 
 _WORDS: dict[Severity, str] = {
     "high": "high highest veryhigh critical crit blocker blocking major severe serious fatal urgent error p0 p1",

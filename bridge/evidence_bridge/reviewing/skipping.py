@@ -7,9 +7,9 @@ its slice had no gap, and no finding concerns it. Whenever there is doubt, it is
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
+from evidence_bridge.results.outputs import Finding
+from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord, Verdict
 from evidence_bridge.reviewing.conclusion import slice_gaps
-from evidence_bridge.stages.outputs import Finding
-from evidence_bridge.stages.records import FileRecord, SavedReview, Settings, SliceRecord, Verdict
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server.host import wording
 

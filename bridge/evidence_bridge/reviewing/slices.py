@@ -8,13 +8,13 @@ from functools import partial
 import anyio
 import anyio.to_thread
 
+from evidence_bridge.results.records import Fault, SliceRecord, Verdict
 from evidence_bridge.reviewing import prompts
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.reviewing.planning import Assignment, Plan
 from evidence_bridge.reviewing.statements import Statements, read_statements
 from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.options import USUAL_JOBS
-from evidence_bridge.stages.records import Fault, SliceRecord, Verdict
 from evidence_bridge.stages.runner import Workspace
 from evidence_bridge.turns.events import Failed, SessionEnd
 from evidence_bridge.turns.lifecycle import as_fault

@@ -8,13 +8,13 @@ earns the correction, and stays unreadable until it is stated properly. Reasonin
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evidence_bridge.results.claim import Claim
+from evidence_bridge.results.outputs import Answer, Finding
 from evidence_bridge.reviewing.ratings import unexplained_ratings
 from evidence_bridge.reviewing.recovering import Stated, recover
 from evidence_bridge.reviewing.searching import claims_in
 from evidence_bridge.reviewing.verdicts import read_verdict
 from evidence_bridge.stages.answers import Exchange, Message, read_message
-from evidence_bridge.stages.claim import Claim
-from evidence_bridge.stages.outputs import Answer, Finding
 from evidence_server import EvidenceError
 
 # How many unreadable findings a correction names one by one: about 5 KB of usual excerpts, under one page.

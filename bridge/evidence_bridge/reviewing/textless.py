@@ -6,7 +6,7 @@ They have no chunk, so no read shows them, and the overview of a large change fo
 from collections import defaultdict
 from dataclasses import dataclass
 
-from evidence_bridge.tools.budget import estimate_tokens
+from evidence_bridge.tools.window import estimate_tokens
 from evidence_server.host import Capture, Change, wording
 
 _INTRODUCTION = (

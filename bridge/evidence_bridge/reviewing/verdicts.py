@@ -6,12 +6,12 @@ in one reply are one if they agree on `complete`.
 
 from collections.abc import Iterator
 
+from evidence_bridge.results.claim import LONE_SURROGATE
+from evidence_bridge.results.outputs import Answer
 from evidence_bridge.reviewing.claims import is_example, placeholders
 from evidence_bridge.reviewing.searching import LIST_KEYS, says_no_finding
 from evidence_bridge.stages.answers import BROKEN_ANSWER, NO_ANSWER, Message, invalid_output, unwrap
-from evidence_bridge.stages.claim import LONE_SURROGATE
 from evidence_bridge.stages.loose_json import Bare, JsonObject, Value, text_of
-from evidence_bridge.stages.outputs import Answer
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _VERDICT_KEYS = frozenset({"complete", "findings"})

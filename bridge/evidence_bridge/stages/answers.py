@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
+from evidence_bridge.results.outputs import Publication
 from evidence_bridge.stages.examples import is_placeholder
 from evidence_bridge.stages.loose_json import JsonObject, Value
-from evidence_bridge.stages.outputs import Publication
 from evidence_bridge.stages.reasoning import Voice, voices
 from evidence_bridge.stages.scanning import MAX_ENCODINGS, Found, Words, scan
 from evidence_server import EvidenceError

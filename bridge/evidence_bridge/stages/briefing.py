@@ -7,11 +7,11 @@ never the system message, and take a tenth of the prompt limit at most.
 from dataclasses import dataclass
 from math import ceil
 
+from evidence_bridge.results.result import Conventions, LeftOut, StageName
 from evidence_bridge.stages import examples, prompts
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.result import Conventions, LeftOut, StageName
-from evidence_bridge.tools.budget import BELOW_COMPACTION, estimate_tokens
 from evidence_bridge.tools.toolbox import offered_tools
+from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens
 from evidence_server import EvidenceError
 from evidence_server.host import Capture, Source, escapes, guidance
 

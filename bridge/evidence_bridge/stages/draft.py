@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import anyio
 import anyio.to_thread
 
-from evidence_bridge.stages import coverage
+from evidence_bridge.results import coverage
+from evidence_bridge.results.outputs import Publication
+from evidence_bridge.results.result import StageResult
 from evidence_bridge.stages.answers import Exchange, read_publication
 from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.outputs import Publication
-from evidence_bridge.stages.result import StageResult
 from evidence_bridge.stages.runner import Stage, Workspace
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.events import PlannedSession

@@ -9,15 +9,15 @@ from typing import Any
 
 import anyio.to_thread
 
+from evidence_bridge.results.result import Conventions, LogFile, StageName, StageResult
 from evidence_bridge.stages.answers import Exchange
 from evidence_bridge.stages.briefing import Briefing, brief
 from evidence_bridge.stages.conversation import Conversation, R
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.result import Conventions, LogFile, StageName, StageResult
-from evidence_bridge.tools.budget import BELOW_COMPACTION, Budget
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.pace import Pace
+from evidence_bridge.tools.loops import Pace
 from evidence_bridge.tools.toolbox import Toolbox
+from evidence_bridge.tools.window import BELOW_COMPACTION, Budget
 from evidence_bridge.turns.events import PlannedSession, Start
 from evidence_bridge.turns.lifecycle import Lifecycle, cause_of, outcome_of
 from evidence_bridge.turns.models import ModelChoice

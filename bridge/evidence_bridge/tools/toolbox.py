@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 import anyio.to_thread
 from blake3 import blake3
 
-from evidence_bridge.tools.budget import Budget, estimate_tokens
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.hosttools import Durability, HostTool, ToolOutput, call_host
-from evidence_bridge.tools.pace import Pace
+from evidence_bridge.tools.loops import Pace
 from evidence_bridge.tools.sdk import sdk_tool
+from evidence_bridge.tools.window import Budget, estimate_tokens
 from evidence_server import Reply
 from evidence_server.host import SOURCE_TOOLS, Reader, Source, ToolSpec, escapes
 

@@ -13,8 +13,8 @@ import anyio
 
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
+from evidence_bridge.turns.cut_prompts import PromptGrowth
 from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart, Usage
-from evidence_bridge.turns.growth import PromptGrowth
 from evidence_bridge.turns.runtime import Runtime
 from evidence_bridge.turns.transcript import Transcript
 from evidence_server import EvidenceError

@@ -4,9 +4,9 @@ import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from evidence_bridge.tools.budget import BELOW_TRUNCATION, Budget
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.toolbox import Toolbox
+from evidence_bridge.tools.window import BELOW_TRUNCATION, Budget
 from evidence_bridge.turns.lifecycle import Lifecycle, Outcome, Totals, TurnOptions, cause_of, outcome_of
 from evidence_bridge.turns.runtime import load_sdk
 from evidence_bridge.turns.session import Session, new_session_id

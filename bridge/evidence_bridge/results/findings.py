@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from blake3 import blake3
 
-from evidence_bridge.stages.outputs import Finding, Review
-from evidence_bridge.stages.records import Place, Reported, place_key
+from evidence_bridge.results.outputs import Finding, Review
+from evidence_bridge.results.records import Place, Reported, place_key
 
 
 def text_hash(text: str) -> str:

@@ -6,8 +6,8 @@ None of them holds source text, beyond what the findings quote.
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evidence_bridge.stages.claim import Claim
-from evidence_bridge.stages.outputs import Finding
+from evidence_bridge.results.claim import Claim
+from evidence_bridge.results.outputs import Finding
 from evidence_bridge.tools.masking import MaskedLine
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from evidence_bridge.stages.outputs import Finding, Severity
+from evidence_bridge.results.outputs import Finding, Severity
 
 # How much of each field an excerpt shows: enough for a model or a person to know the finding by.
 EXCERPT_CHARS = 160

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from click import style
 
-from evidence_bridge.stages.coverage import Coverage
-from evidence_bridge.stages.records import FileRecord
+from evidence_bridge.results.coverage import Coverage
+from evidence_bridge.results.records import FileRecord
 from evidence_server.host import escapes
 
 _BAR_CELLS = 24

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import PurePosixPath
 
-from evidence_bridge.stages.coverage import Coverage
+from evidence_bridge.results.coverage import Coverage
 from evidence_server.host import Change, Manifest, wording
 
 _NAMED_NOTICES = 20
