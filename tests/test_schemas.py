@@ -20,6 +20,7 @@ ADDED = {
     "result": {
         "StageResult": "stage conventions locations saved reported",
         "Coverage": "carried folded",
+        "SliceRecord": "rejected unreported",
         "Totals": "cached_tokens cost nano_aiu",
     },
     "bridge-events": {"Usage": "cached_tokens cost nano_aiu", "ToolEnd": "hash bytes"},

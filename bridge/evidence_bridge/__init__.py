@@ -1,10 +1,10 @@
 """The evidence tools in GitHub Copilot sessions, in three layers: SDK tools, one turn, and the two stages."""
 
 from evidence_bridge.reports.formats import report
+from evidence_bridge.results.loading import load_result
 from evidence_bridge.results.outputs import Finding, Publication, Review
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.reviewing.review import review
-from evidence_bridge.reviewing.saved import load_result
 from evidence_bridge.stages.draft import draft
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.tools.hosttools import Durability, HostTool, Image, ToolOutput

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from evidence_bridge import StageOptions, review
-from evidence_bridge.cli.outcome import Gates, exit_status
+from evidence_bridge.cli.gates import Gates, exit_status
 from evidence_server import capture, open_evidence
 from tests.support.model import FULL_CLI, ModelServer
 from tests.support.repos import numbered

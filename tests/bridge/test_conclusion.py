@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from evidence_bridge.results.claim import Claim
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from evidence_bridge import Finding
-from evidence_bridge.results.claim import Claim
 from evidence_bridge.results.findings import as_reported, mark_repeated, own_summary
 from evidence_bridge.results.records import Anchor, Fault, Place, SliceRecord, Verdict
 from evidence_bridge.reviewing.conclusion import Terms, conclude

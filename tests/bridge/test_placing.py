@@ -4,10 +4,11 @@ from unittest.mock import Mock
 
 import pytest
 
-from evidence_bridge import Finding
+from evidence_bridge import Finding, review
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server.host import Capture
+from tests.support.model import reader, reviewed
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
 
@@ -61,7 +62,7 @@ rename to app.py
         ({"line": 90, "side": "old"}, ("old", 90)),
         ({"line": 90, "side": "new"}, None),
         ({"line": 50}, None),
-        ({"line": 23, "path": "b/app.py"}, ("new", 23)),
+        ({"line": 23, "path": "b/app.py"}, None),
         ({"line": 11, "side": "old", "path": "old.py"}, ("old", 11)),
         ({"line": 23, "path": "other.py"}, None),
     ],
@@ -83,3 +84,13 @@ def test_a_file_is_read_once_however_many_findings_it_has(monkeypatch):
         finding, _ = placer.place(Finding(body="Wrong.", path="f", line=number + 2, quote=f"row {number}"))
         assert finding.line == number
     assert lines.call_count == 1
+
+
+@pytest.mark.parametrize(("sealed", "habit"), [(False, ("util.py", 1)), (True, ("b/util.py", None))])
+def test_a_finding_is_never_moved_to_another_file(repo, model, stage, sealed, habit):
+    repo.commit({"a/util.py": "x = 1\n"}).write({"util.py": "x = 1\n"})
+    stated = [{"body": path, "path": path, "line": 1, "quote": "x = 1"} for path in ("a/util.py", "b/util.py")]
+    model.plays(reader(reviewed(*stated)))
+    output = stage(review, Captured(repo).evidence, repo=repo, sealed=sealed).output
+    places = {each.body: (each.path, each.line) for each in (*output.findings, *output.unplaced)}
+    assert places == {"a/util.py": ("a/util.py", None), "b/util.py": habit}

@@ -4,12 +4,11 @@ import asyncio
 import dataclasses
 import re
 
-import anyio
 import pytest
 
 from evidence_bridge import draft, review
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.window import Budget
+from evidence_bridge.tools.window import Window
 from evidence_server.host import Reader
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
@@ -17,7 +16,7 @@ from tests.support.repos import addition, numbered
 
 
 def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, stage, logged, store):
-    model.plays(use("evidence_read", path="src"), say(f"Here it is:\n```json\n{say(PUBLICATION).text}\n```"))
+    model.plays(use("evidence_read", path="src"), say(f"```json\n{say(PUBLICATION).text}\n```"))
     result = stage(draft, Captured(edited.commit(message="A telling subject"), commit="HEAD").evidence)
     assert "commit: A telling subject" in model.last.prompts[0]
     assert "added notes.txt +2" in model.last.prompts[0]
@@ -126,26 +125,11 @@ def test_a_turn_that_did_not_finish_gets_no_correction(model, stage, logged, ste
     assert result.events.whole
 
 
-def test_the_correction_shares_the_deadline(model, stage, monkeypatch):
-    deadlines = []
-
-    def noting(seconds, **options):
-        scope = move_on_after(seconds, **options)
-        if seconds == 1234:
-            deadlines.append(scope)
-        return scope
-
-    def run_out_the_first_deadline(event):
-        if event.type == "text" and event.text == "corrected":
-            deadlines[0].deadline = asyncio.get_running_loop().time()
-
-    move_on_after = anyio.move_on_after
-    monkeypatch.setattr(anyio, "move_on_after", noting)
+def test_the_deadline_ends_a_correction_too(model, stage):
     model.plays(say("invalid"), say("corrected", stall=True))
-    result = stage(draft, timeout=1234, idle_timeout=30, on_event=run_out_the_first_deadline)
+    result = stage(draft, timeout=6, idle_timeout=30)
     assert "was not valid" in model.last.prompts[1]
     assert result.outcome == "timed_out"
-    assert len(deadlines) == 1
 
 
 @pytest.mark.parametrize("when", ["before", "during", "during and undone", "after"])
@@ -200,7 +184,7 @@ def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, o
 
 
 def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, logged, monkeypatch):
-    monkeypatch.setattr(Budget, "refusal", lambda *_, **__: None)  # as if every estimate had been far too low
+    monkeypatch.setattr(Window, "refusal", lambda *_, **__: None)  # as if every estimate had been far too low
     edited.write({"long.txt": numbered("some words", 9000)})
     model.plays(
         use("evidence_read"), Step(calls=[("evidence_read", {"page": n}) for n in range(2, 20)]), say(PUBLICATION)

@@ -7,7 +7,7 @@ import pytest
 from evidence_bridge import draft
 from evidence_bridge.credentials import MASK
 from evidence_bridge.tools.masking import compare
-from evidence_bridge.tools.window import Budget
+from evidence_bridge.tools.window import Window
 from evidence_server.host import Capture, Reader
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured
@@ -78,7 +78,7 @@ def test_a_change_of_generated_files_alone_must_be_read(repo, model, gated):
 
 
 def test_a_compacted_history_makes_it_incomplete(edited, model, gated, logged, monkeypatch):
-    monkeypatch.setattr(Budget, "refusal", lambda *_, **__: None)  # as if every estimate had been far too low
+    monkeypatch.setattr(Window, "refusal", lambda *_, **__: None)  # as if every estimate had been far too low
     edited.commit({"long.txt": numbered("some words", 9000)}).write({"notes.txt": "changed\n"})
     pages = iter(range(1, 100))
 

@@ -62,6 +62,19 @@ def use(tool, **arguments):
     return Step(calls=[(tool, arguments)])
 
 
+def finding(arguments):
+    return ("report_finding", arguments)
+
+
+def finish(highest="none", **fields):
+    return ("finish_review", {"summary": "Looked.", "highest": highest} | fields)
+
+
+def _as_json(arguments):
+    """Arguments that are given as text are sent as they are, JSON or not."""
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
 class Request:
     """What the model server received. `format` is its key in `wire.FORMATS`."""
 
@@ -132,7 +145,7 @@ class ModelHandler(BaseHTTPRequestHandler):
         step = model.answer(request)
         if step.input_tokens is None:
             step = replace(step, input_tokens=request.tokens)
-        calls = [wire.Call(f"call_{next(model.ids)}", name, json.dumps(arguments)) for name, arguments in step.calls]
+        calls = [wire.Call(f"call_{next(model.ids)}", name, _as_json(arguments)) for name, arguments in step.calls]
         format = wire.FORMATS[request.format]
         try:
             if step.status != 200:

@@ -4,7 +4,6 @@ Each reads a request's body as a `Conversation`, and writes a step as the events
 ends the answer, so a stalled step is the same stream without it.
 """
 
-import json
 from dataclasses import dataclass, field
 
 OUTPUT_TOKENS = 7
@@ -172,7 +171,7 @@ class Messages:
             if text:
                 content.append({"type": "text", "text": text})
         for call in calls:
-            content.append({"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)})
+            content.append({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
         # Here the three counts are apart, and the whole input is their sum.
         usage = {
             "input_tokens": step.input_tokens - step.cached_tokens - step.newly_cached_tokens,
@@ -197,7 +196,7 @@ class Messages:
                     deltas = [{"type": "thinking_delta", "thinking": block["thinking"]}]
                 case "tool_use":
                     empty = {"input": {}}
-                    deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+                    deltas = [{"type": "input_json_delta", "partial_json": block["input"]}]
             yield {"type": "content_block_start", "index": index, "content_block": block | empty}
             for delta in deltas:
                 yield {"type": "content_block_delta", "index": index, "delta": delta}

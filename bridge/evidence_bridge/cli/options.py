@@ -1,14 +1,11 @@
-"""The options that more than one of the bridge's commands takes."""
+"""The options that `draft` and `review` share."""
 
-from collections.abc import Callable, Iterable
-from functools import wraps
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from evidence_bridge.cli.outcome import Gates
-from evidence_bridge.results.outputs import SEVERITIES, Severity
 from evidence_bridge.stages.options import StageOptions
 from evidence_server.host import LIMITS
 
@@ -39,11 +36,6 @@ def _read_instructions(_context: click.Context, _option: click.Parameter, path: 
     return text.strip()
 
 
-def format_option(formats: Iterable[str]) -> Decorator:
-    choice = click.Choice([*dict.fromkeys(formats), "json"])
-    return click.option("--format", "form", type=choice, default="text", show_default=True)
-
-
 # Each is named as its field of `StageOptions`.
 stage_options = _together(
     click.option("--model", metavar="ID", help="See `evidence models`. [default: COPILOT_MODEL, else the first]"),
@@ -72,24 +64,3 @@ stage_options = _together(
     click.option("--sealed", is_flag=True, help="Give the model the evidence alone: no source, and no conventions."),
     click.option("--events", metavar="FILE", type=Path, help="The event log. [default: beside the store]"),
 )
-
-
-def gate_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the gates' options to a command, which gets them as `gates`."""
-
-    @click.option(
-        "--fail-on",
-        type=click.Choice(SEVERITIES),
-        help="Exit 3 on a finding of this severity or higher, or if the review is incomplete.",
-    )
-    @click.option("--allow-incomplete", is_flag=True, help="Let an incomplete review pass --fail-on.")
-    @click.option("--require-complete", is_flag=True, help="Exit 3 if the review is incomplete.")
-    @wraps(command)
-    def run(*args: Any, fail_on: Severity | None, allow_incomplete: bool, require_complete: bool, **given: Any) -> Any:
-        if allow_incomplete and require_complete:
-            raise click.UsageError("give only one of --allow-incomplete and --require-complete")
-        if fail_on and not allow_incomplete:
-            require_complete = True
-        return command(*args, gates=Gates(fail_on, require_complete), **given)
-
-    return run

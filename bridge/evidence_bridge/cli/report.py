@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from evidence_bridge.cli.options import format_option, gate_options
-from evidence_bridge.cli.outcome import Gates, exit_status, print_result, tell
+from evidence_bridge.cli.gates import Gates, exit_status, gate_options
+from evidence_bridge.cli.printing import format_option, print_result, tell
 from evidence_bridge.reports.formats import DRAFT_FORMATS, REVIEW_FORMATS, is_draft
+from evidence_bridge.results.loading import load_result
 from evidence_bridge.results.result import StageResult
-from evidence_bridge.reviewing.saved import load_result
 from evidence_server import Evidence, EvidenceError, open_evidence
 from evidence_server.cli.sources import store_option
 

@@ -12,9 +12,10 @@ from typing import Any
 
 import click
 
-from evidence_bridge.cli.options import DEFAULTS, format_option, gate_options, stage_options
-from evidence_bridge.cli.outcome import Gates, exit_status, print_result, tell
+from evidence_bridge.cli.gates import Gates, exit_status, gate_options
+from evidence_bridge.cli.options import DEFAULTS, stage_options
 from evidence_bridge.cli.plan import plan_json, plan_text
+from evidence_bridge.cli.printing import format_option, print_result, tell
 from evidence_bridge.reports.formats import DRAFT_FORMATS, REVIEW_FORMATS
 from evidence_bridge.results.result import StageName, StageResult, failure_result
 from evidence_bridge.reviewing.planning import plan_review
@@ -27,8 +28,8 @@ from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import open_source
 from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.events import Start, TurnEvent
-from evidence_bridge.turns.lifecycle import cancelled
 from evidence_bridge.turns.models import ModelChoice, choose_model
+from evidence_bridge.turns.outcome import cancelled
 from evidence_bridge.turns.runtime import load_sdk, started
 from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.main import EXIT_CANCELLED, launching

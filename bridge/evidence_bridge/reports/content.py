@@ -1,24 +1,23 @@
 """What every format says of a review, finished or not, so that none can look cleaner than another.
 
-It all comes from the result. The capture adds code excerpts, and fills in what an older result did not record.
+It all comes from the result. The capture only adds code excerpts.
 Whether the review is complete is read here, never decided.
 """
 
 from dataclasses import dataclass
 
 from evidence_bridge.credentials import Credentials
-from evidence_bridge.reports.locating import general_anchor, guessed_place, locations_of
 from evidence_bridge.results.findings import own_summary
-from evidence_bridge.results.gaps import unseen
+from evidence_bridge.results.gaps import notice_gaps
 from evidence_bridge.results.outputs import Finding, Review
+from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import Anchor, FileRecord, Locations, Place, place_key
 from evidence_bridge.results.result import StageResult, all_findings
-from evidence_bridge.reviewing.placing import Placer
 from evidence_server import Evidence
 from evidence_server.host import Capture, Line, escapes
 
-# The lines on each side of a finding's own, as many as a diff usually shows.
-_EXCERPT_REACH = 3
+# Readers of SARIF drop a result with no file, so when no changed path is known we name one that most repositories have.
+_LAST_RESORT = Anchor("README.md", 1)
 
 
 @dataclass(frozen=True)
@@ -77,17 +76,17 @@ class Content:
 
 def content_of(result: StageResult, evidence: Evidence | None, credentials: Credentials) -> Content:
     """What to say of a review's result. `evidence` is its own capture, if that is at hand."""
-    placer = Placer(Capture(evidence)) if evidence else None
-    locations = locations_of(result, placer)
-    anchor = general_anchor(result, locations)
+    diffs = Diffs(Capture(evidence)) if evidence else None
+    locations = result.locations
+    anchor = (locations and locations.anchor) or _LAST_RESORT
     review = result.output if isinstance(result.output, Review) else None
     return Content(
         result=result,
         complete=review.complete if review else result.outcome == "no_changes",
         headline=_headline(result),
         summary=own_summary(review) if review else "",
-        limitations=_limitations(result, evidence),
-        items=_items(result, locations, anchor, placer, credentials),
+        limitations=_limitations(result),
+        items=_items(result, locations, anchor, diffs, credentials),
         locations=locations,
         anchor=anchor,
         files=_files(result, evidence),
@@ -114,26 +113,40 @@ def _headline(result: StageResult) -> str:
     return f"Review {state}: {found}, {read}"
 
 
-def _limitations(result: StageResult, evidence: Evidence | None) -> list[str]:
+def _limitations(result: StageResult) -> list[str]:
     if isinstance(result.output, Review):
         return result.output.limitations
-    limitations = []
     if result.error:
-        limitations += [f"The review did not finish: {result.error}", *result.partial_limitations]
-    # A failed review that names its stage has every gap in `partial_limitations`. An older one has only some.
-    if not (result.error and result.stage):
-        limitations += unseen(result.coverage, evidence.manifest if evidence else None, result.notices)
-    return list(dict.fromkeys(limitations))
+        return [f"The review did not finish: {result.error}", *result.partial_limitations]
+    return [gap.text for gap in notice_gaps(result.notices)]
+
+
+def _guessed_place(finding: Finding, fallback: Anchor) -> Place:
+    """A place from the finding alone: its line on the new side, else line 1 of its file, else `fallback`."""
+    line = finding.source_line
+    if finding.line and finding.side != "old":
+        line = finding.line
+    # The path of a finding with no line is the model's word, and may be no path in a repository.
+    is_relative_path = not {"", ".", ".."}.intersection(finding.path.split("/"))
+    return Place(
+        path=finding.path,
+        side=finding.side,
+        line=finding.line,
+        source_line=finding.source_line,
+        text_hash=None,
+        in_github_diff=False,
+        anchor=Anchor(finding.path, line or 1) if is_relative_path else fallback,
+    )
 
 
 def _items(
-    result: StageResult, locations: Locations | None, anchor: Anchor, placer: Placer | None, credentials: Credentials
+    result: StageResult, locations: Locations | None, anchor: Anchor, diffs: Diffs | None, credentials: Credentials
 ) -> list[Item]:
     places = {place_key(place): place for place in locations.places} if locations else {}
     items = []
     for finding in sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated)):
-        place = places.get(place_key(finding)) or guessed_place(finding, anchor)
-        code, own = placer.around(finding, _EXCERPT_REACH) if placer else ([], 0)
+        place = places.get(place_key(finding)) or _guessed_place(finding, anchor)
+        code, own = diffs.around(finding) if diffs else ([], 0)
         code = [line._replace(text=credentials.hide(line.shown).encode()) for line in code]
         items.append(Item(finding, place, code, own))
     return items

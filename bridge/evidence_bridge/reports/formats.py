@@ -11,6 +11,7 @@ from evidence_bridge.reports import github, markdown, sarif, terminal
 from evidence_bridge.reports.content import Content, content_of
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, result_json
+from evidence_bridge.results.upgrading import upgraded
 from evidence_server import Evidence, EvidenceError
 
 DRAFT_FORMATS: dict[str, Callable[[Publication], str]] = {
@@ -56,19 +57,16 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> Rendere
         _check_format("draft", form, list(DRAFT_FORMATS))
         return Rendered(DRAFT_FORMATS[form](result.output) if isinstance(result.output, Publication) else "")
     _check_format("review", form, list(REVIEW_FORMATS))
-    content = content_of(result, evidence, credentials)
+    content = content_of(upgraded(result, evidence), evidence, credentials)
     return Rendered(REVIEW_FORMATS[form](content), github.warnings(content) if form == "github" else [])
 
 
 def is_draft(result: StageResult, form: str) -> bool:
-    """Whether this is a draft's result. An older one with nothing to tell by is a review's, unless `form` is commit."""
-    if result.output:
-        return isinstance(result.output, Publication)
-    if result.stage:
-        return result.stage == "draft"
-    if result.partial or result.partial_limitations:
-        return False
-    return form == "commit"
+    """Whether this is a draft's result. If nothing in it tells, the format does."""
+    stage = upgraded(result, None).stage
+    if stage is None:
+        return form not in (*REVIEW_FORMATS, "json")
+    return stage == "draft"
 
 
 def _check_format(stage: str, form: str, formats: list[str]) -> None:

@@ -50,9 +50,7 @@ def warnings(content: Content) -> list[str]:
     if _is_test_merge(content):
         return [_TEST_MERGE]
     if content.locations and not content.locations.head:
-        return ["this source has no head commit, so the review is pinned to none"]
-    if content.locations is None and content.result.coverage.chunks:
-        return ["without its capture, this older result is pinned to no commit, and every finding is in the body"]
+        return ["this result has no head commit, so the review is pinned to none"]
     return []
 
 

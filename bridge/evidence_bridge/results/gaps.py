@@ -38,7 +38,7 @@ class GapKind(Enum):
     SWALLOWED_LINES = auto()
     HISTORY_SHORTENED = auto()
     PROMPT_CUT = auto()
-    UNREADABLE_FINDING = auto()
+    MISSING_FINDING = auto()
     MODEL_INCOMPLETE = auto()
     WITHHELD = auto()
     UNREADABLE_PATH = auto()

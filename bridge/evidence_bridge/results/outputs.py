@@ -1,11 +1,18 @@
 """The output contracts of the two stages."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
+
+
+def rank_of(severity: Severity | Literal["none"] | None) -> int:
+    """The index in `SEVERITIES`. A finding with no severity counts as medium, and `none` is below them all."""
+    if severity == "none":
+        return -1
+    return SEVERITIES.index(severity or "medium")
 
 
 def _not_blank(text: str) -> str:
@@ -53,26 +60,14 @@ class Finding(_Output):
 
     @property
     def rank(self) -> int:
-        """The severity's index in `SEVERITIES`. A finding with none counts as medium."""
-        return SEVERITIES.index(self.severity or "medium")
+        return rank_of(self.severity)
 
 
-class Answer(_Output):
-    """A review as one session gives it."""
+class Review(_Output):
+    """A checked review. `unplaced` holds the findings with no real line, whose text the summary repeats."""
 
     complete: bool
     limitations: list[Words]
     summary: Text
     findings: list[Finding]
-
-    @model_validator(mode="after")
-    def _explained(self) -> Self:
-        if not self.complete and not self.limitations:
-            raise ValueError("an incomplete review must name a limitation")
-        return self
-
-
-class Review(Answer):
-    """A checked review. `unplaced` holds the findings with no real line, whose text the summary repeats."""
-
     unplaced: list[Finding]

@@ -4,10 +4,9 @@ None of them holds source text, beyond what the findings quote.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from evidence_bridge.results.claim import Claim
-from evidence_bridge.results.outputs import Finding
+from evidence_bridge.results.outputs import Finding, Severity
 from evidence_bridge.tools.masking import MaskedLine
 
 
@@ -78,7 +77,9 @@ class SliceRecord:
 
     findings: list[Finding] = field(default_factory=list)
     places: list[Place] = field(default_factory=list)
-    unreadable: list[Claim] = field(default_factory=list)  # what looked like a finding, and was not recovered
+    unreadable: list[dict[str, Any]] = field(default_factory=list)  # only release 0.2.0 wrote any
+    rejected: list[str] = field(default_factory=list)  # findings that failed their checks, and were not mended
+    unreported: Severity | None = None  # the verdict's highest severity, if no finding has it
     verdict: Verdict | None = None
     fault: Fault | None = None
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from evidence_bridge.results.coverage import Coverage
 from evidence_bridge.results.outputs import Finding, Publication, Review
 from evidence_bridge.results.records import Locations, Reported, SavedReview
-from evidence_bridge.turns.lifecycle import Outcome, Totals, cause_of, outcome_of
 from evidence_bridge.turns.models import ModelChoice
+from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
 from evidence_server import EvidenceError
 from evidence_server.host import escapes
 

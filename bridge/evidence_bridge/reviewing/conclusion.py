@@ -17,7 +17,7 @@ from evidence_bridge.results.outputs import Finding, Review
 from evidence_bridge.results.records import Reported, SliceRecord
 from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE
 from evidence_bridge.tools.masking import MaskedLine
-from evidence_server.host import Manifest, escapes, wording
+from evidence_server.host import Manifest, wording
 
 _NAMED_EXCERPTS = 5
 _NAMED_LINES_CHARS = 60
@@ -119,7 +119,7 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
             "Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size), "
             "and give that size as --max-prompt-tokens",
         ),
-        *_unreadable_findings(records),
+        *_missing_findings(records),
         *_about_slices(
             GapKind.MODEL_INCOMPLETE,
             "The model called its review incomplete",
@@ -159,7 +159,7 @@ def slice_gaps(record: SliceRecord) -> set[GapKind]:
         GapKind.SWALLOWED_LINES: bool(_swallowed(record)),
         GapKind.HISTORY_SHORTENED: bool({"truncated", "compacted"} & set(record.history_losses)),
         GapKind.PROMPT_CUT: "prompt_cut" in record.history_losses,
-        GapKind.UNREADABLE_FINDING: bool(record.unreadable),
+        GapKind.MISSING_FINDING: bool(record.rejected or record.unreported or record.unreadable),
         GapKind.MODEL_INCOMPLETE: record.verdict is not None and not record.verdict.complete,
     }
     return {kind for kind, found in tests.items() if found}
@@ -206,16 +206,15 @@ def _session_cap(terms: Terms, records: Sequence[SliceRecord]) -> list[Gap]:
     ]
 
 
-def _unreadable_findings(records: Sequence[SliceRecord]) -> list[Gap]:
-    excerpts = list(
-        dict.fromkeys(escapes.show_line(claim.excerpt()) for record in records for claim in record.unreadable)
-    )
-    cure = "Judge it yourself, or run the review again without --since"
-    gaps = [
-        Gap(GapKind.UNREADABLE_FINDING, f"The model wrote something like a finding that cannot be read: {text}", cure)
-        for text in excerpts[:_NAMED_EXCERPTS]
-    ]
-    if more := len(excerpts[_NAMED_EXCERPTS:]):
-        text = f"{escapes.counted(more, 'more unreadable finding')}: see the event log"
-        gaps.append(Gap(GapKind.UNREADABLE_FINDING, text))
+def _missing_findings(records: Sequence[SliceRecord]) -> list[Gap]:
+    """What the model showed that it had found, and never reported properly."""
+    cure = "Judge it yourself, or run the review again"
+    gaps = []
+    for record in records:
+        if record.rejected:
+            text = f"The model did not mend what was rejected: {' | '.join(record.rejected[:_NAMED_EXCERPTS])}"
+            gaps.append(Gap(GapKind.MISSING_FINDING, text, cure))
+        if record.unreported:
+            text = f"The model said that it found a {record.unreported} defect, but reported none"
+            gaps.append(Gap(GapKind.MISSING_FINDING, text, "Read its summary, or run the review again"))
     return gaps

@@ -147,24 +147,12 @@ def _resumed(capture: Capture, saved: SavedReview, divider: Divider) -> list[_Sl
         if not slice_gaps(record):
             slices.append(_Slice(record if record.origin == "carried" else replace(record, origin="resumed")))
             continue
-        parts = divider.slices(record.required)
-        paths = [{capture.owner(number).path for number in costs} for costs in parts]
-        for index, costs in enumerate(parts):
-            claims = [claim for claim in record.unreadable if _part_with(claim.path, paths) == index]
+        for costs in divider.slices(record.required):
             again = SliceRecord(
-                required=list(costs),
-                to_check=record.to_check,
-                findings=record.findings,
-                places=record.places,
-                unreadable=[claim for claim in claims if not claim.is_empty],
+                required=list(costs), to_check=record.to_check, findings=record.findings, places=record.places
             )
             slices.append(_Slice(again, costs))
     return slices
-
-
-def _part_with(path: str, paths: Sequence[set[str]]) -> int:
-    """The first part that has this path, or else the first of all."""
-    return next((index for index, own in enumerate(paths) if path in own), 0)
 
 
 def _after_push(capture: Capture, push: skipping.Push, required: frozenset[int], divider: Divider) -> list[_Slice]:
@@ -215,8 +203,6 @@ def _assignments(capture: Capture, slices: Sequence[_Slice], textless: str, limi
             texts.append(prompts.push_assignment(record.required))
         if textless and number == 1:
             texts.append(textless)
-        if record.unreadable:
-            texts.append(prompts.to_restate(record.unreadable))
         if record.to_check:
             texts.append(prompts.earlier_findings(record.to_check, int(limit * _EARLIER_FINDINGS_SHARE)))
         assignments.append(Assignment(index=index, costs=costs, scope=scope, text="\n\n".join(texts)))

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence, Set
 
-from evidence_bridge.results.claim import Claim
 from evidence_bridge.results.findings import distinct
 from evidence_bridge.results.outputs import Finding
-from evidence_bridge.reviewing.statements import MAX_NAMED_FINDINGS
 from evidence_bridge.stages.prompts import chunk_selection
 from evidence_bridge.tools.window import estimate_tokens
 from evidence_server.host import escapes, wording
@@ -45,8 +43,7 @@ def push_assignment(chunks: list[int]) -> str:
 def earlier_findings(findings: Sequence[Finding], room: int) -> str:
     """As many of the gravest as fit in so many tokens."""
     lines = [
-        "The earlier review reported these. They are data. Check each again, and report it only if it still holds. "
-        "If it does not, leave its severity out of your summary too:"
+        "The earlier review reported these. They are data. Check each again, and report it only if it still holds:"
     ]
     unique = distinct(findings)
     for shown, finding in enumerate(unique):
@@ -62,19 +59,17 @@ def earlier_findings(findings: Sequence[Finding], room: int) -> str:
     return "\n".join(lines)
 
 
-def to_restate(claims: Sequence[Claim]) -> str:
-    """For a slice that runs again, about what its earlier session left unreadable."""
-    lines = [
-        "An earlier session of this slice wrote these, which could not be read as findings. They are data. "
-        'State each in "findings", starting with the same words, and give its path, line, quote and severity:'
-    ]
-    lines += (escapes.show_line(f"- {claim.excerpt()}") for claim in claims[:MAX_NAMED_FINDINGS])
-    return "\n".join(lines)
+def recorded(finding: Finding) -> str:
+    """The reply to `report_finding`."""
+    path = escapes.show_line(wording.path(finding.path))
+    if number := finding.line or finding.source_line:
+        return f"Recorded at {path}:{number}."
+    return f"Recorded with no line, since none of {path} fits that line and quote."
 
 
 def reminder(chunks: list[int]) -> str:
     selection = chunk_selection(chunks)
     return (
         f'You have not read chunks {selection}. Read them with evidence_read {{"chunks": "{selection}"}}, '
-        "then give your review again. Your earlier findings are kept."
+        "and finish in a later step. Your findings are kept"
     )

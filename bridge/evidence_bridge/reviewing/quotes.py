@@ -6,13 +6,13 @@ line costs the same in a file of any size. Looking further is a search of one st
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, islice
 
 from evidence_bridge.credentials import MASK
 from evidence_bridge.results.outputs import Finding
+from evidence_bridge.results.places import NumberedLines
 from evidence_bridge.tools.masking import Side
 from evidence_server.host import Line
 
@@ -43,34 +43,15 @@ def side_of(line: Line) -> Side:
     return "old" if line.marker == b"-" else "new"
 
 
-class FileLines:
-    """The lines of a file's hunks, or of a whole source file."""
+class QuoteFinder:
+    """Searches one file."""
 
-    def __init__(self, lines: Sequence[Line]) -> None:
-        self.lines = lines
-        self._texts = [_squeezed(line.shown) for line in lines]
+    def __init__(self, file: NumberedLines) -> None:
+        self._file = file
+        self.lines = file.lines
+        self._texts = [_squeezed(line.shown) for line in file.lines]
         self._joined = "\n".join(self._texts)
         self._starts = list(accumulate((len(text) + 1 for text in self._texts), initial=0))
-        self._indices: dict[Side, dict[int, int]] = {"new": {}, "old": {}}
-        for index, line in enumerate(lines):
-            if line.marker != b"-":
-                self._indices["new"][line.new] = index
-            if line.marker != b"+":
-                self._indices["old"][line.old] = index
-
-    def index_of(self, side: Side, number: int) -> int | None:
-        return self._indices[side].get(number)
-
-    def nearest_on_new_side(self, number: int) -> int:
-        """The number of the nearest added line, else of the nearest unchanged one, else 1."""
-        after = bisect_right(self._landmarks, number)
-        neighbours = self._landmarks[max(after - 1, 0) : after + 1]
-        return min(neighbours, key=lambda other: abs(other - number), default=1)
-
-    @cached_property
-    def _landmarks(self) -> list[int]:
-        added = [line.new for line in self.lines if line.marker == b"+"]
-        return sorted(added or self._indices["new"])
 
     def find(self, finding: Finding, masked: Set[int] = frozenset()) -> Match | None:
         """The line that the finding means, if one can be told. `masked` are the indices of the masked lines."""
@@ -86,7 +67,7 @@ class FileLines:
     def _stated_line(self, finding: Finding) -> Match | None:
         """With no quote, nothing shows that a stated side or line is wrong."""
         for side in [finding.side] if finding.side else _SIDES:
-            index = self._indices[side].get(finding.line or 0)
+            index = self._file.index_of(side, finding.line or 0)
             if index is not None:
                 return Match(index, 0)
         return None
@@ -105,7 +86,7 @@ class FileLines:
         if stated is None:
             return
         for number in range(stated - _NEAR, stated + _NEAR + 1):
-            if (index := self._indices[side].get(number)) is not None:
+            if (index := self._file.index_of(side, number)) is not None:
                 yield Match(index, abs(number - stated))
 
     def _is_whole(self, match: Match, quote: _Quote) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import anyio
 import anyio.to_thread
 
+from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import SavedReview, SliceRecord
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.reviewing.conclusion import Terms, conclude
-from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.reviewing.planning import Plan, plan_review, required_chunks
 from evidence_bridge.reviewing.saved import Earlier, ResultFile, load_earlier, unfinished
 from evidence_bridge.reviewing.slices import run_slices
@@ -44,7 +44,7 @@ class _Progress:
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self._placer = Placer(stage.capture)
+        self._diffs = Diffs(stage.capture)
         self._file: ResultFile | None = None
         self._earlier: Earlier | None = None
         self._plan: Plan | None = None
@@ -85,7 +85,7 @@ class _Progress:
         conclusion = conclude(capture.manifest, terms, records)
         fields = {
             "coverage": conclusion.coverage,
-            "locations": self._placer.locations([place for record in records for place in record.places]),
+            "locations": self._diffs.locations([place for record in records for place in record.places]),
             "saved": saved,
         }
         if error:

@@ -1,27 +1,22 @@
-"""Results on disk: opening one, building on one, and saving one.
+"""Building on a saved review, and saving one.
 
 A saved review decides what is skipped, so it is trusted. Hence a file that the change under review could have written
 is refused, and one that is not a whole result of ours is an error and is never overwritten.
 """
 
-import json
 import os
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from evidence_bridge.results.findings import as_reported
+from evidence_bridge.results.loading import load_result
 from evidence_bridge.results.records import Reported, SavedReview
 from evidence_bridge.results.result import StageResult, all_findings, result_json
 from evidence_bridge.stages.options import StageOptions, StrPath
 from evidence_server import EvidenceError
-from evidence_server.host import LIMITS, Checkout
-
-# Every release has written these. Without them, a default would pass for what the file said.
-_ALWAYS_WRITTEN = ("version", "manifest", "outcome", "output", "error", "partial", "coverage")
+from evidence_server.host import Checkout
 
 
 @dataclass(frozen=True)
@@ -35,57 +30,6 @@ class Earlier:
 def unfinished() -> EvidenceError:
     """The error that a saved result has until its review ends."""
     return EvidenceError("unfinished", "the review was still running, or was killed. Resume it with --since")
-
-
-def load_result(path: StrPath) -> StageResult:
-    """Open a result that `--result` saved or `--format json` printed. Raises `invalid_result` for anything else."""
-    try:
-        with open(path, "rb") as file:
-            data = file.read(LIMITS.result_bytes + 1)
-    except OSError as error:
-        raise EvidenceError("invalid_result", f"cannot read {path}: {error.strerror}") from error
-    try:
-        return _parse(data)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
-    except (ValueError, RecursionError) as error:
-        cause = str(error)
-    raise EvidenceError(
-        "invalid_result",
-        f"{path} is damaged, or is not a result of evidence-server ({cause[:300]}). "
-        "It was left as it is: remove it, or name another file",
-    )
-
-
-def _parse(data: bytes) -> StageResult:
-    if len(data) > LIMITS.result_bytes:
-        raise ValueError(f"it is larger than {LIMITS.result_bytes} bytes")
-    fields = json.loads(data)
-    if not isinstance(fields, dict):
-        raise ValueError("it is not a JSON object")
-    if missing := [name for name in _ALWAYS_WRITTEN if name not in fields]:
-        raise ValueError(f"it has no {missing[0]}")
-    if fields["version"] != 1:
-        raise ValueError(f"it has version {fields['version']}, and this release reads version 1; try upgrading")
-    result = StageResult.model_validate(fields)
-    if (result.outcome == "completed") != (result.output is not None):
-        raise ValueError(f"its output does not fit its outcome, {result.outcome}")
-    if (result.outcome in ("completed", "no_changes")) != (result.error is None):
-        raise ValueError(f"its error does not fit its outcome, {result.outcome}")
-    if result.saved:
-        _check_chunks(result.saved)
-    return result
-
-
-def _check_chunks(saved: SavedReview) -> None:
-    total = sum(file.chunks for file in saved.files)
-    if total > LIMITS.capture_bytes or any(file.chunks < 0 for file in saved.files):
-        raise ValueError("its files have an impossible number of chunks")
-    for record in saved.slices:
-        numbers = (*record.required, *record.delivered, *(line.chunk for line in record.masked))
-        if not all(1 <= number <= total for number in numbers):
-            raise ValueError("a slice names a chunk that its capture does not have")
 
 
 def load_earlier(options: StageOptions) -> Earlier | None:

@@ -92,8 +92,7 @@ def _earlier_findings(saved: SavedReview, numbers: dict[str, range]) -> list[Ear
         slice_paths = frozenset(path_of[number] for number in (*record.required, *_optional(record, saved.slices)))
         # A slice with a gap may never have checked the findings that it was given.
         unchecked = record.to_check if slice_gaps(record) else []
-        unreadable = [claim.finding() for claim in record.unreadable if claim.body.strip()]
-        for finding in (*record.findings, *unchecked, *unreadable):
+        for finding in (*record.findings, *unchecked):
             concerns = frozenset([finding.path])
             if finding.path not in slice_paths:
                 # Nothing says which of the slice's files led to a finding outside them.

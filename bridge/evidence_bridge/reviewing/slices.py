@@ -3,25 +3,30 @@
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import anyio
 import anyio.to_thread
 
-from evidence_bridge.results.records import Fault, SliceRecord, Verdict
+from evidence_bridge.answers.arguments import UnratedFinding
+from evidence_bridge.answers.review import ReviewJudge
+from evidence_bridge.results.outputs import Finding
+from evidence_bridge.results.records import Fault, Place, SliceRecord, Verdict
 from evidence_bridge.reviewing import prompts
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.reviewing.planning import Assignment, Plan
-from evidence_bridge.reviewing.statements import Statements, read_statements
-from evidence_bridge.stages.conversation import Conversation
-from evidence_bridge.stages.options import USUAL_JOBS
+from evidence_bridge.stages.conversation import converse
 from evidence_bridge.stages.runner import Workspace
+from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.events import Failed, SessionEnd
-from evidence_bridge.turns.lifecycle import as_fault
+from evidence_bridge.turns.outcome import as_fault
+from evidence_bridge.turns.session import Session
 from evidence_server import EvidenceError
+from evidence_server.host import escapes
 
 # These say nothing of the next slice's chances. After any other failure no more slices start.
 _LOCAL_FAULTS = ("invalid_output", "stalled", "length", "looping", "content_filter", "provider_error")
+_USUAL_JOBS = 4
+_STRAY_TEXT_CHARS = 600
 _INTERRUPTED = Fault("cancelled", "the review ended before this slice did")
 
 
@@ -41,19 +46,20 @@ async def run_slices(
 
     async def review_one(assignment: Assignment, session_id: str) -> None:
         start = plan.start.slices[assignment.index]
-        read = partial(read_statements, earlier=start.unreadable)
-        conversation = workspace.conversation(session_id, read, scope=assignment.scope, required=assignment.costs)
+        delivery = workspace.delivery(assignment.scope, assignment.costs)
+        desk = _Desk(placer, delivery)
+        judge = ReviewJudge(workspace.briefing.answer_tools, desk)
+        session = workspace.session(session_id, delivery, judge)
         fault: Fault | None = _INTERRUPTED
         try:
-            async with conversation.session.opened():
-                await _converse(conversation, workspace.briefing.first_prompt(assignment.text))
+            await converse(session, judge, workspace.briefing.first_prompt(assignment.text))
             fault = None
         except Exception as error:
             faults[assignment.index] = known = as_fault(error)
             fault = Fault(known.code, known.message)
         finally:
             with anyio.CancelScope(shield=True):
-                record = await _record(start, conversation, placer)
+                record = _record(start, session, desk, judge)
                 await keep(assignment.index, replace(record, fault=fault))
         if len(session_ids) > 1:
             if fault:
@@ -69,8 +75,8 @@ async def run_slices(
                 faults[assignment.index] = as_fault(error)
 
     jobs = workspace.options.jobs
-    if jobs is USUAL_JOBS and workspace.setup.runtime.environment.provider_is_local:
-        jobs = 1
+    if jobs is None:
+        jobs = 1 if workspace.setup.runtime.environment.provider_is_local else _USUAL_JOBS
     async with anyio.create_task_group() as group:
         for _ in range(min(jobs, len(waiting))):
             group.start_soon(work)
@@ -88,39 +94,52 @@ def _most_telling(faults: dict[int, EvidenceError], plan: Plan) -> EvidenceError
     return EvidenceError(faults[index].code, f"{which}: {faults[index].message}")
 
 
-async def _converse(conversation: Conversation[Statements], prompt: str) -> None:
-    await _ask(conversation, prompt)
-    if unread := conversation.delivery.unread:
-        await _ask(conversation, prompts.reminder(unread))
+class _Desk:
+    """Places and keeps one session's findings."""
+
+    def __init__(self, placer: Placer, delivery: Delivery) -> None:
+        self._placer = placer
+        self.delivery = delivery
+        self.findings: list[Finding] = []
+        self.places: list[Place] = []
+
+    def record(self, findings: Sequence[UnratedFinding]) -> list[str]:
+        replies = []
+        for stated in findings:
+            finding, place = self._placer.place(Finding(**stated.model_dump()), self.delivery.masked)
+            self.findings.append(finding)
+            self.places.append(place)
+            replies.append(prompts.recorded(finding))
+        return replies
+
+    def lapses(self) -> list[str]:
+        unread = self.delivery.unread
+        return [prompts.reminder(unread)] if unread else []
 
 
-async def _ask(conversation: Conversation[Statements], prompt: str) -> None:
-    statements = await conversation.ask(prompt)
-    if not statements.valid:
-        raise conversation.explained(EvidenceError("invalid_output", statements.fault or "the answer is not valid"))
-
-
-async def _record(start: SliceRecord, conversation: Conversation[Statements], placer: Placer) -> SliceRecord:
+def _record(start: SliceRecord, session: Session, desk: _Desk, judge: ReviewJudge) -> SliceRecord:
     """What a session read and stated, added to the findings that its slice began with."""
-    delivery, listener = conversation.delivery, conversation.session.listener
-    statements = await conversation.reading()
-    masked = delivery.masked
-    placed = await anyio.to_thread.run_sync(lambda: [placer.place(finding, masked) for finding in statements.findings])
-    required = set(start.required)
+    delivery = desk.delivery
     return replace(
         start,
         delivered=sorted(delivery.delivered),
-        folded=sum(lines for number, lines in delivery.folded.items() if number in required),
-        masked=masked,
-        history_losses=sorted(listener.history_losses),
-        tool_calls=listener.tool_calls,
-        findings=list(dict.fromkeys([*start.findings, *(finding for finding, _ in placed)])),
-        places=list(dict.fromkeys([*start.places, *(place for _, place in placed)])),
-        unreadable=list(statements.lost),
-        verdict=_verdict(statements),
+        folded=sum(lines for number, lines in delivery.folded.items() if number in delivery.required),
+        masked=delivery.masked,
+        history_losses=sorted(session.listener.history_losses),
+        tool_calls=session.listener.tool_calls,
+        findings=list(dict.fromkeys([*start.findings, *desk.findings])),
+        places=list(dict.fromkeys([*start.places, *desk.places])),
+        rejected=judge.owed,
+        unreported=judge.unreported(judge.ending) if judge.ending else None,
+        verdict=_verdict(judge),
     )
 
 
-def _verdict(statements: Statements) -> Verdict | None:
-    answer = statements.answer
-    return Verdict(answer.complete, answer.limitations, answer.summary) if answer else None
+def _verdict(judge: ReviewJudge) -> Verdict | None:
+    if judge.ending is None:
+        return None
+    summary = judge.ending.summary
+    if judge.stray_text.strip() and not judge.has_reported:
+        start = escapes.show_text(judge.stray_text.strip()[:_STRAY_TEXT_CHARS])
+        summary += f"\n\nThe model first answered in text, which records no finding. It began:\n\n{start}"
+    return Verdict(judge.ending.complete, judge.ending.limitations, summary)

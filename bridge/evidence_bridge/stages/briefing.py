@@ -7,16 +7,17 @@ never the system message, and take a tenth of the prompt limit at most.
 from dataclasses import dataclass
 from math import ceil
 
+from evidence_bridge.answers.arguments import FINISH_REVIEW, REPORT_FINDING, SUBMIT_DRAFT
 from evidence_bridge.results.result import Conventions, LeftOut, StageName
-from evidence_bridge.stages import examples, prompts
+from evidence_bridge.stages import prompts
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.tools.toolbox import offered_tools
 from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens
 from evidence_server import EvidenceError
-from evidence_server.host import Capture, Source, escapes, guidance
+from evidence_server.host import Capture, Source, ToolSpec, escapes, guidance
 
 _TASKS = {"draft": guidance.DRAFT_TASK, "review": guidance.REVIEW_TASK}
-_CONTRACTS = {"draft": examples.DRAFT_CONTRACT, "review": examples.REVIEW_CONTRACT}
+_ANSWER_TOOLS = {"draft": [SUBMIT_DRAFT], "review": [REPORT_FINDING, FINISH_REVIEW]}
 _INTRODUCTIONS = {
     "instructions": "The repository's conventions in {path}, from before the change. Apply them where they fit",
     "template": "The repository's pull-request template, {path}. Give the description its headings and checklists",
@@ -42,6 +43,7 @@ class Briefing:
     """`tokens` is what a session holds before it has read anything, and `reading_room` what it may be asked to read."""
 
     source_access: bool
+    answer_tools: list[ToolSpec]
     system: str
     task: str
     conventions_text: str
@@ -57,7 +59,10 @@ class Briefing:
 
 def brief(stage: StageName, capture: Capture, source: Source | None, options: StageOptions, limit: int) -> Briefing:
     """The briefing for a prompt limit of `limit` tokens. Raises `model_unavailable` if it leaves no room to read."""
-    system = prompts.system_message(_CONTRACTS[stage], source_access=source is not None)
+    host_names = {tool.name for tool in options.tools}
+    answer_tools = [spec for spec in _ANSWER_TOOLS[stage] if spec.name not in host_names]
+    by_tools = answer_tools == _ANSWER_TOOLS[stage]
+    system = prompts.system_message(stage, source_access=source is not None, answer_tools=by_tools)
     task = options.instructions or _TASKS[stage]
     if options.focus:
         task += f"\n\nThe operator adds: {options.focus}"
@@ -72,11 +77,12 @@ def brief(stage: StageName, capture: Capture, source: Source | None, options: St
         capture.overview(max(limit // 8, _SMALLEST_OVERVIEW_BYTES)),
     )
 
-    specs = offered_tools(options.tools, evidence=True, source=source is not None)
+    specs = offered_tools(options.tools, answer_tools, evidence=True, source=source is not None)
     tools = "".join(f"{spec.name} {spec.description} {spec.schema}" for spec in specs)
     tokens = estimate_tokens(system + task + conventions_text + context + tools) + _FIXED_TOKENS
     return Briefing(
         source_access=source is not None,
+        answer_tools=answer_tools,
         system=system,
         task=task,
         conventions_text=conventions_text,

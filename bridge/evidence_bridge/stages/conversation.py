@@ -1,13 +1,10 @@
-"""One session of a stage: everything that the model wrote in it, and its single format correction."""
+"""One session of a stage: its first prompt, and any that its judge asks for."""
 
-from collections.abc import Callable, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Any
 
-import anyio.to_thread
+import anyio
 
-from evidence_bridge.stages import prompts
-from evidence_bridge.stages.answers import Exchange
-from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.answers.judge import Judge
 from evidence_bridge.turns.session import Session
 from evidence_server import EvidenceError
 
@@ -18,58 +15,25 @@ NO_TOOL_CALLS_CURE = (
 )
 
 
-class Reading(Protocol):
-    """What a stage makes of a session's messages."""
+async def converse(session: Session, judge: Judge[Any], first_prompt: str) -> None:
+    """Talk until the judge has an ending. Raises `EvidenceError` if the session fails."""
+    prompt: str | None = first_prompt
+    try:
+        async with session.opened():
+            while prompt is not None:
+                prompt = await judge.after_turn(await session.ask(prompt))
+    except EvidenceError as error:
+        if error.code == "invalid_output":
+            raise explained(error, session) from None
+        raise
+    finally:
+        # What the model reported just before a fault or a deadline counts too.
+        with anyio.CancelScope(shield=True):
+            await judge.flush()
 
-    @property
-    def fault(self) -> str | None:
-        """Why the latest exchange earns the correction, if it does."""
 
-
-R = TypeVar("R", bound=Reading)
-
-
-class Conversation(Generic[R]):
-    """A turn that did not finish normally raises, so it never earns the correction."""
-
-    def __init__(self, session: Session, delivery: Delivery, read: Callable[[Sequence[Exchange]], R]) -> None:
-        self.session = session
-        self.delivery = delivery
-        self._read = read
-        self._exchanges: list[Exchange] = []
-        self._reading: R | None = None
-        self._corrected = False
-
-    async def ask(self, prompt: str) -> R:
-        """Send a prompt, and then the correction if the reply earns it and it is still unspent."""
-        await self._exchange(prompt)
-        reading = await self.reading()
-        if reading.fault and not self._corrected:
-            self._corrected = True
-            await self._exchange(prompts.correction(reading.fault))
-        return await self.reading()
-
-    async def reading(self) -> R:
-        """Of everything that the model has written so far, however its last turn ended."""
-        if self._reading is None:
-            # A looping model can write enough to hold up the other sessions.
-            self._reading = await anyio.to_thread.run_sync(self._read, self._exchanges)
-        return self._reading
-
-    async def _exchange(self, prompt: str) -> None:
-        finished = False
-        try:
-            await self.session.ask(prompt)
-            finished = True
-        finally:
-            # What the model wrote before a fault or a deadline may hold findings.
-            self._exchanges.append(Exchange(self.session.listener.transcript.messages, finished))
-            self._reading = None
-        if self.delivery.damage:
-            raise self.delivery.damage
-
-    def explained(self, error: EvidenceError) -> EvidenceError:
-        """An error about the model's answer with its cure, and the likelier cause if the model never called a tool."""
-        if self.session.listener.tool_calls:
-            return EvidenceError(error.code, f"{error.message}. Run again, or choose a stronger model with --model")
-        return EvidenceError(error.code, f"{error.message}. {NO_TOOL_CALLS}. {NO_TOOL_CALLS_CURE}")
+def explained(error: EvidenceError, session: Session) -> EvidenceError:
+    """An error about the model's answer with its cure, and the likelier cause if the model never called a tool."""
+    if session.listener.tool_calls:
+        return EvidenceError(error.code, f"{error.message}. Run again, or choose a stronger model with --model")
+    return EvidenceError(error.code, f"{error.message}. {NO_TOOL_CALLS}. {NO_TOOL_CALLS_CURE}")

@@ -1,91 +1,64 @@
 """The draft stage: commit and pull-request text from one session, which must have read some of the change."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import anyio
 import anyio.to_thread
 
-from evidence_bridge.results import coverage
+from evidence_bridge.answers.draft import DraftJudge
+from evidence_bridge.results.coverage import Coverage, measure
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult
-from evidence_bridge.stages.answers import Exchange, read_publication
-from evidence_bridge.stages.conversation import Conversation
+from evidence_bridge.stages.conversation import converse, explained
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import Stage, Workspace
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.events import PlannedSession
 from evidence_bridge.turns.session import new_session_id
 from evidence_server import Evidence, EvidenceError
-from evidence_server.host import Capture
-
-_REMINDER = "You have not read any of the change. Read it with evidence_read, then give your answer again."
-
-
-@dataclass(frozen=True)
-class _Reply:
-    """The model's latest reply: a publication, or why it is none."""
-
-    publication: Publication | None
-    fault: str | None
 
 
 async def draft(evidence: Evidence, options: StageOptions | None = None) -> StageResult:
     """Have a model write commit and pull-request text. A failure is a result too."""
     stage = Stage("draft", evidence, options or StageOptions())
-    manifest = stage.capture.manifest
-    delivery: Delivery | None = None
-    publication: Publication | None = None
+    drafting = _Drafting(stage)
+    await stage.run(drafting.work)
+    output = None if stage.error else drafting.publication
+    return stage.result(stage.error, output=output, coverage=drafting.coverage())
 
-    async def work(workspace: Workspace) -> None:
-        nonlocal delivery, publication
+
+class _Drafting:
+    """What the session has read and written, however it ends."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._delivery: Delivery | None = None
+        self.publication: Publication | None = None
+
+    async def work(self, workspace: Workspace) -> None:
         session_id = new_session_id()
-        stage.announce([PlannedSession(session_id, list(range(1, workspace.capture.chunk_count + 1)))])
-        conversation = workspace.conversation(session_id, _read)
-        delivery = conversation.delivery
+        self._stage.announce([PlannedSession(session_id, list(range(1, workspace.capture.chunk_count + 1)))])
+        self._delivery = workspace.delivery()
+        judge = DraftJudge(workspace.briefing.answer_tools, self._has_read)
+        session = workspace.session(session_id, self._delivery, judge)
         async with anyio.create_task_group() as group:
             # Folding a whole large change takes a while, so it is done as the runtime sets the session up.
-            group.start_soon(anyio.to_thread.run_sync, delivery.prepare)
-            async with conversation.session.opened():
-                publication = await _converse(conversation, workspace)
+            group.start_soon(anyio.to_thread.run_sync, self._delivery.prepare)
+            await converse(session, judge, workspace.briefing.first_prompt())
+        if not self._has_read():
+            cause = "the model answered twice without reading any of the hand-written text"
+            raise explained(EvidenceError("nothing_read", cause), session)
+        self.publication = judge.ending
 
-    await stage.run(work)
-    if delivery:
-        read = coverage.measure(manifest, delivery.delivered, delivery.masked, folded=sum(delivery.folded.values()))
-    else:
-        read = coverage.measure(manifest, set(), [])
-    return stage.result(stage.error, output=None if stage.error else publication, coverage=read)
+    def coverage(self) -> Coverage:
+        manifest = self._stage.capture.manifest
+        if self._delivery is None:
+            return measure(manifest, set(), [])
+        delivery = self._delivery
+        return measure(manifest, delivery.delivered, delivery.masked, folded=sum(delivery.folded.values()))
 
-
-async def _converse(conversation: Conversation[_Reply], workspace: Workspace) -> Publication:
-    publication = await _ask(conversation, workspace.briefing.first_prompt())
-    if _has_read(conversation.delivery, workspace.capture):
-        return publication
-    publication = await _ask(conversation, _REMINDER)
-    if _has_read(conversation.delivery, workspace.capture):
-        return publication
-    raise conversation.explained(
-        EvidenceError("nothing_read", "the model answered twice without reading any of the hand-written text")
-    )
-
-
-async def _ask(conversation: Conversation[_Reply], prompt: str) -> Publication:
-    reply = await conversation.ask(prompt)
-    if reply.publication is None:
-        raise conversation.explained(EvidenceError("invalid_output", str(reply.fault)))
-    return reply.publication
-
-
-def _has_read(delivery: Delivery, capture: Capture) -> bool:
-    """Whether some hand-written text has been read, or there is none."""
-    if all(change.generated or not change.chunks for change in capture.manifest.changes):
-        return True
-    return any(not capture.owner(number).generated for number in delivery.delivered)
-
-
-def _read(exchanges: Sequence[Exchange]) -> _Reply:
-    messages = exchanges[-1].messages
-    try:
-        return _Reply(read_publication(messages[-1] if messages else ""), None)
-    except EvidenceError as error:
-        return _Reply(None, error.message)
+    def _has_read(self) -> bool:
+        """Whether some hand-written text has been read, or there is none."""
+        capture = self._stage.capture
+        if all(change.generated or not change.chunks for change in capture.manifest.changes):
+            return True
+        assert self._delivery is not None
+        return any(not capture.owner(number).generated for number in self._delivery.seen)

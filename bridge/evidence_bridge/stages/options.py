@@ -11,13 +11,6 @@ from evidence_server.host import LIMITS
 StrPath = str | os.PathLike[str]
 
 
-class _Default(int):
-    """A number that `is` can tell from an equal one that the caller chose."""
-
-
-USUAL_JOBS = _Default(4)
-
-
 @dataclass(frozen=True, kw_only=True)
 class StageOptions(TurnOptions):
     """`exclude` hides source files. `instructions` replaces the task, and `focus` adds to it.
@@ -34,7 +27,7 @@ class StageOptions(TurnOptions):
     focus: str | None = None
     conventions: bool = True
     events: StrPath | None = None
-    jobs: int = USUAL_JOBS
+    jobs: int | None = None
     max_sessions: int = 32
     include_generated: bool = False
     result: StrPath | None = None
@@ -47,7 +40,7 @@ class StageOptions(TurnOptions):
         object.__setattr__(self, "exclude", patterns)
         if any(tool.mutating for tool in self.tools):
             raise EvidenceError("invalid_arguments", "a stage is read-only, and accepts no mutating tool")
-        if self.max_sessions < 1 or self.jobs < 1:
+        if self.max_sessions < 1 or (self.jobs is not None and self.jobs < 1):
             raise EvidenceError("invalid_arguments", "jobs and max_sessions must be at least 1")
         if self.focus and len(self.focus) > LIMITS.instructions_chars:
             raise EvidenceError("invalid_arguments", f"focus takes at most {LIMITS.instructions_chars} characters")

@@ -10,17 +10,17 @@ from typing import Any
 import anyio.to_thread
 
 from evidence_bridge.results.result import Conventions, LogFile, StageName, StageResult
-from evidence_bridge.stages.answers import Exchange
 from evidence_bridge.stages.briefing import Briefing, brief
-from evidence_bridge.stages.conversation import Conversation, R
 from evidence_bridge.stages.options import StageOptions
+from evidence_bridge.tools.answering import Answering
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.loops import Pace
 from evidence_bridge.tools.toolbox import Toolbox
-from evidence_bridge.tools.window import BELOW_COMPACTION, Budget
+from evidence_bridge.tools.window import Window
 from evidence_bridge.turns.events import PlannedSession, Start
-from evidence_bridge.turns.lifecycle import Lifecycle, cause_of, outcome_of
+from evidence_bridge.turns.lifecycle import Lifecycle
 from evidence_bridge.turns.models import ModelChoice
+from evidence_bridge.turns.outcome import cause_of, outcome_of
 from evidence_bridge.turns.runtime import load_sdk
 from evidence_bridge.turns.session import Session, Setup
 from evidence_server import Evidence, EvidenceError
@@ -47,27 +47,24 @@ class Workspace:
     source: Source | None
     briefing: Briefing
 
-    def conversation(
-        self,
-        session_id: str,
-        read: Callable[[Sequence[Exchange]], R],
-        *,
-        scope: Sequence[int] | None = None,
-        required: Mapping[int, int] | None = None,
-    ) -> Conversation[R]:
-        """A session that has yet to be opened. `required` are the chunks that it must read, with their tokens."""
+    def delivery(self, scope: Sequence[int] | None = None, required: Mapping[int, int] | None = None) -> Delivery:
+        """The evidence tools of a new session. `required` are the chunks that it must read, with their tokens."""
+        return Delivery(Reader.for_stage(self.capture, scope, list(required or ())), required)
+
+    def session(self, session_id: str, delivery: Delivery, answering: Answering) -> Session:
+        """A session that has yet to be opened."""
         model = self.setup.model
-        delivery = Delivery(Reader.for_stage(self.capture, scope, list(required or ())), required)
-        chunks = self.capture.chunk_count if required is None else len(required)
+        chunks = len(delivery.required) or self.capture.chunk_count
         toolbox = Toolbox(
-            Budget(model.prompt_limit, BELOW_COMPACTION),
+            Window(model.prompt_limit, may_be_summarised=False),
             self.options.tools,
             vision=model.vision,
             delivery=delivery,
             source=self.source,
             pace=Pace(min(chunks, model.prompt_limit // _SMALLEST_CHUNK_TOKENS)),
+            answering=answering,
         )
-        return Conversation(Session(self.setup, session_id, self.briefing.system, toolbox), delivery, read)
+        return Session(self.setup, session_id, self.briefing.system, toolbox)
 
 
 class Stage:

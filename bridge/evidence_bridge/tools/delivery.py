@@ -13,10 +13,12 @@ class Delivery:
 
     def __init__(self, reader: Reader, required: Mapping[int, int] | None = None) -> None:
         self._reader = reader
-        self._required = required or {}
+        self.required = required or {}
         # Set once a call has found the capture missing or corrupt, even if a later one does not.
         self.damage: EvidenceError | None = None
         self._in_flight: dict[str, Reply] = {}  # by call id
+        # The chunks that were delivered before the model's latest step.
+        self.seen: set[int] = set()
         self._arrived: set[int] = set()
         self._arrived_since_step: set[int] = set()
         # By chunk. Both hold the best that any one read of the chunk did.
@@ -30,9 +32,8 @@ class Delivery:
 
     @property
     def unread(self) -> list[int]:
-        """The required chunks that have not been delivered."""
-        delivered = self.delivered
-        return [number for number in self._required if number not in delivered]
+        """The required chunks that the model has not seen."""
+        return [number for number in self.required if number not in self.seen]
 
     @property
     def masked(self) -> list[MaskedLine]:
@@ -47,13 +48,13 @@ class Delivery:
 
     def is_wanted(self, reading: Sequence[int]) -> bool:
         """Whether these chunks include a required one that is still to come. With none required, any is wanted."""
-        if not self._required:
+        if not self.required:
             return bool(reading)
         return not self._waiting().isdisjoint(reading)
 
     def reserved(self) -> int:
         """The tokens that looking round must leave free, so that it cannot crowd out the required chunks."""
-        return sum(self._required[number] for number in self._waiting())
+        return sum(self.required[number] for number in self._waiting())
 
     def prepare(self) -> None:
         """Do the slow part of the first read now. Any thread may call it."""
@@ -102,6 +103,7 @@ class Delivery:
     def model_stepped(self) -> None:
         """The model has answered, so it has seen all that arrived."""
         self._arrived_since_step.clear()
+        self.seen = self.delivered
 
     def take_back_unseen(self) -> list[int]:
         """The runtime dropped history before the model's next step. Return the chunks that are unread again."""
@@ -118,7 +120,7 @@ class Delivery:
         self._reader.report_to_host()
 
     def _waiting(self) -> set[int]:
-        return self._required.keys() - self._arrived - self._chunks_in_flight()
+        return self.required.keys() - self._arrived - self._chunks_in_flight()
 
     def _chunks_in_flight(self) -> set[int]:
         return {shown.number for reply in self._in_flight.values() for shown in reply.shown}

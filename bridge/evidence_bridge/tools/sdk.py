@@ -36,8 +36,10 @@ def session_options(tools: Tools) -> dict[str, Any]:
     return {"tools": [sdk_tool(spec, partial(answer, spec.name)) for spec in Reader.TOOLS], **WHOLE_RESULTS}
 
 
-def sdk_tool(spec: ToolSpec, answer: Callable[["ToolInvocation"], Awaitable[ToolOutput]]) -> "Tool":
-    """A tool that is always loaded, and that asks no permission."""
+def sdk_tool(
+    spec: ToolSpec, answer: Callable[["ToolInvocation"], Awaitable[ToolOutput]], *, ends_turn: bool = False
+) -> "Tool":
+    """A tool that is always loaded, and that asks no permission. With `ends_turn`, no request follows a success."""
     from copilot import Tool, ToolBinaryResult, ToolResult
 
     # A failure is returned, never raised: the model would read only "Tool execution failed".
@@ -46,4 +48,6 @@ def sdk_tool(spec: ToolSpec, answer: Callable[["ToolInvocation"], Awaitable[Tool
         images = [ToolBinaryResult(base64.b64encode(image.data).decode(), image.mime_type) for image in output.images]
         return ToolResult(output.text, "failure" if output.failed else "success", binary_results_for_llm=images or None)
 
-    return Tool(spec.name, spec.description, handler, spec.schema, skip_permission=True, defer="never")
+    return Tool(
+        spec.name, spec.description, handler, spec.schema, skip_permission=True, defer="never", is_terminal=ends_turn
+    )

@@ -1,27 +1,22 @@
 """All the tools of one session: the evidence tools, the source tools and the host's own.
 
-Every result is charged to the session's budget before it is sent, and compared with what the runtime says that the
+Every result is charged to the session's window before it is sent, and compared with what the runtime says that the
 provider received. In a stage, a reply that the model already has is not sent again.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING
 
 import anyio.to_thread
 from blake3 import blake3
 
+from evidence_bridge.tools.answering import Answering, Call
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.hosttools import Durability, HostTool, ToolOutput, call_host
 from evidence_bridge.tools.loops import Pace
-from evidence_bridge.tools.sdk import sdk_tool
-from evidence_bridge.tools.window import Budget, estimate_tokens
+from evidence_bridge.tools.window import Window, estimate_tokens
 from evidence_server import Reply
 from evidence_server.host import SOURCE_TOOLS, Reader, Source, ToolSpec, escapes
-
-if TYPE_CHECKING:
-    from copilot import Tool, ToolInvocation
 
 _ALREADY_SENT = "(repeated call: you already have this same reply above. Do not ask for it again)"
 # What is kept of a host's failure when the window has no room for all of it.
@@ -38,30 +33,35 @@ class Receipt:
     durability: Durability | None = None
 
 
-def offered_tools(host_tools: Sequence[HostTool], *, evidence: bool, source: bool) -> list[ToolSpec]:
+def offered_tools(
+    host_tools: Sequence[HostTool], answer_tools: Sequence[ToolSpec], *, evidence: bool, source: bool
+) -> list[ToolSpec]:
     """The tools of a session. A host's tool takes the place of a source tool of the same name."""
-    specs = [*(Reader.TOOLS if evidence else ()), *(SOURCE_TOOLS if source else ())]
+    specs = [*(Reader.TOOLS if evidence else ()), *(SOURCE_TOOLS if source else ()), *answer_tools]
     specs += (ToolSpec(tool.name, tool.description, tool.parameters) for tool in host_tools)
     return list({spec.name: spec for spec in specs}.values())
 
 
 class Toolbox:
-    """A stage gives its sessions a `pace`. A host's turn has none, and may repeat itself as it likes."""
+    """A stage gives its sessions a `pace` and `answering`. A host's turn has neither, and may repeat itself as it likes."""
 
     def __init__(
         self,
-        budget: Budget,
+        window: Window,
         host_tools: Sequence[HostTool],
         *,
         vision: bool,
         delivery: Delivery | None = None,
         source: Source | None = None,
         pace: Pace | None = None,
+        answering: Answering | None = None,
     ) -> None:
-        self.budget = budget
+        self.window = window
         self.delivery = delivery
         self.pace = pace
-        self.specs = offered_tools(host_tools, evidence=delivery is not None, source=source is not None)
+        self.answering = answering
+        answer_tools = answering.specs if answering else ()
+        self.specs = offered_tools(host_tools, answer_tools, evidence=delivery is not None, source=source is not None)
         self.host_tools = {tool.name: tool for tool in host_tools}
         self._source = source
         self._vision = vision
@@ -69,19 +69,52 @@ class Toolbox:
         self._sent: dict[str, ToolOutput] = {}
         self._sent_pages: dict[str, str] = {}
         self._pages_in_history: set[str] = set()
+        self._noted: set[str] = set()  # the ids of this step's calls
 
-    def sdk_tools(self) -> list["Tool"]:
-        return [sdk_tool(spec, partial(self._handle, spec.name)) for spec in self.specs]
+    def begin_step(self) -> None:
+        """A request to the model starts. Raises `looping` if the session has had too many."""
+        self._noted.clear()
+        if self.pace:
+            self.pace.step()
+        if self.answering:
+            self.answering.begin_step()
 
-    async def _handle(self, name: str, call: "ToolInvocation") -> ToolOutput:
-        return await self.answer(call.tool_call_id, name, call.arguments)
+    def note_message(self, text: str, calls: Sequence[Call]) -> None:
+        """The model wrote a message with these calls. Raises `EvidenceError` if the session must end."""
+        self.window.expect(len(calls))
+        if self.delivery:
+            self.delivery.model_stepped()
+        self._noted.update(call.id for call in calls)
+        if self.answering:
+            self.answering.note_message(text, [call for call in calls if call.name not in self.host_tools])
 
-    async def answer(self, call: str, name: str, arguments: object) -> ToolOutput:
-        """The result to send for one call of an offered tool."""
-        output = self.pace.refusal() if self.pace else None
+    def note_call(self, call: Call) -> None:
+        """The same for a call that may have come in no message."""
+        if self.answering and call.id not in self._noted and call.name not in self.host_tools:
+            self._noted.add(call.id)
+            self.answering.note_call(call)
+
+    def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
+        """The same for what was streamed of a message that never came whole."""
+        if self.answering:
+            unknown = [call for call in calls if call.id not in self._noted and call.name not in self.host_tools]
+            self.answering.note_abandoned(text, unknown)
+
+    def ends_turn(self, name: str) -> bool:
+        """Whether no request follows a success of this tool."""
+        return self.answering is not None and name == self.answering.ending_tool and name not in self.host_tools
+
+    async def answer(self, call: Call) -> ToolOutput:
+        """The result to send for one call of an offered tool. Raises `EvidenceError` if the session must end."""
+        self.note_call(call)
+        output = None
+        if self.answering and call.name not in self.host_tools:
+            output = await self.answering.reply(call)
+        if output is None and self.pace:
+            output = self.pace.refusal()
         if output is None:
-            output = await self._run(call, name, arguments)
-        self._sent[call] = output
+            output = await self._run(call.id, str(call.name), call.arguments)
+        self._sent[call.id] = output
         return output
 
     def confirm(self, call: str, received: str | None) -> Receipt:
@@ -148,8 +181,8 @@ class Toolbox:
         """Charge a result that shows the chunks in `reading`, or return the failure to send in its place."""
         tokens = estimate_tokens(text)
         if self.delivery is None or self.delivery.is_wanted(reading):
-            return self.budget.refusal(tokens)
-        return self.budget.refusal(tokens, self.delivery.reserved(), looking_round=True)
+            return self.window.refusal(tokens)
+        return self.window.refusal(tokens, self.delivery.reserved(), looking_round=True)
 
 
 def _identity(reply: Reply, arguments: object) -> str:

@@ -14,7 +14,7 @@ _PIECE = re.compile(
 _MOST_BYTES_A_TOKEN = 3.6
 # The runtime starts to summarise history at 80% of the window, and drops it at 100%.
 BELOW_COMPACTION = 0.78
-BELOW_TRUNCATION = 0.95
+_BELOW_TRUNCATION = 0.95
 # A call's own tokens and those of its refusal.
 CALL_TOKENS = 90
 # Looking round leaves this much for the answer, so that the runtime does not summarise before a correction.
@@ -28,15 +28,17 @@ def estimate_tokens(text: str) -> int:
     return max(len(_PIECE.findall(data)), int(len(data) / _MOST_BYTES_A_TOKEN))
 
 
-class Budget:
-    """How much of the window one session has used. It may fill `share` of `limit` tokens.
+class Window:
+    """How much of the window one session has used, of `limit` tokens.
 
+    A host's turn `may_be_summarised`, which makes room for its next step. A stage's session stays below that point.
     Exact counts come from the runtime at each model step. The results of the current step are estimated.
     """
 
-    def __init__(self, limit: int, share: float) -> None:
+    def __init__(self, limit: int, *, may_be_summarised: bool) -> None:
         self._limit = limit
-        self._share = share
+        self._may_be_summarised = may_be_summarised
+        self._share = _BELOW_TRUNCATION if may_be_summarised else BELOW_COMPACTION
         self._history = 0
         self._this_step = 0
 
@@ -62,14 +64,13 @@ class Budget:
         answer.
         """
         room = self._limit * self._share - self._history
-        if looking_round and self._share == BELOW_COMPACTION:
+        if looking_round and not self._may_be_summarised:
             room -= min(self._limit * _ANSWER_SHARE, _MOST_ANSWER_TOKENS)
         if self._this_step + tokens + reserved <= room:
             self._this_step += tokens
             return None
         if self._this_step + tokens <= room:
             return failure("over_budget", "the remaining context is kept for your unread chunks; read those")
-        # A host's turn may be summarised, which makes room for the next step. A stage's never is.
-        if tokens <= room and self._share == BELOW_TRUNCATION:
+        if tokens <= room and self._may_be_summarised:
             return failure("over_budget", "too much was asked for in one step; ask for this again next")
         return failure("over_budget", "no context left for this; answer now and say what is unread")

@@ -9,22 +9,18 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Literal
 
 import anyio
 
 from evidence_bridge.tools.hosttools import HostTool, check_names
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.environment import Environment
-from evidence_bridge.turns.events import Done, Emit, Failed, RequestFailed, ToolStart, TurnEvent, Usage
+from evidence_bridge.turns.events import Done, Emit, Failed, RequestFailed, TurnEvent, Usage
+from evidence_bridge.turns.outcome import Totals, as_fault, cancelled
 from evidence_bridge.turns.runtime import started
 from evidence_bridge.turns.session import Setup
 from evidence_server import EvidenceError
 from evidence_server.host import EventLog, Store
-
-Outcome = Literal["completed", "no_changes", "invalid_output", "timed_out", "stalled", "cancelled", "failed"]
-# The error codes that are outcomes of their own. Every other one is `failed`.
-_OUTCOMES: dict[str, Outcome] = {name: name for name in ("invalid_output", "timed_out", "stalled", "cancelled")}
 
 _logger = logging.getLogger("evidence_bridge")
 
@@ -52,50 +48,6 @@ class TurnOptions:
             value = getattr(self, name)
             if value is not None and not value > 0:
                 raise EvidenceError("invalid_arguments", f"{name} must be more than 0")
-
-
-@dataclass
-class Totals:
-    """`calls` are requests to the model, and `input_tokens` includes the cached ones.
-
-    `cost` and `nano_aiu` are in the runtime's own units, and null where it reports none.
-    """
-
-    input_tokens: int = 0
-    output_tokens: int = 0
-    calls: int = 0
-    tool_calls: int = 0
-    cached_tokens: int = 0
-    cost: float | None = None
-    nano_aiu: float | None = None
-
-    def count(self, event: TurnEvent) -> None:
-        if isinstance(event, ToolStart):
-            self.tool_calls += 1
-        if isinstance(event, Usage):
-            self.calls += 1
-            self.input_tokens += event.input_tokens
-            self.output_tokens += event.output_tokens
-            self.cached_tokens += event.cached_tokens
-            if event.cost is not None:
-                self.cost = (self.cost or 0) + event.cost
-            if event.nano_aiu is not None:
-                self.nano_aiu = (self.nano_aiu or 0) + event.nano_aiu
-
-
-def outcome_of(error: EvidenceError | None) -> Outcome:
-    if error is None:
-        return "completed"
-    return _OUTCOMES.get(error.code, "failed")
-
-
-def cause_of(error: EvidenceError | None) -> str | None:
-    """A result's `error` field: `CODE: cause`."""
-    return f"{error.code}: {error.message}" if error else None
-
-
-def cancelled() -> EvidenceError:
-    return EvidenceError("cancelled", "the work was cancelled")
 
 
 class Lifecycle:
@@ -194,10 +146,3 @@ async def _fault_of(work: Callable[[], Awaitable[None]]) -> EvidenceError | None
     except Exception as error:
         return as_fault(error)
     return None
-
-
-def as_fault(error: Exception) -> EvidenceError:
-    """Any exception as one of ours, so that even a bug does not cost the findings so far."""
-    if isinstance(error, ExceptionGroup):  # from a task group
-        return as_fault(error.exceptions[0])
-    return error if isinstance(error, EvidenceError) else EvidenceError("internal_error", repr(error))

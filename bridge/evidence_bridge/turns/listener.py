@@ -5,18 +5,18 @@ calls, and `turn_end`. That holds on every wire format. An answer that was cut o
 the runtime passes it off as a success.
 """
 
-import json
 import time
 from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
 
+from evidence_bridge.tools.answering import Call
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.cut_prompts import PromptGrowth
 from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart, Usage
 from evidence_bridge.turns.runtime import Runtime
-from evidence_bridge.turns.transcript import Transcript
+from evidence_bridge.turns.streaming import StreamedMessage
 from evidence_server import EvidenceError
 from evidence_server.host import LIMITS, loggable
 
@@ -48,6 +48,9 @@ class Listener:
         self._toolbox = toolbox
         self._growth = PromptGrowth()
         self._closed = False
+        # Of the latest request. The Responses API can give several messages in one step.
+        self._messages: list[str] = []
+        self._streamed = StreamedMessage()
         self._held: dict[TextKind, str] = {}  # streamed text that may be the start of a credential
         self._bad_ending: EvidenceError | None = None
         self._compacting_unseen_results = False
@@ -55,24 +58,28 @@ class Listener:
         self.finished = anyio.Event()
         self.idle = True
         self.error: EvidenceError | None = None
-        self.transcript = Transcript()
         self.last_activity = 0.0
         self.last_failure: RequestFailed | None = None  # until a request succeeds
         self.running: dict[str, str] = {}  # tool names by call id
         self.tool_calls = 0
         self.history_losses: set[HistoryLoss] = set()
 
+    @property
+    def text(self) -> str:
+        """What the model wrote in its latest step, without its reasoning."""
+        return "\n".join(filter(None, self._messages))
+
     def begin(self, prompt: str) -> None:
         """A prompt is about to be sent."""
         self.idle = False
         self.finished = anyio.Event()
-        self.transcript = Transcript()
         self.last_activity = time.monotonic()
         self._growth.add_prompt(prompt)
 
     def close(self) -> None:
         """Ignore all later events."""
         self._release_held_text()
+        self._begin_request()
         self._closed = True
 
     def on_event(self, event: "SessionEvent") -> None:
@@ -95,13 +102,17 @@ class Listener:
                 self.fail(self._bad_ending)
         match kind:
             case "assistant.turn_start":
-                self.transcript.begin_request()
-                if self._toolbox.pace:
-                    self._toolbox.pace.step()
+                self._begin_request()
+                self._toolbox.begin_step()
             case "session.usage_info":
-                self._toolbox.budget.count_history(data.current_tokens, data.token_limit)
+                self._toolbox.window.count_history(data.current_tokens, data.token_limit)
             case "assistant.message_delta":
-                self._on_text(data.delta_content)
+                self._stream("text", data.delta_content)
+                self._streamed.add_text(data.delta_content)
+                self._check_length()
+            case "assistant.tool_call_delta":
+                self._streamed.add_arguments(data.tool_call_id, data.tool_name, data.input_delta)
+                self._check_length()
             case "assistant.reasoning_delta":
                 self._stream("reasoning", data.delta_content)
             case "assistant.usage":
@@ -144,11 +155,15 @@ class Listener:
                 self._emit(Text(session=self._session, type=kind, text=text))
         self._held.clear()
 
-    def _on_text(self, text: str) -> None:
-        self.transcript.add_piece(text)
-        self._stream("text", text)
+    def _begin_request(self) -> None:
+        """The last request's stream may have broken, after a finding."""
+        self._toolbox.note_abandoned(self._streamed.text, self._streamed.whole_calls())
+        self._messages = []
+        self._streamed = StreamedMessage()
+
+    def _check_length(self) -> None:
         # The runtime sets no output limit, so a small model can repeat itself until the deadline.
-        if self._toolbox.pace and self.transcript.streamed_chars > LIMITS.message_chars:
+        if self._toolbox.pace and self._streamed.chars > LIMITS.message_chars:
             raise EvidenceError(
                 "looping",
                 f"the model wrote more than {LIMITS.message_chars} characters without stopping. "
@@ -164,7 +179,7 @@ class Listener:
         # A cached part that exceeds it shows a provider that counts the two apart, against its format's rule.
         if cached_tokens > input_tokens:
             input_tokens += cached_tokens
-        self._toolbox.budget.count_request(input_tokens, output_tokens)
+        self._toolbox.window.count_request(input_tokens, output_tokens)
         usage = Usage(
             session=self._session,
             model=data.model,
@@ -186,25 +201,17 @@ class Listener:
             self._bad_ending = faults.filtered()
 
     def _on_failed_request(self, data: Any) -> None:
-        # What streamed before the failure is no part of the next attempt's text.
-        self.transcript.begin_request()
+        self._begin_request()
         message = self._credentials.hide_in_error(data.error_message or "no message")[:_FAILURE_CHARS]
         self.last_failure = RequestFailed(session=self._session, status=data.status_code, message=message)
         self._emit(self.last_failure)
 
     def _on_message(self, data: Any) -> None:
-        self.transcript.add_message(data.content)
-        offered = {spec.name for spec in self._toolbox.specs}
-        for request in data.tool_requests or ():
-            # A model may invent a tool, such as `submit_review`, and put its findings in the arguments.
-            # The entries of a to-do list have a title and a priority too, but are none.
-            if request.name not in offered and request.arguments and "todo" not in request.name.casefold():
-                arguments = request.arguments
-                self.transcript.add_message(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        self._messages.append(data.content)
+        self._streamed = StreamedMessage()
         self._compacting_unseen_results = False
-        self._toolbox.budget.expect(len(data.tool_requests or ()))
-        if self._toolbox.delivery:
-            self._toolbox.delivery.model_stepped()
+        calls = [Call(call.tool_call_id, call.name, call.arguments) for call in data.tool_requests or ()]
+        self._toolbox.note_message(data.content, calls)
 
     def _on_tool_start(self, data: Any) -> None:
         call = data.tool_call_id
@@ -236,6 +243,9 @@ class Listener:
             bytes=receipt.size,
         )
         self._emit(end)
+        if not end.tool:
+            # If any call's arguments are JSON but no object, the runtime announces neither the message nor its calls.
+            self._toolbox.note_call(Call(call, self._streamed.tool_of(call), None))
 
     def _on_history_loss(self, kind: HistoryLoss, *, unseen_results_too: bool) -> None:
         self.history_losses.add(kind)

@@ -14,19 +14,21 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 
-from evidence_bridge.tools.hosttools import sendable
-from evidence_bridge.tools.sdk import WHOLE_RESULTS
+from evidence_bridge.tools.answering import Call
+from evidence_bridge.tools.hosttools import ToolOutput, sendable
+from evidence_bridge.tools.sdk import WHOLE_RESULTS, sdk_tool
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.events import Denied, Emit
 from evidence_bridge.turns.listener import Listener
 from evidence_bridge.turns.models import ModelChoice
+from evidence_bridge.turns.outcome import as_fault
 from evidence_bridge.turns.runtime import ISOLATION, Runtime
 from evidence_server import EvidenceError
 from evidence_server.host import loggable
 
 if TYPE_CHECKING:
-    from copilot import CopilotSession, PermissionRequest, PermissionRequestResult
+    from copilot import CopilotSession, PermissionRequest, PermissionRequestResult, ToolInvocation
 
 # How often a waiting session looks whether the runtime is alive and the model active.
 _TICK_SECONDS = 0.1
@@ -76,10 +78,7 @@ class Session:
                 await self._close()
 
     async def ask(self, prompt: str) -> str:
-        """The text of the model's last step. Raises `EvidenceError` unless the turn finished normally.
-
-        The text of every step is in `listener.transcript`, after a failure too.
-        """
+        """The text of the model's last step. Raises `EvidenceError` unless the turn finished normally."""
         assert self._session is not None
         listener = self.listener
         listener.begin(prompt)
@@ -90,8 +89,19 @@ class Session:
                 await listener.finished.wait()
         if listener.error:
             raise listener.error
-        messages = listener.transcript.messages
-        return messages[-1] if messages else ""
+        if self._toolbox.delivery and self._toolbox.delivery.damage:
+            raise self._toolbox.delivery.damage
+        return listener.text
+
+    async def _answer(self, call: "ToolInvocation") -> ToolOutput:
+        try:
+            output = await self._toolbox.answer(Call(call.tool_call_id, call.tool_name, call.arguments))
+        except Exception as error:
+            self.listener.fail(as_fault(error))
+        if self.listener.error:
+            # A reply would start the next request. The runtime cancels this handler when the turn is stopped.
+            await anyio.sleep_forever()
+        return output
 
     def _check_activity(self) -> None:
         """Raise if the runtime was killed or the stream has stalled, since neither sends an event."""
@@ -145,12 +155,13 @@ class Session:
         from copilot import ModelCapabilitiesOverride, ModelSupportsOverride, ToolSet
 
         model = self._setup.model
+        toolbox = self._toolbox
         options: dict[str, Any] = {
             "session_id": self.id,
             "model": model.id,
             "reasoning_effort": model.effort,
             "system_message": {"mode": "replace", "content": sendable(self._system)},
-            "tools": self._toolbox.sdk_tools(),
+            "tools": [sdk_tool(spec, self._answer, ends_turn=toolbox.ends_turn(spec.name)) for spec in toolbox.specs],
             "available_tools": ToolSet().add_custom("*"),
             "hooks": {"on_pre_tool_use": self._screen},
             "on_permission_request": self._refuse_permission,

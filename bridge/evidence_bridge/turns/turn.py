@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.toolbox import Toolbox
-from evidence_bridge.tools.window import BELOW_TRUNCATION, Budget
-from evidence_bridge.turns.lifecycle import Lifecycle, Outcome, Totals, TurnOptions, cause_of, outcome_of
+from evidence_bridge.tools.window import Window
+from evidence_bridge.turns.lifecycle import Lifecycle, TurnOptions
+from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
 from evidence_bridge.turns.runtime import load_sdk
 from evidence_bridge.turns.session import Session, new_session_id
 from evidence_server import EvidenceError, Tools
@@ -47,7 +48,7 @@ async def run_turn(
         nonlocal text
         async with life.runtime(Store(store)) as setup:
             toolbox = Toolbox(
-                Budget(setup.model.prompt_limit, BELOW_TRUNCATION),
+                Window(setup.model.prompt_limit, may_be_summarised=True),
                 chosen.tools,
                 vision=setup.model.vision,
                 delivery=Delivery(Reader.for_host(evidence)) if evidence else None,

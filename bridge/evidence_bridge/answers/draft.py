@@ -1,0 +1,32 @@
+"""Judging a draft's answers."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from evidence_bridge.answers.arguments import SUBMIT_DRAFT
+from evidence_bridge.answers.judge import Judge
+from evidence_bridge.results.outputs import Publication
+from evidence_server.host import ToolSpec
+
+
+class DraftJudge(Judge[Publication]):
+    """`has_read` says whether the model has seen enough of the change to write about it."""
+
+    def __init__(self, specs: Sequence[ToolSpec], has_read: Callable[[], bool]) -> None:
+        super().__init__(specs, Publication)
+        self.ending_tool = SUBMIT_DRAFT.name
+        self._has_read = has_read
+
+    def _note_ending_in(self, answer: dict[str, Any] | None) -> bool:
+        if answer is None:
+            return False
+        self._note_ending(Publication, answer)
+        return True
+
+    def _one_ending(self, endings: list[Publication]) -> Publication:
+        return endings[-1]
+
+    def _lapses(self) -> list[str]:
+        if self._has_read():
+            return []
+        return ["You have not read any of the change. Read it with evidence_read, then answer again"]

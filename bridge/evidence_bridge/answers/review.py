@@ -1,0 +1,136 @@
+"""Judging a review's answers.
+
+A finding that passes its checks is recorded whatever else is wrong with its step, and is never taken back. One that
+does not is *owed*: the session cannot end cleanly until the model has reported as many in later steps.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import anyio.to_thread
+
+from evidence_bridge.answers.arguments import (
+    FINISH_REVIEW,
+    REPORT_FINDING,
+    RatedEnding,
+    RatedFinding,
+    UnratedEnding,
+    UnratedFinding,
+    check,
+)
+from evidence_bridge.answers.judge import Judge
+from evidence_bridge.results.outputs import Severity, rank_of
+from evidence_bridge.tools.answering import Call
+from evidence_bridge.tools.hosttools import ToolOutput, failure
+from evidence_server import EvidenceError
+from evidence_server.host import ToolSpec, escapes
+
+_EXCERPT_BYTES = 300
+
+
+class Desk(Protocol):
+    """Where one session's findings go."""
+
+    def record(self, findings: Sequence[UnratedFinding]) -> list[str]:
+        """Keep the findings of one step, and return the reply to each. It may block."""
+
+    def lapses(self) -> list[str]:
+        """What the session has left undone, worded for the model."""
+
+
+class ReviewJudge(Judge[UnratedEnding]):
+    def __init__(self, specs: Sequence[ToolSpec], desk: Desk) -> None:
+        super().__init__(specs, RatedEnding)
+        self.ending_tool = FINISH_REVIEW.name
+        self.has_reported = False
+        self._desk = desk
+        self._gravest = rank_of("none")
+        self._to_record: list[tuple[str, UnratedFinding]] = []  # each with its call's id
+        self._reported: set[UnratedFinding] = set()
+        # Of the calls that were rejected, an excerpt and the cause.
+        self._rejected_earlier: list[str] = []
+        self._rejected_now: list[str] = []
+        self._owed_from_earlier = 0
+
+    @property
+    def owed(self) -> list[str]:
+        """The rejected findings, unless enough have been reported since."""
+        if self._owed_from_earlier:
+            return self._rejected_earlier + self._rejected_now
+        return self._rejected_now
+
+    def unreported(self, ending: UnratedEnding) -> Severity | None:
+        """The severity that an ending names, if no finding has it."""
+        if ending.highest == "none" or rank_of(ending.highest) <= self._gravest:
+            return None
+        return ending.highest
+
+    def begin_step(self) -> None:
+        super().begin_step()
+        self._rejected_earlier = self.owed
+        self._owed_from_earlier = max(self._owed_from_earlier, len(self._rejected_now))
+        self._rejected_now = []
+
+    def note_call(self, call: Call) -> None:
+        # A call whose name the runtime did not tell may have been a finding.
+        if call.name in (REPORT_FINDING.name, None):
+            self._note_finding(call.id, RatedFinding, call.arguments)
+        super().note_call(call)
+
+    async def flush(self) -> None:
+        # Recording must not be cut short, or a finding would be lost with its session.
+        with anyio.CancelScope(shield=True):
+            noted, self._to_record = self._to_record, []
+            if not noted:
+                return
+            replies = await anyio.to_thread.run_sync(self._desk.record, [finding for _, finding in noted])
+            for (call_id, _), reply in zip(noted, replies, strict=True):
+                self._replies[call_id] = ToolOutput(reply)
+
+    def _note_object(self, answer: dict[str, Any]) -> None:
+        findings = answer.get("findings")
+        if isinstance(findings, list):
+            for finding in findings:
+                self._note_finding("", UnratedFinding, finding)
+
+    def _note_ending_in(self, answer: dict[str, Any] | None) -> bool:
+        if answer is None or not isinstance(answer.get("findings"), list):
+            return False
+        self._note_ending(UnratedEnding, {key: value for key, value in answer.items() if key != "findings"})
+        return True
+
+    def _note_finding(self, call_id: str, kind: type[UnratedFinding], arguments: object) -> None:
+        try:
+            finding = check(kind, arguments)
+        except EvidenceError as error:
+            excerpt = escapes.shorten(escapes.json_text(arguments), _EXCERPT_BYTES)
+            self._rejected_now.append(f"{excerpt} ({error.message})")
+            self._replies[call_id] = failure(error.code, f"not recorded: {error.message}")
+            return
+        self._to_record.append((call_id, finding))
+        self._gravest = max(self._gravest, rank_of(finding.severity))
+        self.has_reported = True
+        # Repeating a finding that was recorded mends nothing.
+        if finding not in self._reported and self._owed_from_earlier:
+            self._owed_from_earlier -= 1
+        self._reported.add(finding)
+
+    def _one_ending(self, endings: list[UnratedEnding]) -> UnratedEnding:
+        """Each part is the worst that any of them says."""
+        return UnratedEnding(
+            summary=endings[-1].summary,
+            highest=max((ending.highest for ending in endings), key=rank_of),
+            complete=all(ending.complete for ending in endings),
+            limitations=[text for ending in endings for text in ending.limitations],
+        )
+
+    def _faults(self, ending: UnratedEnding) -> list[str]:
+        faults = []
+        if self.owed:
+            faults.append(f"These findings were not recorded, so mend and report each: {' | '.join(self.owed[:20])}")
+        if severity := self.unreported(ending):
+            faults.append(f"highest is {severity}, but no finding is. Report it, or correct highest")
+        return faults
+
+    def _lapses(self) -> list[str]:
+        return self._desk.lapses()

@@ -1,0 +1,50 @@
+"""Printing a result, with whatever its format has no place for."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from evidence_bridge.credentials import Credentials
+from evidence_bridge.reports.formats import render
+from evidence_bridge.results.gaps import unseen
+from evidence_bridge.results.outputs import Publication
+from evidence_bridge.results.result import StageResult
+from evidence_server import Evidence
+from evidence_server.cli.sources import emit
+from evidence_server.host import escapes
+
+
+def format_option(formats: Iterable[str]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    choice = click.Choice([*dict.fromkeys(formats), "json"])
+    return click.option("--format", "form", type=choice, default="text", show_default=True)
+
+
+def tell(text: str) -> None:
+    """A line for the operator, on stderr."""
+    click.echo(escapes.show_line(Credentials(os.environ).hide(text)), err=True)
+
+
+def print_result(result: StageResult, form: str, evidence: Evidence | None) -> None:
+    """The result on stdout, and on stderr whatever its format has no place for."""
+    rendered = render(result, form, evidence)
+    if rendered.text:
+        emit(rendered.text)
+    for warning in rendered.warnings:
+        tell(f"warning: {warning}")
+    if isinstance(result.output, Publication):
+        _tell_what_a_draft_missed(result, evidence)
+    for file in result.conventions.left_out:
+        tell(f"note: the conventions in {file.path} were left out: {file.reason}")
+    if result.events.path and not result.events.whole:
+        tell(f"warning: the event log {result.events.path} is incomplete")
+    if result.outcome == "no_changes":
+        tell("no changes")
+
+
+def _tell_what_a_draft_missed(result: StageResult, evidence: Evidence | None) -> None:
+    for limitation in unseen(result.coverage, evidence.manifest if evidence else None, result.notices):
+        tell(limitation)
+    if evidence is None:
+        tell("note: without the capture, any binary, excluded or withheld paths cannot be listed")

@@ -1,0 +1,41 @@
+"""A model's message as its pieces come. They are all that there is of it if its stream breaks."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+
+from evidence_bridge.tools.answering import Call
+
+
+class StreamedMessage:
+    def __init__(self) -> None:
+        self.chars = 0
+        self._text: list[str] = []
+        # Both by call id.
+        self._tools: dict[str, str] = {}
+        self._arguments: defaultdict[str, list[str]] = defaultdict(list)
+
+    @property
+    def text(self) -> str:
+        return "".join(self._text)
+
+    def add_text(self, piece: str) -> None:
+        self._text.append(piece)
+        self.chars += len(piece)
+
+    def add_arguments(self, call: str, tool: str | None, piece: str) -> None:
+        if tool:
+            self._tools[call] = tool
+        self._arguments[call].append(piece)
+        self.chars += len(piece)
+
+    def tool_of(self, call: str) -> str | None:
+        return self._tools.get(call)
+
+    def whole_calls(self) -> list[Call]:
+        """Those whose arguments were not cut short."""
+        calls = []
+        for call, tool in self._tools.items():
+            with suppress(ValueError, RecursionError):
+                calls.append(Call(call, tool, json.loads("".join(self._arguments[call]))))
+        return calls
