@@ -14,17 +14,17 @@ __all__ = ["Evidence", "EvidenceError", "Reply", "Tools", "capture", "open_evide
 _MODULES = {
     "Evidence": "storing.evidence",
     "EvidenceError": "errors",
-    "Reply": "answering.tools",
-    "Tools": "answering.tools",
+    "Reply": "tools.evidence.table",
+    "Tools": "tools.evidence.table",
     "capture": "capturing.capture",
     "open_evidence": "storing.evidence",
 }
 
 if TYPE_CHECKING:
-    from evidence_server.answering.tools import Reply, Tools
     from evidence_server.capturing.capture import capture
     from evidence_server.errors import EvidenceError
     from evidence_server.storing.evidence import Evidence, open_evidence
+    from evidence_server.tools.evidence.table import Reply, Tools
 else:
 
     def __getattr__(name: str) -> object:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evidence_server.binaries import is_media_name
+from evidence_server.escapes import decode, shorten, show_line
+from evidence_server.limits import LIMITS
 from evidence_server.omissions import is_omission
 
 FORMAT_VERSION: Literal[1] = 1
@@ -162,3 +164,8 @@ def _as_dict(record: Chunk | Change | Source | Patch | Manifest) -> dict[str, ob
         if name in fields and not fields[name]:
             del fields[name]
     return fields
+
+
+def source_subjects(subjects: list[bytes]) -> list[str]:
+    """The newest commit subjects, each short and safe to print."""
+    return [shorten(show_line(decode(subject)), 200) for subject in subjects[-LIMITS.subjects :]]

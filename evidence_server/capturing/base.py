@@ -16,10 +16,10 @@ from evidence_server.capturing.diff import FileDiff
 from evidence_server.capturing.firstlines import old_start, split_start, through_mark
 from evidence_server.capturing.labels import BaseFile, is_regular_file
 from evidence_server.capturing.marks import FIRST_BYTES, rules_out_mark
-from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.credentials import KEY_WORDS
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path
+from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import KIB, LIMITS, MIB
 from evidence_server.manifest import Change
 

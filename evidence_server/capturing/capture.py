@@ -12,7 +12,7 @@ from evidence_server.manifest import Manifest, Source
 from evidence_server.storing.store import StrPath, locate_store, publish, scratch
 
 if TYPE_CHECKING:
-    from evidence_server.capturing.repository import Repository
+    from evidence_server.git.repository import Repository
 
 _DEFAULT_CONTEXT = 3
 
@@ -99,8 +99,8 @@ def capture_manifest(
         diff = read_patch(patch, exclusions, include_credentials)
     else:
         from evidence_server.capturing.gitsource import read_git
-        from evidence_server.capturing.repository import Repository
         from evidence_server.capturing.screening import Screen
+        from evidence_server.git.repository import Repository
 
         repository = Repository(Path(repo or "."))
         if repo is None:

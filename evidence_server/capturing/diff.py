@@ -13,15 +13,25 @@ from blake3 import blake3
 from evidence_server.capturing.chunking import cut, first_hunk
 from evidence_server.capturing.labels import BaseFile, labels_for
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import decode, raw_path, shorten, show_line, size
+from evidence_server.escapes import raw_path, shorten, show_path, size
+from evidence_server.git.quoting import binary_stub, git_header
+from evidence_server.git.rows import Row
 from evidence_server.limits import LIMITS, mib
-from evidence_server.manifest import FORMAT_VERSION, Change, Chunk, Manifest, Patch, Source
+from evidence_server.manifest import FORMAT_VERSION, Change, Chunk, Manifest, Patch, Source, Status
 
 EXCLUDED = "left out by --exclude"
 _NOT_UTF8 = "text that is not UTF-8 is shown with \\xNN escapes, and a search cannot match its non-ASCII characters"
 _NAMES_BYTES = 400
 _HUNK_HEADING = re.compile(rb"\n@@ .*")
 _UNKNOWN_BASE = BaseFile()
+_STATUS: dict[str, Status] = {
+    "A": "added",
+    "D": "deleted",
+    "M": "modified",
+    "R": "renamed",
+    "T": "type-changed",
+    "U": "modified",
+}
 
 
 @dataclass(slots=True)
@@ -106,9 +116,31 @@ def _is_utf8(text: bytes) -> bool:
     return True
 
 
-def source_subjects(subjects: list[bytes]) -> list[str]:
-    """The newest commit subjects, each short and safe to print."""
-    return [shorten(show_line(decode(subject)), 200) for subject in subjects[-LIMITS.subjects :]]
+def file_of(row: Row) -> FileDiff:
+    """The row as a change with no text yet."""
+    change = Change(
+        show_path(row.path),
+        _STATUS[row.letter],
+        show_path(row.old_path) if row.letter == "R" else None,
+        old_mode=row.old_mode,
+        new_mode=row.new_mode,
+        old_id=row.old_id,
+        new_id=row.new_id,
+    )
+    return FileDiff(change)
+
+
+def binary_file_of(row: Row) -> FileDiff:
+    """What git would print for a binary file, without having it read the file."""
+    header = git_header(row.path, row.path)
+    if row.letter == "A":
+        header += f"new file mode {row.new_mode}\n".encode()
+    elif row.letter == "D":
+        header += f"deleted file mode {row.old_mode}\n".encode()
+    stub = binary_stub(row.path if row.old_mode else None, row.path if row.new_mode else None)
+    file = file_of(row)
+    file.sections = [header + stub]
+    return file
 
 
 def notices_naming(text: str, names: Iterable[str]) -> list[str]:

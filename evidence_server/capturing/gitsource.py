@@ -9,19 +9,19 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from evidence_server.capturing.base import BaseRevision, open_base
-from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, notices_naming
+from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, file_of, notices_naming
 from evidence_server.capturing.keys import keep_keys_out
 from evidence_server.capturing.newsides import NewSides
 from evidence_server.capturing.replacing import replace_stubs
-from evidence_server.capturing.repository import Repository
-from evidence_server.capturing.rows import Row, claim_sections
-from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.capturing.screening import Screen, moves_binary_across
 from evidence_server.capturing.triage import Triage
 from evidence_server.capturing.unseen import unseen_files, unseen_folders
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path, show_path
+from evidence_server.git.repository import Repository
+from evidence_server.git.rows import Row, claim_sections
+from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Source
 
@@ -161,7 +161,7 @@ class _Comparison:
     ) -> Iterator[tuple[bytes, FileDiff]]:
         """Keep each file of a running diff, and yield it with its raw path."""
         for row, sections in claim_sections(blocks):
-            file = row.file()
+            file = file_of(row)
             file.sections = sections
             # A deletion that could not be hidden from git is dropped here.
             if row.path in hidden and file.size <= LIMITS.capture_bytes:

@@ -13,11 +13,11 @@ from evidence_server.capturing.base import blob_starts
 from evidence_server.capturing.diff import FileDiff, is_stub
 from evidence_server.capturing.labels import SUBMODULE_MODE, is_regular_file
 from evidence_server.capturing.pointers import POINTER_SIZES, may_be_pointer
-from evidence_server.capturing.rows import Row
-from evidence_server.capturing.sandbox import SNIFF_BYTES, Sandbox
 from evidence_server.capturing.screening import changes_excuse
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
+from evidence_server.git.rows import Row
+from evidence_server.git.sandbox import SNIFF_BYTES, Sandbox
 from evidence_server.limits import LIMITS
 
 _IDS_A_WRITE = 16

@@ -6,10 +6,10 @@ Such a file gets two sections, as one that changes its type does: the binary's d
 from collections.abc import Generator
 
 from evidence_server.capturing.diff import FileDiff, is_stub
-from evidence_server.capturing.quoting import binary_stub, git_header
-from evidence_server.capturing.rows import Row, claim_sections
-from evidence_server.capturing.sandbox import IndexEntry, Sandbox
 from evidence_server.escapes import raw_path
+from evidence_server.git.quoting import binary_stub, git_header
+from evidence_server.git.rows import Row, claim_sections
+from evidence_server.git.sandbox import IndexEntry, Sandbox
 
 
 def replace_stubs(

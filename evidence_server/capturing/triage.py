@@ -7,15 +7,15 @@ hidden from it first. Each still gets a row, with its reason.
 from collections.abc import Callable
 from functools import cached_property
 
-from evidence_server.capturing.diff import FileDiff, too_much_text
+from evidence_server.capturing.diff import FileDiff, binary_file_of, file_of, too_much_text
 from evidence_server.capturing.labels import SUBMODULE_MODE
-from evidence_server.capturing.rows import Row
-from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.capturing.screening import Screen
 from evidence_server.capturing.unseen import unreadable
 from evidence_server.capturing.worktree import OnDisk, WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, show_path
+from evidence_server.git.rows import Row
+from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import LIMITS, mib
 
 _CONFLICT = "an unresolved conflict has no single staged version"
@@ -85,7 +85,7 @@ class Triage:
         return renames + [row for row in rows if row.path not in paired]
 
     def _screened(self, row: Row) -> FileDiff | None:
-        file = row.file()
+        file = file_of(row)
         if not self._screen.leave_out(file):
             return None
         change = file.change
@@ -111,7 +111,7 @@ class Triage:
     def _undiffable(self, row: Row) -> FileDiff | None:
         on_disk = self._disk.get(row.path)
         if on_disk and on_disk.problem:
-            file = unreadable(row.file(), on_disk.problem, self._screen.exclude)
+            file = unreadable(file_of(row), on_disk.problem, self._screen.exclude)
             if row.letter != "A":
                 file.change.status = "modified"
                 file.change.new_mode = None
@@ -121,10 +121,10 @@ class Triage:
         if screened := self._screened(row):
             return screened
         if row.letter == "U":
-            return self._identify(row.file().withhold(_CONFLICT), row)
+            return self._identify(file_of(row).withhold(_CONFLICT), row)
         if row.path in self._filtered:
-            return self._identify(row.file().withhold(_FILTERED), row)
-        return self._identify(row.binary_file(), row) if self._binary(row) else None
+            return self._identify(file_of(row).withhold(_FILTERED), row)
+        return self._identify(binary_file_of(row), row) if self._binary(row) else None
 
     def _sizes(self, row: Row) -> tuple[int, int]:
         """The old and the new size. An absent side has none."""

@@ -6,11 +6,11 @@ Without a row such work would look like no change at all.
 from collections.abc import Iterable
 
 from evidence_server.capturing.diff import EXCLUDED, FileDiff
-from evidence_server.capturing.sandbox import parents
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
 from evidence_server.exclusions import Exclusions
+from evidence_server.git.sandbox import parents
 from evidence_server.manifest import Change
 
 

@@ -11,11 +11,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from evidence_server.capturing.diff import check_path_count, notices_naming
-from evidence_server.capturing.git import fields
 from evidence_server.capturing.labels import SUBMODULE_MODE
-from evidence_server.capturing.rows import Row
-from evidence_server.capturing.sandbox import SNIFF_BYTES, IndexEntry, Sandbox
 from evidence_server.escapes import decode, show_line, show_path
+from evidence_server.git.process import fields
+from evidence_server.git.rows import Row
+from evidence_server.git.sandbox import SNIFF_BYTES, IndexEntry, Sandbox
 from evidence_server.limits import LIMITS
 
 # A name may hold quotes and line feeds. git cuts a message at 4 KiB, so a very long one has no cause.

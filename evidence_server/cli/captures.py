@@ -4,12 +4,12 @@ import re
 
 import click
 
-from evidence_server.answering.wording import describe_source, totals
 from evidence_server.cli.main import tell
 from evidence_server.cli.sources import SourceOptions, emit, store_option, with_source
 from evidence_server.escapes import counted
 from evidence_server.storing import beside
 from evidence_server.storing import store as captures
+from evidence_server.tools.wording import describe_source, totals
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import click
 
-from evidence_server.answering.tools import Tools
 from evidence_server.cli.main import EXIT_CANCELLED, exit_on_os_error, launching, tell
 from evidence_server.cli.sources import SourceOptions, page_bytes_option, with_source
 from evidence_server.escapes import show_line
@@ -20,6 +19,7 @@ from evidence_server.eventlog import Event, EventLog
 from evidence_server.serving.events import Launch
 from evidence_server.serving.freshness import Freshness
 from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.evidence.table import Tools
 
 
 @click.command(epilog="Example: evidence serve --base main --events calls.jsonl")

@@ -2,12 +2,12 @@
 
 import click
 
-from evidence_server.answering.folding import file_row
-from evidence_server.answering.wording import describe_source, short_path, totals
 from evidence_server.cli.sources import SourceOptions, emit, with_source
 from evidence_server.escapes import show_line
 from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE, Change
 from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.evidence.overview import file_row
+from evidence_server.tools.wording import describe_source, short_path, totals
 
 _COLOURS = {"added": "green", "deleted": "red", "modified": "yellow", "renamed": "cyan", "type-changed": "magenta"}
 

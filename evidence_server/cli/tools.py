@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from evidence_server.answering.tools import TABLE, Tool, Tools
 from evidence_server.cli.sources import SourceOptions, emit, page_bytes_option, with_source
 from evidence_server.errors import EvidenceError
+from evidence_server.tools.evidence.table import TABLE, Tool, Tools
 
 _HELP = {
     "list": ("Show the overview that evidence_list gives an agent.", "evidence list --commit HEAD"),

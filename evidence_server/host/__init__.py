@@ -12,19 +12,20 @@
 It holds at most 20 names, so that either side can change alone.
 """
 
-from evidence_server import escapes, guidance
-from evidence_server.answering.paging import pack
+from evidence_server import escapes
 from evidence_server.errors import Code
 from evidence_server.eventlog import Event, EventLog, loggable
 from evidence_server.host import wording
 from evidence_server.host.capture import Capture
 from evidence_server.host.checkout import Checkout
 from evidence_server.host.reader import SOURCE_TOOLS, Reader, ShownChunk, ToolSpec
+from evidence_server.host.source import Source
 from evidence_server.host.store import Store
 from evidence_server.hunks import Line
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Manifest
-from evidence_server.source.source import Source
+from evidence_server.tools import guidance
+from evidence_server.tools.paging import pack
 
 __all__ = [
     "LIMITS",

@@ -5,9 +5,6 @@ from functools import cached_property
 
 from blake3 import blake3
 
-from evidence_server.answering.listing import overview
-from evidence_server.answering.reading import chunk_texts
-from evidence_server.answering.wording import short_path
 from evidence_server.capturing.labels import is_lock_file
 from evidence_server.escapes import json_text, raw_path, show_path
 from evidence_server.exclusions import Exclusions
@@ -15,6 +12,9 @@ from evidence_server.host.store import Store
 from evidence_server.hunks import FILE_LINES, Line, walk
 from evidence_server.manifest import Change
 from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.evidence.list_changes import overview
+from evidence_server.tools.evidence.read_chunks import chunk_texts
+from evidence_server.tools.wording import short_path
 
 # What models put before a path that they were shown without it.
 _PATH_PREFIXES = ("", "./", "a/", "b/", "/")

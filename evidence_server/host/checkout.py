@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Self
 
-from evidence_server.capturing.git import Git, fields
-from evidence_server.capturing.repository import Repository
-from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
+from evidence_server.git.process import Git, fields
+from evidence_server.git.repository import Repository
+from evidence_server.git.sandbox import Sandbox
 from evidence_server.host.store import Store
 from evidence_server.storing.store import scratch
 

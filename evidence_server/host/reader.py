@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from evidence_server.answering.ledger import Ledger
-from evidence_server.answering.replies import Reply
-from evidence_server.answering.replies import ShownChunk as ShownChunk
-from evidence_server.answering.tools import TABLE, Tool, Tools
 from evidence_server.host.capture import Capture
-from evidence_server.source.source import TABLE as SOURCE_TABLE
+from evidence_server.host.source import TABLE as SOURCE_TABLE
+from evidence_server.tools.evidence.ledger import Ledger
+from evidence_server.tools.evidence.table import TABLE, Tool, Tools
+from evidence_server.tools.replies import Reply
+from evidence_server.tools.replies import ShownChunk as ShownChunk
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from evidence_server.answering.runs import runs_of, show_runs
-from evidence_server.answering.wording import describe, short_path
 from evidence_server.escapes import counted
 from evidence_server.manifest import Change
+from evidence_server.tools.runs import runs_of, show_runs
+from evidence_server.tools.wording import describe, short_path
 
 _NAMED_PATHS = 20
 

@@ -5,8 +5,8 @@ from typing import Literal, Self
 from blake3 import blake3
 from pydantic import JsonValue
 
-from evidence_server.answering.tools import Reply
 from evidence_server.eventlog import Event, loggable
+from evidence_server.tools.evidence.table import Reply
 
 
 class Launch(Event):

@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from evidence_server.answering.tools import Reply
 from evidence_server.escapes import shorten, size
+from evidence_server.tools.evidence.table import Reply
 
 # An agent's calls come in bursts, which share one check. It runs several git processes.
 CHECK_INTERVAL_SECONDS = 2.0

@@ -17,15 +17,15 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from evidence_server.answering.tools import TABLE, Reply, Tools
 from evidence_server.errors import EvidenceError
 from evidence_server.eventlog import Event
-from evidence_server.guidance import DRAFT_TASK, REVIEW_TASK, SNAPSHOT, TOOL_GUIDANCE
 from evidence_server.limits import LIMITS, mib
 from evidence_server.serving.draining import Incoming, InFlight, Outgoing
 from evidence_server.serving.events import Call, Refused
 from evidence_server.serving.freshness import Freshness, with_note
 from evidence_server.serving.requests import RequestId, request_lines
+from evidence_server.tools.evidence.table import TABLE, Reply, Tools
+from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, SNAPSHOT, TOOL_GUIDANCE
 
 _READ_ONLY = types.ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False

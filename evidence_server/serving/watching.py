@@ -20,12 +20,12 @@ from pathlib import Path
 from typing import Self
 
 from evidence_server.capturing.capture import capture
-from evidence_server.capturing.repository import Repository
-from evidence_server.capturing.rows import Row
-from evidence_server.capturing.sandbox import Sandbox
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.escapes import show_path
 from evidence_server.exclusions import Exclusions
+from evidence_server.git.repository import Repository
+from evidence_server.git.rows import Row
+from evidence_server.git.sandbox import Sandbox
 from evidence_server.manifest import Change, Manifest, Source
 from evidence_server.storing.evidence import Evidence, open_evidence
 from evidence_server.storing.store import scratch

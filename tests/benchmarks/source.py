@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from evidence_server import Tools, capture, open_evidence
-from evidence_server.source.source import Source
+from evidence_server.host.source import Source
 from tests.benchmarks.limits import fill
 from tests.benchmarks.measure import interleaved, process, timed
 from tests.support.replies import page_count
@@ -17,7 +17,7 @@ from tests.support.repos import Repo
 CALLS = """import sys
 from pathlib import Path
 from evidence_server import open_evidence
-from evidence_server.source.source import Source
+from evidence_server.host.source import Source
 with Source.open(open_evidence(sys.argv[1]), Path(sys.argv[2]), ()) as source:
     result = str(eval(sys.argv[3]))
     assert sys.argv[4] in result, result[:500]"""

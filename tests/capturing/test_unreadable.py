@@ -137,7 +137,7 @@ def test_the_tools_name_the_folder(repo, shut):
         """if True:
         from pathlib import Path
         from evidence_server import capture, open_evidence
-        from evidence_server.source.source import Source
+        from evidence_server.host.source import Source
         with Source.open(open_evidence(capture()), Path("."), ()) as source:
             print(source.call("source_search", {"term": "run"}).text)
             print(source.call("source_list", {"path": "new"}).text)

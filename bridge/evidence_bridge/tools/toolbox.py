@@ -43,7 +43,7 @@ def offered_tools(
 
 
 class Toolbox:
-    """A stage gives its sessions a `pace` and `answering`. A host's turn has neither, and may repeat itself as it likes."""
+    """A stage gives its sessions a `pace` and `answering`. A host's turn has neither, and may repeat itself."""
 
     def __init__(
         self,

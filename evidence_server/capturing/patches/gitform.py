@@ -9,10 +9,10 @@ from evidence_server.capturing.diff import FileDiff
 from evidence_server.capturing.patches.cursor import Cursor
 from evidence_server.capturing.patches.headers import NameLines, take_header_line, take_name_lines
 from evidence_server.capturing.patches.names import NO_FILE, Names, split_names, without_first_folder
-from evidence_server.capturing.quoting import binary_stub, unquote
-from evidence_server.capturing.rows import unless_zero
 from evidence_server.escapes import show_path
 from evidence_server.exclusions import Exclusions
+from evidence_server.git.quoting import binary_stub, unquote
+from evidence_server.git.rows import unless_zero
 from evidence_server.manifest import EMPTY_BLOBS, Change
 
 _FIELD = re.compile(

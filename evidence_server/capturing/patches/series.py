@@ -15,7 +15,6 @@ from evidence_server.capturing.diff import (
     check_path_count,
     is_stub,
     notices_naming,
-    source_subjects,
     too_much_text,
 )
 from evidence_server.capturing.firstlines import old_start, through_mark
@@ -33,7 +32,7 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
 from evidence_server.exclusions import Exclusions
 from evidence_server.limits import LIMITS
-from evidence_server.manifest import Source
+from evidence_server.manifest import Source, source_subjects
 from evidence_server.omissions import COMBINED, CUT_SHORT, UNSHOWN
 from evidence_server.storing.store import StrPath
 

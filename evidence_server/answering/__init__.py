@@ -1,1 +1,0 @@
-"""The three tools: from a call's arguments to one bounded page of text."""

@@ -1,0 +1,1 @@
+"""A repository's instructions, templates and history, as the base commit has them."""

@@ -1,0 +1,1 @@
+"""Running git: the process, the repository, the private directory and the reader of objects."""

@@ -1,0 +1,196 @@
+"""The repository's objects, read by id in a private git directory.
+
+That directory borrows the objects and nothing else. git finds no configuration, attribute, replacement
+or remote there, so it runs no program, fetches nothing, and writes nothing into the repository.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from evidence_server.errors import EvidenceError
+from evidence_server.git.process import widen_output
+from evidence_server.git.repository import Repository
+from evidence_server.git.sandbox import Sandbox
+from evidence_server.limits import MIB, mib
+
+# Anything else that a manifest calls an id could be an option, a revision or a second request.
+OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+# The list of about a million files, which takes five times as much memory once it is parsed.
+OUTPUT_BYTES = 128 * MIB
+# Two batches of requests fit the smallest pipe, 16 KiB, so writing never waits for git's answers to be read.
+_BATCH = 120
+# With more, the one thread that searches their output could not keep up.
+_READERS = min(os.cpu_count() or 1, 4)
+# Or the part of a pack that git keeps mapped grows with the repository.
+_CAT_FILE = ("-c", "core.packedGitLimit=64m", "cat-file")
+_SIZES = (*_CAT_FILE, "--batch-check=%(objectsize)")
+_CONTENTS = (*_CAT_FILE, "--batch=%(objectsize)")
+
+T = TypeVar("T")
+_Process = subprocess.Popen[bytes]
+
+
+def unavailable(cause: str) -> EvidenceError:
+    """The error for something that the repository should hold, but cannot give."""
+    return EvidenceError("source_unavailable", cause)
+
+
+class Objects:
+    """Starts each git process on first use, and keeps those that answer requests. Thread-safe."""
+
+    def __init__(self, repository: Repository, folder: Path) -> None:
+        self._git = Sandbox(repository, folder, on_disk=False).git
+        with suppress(FileNotFoundError):  # it tells a walk through history where a shallow clone ends
+            shutil.copyfile(repository.common_dir / "shallow", folder / "shallow")
+        self._lock = threading.Lock()
+        self._stopped = False
+        self._processes: set[_Process] = set()
+        self._idle: dict[tuple[str, ...], list[_Process]] = {_SIZES: [], _CONTENTS: []}
+
+    def sizes(self, ids: Sequence[str]) -> dict[str, int]:
+        """The size of each object that the repository has. The others are absent from the answer."""
+        found = {}
+        valid = list(filter(OBJECT_ID.fullmatch, ids))
+        for size, object_id in zip(_shared_out(self._sizes, valid), valid, strict=True):
+            if size is not None:
+                found[object_id] = size
+        return found
+
+    def contents(self, ids: Sequence[str]) -> Iterator[bytes]:
+        """The bytes of each object, in order. They are read whole, so ask for their `sizes` first."""
+        return _shared_out(self._contents, ids)
+
+    def content(self, object_id: str) -> bytes:
+        """The bytes of one object."""
+        (data,) = self.contents([object_id])
+        return data
+
+    def output(self, what: str, *args: str) -> bytes:
+        """All that a git command prints. `what` names its result, for the error."""
+        process = self._start(args)
+        assert process.stdout is not None
+        try:
+            printed = process.stdout.read(OUTPUT_BYTES + 1)
+            if len(printed) > OUTPUT_BYTES:
+                raise EvidenceError("too_large", f"git prints more than {mib(OUTPUT_BYTES)} for {what}")
+            if process.wait() != 0:
+                raise self._failure(what)
+            return printed
+        finally:
+            self._end(process)
+
+    def raise_if_stopped(self) -> None:
+        """Lets long work that needs no git end promptly too."""
+        if self._stopped:
+            raise unavailable("the source was closed")
+
+    def stop(self) -> None:
+        """Kill every process and start no more, so that whatever is reading fails now."""
+        with self._lock:
+            self._stopped = True
+            for process in self._processes:
+                process.kill()
+
+    def close(self) -> None:
+        """Stop, and wait for every process. Nothing may still be reading."""
+        self.stop()
+        for process in list(self._processes):
+            self._end(process)
+
+    def _sizes(self, ids: Sequence[str]) -> Generator[int | None]:
+        with self._reader(_SIZES) as process:
+            for object_id in _request(process, ids):
+                yield self._answer(process, object_id)
+
+    def _contents(self, ids: Sequence[str]) -> Generator[bytes]:
+        with self._reader(_CONTENTS) as process:
+            assert process.stdout is not None
+            for object_id in _request(process, ids):
+                size = self._answer(process, object_id)
+                if size is None:
+                    raise self._failure(f"object {object_id}")
+                data = process.stdout.read(size)
+                if process.stdout.read(1) != b"\n":
+                    raise self._failure(f"object {object_id}")
+                yield data
+
+    @contextmanager
+    def _reader(self, args: tuple[str, ...]) -> Iterator[_Process]:
+        """A process for one exchange. It is used again only if all its answers were read."""
+        self.raise_if_stopped()
+        try:
+            process = self._idle[args].pop()
+        except IndexError:
+            process = self._start(args)
+        try:
+            yield process
+        except BaseException:
+            self._end(process)
+            raise
+        self._idle[args].append(process)
+
+    def _start(self, args: tuple[str, ...]) -> _Process:
+        with self._lock:
+            self.raise_if_stopped()
+            try:
+                process = self._git.start(*args)
+            except EvidenceError as error:
+                raise unavailable(error.message) from error
+            self._processes.add(process)
+        widen_output(process)
+        return process
+
+    def _end(self, process: _Process) -> None:
+        with self._lock:
+            self._processes.discard(process)
+        with suppress(BrokenPipeError), process:  # leaving it closes the pipes
+            process.kill()
+        process.wait()
+
+    def _answer(self, process: _Process, object_id: str) -> int | None:
+        """The size that git gives for the next object; None if it is missing."""
+        assert process.stdout is not None
+        line = process.stdout.readline()
+        if not line.endswith(b"\n"):
+            raise self._failure(f"object {object_id}")
+        if line.endswith(b" missing\n"):
+            return None
+        return int(line)
+
+    def _failure(self, what: str) -> EvidenceError:
+        self.raise_if_stopped()
+        return unavailable(f"git could not read {what}: objects are missing or damaged, and nothing is fetched")
+
+
+def _shared_out(read: Callable[[Sequence[str]], Generator[T]], ids: Sequence[str]) -> Iterator[T]:
+    """An answer for each id, in order. Many ids are dealt to several processes, which then unpack side by side."""
+    count = _READERS if len(ids) > _BATCH else 1
+    with ExitStack() as stack:
+        readers = [stack.enter_context(closing(read(ids[first::count]))) for first in range(count)]
+        for index in range(len(ids)):
+            yield next(readers[index % count])
+        for reader in readers:
+            next(reader, None)  # it ends, and gives its process back
+
+
+def _request(process: _Process, ids: Sequence[str]) -> Iterator[str]:
+    """Each id, once git has been asked for it. git is asked a batch ahead, so that it never runs out of work."""
+    _send(process, ids[:_BATCH])
+    for start in range(0, len(ids), _BATCH):
+        _send(process, ids[start + _BATCH : start + 2 * _BATCH])
+        yield from ids[start : start + _BATCH]
+
+
+def _send(process: _Process, ids: Sequence[str]) -> None:
+    assert process.stdin is not None
+    if ids:
+        with suppress(BrokenPipeError):  # git is gone, which reading its answer will show
+            process.stdin.write("\n".join(ids).encode() + b"\n")
+            process.stdin.flush()

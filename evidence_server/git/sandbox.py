@@ -1,0 +1,253 @@
+"""A private git directory, in which all comparing happens.
+
+It borrows the repository's objects and has its own index and configuration. So git finds no program
+to run, no display setting to obey and nothing of the user's to write to. No command here writes an
+object: even writing one that exists would touch the repository's copy.
+"""
+
+import os
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from evidence_server.errors import EvidenceError
+from evidence_server.git.process import Git, fields, nul_joined, widen_output
+from evidence_server.git.repository import Repository, Settings
+from evidence_server.git.rows import Row, parse_rows
+from evidence_server.limits import LIMITS
+
+_SETTINGS = (
+    f"core.bigFileThreshold={LIMITS.text_file_bytes}",
+    "core.safecrlf=false",
+    "core.splitIndex=false",
+    # Names that would be unsafe to check out are safe to list.
+    "core.protectNTFS=false",
+    "core.protectHFS=false",
+    # Holds the memory that a huge packed file takes while its first bytes are read.
+    "core.packedGitWindowSize=16m",
+)
+_RAW = ("-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty")
+_PATCH = ("-p", "--full-index", "--no-ext-diff", "--no-textconv", "--submodule=short")
+_CACHED = ("--cached", "--ita-invisible-in-index")
+# Past the threshold git streams a packed blob, where it would otherwise load it whole.
+_STREAMING = ("-c", "core.bigFileThreshold=1m")
+# A sparse index ends with this empty extension, and at most an end marker and a checksum.
+_SPARSE_EXTENSION = b"sdir\0\0\0\0"
+_INDEX_TAIL = 128
+# git's own rule: a file is binary if its first 8,000 bytes hold a NUL.
+SNIFF_BYTES = 8000
+
+
+class IndexEntry(NamedTuple):
+    """A path for the private index. With no mode it is removed; with no blob git reads it from disk."""
+
+    path: bytes
+    mode: str | None = None
+    blob: str | None = None
+
+
+class Sandbox:
+    """Compares a base tree with a commit, the private index or, if `on_disk`, the checkout's files."""
+
+    def __init__(self, repository: Repository, folder: Path, *, on_disk: bool) -> None:
+        self.repository = repository
+        self._folder = folder
+        self._on_disk = on_disk
+        self._head: str | None = None
+        env = _lay_out(repository, folder)
+        for name in ("info/exclude", "info/attributes"):
+            self._copy(repository.common_dir / name, name)
+        with (folder / "info/attributes").open("ab") as attributes:
+            attributes.write(b"\n* !diff\n")  # or a change could mark its own text as binary
+        # With an empty work tree git cannot take a filtered file on disk for the blob it stands for.
+        self.root = repository.root if on_disk and repository.root else folder / "empty"
+        settings = repository.settings() if on_disk else Settings()
+        self._filters = settings.filters
+        self.git = Git(self.root, env | {"GIT_WORK_TREE": str(self.root)}, (*settings.values, *_SETTINGS))
+        # The base has a directory of its own, in which no attribute of this clone, user or machine counts.
+        base_env = _lay_out(repository, folder / "base") | {"GIT_ATTR_NOSYSTEM": "1"}
+        self._base_git = Git(folder / "base/empty", base_env, (f"core.attributesFile={os.devnull}", *_SETTINGS))
+
+    def _copy(self, source: Path, name: str) -> None:
+        """Keep the modification time: git tells by it which entries of an index are too fresh to trust."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            try:
+                file = source.open("rb")
+            except PermissionError as error:
+                raise EvidenceError("capture_failed", f"cannot read {source}: {error.strerror}") from error
+            with file, (self._folder / name).open("wb") as copy:
+                status = os.fstat(file.fileno())
+                shutil.copyfileobj(file, copy)
+            os.utime(self._folder / name, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    def load_index(self) -> None:
+        """Make a copy of the user's index the new side."""
+        self._copy(self.repository.index_file(), "index")
+        for shared in self.repository.git_dir.glob("sharedindex.*"):
+            self._copy(shared, shared.name)
+        index = self._folder / "index"
+        if index.exists() and _SPARSE_EXTENSION in index.read_bytes()[-_INDEX_TAIL:]:
+            self._expand_sparse_index()
+
+    def _expand_sparse_index(self) -> None:
+        """Expanding writes tree objects unless the index has a conflict, so it is lent one meanwhile."""
+        self._copy(self.repository.git_dir / "info/sparse-checkout", "info/sparse-checkout")
+        sparse = ("-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=true", "-c", "index.sparse=true")
+        entry = f"{self.repository.empty_id('blob')} 1\t.evidence-conflict\n"
+        self.git.run(*sparse, "update-index", "--index-info", stdin=f"100644 {entry}".encode())
+        self.git.run("update-index", "--index-info", stdin=f"0 {entry}".encode())
+        self.git.warnings.clear()  # about that conflict
+
+    def load_commit(self, commit: str) -> None:
+        """Make a commit the new side.
+
+        It is read into the index only if a path must be hidden, since that visits every folder.
+        """
+        self._head = commit
+
+    def load_only(self, entries: Sequence[IndexEntry]) -> None:
+        """Make these paths the whole new side."""
+        self._head = None
+        (self._folder / "index").unlink(missing_ok=True)
+        self.set_entries(entries)
+        self._keep_off_disk([entry.path for entry in entries if entry.blob])
+
+    def _keep_off_disk(self, paths: Sequence[bytes]) -> None:
+        self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=nul_joined(paths))
+
+    def set_entries(self, entries: Sequence[IndexEntry], *first: str) -> None:
+        """Put entries in the private index. `first` are options of `update-index` that act before that."""
+        empty_blob = self.repository.empty_id("blob")
+        lines = [f"{entry.mode or 0} {entry.blob or empty_blob}\t".encode() + entry.path for entry in entries]
+        self.git.run("update-index", *first, "--add", "--replace", "-z", "--index-info", stdin=nul_joined(lines))
+
+    def hide(self, rows: Sequence[Row], others: Sequence[Row]) -> None:
+        """Make `rows` look unchanged, so that git neither reads nor diffs them. `others` stay changed."""
+        if not rows:
+            return
+        if self._head:
+            self.git.run("read-tree", self._head)
+            self._head = None
+        files = {row.path for row in others if row.new_mode}
+        folders: set[bytes] = set()
+        for path in files:
+            folders.update(parents(path))
+        restored = []
+        for row in rows:
+            # An old path cannot come back where a file has taken a folder's place, or the reverse.
+            is_free = row.old_path not in folders and files.isdisjoint(parents(row.old_path))
+            if row.old_mode and is_free:
+                restored.append(IndexEntry(row.old_path, row.old_mode, row.old_id))
+        removed = [IndexEntry(row.path) for row in rows]
+        self.set_entries(removed + restored)
+        self._keep_off_disk([entry.path for entry in restored])
+
+    def _diff(self, base: str, *options: str, cached: bool = False) -> tuple[str, ...]:
+        if self._head:
+            return ("diff-tree", "-r", *_RAW, *options, base, self._head, "--")
+        if cached or not self._on_disk:
+            options = (*_CACHED, *options)
+        return ("diff-index", *_RAW, *options, base, "--")
+
+    def rows(self, base: str, *, renames: bool = False, cached: bool = False) -> list[Row]:
+        """The paths that may differ from `base`. With `cached`, the new side is the index even if `on_disk`."""
+        pairing = "-M" if renames else "--no-renames"
+        return parse_rows(self.git.run(*self._diff(base, pairing, cached=cached)))
+
+    def rows_and_patch(
+        self, base: str, context: int, *, renames: bool = False
+    ) -> AbstractContextManager[Iterator[bytes]]:
+        """Start the diff itself. Its output is for `claim_sections`."""
+        pairing = "-M" if renames else "--no-renames"
+        return self.git.stream(*self._diff(base, *_PATCH, pairing, f"-U{context}"), scratch=self._folder)
+
+    def conflict_hashes(self) -> dict[bytes, str]:
+        """For each path that the index holds in several versions, a hash of their modes and ids."""
+        hashers: defaultdict[bytes, blake3] = defaultdict(blake3)
+        for entry in fields(self.git.run("ls-files", "-z", "--unmerged")):
+            version, _, path = entry.partition(b"\t")
+            hashers[path].update(version)
+        return {path: hasher.hexdigest() for path, hasher in hashers.items()}
+
+    def blob_sizes(self, ids: Sequence[str]) -> dict[str, int]:
+        """Each blob's size by its id. Blobs that the repository lacks are absent from the answer."""
+        answers = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin="\n".join(ids).encode())
+        sizes = {self.repository.empty_id("blob"): 0}
+        for blob, answer in zip(ids, answers.splitlines(), strict=True):
+            if answer.isdigit():
+                sizes[blob] = int(answer)
+        return sizes
+
+    def blob_start(self, blob: str) -> bytes:
+        """As many of a blob's first bytes as tell whether it is binary."""
+        with self.git.stream(*_STREAMING, "cat-file", "blob", blob, scratch=self._folder) as blocks:
+            return next(blocks, b"")[:SNIFF_BYTES]
+
+    def filtered(self, paths: Sequence[bytes]) -> set[bytes]:
+        """The paths that git would pass through a configured program before comparing them."""
+        if not self._filters:
+            return set()
+        return {path for path, name in _attribute(self.git, "filter", paths).items() if name in self._filters}
+
+    def start_reading_blobs(self) -> subprocess.Popen[bytes]:
+        """A git that answers each id on its input with the blob's size on a line, its bytes and a line feed.
+
+        It holds back the last answers until its input ends. The caller ends it.
+        """
+        process = self._base_git.start(*_STREAMING, "cat-file", "--batch=%(objectsize)", "--buffer")
+        widen_output(process)
+        return process
+
+    def read_base_tree(self, base: str) -> AbstractContextManager[Iterator[bytes]]:
+        """Start git reading the base into an index of its own. It is done when its output ends."""
+        return self._base_git.stream("read-tree", base, scratch=self._folder)
+
+    def declared_generated(self, paths: Sequence[bytes]) -> dict[bytes, bool]:
+        """What `linguist-generated` says of the paths that have it, once `read_base_tree` is done."""
+        values = _attribute(self._base_git, "linguist-generated", paths, "--cached")
+        return {path: value in (b"set", b"true") for path, value in values.items() if value != b"unspecified"}
+
+    def notices(self) -> list[str]:
+        """git reports some gaps, such as an unreadable folder or the rename limit, only on stderr."""
+        notices = []
+        for warning in dict.fromkeys(self.git.warnings):
+            for place, name in ((self._folder, ".git"), (self.root, "."), (Path.home(), "~")):
+                warning = warning.replace(f"{place}/", f"{name}/")
+            if "diff.renameLimit" not in warning:  # advice that has no effect here
+                notices.append(f"git said: {warning}")
+        return notices
+
+
+def _lay_out(repository: Repository, folder: Path) -> dict[str, str]:
+    """Make a git directory that borrows the repository's objects, and return the variables that choose it."""
+    for name in ("objects/info", "refs", "info", "empty"):
+        (folder / name).mkdir(parents=True)
+    (folder / "HEAD").write_text("ref: refs/heads/none\n")
+    (folder / "config").write_text(
+        f"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {repository.hash_name}\n"
+    )
+    (folder / "objects/info/alternates").write_bytes(bytes(repository.common_dir / "objects") + b"\n")
+    return {
+        "GIT_DIR": str(folder),
+        "GIT_WORK_TREE": str(folder / "empty"),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
+
+
+def parents(path: bytes) -> list[bytes]:
+    """The folders that a path lies in, outermost first."""
+    parts = path.split(b"/")
+    return [b"/".join(parts[:count]) for count in range(1, len(parts))]
+
+
+def _attribute(git: Git, name: str, paths: Sequence[bytes], *options: str) -> dict[bytes, bytes]:
+    """An attribute's value for each path. git answers with three fields a path: itself, the name and the value."""
+    answer = fields(git.run("check-attr", *options, "-z", "--stdin", name, stdin=nul_joined(paths)))
+    return dict(zip(answer[::3], answer[2::3], strict=True))

@@ -1,0 +1,181 @@
+"""One capture's repository, as a stage sees it: the table of source tools, conventions and history.
+
+Everything comes from git objects that the capture pins, and from its verified patch. The checkout is
+never opened, so later edits, ignored files and `.git` are out of reach.
+"""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from evidence_server.conventions import history
+from evidence_server.conventions.history import CommitMessages as CommitMessages
+from evidence_server.conventions.instructions import Convention as Convention
+from evidence_server.conventions.instructions import find_conventions
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import decode, show_text
+from evidence_server.git.objects import Objects
+from evidence_server.git.repository import Repository
+from evidence_server.limits import MIB
+from evidence_server.storing.evidence import Evidence
+from evidence_server.storing.store import scratch
+from evidence_server.tools.evidence.table import Tool
+from evidence_server.tools.replies import Reply
+from evidence_server.tools.source.arguments import SourceListArguments, SourceReadArguments, SourceSearchArguments
+from evidence_server.tools.source.hiding import Hidden
+from evidence_server.tools.source.list_files import list_source
+from evidence_server.tools.source.read_file import read_source
+from evidence_server.tools.source.search_files import search_source
+from evidence_server.tools.source.texts import NoText
+from evidence_server.tools.source.view import SourceView
+
+# About 50,000 lines of code. As one string a line, even the shortest lines then take under 50 MiB.
+LINES_BYTES = 2 * MIB
+
+TABLE = {
+    tool.name: tool
+    for tool in (
+        Tool(
+            "source_list",
+            "Lists the repository's files as they are with the change: a folder's entries, or the files that "
+            "a glob matches.",
+            SourceListArguments,
+            list_source,
+        ),
+        Tool(
+            "source_read",
+            "Reads numbered lines of any file in the repository, changed or not, with the change or before it. "
+            "Ask for the lines that you need. 12> is the rest of a long line. "
+            "This does not count as reading the change.",
+            SourceReadArguments,
+            read_source,
+        ),
+        Tool(
+            "source_search",
+            "Finds literal text in the whole repository as it is with the change, such as the users of a name. "
+            "Gives exact totals, then each matching line with its file and number, and says what it could not search.",
+            SourceSearchArguments,
+            search_source,
+        ),
+    )
+}
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """The new side of a text file. `lines[0]` is line 1, with the escapes that replies show."""
+
+    path: str
+    lines: list[str]
+
+
+class Source:
+    """Get one from `open`, and close it. Any thread may use it; calls take turns."""
+
+    def __init__(self, view: SourceView, resources: ExitStack) -> None:
+        self._view = view
+        self._resources = resources
+        self._lock = threading.Lock()
+
+    @classmethod
+    def open(
+        cls, evidence: Evidence, repo: Path, exclude: Sequence[str], include_credentials: bool = False
+    ) -> Self | None:
+        """The source of a capture; None if it is of a patch file, or `repo` is no repository with its commits.
+
+        It hides what the capture's own patterns and `exclude` match and, unless they are included, credential files.
+        Raises `EvidenceError` for a bad `exclude`, and if the store cannot hold a scratch folder outside the checkout.
+        """
+        captured = evidence.manifest.source
+        if captured.base is None:
+            return None
+        hidden = Hidden(evidence.manifest, exclude, credentials=not include_credentials)
+        try:
+            repository = Repository(repo)
+        except EvidenceError:
+            return None
+        store = evidence.folder.parent
+        repository.refuse_inside(store)
+        with ExitStack() as resources:
+            objects = Objects(repository, resources.enter_context(scratch(store)))
+            resources.callback(objects.close)
+            commits = {captured.base, captured.head or captured.base}
+            if objects.sizes(list(commits)).keys() != commits:
+                return None
+            return cls(SourceView(evidence, objects, hidden, repository.hash_name), resources.pop_all())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End a running call and every git process, and remove the scratch folder. Later calls fail."""
+        self._view.objects.stop()
+        with self._lock:
+            self._resources.close()
+
+    def call(self, name: str, arguments: object = None) -> Reply:
+        """Answer one call of a tool in `TABLE`. A failure is a reply too, whose text starts `error: CODE: `."""
+        try:
+            if name not in TABLE:
+                raise EvidenceError("invalid_arguments", f"no such tool; the source tools are {', '.join(TABLE)}")
+            parsed = TABLE[name].arguments.parse(arguments)
+            with self._turn() as view:
+                view.evidence.check()
+                return TABLE[name].handler(view, parsed)
+        except EvidenceError as error:
+            return Reply(str(error), error.code)
+
+    def lines(self, path: str) -> SourceFile | None:
+        """One file of the new side; None if it is absent, hidden, not text, unavailable or over `LINES_BYTES`."""
+        try:
+            with self._turn() as view:
+                listed = view.new.file(path)
+                if listed is None:
+                    return None
+                text = view.texts.read(view.new.entries[listed])
+        except (EvidenceError, UnicodeEncodeError):  # no path has the lone surrogates that JSON can spell
+            return None
+        if isinstance(text, NoText) or len(text) > LINES_BYTES:
+            return None
+        lines = show_text(decode(text)).split("\n")
+        if not lines[-1]:
+            lines.pop()
+        return SourceFile(listed, lines)
+
+    def conventions(self, *, draft: bool) -> list[Convention]:
+        """The base commit's instructions for the changed paths, most important first; for a draft, its template too."""
+        with self._turn() as view:
+            changed = set()
+            for change in view.evidence.manifest.changes:
+                if "excluded" not in change.labels:
+                    changed.add(change.path)
+                    changed.add(change.old_path or change.path)
+            return find_conventions(view.objects, view.base, view.hidden, list(changed), draft)
+
+    def recent_subjects(self) -> list[str]:
+        """The escaped subjects of the last commits up to the base, newest first, without merges.
+
+        Raises `EvidenceError` if the history is damaged.
+        """
+        with self._turn() as view:
+            return history.recent_subjects(view.objects, view.base)
+
+    def commit_messages(self, max_bytes: int) -> CommitMessages:
+        """The captured commits' messages that have a body, in at most `max_bytes`. Uncommitted work has none.
+
+        Raises `EvidenceError` if the history is damaged.
+        """
+        with self._turn() as view:
+            return history.commit_messages(view.objects, view.evidence.manifest.source, max_bytes)
+
+    @contextmanager
+    def _turn(self) -> Iterator[SourceView]:
+        with self._lock:
+            self._view.objects.raise_if_stopped()
+            yield self._view

@@ -1,1 +1,0 @@
-"""The code round a change, for a stage: three tools over git objects, and the repository's conventions."""

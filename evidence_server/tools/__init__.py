@@ -1,0 +1,1 @@
+"""What both sets of tools share: from a call's arguments to one bounded page of text."""

@@ -1,0 +1,68 @@
+"""Finding the folds of a set of chunks.
+
+Folds depend on nothing but the set, and refer only into it. They never overlap: a repeated hunk is folded whole,
+moves are sought in what remains, and media in what remains after that. Nothing here is stored.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+
+from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.evidence.compacting.folds import Fold
+from evidence_server.tools.evidence.compacting.media import find_media
+from evidence_server.tools.evidence.compacting.moves import SMALLEST_BLOCK_BYTES, find_moves
+from evidence_server.tools.evidence.compacting.passages import Passage, Span, read_passages
+from evidence_server.tools.evidence.compacting.repeats import RepeatFinder
+
+
+def fold_chunks(evidence: Evidence, selected: set[int]) -> dict[int, list[Fold]]:
+    """For each of these chunks that has any, its folds in order."""
+    passages = read_passages(evidence, sorted(selected))
+    folds: defaultdict[int, list[Fold]] = defaultdict(list)
+    for fold in _repeats_and_moves(evidence, passages):
+        folds[fold.chunk].append(fold)
+
+    # A run is judged whole, even if the selection has only a part of it.
+    whole = _with_whole_lines(evidence, selected)
+    if whole != selected:
+        passages = read_passages(evidence, sorted(whole))
+    for fold in chain.from_iterable(map(find_media, passages)):
+        if fold.chunk not in selected:
+            continue
+        if fold.continued and fold.stop == evidence.chunks[fold.chunk - 1].size:
+            folds[fold.chunk] = [fold]  # nothing but media, so even a reference would say too much
+        elif not any(other.start <= fold.start < other.stop for other in folds[fold.chunk]):
+            folds[fold.chunk].append(fold)
+
+    return {number: sorted(of_chunk, key=lambda fold: (fold.start, fold.stop)) for number, of_chunk in folds.items()}
+
+
+def _repeats_and_moves(evidence: Evidence, passages: list[Passage]) -> Iterator[Fold]:
+    repeats = RepeatFinder(evidence)
+    remaining = []
+    for passage in passages:
+        lines = passage.whole_lines()
+        start = lines.start
+        for repeat in repeats.find(passage):
+            yield from repeat.folds
+            if repeat.hunk.start - start >= SMALLEST_BLOCK_BYTES:
+                remaining.append(Span(passage, start, repeat.hunk.start))
+            start = repeat.hunk.stop
+        if lines.stop - start >= SMALLEST_BLOCK_BYTES:
+            remaining.append(Span(passage, start, lines.stop))
+    del repeats  # its memory is needed for the moves
+    yield from find_moves(remaining)
+
+
+def _with_whole_lines(evidence: Evidence, numbers: set[int]) -> set[int]:
+    """These chunks, and those that hold the rest of their split lines."""
+    whole = set(numbers)
+    for number in numbers:
+        first = last = number
+        while evidence.chunks[first - 1].continues and first - 1 not in whole:
+            first -= 1
+        while last < len(evidence.chunks) and evidence.chunks[last].continues and last + 1 not in whole:
+            last += 1
+        whole.update(range(first, last + 1))
+    return whole

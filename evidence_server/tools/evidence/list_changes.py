@@ -1,0 +1,88 @@
+"""`evidence_list`: one page that accounts for every path, or with `expand` every row in turn."""
+
+from dataclasses import dataclass
+
+from evidence_server.escapes import counted, shorten
+from evidence_server.limits import LIMITS
+from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.arguments import ListArguments
+from evidence_server.tools.evidence.ledger import Ledger
+from evidence_server.tools.evidence.overview import Row, file_row, fold
+from evidence_server.tools.evidence.view import View
+from evidence_server.tools.guidance import SNAPSHOT
+from evidence_server.tools.paging import line_cost, pack, page_of
+from evidence_server.tools.replies import Reply
+from evidence_server.tools.wording import describe_source, totals
+
+_FOLDED = 'some rows are folded: give a folder as "path", or page through all with "expand": true'
+_NOTICE_BYTES = 700
+_SUBJECT_BYTES = 200
+
+
+@dataclass(frozen=True)
+class _Layout:
+    pages: list[list[Row]]
+    folded: bool  # whether any row stands for several paths
+
+
+def list_changes(view: View, arguments: ListArguments) -> Reply:
+    """One page of rows, each marked with what of it is unread."""
+    ledger_version = view.ledger.version if arguments.unread else None
+    key = ("list", arguments.path, arguments.expand, ledger_version)
+    layout = view.layouts.get(key, lambda: _lay_out(view, arguments))
+    lines = [row.show(view.ledger) for row in page_of(layout.pages, arguments.page)]
+    last = _FOLDED if layout.folded else ""
+    return Reply(view.frame("evidence_list", arguments, len(layout.pages), lines, last=last))
+
+
+def overview(evidence: Evidence, room_bytes: int) -> str:
+    """The list's one page, folded to `room_bytes`, without its first and last lines or unread marks.
+
+    The totals, one notice and a counted remainder always show, so give it at least 3,000 bytes.
+    Raises `EvidenceError` if the capture is damaged.
+    """
+    evidence.check()
+    view = View(evidence, Ledger(len(evidence.chunks)), room_bytes + LIMITS.frame_bytes)
+    (rows,) = _lay_out(view, ListArguments.parse({})).pages
+    return "\n".join(row.text for row in rows)
+
+
+def _lay_out(view: View, arguments: ListArguments) -> _Layout:
+    manifest = view.evidence.manifest
+    changes = view.select(arguments.path)
+    lines = [f"source: {describe_source(manifest.source)}"]
+    if view.snapshot:
+        lines.append(SNAPSHOT)
+    lines.append(f"total: {totals(manifest.changes)}")
+    if arguments.path:
+        lines.append(f"selected: {totals(changes)}")
+    if arguments.unread:
+        counts = [view.ledger.count_unread(view.evidence.numbers(change)) for change in changes]
+        changes = [change for change, count in zip(changes, counts, strict=True) if count]
+        lines.append(f"unread: {counted(sum(counts), 'chunk')} in {counted(len(changes), 'file')}")
+    notices = [f"notice: {shorten(notice, _NOTICE_BYTES)}" for notice in manifest.notices]
+    subjects = [f"commit: {shorten(subject, _SUBJECT_BYTES)}" for subject in manifest.source.subjects]
+    commits = max(manifest.source.commits, len(subjects))
+
+    if arguments.expand and not arguments.unread:
+        lines += notices + subjects
+        if commits > len(subjects):
+            lines.append(f"and {counted(commits - len(subjects), 'earlier commit')}")
+        rows = [Row(line, []) for line in lines]
+        rows += [file_row(view.evidence, change) for change in changes]
+        return _Layout(pack(rows, lambda row: row.cost, view.room), folded=False)
+
+    lines += _first_few(notices, len(notices), view.room // 4, "more notice")
+    if not arguments.path and not arguments.unread:
+        lines += _first_few(subjects, commits, view.room // 8, "more commit")
+    head = [Row(line, []) for line in lines]
+    rows, folded = fold(view.evidence, changes, view.room - sum(row.cost for row in head))
+    return _Layout([head + rows], folded)
+
+
+def _first_few(lines: list[str], total: int, room: int, noun: str) -> list[str]:
+    """The lines that fit `room`, and a count of the rest of `total`."""
+    shown = pack(lines, line_cost, room)[0]
+    if len(shown) < total:
+        shown.append(f'and {counted(total - len(shown), noun)}: "expand": true')
+    return shown

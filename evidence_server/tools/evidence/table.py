@@ -1,0 +1,118 @@
+"""The tool table. MCP, the Copilot bridge, the command line and schemas/ all derive from it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+from evidence_server.errors import EvidenceError
+from evidence_server.limits import LIMITS
+from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.arguments import Arguments, ListArguments, ReadArguments, SearchArguments
+from evidence_server.tools.evidence.ledger import Ledger
+from evidence_server.tools.evidence.list_changes import list_changes
+from evidence_server.tools.evidence.read_chunks import read
+from evidence_server.tools.evidence.search_changes import search
+from evidence_server.tools.evidence.view import View
+from evidence_server.tools.replies import Reply as Reply
+
+
+@dataclass(frozen=True)
+class Tool:
+    """One tool. Its handler takes what the table's owner gives it (here a `View`) and the parsed arguments."""
+
+    name: str
+    description: str
+    arguments: type[Arguments]
+    handler: Callable[[Any, Any], Reply]
+
+
+TABLE = {
+    tool.name: tool
+    for tool in (
+        Tool(
+            "evidence_list",
+            "Start here. Gives a one-page overview of the captured change that accounts for every changed "
+            "path: status, added and removed lines, labels, chunk numbers and what you have not read. "
+            "Large changes fold by folder.",
+            ListArguments,
+            list_changes,
+        ),
+        Tool(
+            "evidence_read",
+            "Reads the captured change's diff, a page at a time: all of it, or a path, folder, glob or chunks. "
+            "Each line starts with its number in the file: 12+ added, 12- removed (old number), 12 and a space "
+            "unchanged, 12> the rest of a long line. In a compact read, a line that starts with ~ says where repeated "
+            "or moved lines are shown, and its chunk counts as read once that one is. "
+            "Pages can be asked for in parallel.",
+            ReadArguments,
+            read,
+        ),
+        Tool(
+            "evidence_search",
+            "Finds literal text in the captured change's diff. Gives exact totals, then each matching line "
+            "with its file, line number and chunk, and says what it could not search. "
+            "A preview does not count as reading.",
+            SearchArguments,
+            search,
+        ),
+    )
+}
+
+
+class Tools:
+    """The three tools, locked to one capture and sharing one ledger. `call` is public, and thread-safe."""
+
+    def __init__(self, evidence: Evidence, *, page_bytes: int = LIMITS.min_page_bytes) -> None:
+        if not LIMITS.min_page_bytes <= page_bytes <= LIMITS.max_page_bytes:
+            raise EvidenceError(
+                "invalid_arguments", f"a page takes {LIMITS.min_page_bytes} to {LIMITS.max_page_bytes} bytes"
+            )
+        self.view = View(evidence, Ledger(len(evidence.chunks)), page_bytes)
+        # Also keeps parallel searches from each holding a copy of the patch.
+        self._lock = threading.Lock()
+
+    @classmethod
+    def for_session(
+        cls, evidence: Evidence, *, scope: Sequence[int] | None, compact: bool, page_bytes: int = LIMITS.min_page_bytes
+    ) -> Self:
+        """The tools of one session of a stage. Not public.
+
+        The ledger, and a read with no selection, cover only the chunks in `scope`; None means all. With `compact`,
+        reads are compact unless they say otherwise, and references range over the whole scope.
+        """
+        tools = cls(evidence, page_bytes=page_bytes)
+        tools.view = View(evidence, Ledger(len(evidence.chunks), scope), page_bytes, compact=compact)
+        return tools
+
+    def fresh(self) -> Self:
+        """Tools with the same evidence, page size, scope and defaults, that have read nothing. Not public."""
+        view = self.view
+        tools = self.for_session(
+            view.evidence, scope=view.ledger.scope, compact=view.compact, page_bytes=view.page_bytes
+        )
+        tools.view.snapshot = view.snapshot
+        return tools
+
+    @property
+    def ledger(self) -> Ledger:
+        """What these tools' reads have delivered. Any thread may use it, also during a call. Not public."""
+        return self.view.ledger
+
+    def prepare(self) -> None:
+        """Find a compact session's folds ahead of its first read, which will report any damage. Not public."""
+        with self._lock, suppress(EvidenceError):
+            self.view.folds(self.view.required)
+
+    def call(self, name: str, arguments: object = None) -> Reply:
+        """Answer one call. A failure is a reply too, whose text starts `error: CODE: `."""
+        try:
+            if name not in TABLE:
+                raise EvidenceError("invalid_arguments", f"no such tool; the tools are {', '.join(TABLE)}")
+            parsed = TABLE[name].arguments.parse(arguments)
+            with self._lock:
+                self.view.evidence.check()
+                return TABLE[name].handler(self.view, parsed)
+        except EvidenceError as error:
+            return Reply(str(error), error.code)

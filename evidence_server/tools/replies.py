@@ -1,0 +1,81 @@
+"""What a tool returns, and the first and last lines that every page has."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from evidence_server.errors import Code
+from evidence_server.escapes import json_text
+from evidence_server.tools.arguments import Arguments
+from evidence_server.tools.wording import join_fields as join_fields
+
+# With the fixed words and the unread chunks, this keeps the first and last lines within `LIMITS.frame_bytes`.
+_NEXT_CHARS = 170
+
+
+@dataclass(frozen=True)
+class ShownChunk:
+    """The form in which one read showed one chunk."""
+
+    number: int
+    # Its indices in `reply.text.split("\n")`, headings apart. Empty if a fold in an earlier chunk covers all of it.
+    lines: range
+    # The other chunks that its references point to.
+    needs: frozenset[int] = frozenset()
+    # How many changed lines are not shown in full. A line that spans chunks counts in one of them.
+    folded: int = 0
+    # Whether embedded media in it was shown only as its kind and size.
+    media: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A tool's answer. `error` is the code of a failure; `chunks` are the ones that a read delivered.
+
+    A chunk with a reference is delivered by the read that completes it, which may be a later one.
+    """
+
+    text: str
+    error: Code | None = None
+    chunks: tuple[int, ...] = ()
+    # Not public, and so not a field: programs pass a reply to `dataclasses.asdict`.
+    shown: ClassVar[tuple[ShownChunk, ...]] = ()
+
+
+def reply_to_read(text: str, delivered: Iterable[int], shown: Iterable[ShownChunk]) -> Reply:
+    """A read's reply, which also knows how it showed each chunk."""
+    reply = Reply(text, chunks=tuple(sorted(delivered)))
+    object.__setattr__(reply, "shown", tuple(shown))
+    return reply
+
+
+def frame(
+    token: str,
+    tool: str,
+    arguments: Arguments,
+    pages: int,
+    lines: Iterable[str],
+    *,
+    title: str = "",
+    status: str = "",
+    last: str = "",
+) -> str:
+    """A page of `tool` (its full name) between its first and last lines.
+
+    `title` joins the first line and `status` the last. `last` ends the final page, where `next:` would stand.
+    """
+    place = f"page {arguments.page} of {pages}"
+    if arguments.page < pages:
+        last = _next_call(tool, arguments)
+    first = join_fields(f"evidence {token[:8]}", tool.removeprefix("evidence_"), title, place)
+    end = join_fields(f"-- end of {place}", status, last)
+    return "\n".join((first, *lines, end))
+
+
+def _next_call(tool: str, arguments: Arguments) -> str:
+    following = arguments.model_dump(exclude_defaults=True, exclude={"page"})
+    following["page"] = arguments.page + 1
+    call = f"{tool} {json_text(following)}"
+    if len(call) > _NEXT_CHARS:
+        return f"next: the same call, page {arguments.page + 1}"
+    return f"next: {call}"

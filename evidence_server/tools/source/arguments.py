@@ -1,0 +1,40 @@
+"""The source tools' arguments. They are validated, and become schemas, as the evidence tools' are."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from evidence_server.limits import LIMITS
+from evidence_server.tools.arguments import Arguments, Text
+
+_PATH_CHARS = 4 * LIMITS.path_bytes  # every byte escaped
+_SELECTION = (
+    f"A file, else a folder, else a glob (* also matches /, at most {LIMITS.glob_chars} characters), "
+    "from the repository's root."
+)
+
+
+class SourceListArguments(Arguments):
+    path: Text = Field("", max_length=_PATH_CHARS, description=f"{_SELECTION} Leave it out for the root.")
+
+
+class SourceReadArguments(Arguments):
+    path: Text = Field(min_length=1, max_length=_PATH_CHARS, description="One file, from the repository's root.")
+    lines: Text = Field(
+        "",
+        max_length=40,
+        description='Line numbers, as "120-180", "120" or "120-" for the rest. Leave it out for the whole file.',
+    )
+    side: Literal["new", "old"] = Field(
+        "new", description="The file with the change (new, the default) or before it (old)."
+    )
+
+
+class SourceSearchArguments(Arguments):
+    path: Text = Field("", max_length=_PATH_CHARS, description=f"{_SELECTION} Leave it out to search everything.")
+    term: Text = Field(
+        min_length=1,
+        max_length=LIMITS.term_chars,
+        description=f"Literal text within one line, not a pattern: 1 to {LIMITS.term_chars} characters.",
+    )
+    ignore_case: bool = Field(False, description="Match upper and lower case alike. Default false.")

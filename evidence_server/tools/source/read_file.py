@@ -1,0 +1,114 @@
+"""`source_read`: numbered lines of one file.
+
+The lines are cut and numbered as a hunk of unchanged lines would be. So they have the forms, the escapes
+and the splits of `evidence_read`, by the same code.
+"""
+
+import re
+
+from evidence_server.capturing.chunking import cut
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import counted, decode, show_text
+from evidence_server.git.objects import unavailable
+from evidence_server.hunks import Line, walk
+from evidence_server.tools.paging import line_cost, pack, page_of
+from evidence_server.tools.replies import Reply, join_fields
+from evidence_server.tools.source.arguments import SourceReadArguments
+from evidence_server.tools.source.lines import count_lines, line_start
+from evidence_server.tools.source.sides import Side
+from evidence_server.tools.source.texts import NoText
+from evidence_server.tools.source.view import SourceView
+from evidence_server.tools.wording import short_path
+
+_LINES = re.compile(r"\s*([0-9]+)\s*(?:(-)\s*([0-9]*)\s*)?")
+_ELSEWHERE = "evidence_read shows what the capture has of a changed file"
+
+
+def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
+    """One page of a file. A binary file, a submodule and an empty file have only a heading, which says so."""
+    side = view.new if arguments.side == "new" else view.old
+    path = _one_file(view, side, arguments.path)
+    entry = side.entries[path]
+    heading = join_fields(f"## {short_path(path)}", f"{side.name} side")
+    text = view.texts.read(entry)
+    if text is NoText.BINARY or text is NoText.SUBMODULE or not text:
+        pages = [[join_fields(heading, f"no text: {text or 'empty file'}")]]
+        return view.reply("source_read", arguments, 1, page_of(pages, arguments.page))
+    if text is NoText.PRIVATE_KEY:
+        raise EvidenceError("not_found", f"'{short_path(path)}' is {text}, so no source tool reaches it")
+    if text is NoText.TOO_LARGE:
+        raise EvidenceError("too_large", f"'{short_path(path)}' is {text}, so it is not read. {_ELSEWHERE}")
+    if isinstance(text, NoText):
+        raise unavailable(f"'{short_path(path)}' is {text}, and nothing is fetched. {_ELSEWHERE}")
+    if entry.kind == "link":
+        heading = join_fields(heading, "a link: its text is its target")
+
+    total = count_lines(text)
+    wanted = _wanted_lines(arguments.lines, total)
+    hunk = _as_hunk(text, wanted, total)
+    room = view.room - line_cost(f"{heading} | lines {total}-{total} of {total}")
+    layout = view.layouts.get(
+        ("read", entry.id, wanted, room), lambda: pack(cut(hunk), lambda chunk: chunk.shown, room)
+    )
+    lines: list[Line] = []
+    for chunk in page_of(layout, arguments.page):
+        lines += walk(chunk, hunk[chunk.offset : chunk.offset + chunk.size])
+    if arguments.page == 1:
+        del lines[0]  # the hunk's header
+    heading = join_fields(heading, f"lines {lines[0].number}-{lines[-1].number} of {total}")
+    numbered = show_text(decode(b"\n".join([line.numbered() for line in lines])))
+    return view.reply("source_read", arguments, len(layout), [heading, numbered])
+
+
+def _one_file(view: SourceView, side: Side, argument: str) -> str:
+    if path := side.file(argument):
+        return path
+    try:
+        selection = side.select(argument)
+    except EvidenceError:
+        _refuse_if_moved(view, side, argument)
+        raise
+    if not selection.paths:
+        raise EvidenceError("not_found", f"the {side.name} side has no files")
+    raise EvidenceError(
+        "invalid_arguments",
+        f"path must be one file, such as '{short_path(selection.paths[0])}', not a folder or a glob. "
+        "source_list shows the files in those",
+    )
+
+
+def _refuse_if_moved(view: SourceView, side: Side, path: str) -> None:
+    """Say where a file is that the change added, deleted or renamed."""
+    other = view.old if side.name == "new" else view.new
+    if not other.file(path):
+        return
+    cause = f"""'{short_path(path)}' is only on the {other.name} side: give "side": "{other.name}\""""
+    for change in view.evidence.manifest.changes:
+        name_here = change.path if side.name == "new" else change.old_path
+        if path in (change.path, change.old_path) and name_here in side.entries:
+            cause += f", or its {side.name} name, {short_path(name_here)}"
+    raise EvidenceError("not_found", cause)
+
+
+def _wanted_lines(argument: str, total: int) -> range:
+    """A range may run past the end of the file, but not start there."""
+    if not argument:
+        return range(1, total + 1)
+    parts = _LINES.fullmatch(argument)
+    if not parts:
+        raise EvidenceError("invalid_arguments", 'lines takes one range, such as "120-180", "120" or "120-"')
+    first = last = int(parts[1])
+    if parts[2]:
+        last = int(parts[3] or max(first, total))
+    if not 1 <= first <= last:
+        raise EvidenceError("invalid_arguments", f"lines count upwards from 1; this file's are 1-{total}")
+    if first > total:
+        raise EvidenceError("not_found", f"no line {first}; the file has {counted(total, 'line')}: 1-{total}")
+    return range(first, min(last, total) + 1)
+
+
+def _as_hunk(text: bytes, wanted: range, total: int) -> bytes:
+    if len(wanted) < total:
+        text = text[line_start(text, wanted.start) : line_start(text, wanted.stop)]
+    body = text.removesuffix(b"\n").replace(b"\n", b"\n ")
+    return b"\n@@ -%d +%d @@\n %b\n" % (wanted.start, wanted.start, body)

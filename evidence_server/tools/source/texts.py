@@ -1,0 +1,127 @@
+"""The bytes of an entry, or the reason why it has no text to show.
+
+Only the bytes decide what is binary, by git's own rule; no attribute does. A size is known before
+anything is read, so neither we nor git ever hold a huge file.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+
+from evidence_server.credentials import holds_key
+from evidence_server.git.objects import Objects
+from evidence_server.git.sandbox import SNIFF_BYTES
+from evidence_server.hunks import apply_hunks
+from evidence_server.limits import MIB, mib
+from evidence_server.manifest import Change
+from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.source.sides import Entry
+
+# Nearly twice SQLite's amalgamation, which is about the largest source file that people commit.
+FILE_BYTES = 16 * MIB
+# Holds all the text of most repositories (Django has 15 MiB), so that only the first search waits for git.
+KEPT_BYTES = 48 * MIB
+
+
+class NoText(StrEnum):
+    """Why an entry cannot be read or searched, in the words that replies use."""
+
+    BINARY = "binary"
+    SUBMODULE = "submodule"
+    PRIVATE_KEY = "withheld for a private key"
+    TOO_LARGE = f"larger than {mib(FILE_BYTES)}"
+    MISSING = "missing from this clone"
+    NOT_CAPTURED = "unreadable when captured"
+    NOT_REBUILT = "not rebuilt from the patch"
+
+
+Text = bytes | NoText
+
+
+class Texts:
+    """Reads entries, and remembers sizes, binary blobs and the first `KEPT_BYTES` of text."""
+
+    def __init__(self, objects: Objects, evidence: Evidence, hash_name: str, hide_keys: bool) -> None:
+        self._hide_keys = hide_keys
+        self._objects = objects
+        self._evidence = evidence
+        self._hash_name = hash_name
+        self._known: dict[str, Text] = {}
+        self._sizes: dict[str, int] = {}
+        self._room = KEPT_BYTES
+
+    def read(self, entry: Entry) -> Text:
+        """The text of one entry."""
+        ((_, text),) = self.read_all([entry])
+        return text
+
+    def read_all(self, entries: Sequence[Entry]) -> Iterator[tuple[int, Text]]:
+        """Each entry's index and text, in no particular order."""
+        unknown = []
+        for index, entry in enumerate(entries):
+            if entry.kind == "submodule":
+                yield index, NoText.SUBMODULE
+            elif entry.id in self._known:
+                yield index, self._known[entry.id]
+            else:
+                unknown.append(index)
+        if not unknown:
+            return
+        self._learn_sizes([entries[index].id for index in unknown])
+        stored = []
+        for index in unknown:
+            entry = entries[index]
+            if entry.id not in self._sizes:
+                yield index, self._rebuild(entry.change) if entry.change else NoText.MISSING
+            elif self._sizes[entry.id] > FILE_BYTES:
+                yield index, NoText.TOO_LARGE
+            else:
+                stored.append(index)
+        ids = [entries[index].id for index in stored]
+        for data, index in zip(self._objects.contents(ids), stored, strict=True):
+            yield index, self._keep(entries[index].id, data)
+
+    def _learn_sizes(self, ids: list[str]) -> None:
+        self._sizes |= self._objects.sizes([blob for blob in ids if blob not in self._sizes])
+
+    def _keep(self, blob: str, data: bytes) -> Text:
+        if data.find(b"\0", 0, SNIFF_BYTES) >= 0:
+            self._known[blob] = NoText.BINARY
+            return NoText.BINARY
+        if self._hide_keys and holds_key(data):
+            self._known[blob] = NoText.PRIVATE_KEY
+            return NoText.PRIVATE_KEY
+        if len(data) <= self._room and blob not in self._known:
+            self._known[blob] = data
+            self._room -= len(data)
+        return data
+
+    def _rebuild(self, change: Change) -> Text:
+        if change.new_id == blob_id(b"", self._hash_name):
+            return b""
+        if change.binary and not change.chunks:
+            return NoText.BINARY
+        if not change.new_id:
+            return NoText.NOT_CAPTURED
+        old = b""
+        # A file that changed its type, or was binary, has hunks that add all of the new text.
+        if change.old_id and change.status != "type-changed" and not change.binary:
+            self._learn_sizes([change.old_id])
+            if change.old_id not in self._sizes:
+                return NoText.MISSING
+            if self._sizes[change.old_id] > FILE_BYTES:
+                return NoText.TOO_LARGE
+            old = self._objects.content(change.old_id)
+        new = apply_hunks(old, b"".join(self._evidence.read(self._evidence.numbers(change))))
+        if blob_id(new, self._hash_name) != change.new_id:
+            return NoText.BINARY if change.binary else NoText.NOT_REBUILT
+        if len(new) > FILE_BYTES:
+            return NoText.TOO_LARGE
+        return self._keep(change.new_id, new)
+
+
+def blob_id(data: bytes, hash_name: str) -> str:
+    """The id that git gives a file with these bytes."""
+    hasher = hashlib.new(hash_name, b"blob %d\0" % len(data))
+    hasher.update(data)
+    return hasher.hexdigest()

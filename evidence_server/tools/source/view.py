@@ -1,0 +1,56 @@
+"""What every source tool is given: the two sides, their texts, and the means to frame a page."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from evidence_server.git.objects import Objects
+from evidence_server.limits import LIMITS
+from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.arguments import Arguments
+from evidence_server.tools.evidence.view import Recent
+from evidence_server.tools.replies import Reply, frame
+from evidence_server.tools.source.hiding import Hidden
+from evidence_server.tools.source.sides import Side, committed, with_changes
+from evidence_server.tools.source.texts import Texts
+
+# Few, since one layout can name every file of a large repository.
+_REMEMBERED = 8
+
+
+class SourceView:
+    """A side is listed when it is first needed. This is not thread-safe: `Source` holds the lock."""
+
+    room = LIMITS.min_page_bytes - LIMITS.frame_bytes
+
+    def __init__(self, evidence: Evidence, objects: Objects, hidden: Hidden, hash_name: str) -> None:
+        assert evidence.manifest.source.base is not None
+        self.evidence = evidence
+        self.objects = objects
+        self.hidden = hidden
+        self.base = evidence.manifest.source.base
+        self.texts = Texts(objects, evidence, hash_name, hide_keys=hidden.credentials)
+        self.layouts = Recent(_REMEMBERED)
+
+    @cached_property
+    def old(self) -> Side:
+        """The files before the change."""
+        return Side("old", committed(self.objects, self.base), self.hidden)
+
+    @cached_property
+    def new(self) -> Side:
+        """The files with the change."""
+        manifest = self.evidence.manifest
+        if manifest.source.head:
+            entries = committed(self.objects, manifest.source.head)
+        else:
+            entries = with_changes(committed(self.objects, self.base), manifest.changes)
+        return Side("new", entries, self.hidden)
+
+    @cached_property
+    def statuses(self) -> dict[str, str]:
+        """What the change did to each path that it touched."""
+        return {change.path: change.status for change in self.evidence.manifest.changes}
+
+    def reply(self, tool: str, arguments: Arguments, pages: int, lines: Iterable[str], title: str = "") -> Reply:
+        """One page. It delivers no chunk, and says nothing of what is unread."""
+        return Reply(frame(self.evidence.token, tool, arguments, pages, lines, title=title))
