@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-from evidence_bridge.results.claim import Claim
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
@@ -72,7 +71,8 @@ FLAWS = {
     "compacted": lambda record: replace(record, history_losses=["compacted"]),
     "truncated": lambda record: replace(record, history_losses=["truncated"]),
     "cut": lambda record: replace(record, history_losses=["prompt_cut"]),
-    "unreadable": lambda record: replace(record, unreadable=[Claim(body="Bad")]),
+    "rejected": lambda record: replace(record, rejected=["Bad"]),
+    "unreported": lambda record: replace(record, unreported="high"),
     "doubts": lambda record: replace(record, verdict=Verdict(False, ["Unsure."], "")),
 }
 
@@ -185,8 +185,3 @@ def test_a_generated_file_that_a_slice_was_told_to_read_is_required():
     manifest = manifest_of(text("f"), text("a.pb.go", labels=["generated"]))
     conclusion = concluded(manifest, [SliceRecord(required=[1, 2], delivered=[1], verdict=CLEAN, tool_calls=1)])
     assert not conclusion.complete
-
-
-def test_an_unreadable_finding_is_quoted_as_text():
-    record = SliceRecord(required=[1], delivered=[1], verdict=CLEAN, unreadable=[Claim(body="half \x1b[2J")])
-    assert r"half \x1b[2J" in concluded(manifest_of(text("f")), [record]).review().limitations[0]
