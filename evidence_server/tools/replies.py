@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
 
 from evidence_server.errors import Code
 from evidence_server.escapes import json_text
@@ -38,15 +37,8 @@ class Reply:
     text: str
     error: Code | None = None
     chunks: tuple[int, ...] = ()
-    # Not public, and so not a field: programs pass a reply to `dataclasses.asdict`.
-    shown: ClassVar[tuple[ShownChunk, ...]] = ()
-
-
-def reply_to_read(text: str, delivered: Iterable[int], shown: Iterable[ShownChunk]) -> Reply:
-    """A read's reply, which also knows how it showed each chunk."""
-    reply = Reply(text, chunks=tuple(sorted(delivered)))
-    object.__setattr__(reply, "shown", tuple(shown))
-    return reply
+    # How a read showed each chunk on its page, for a host that checks what of the reply arrived.
+    shown: tuple[ShownChunk, ...] = ()
 
 
 def frame(

@@ -15,7 +15,7 @@ from evidence_server.tools.arguments import ReadArguments
 from evidence_server.tools.evidence.compacting.folds import Fold, compact_lines, compact_size, find_folds, opening_size
 from evidence_server.tools.evidence.view import View
 from evidence_server.tools.paging import Pages, Section, line_cost, pack, page_of
-from evidence_server.tools.replies import Reply, ShownChunk, reply_to_read
+from evidence_server.tools.replies import Reply, ShownChunk
 from evidence_server.tools.runs import merge, parse_runs, runs_by_file, show_run, show_runs
 from evidence_server.tools.wording import describe, join_fields
 
@@ -49,7 +49,7 @@ def read(view: View, arguments: ReadArguments) -> Reply:
     title = "compact" if compact else ""
     last = _beyond_the_text(view.evidence.manifest, len(layout.textless))
     text = view.frame("evidence_read", arguments, len(layout.pages), lines, title, last)
-    return reply_to_read(text, delivered, shown)
+    return Reply(text, chunks=tuple(sorted(delivered)), shown=tuple(shown))
 
 
 def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) -> Iterator[tuple[int, str]]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import asdict
 
 import pytest
 
@@ -194,8 +193,3 @@ def test_a_branch_with_its_uncommitted_work_is_described_as_both(repo, source, w
     repo.commit({"a": "2\n"}).write({"a": "3\n"})
     listed = Captured(repo, base=base, **{source: True}).call("list")
     assert f"source: 1 commit and {words}, from merge base {base[:12]}" in listed
-
-
-def test_a_reply_is_plain_data_with_its_three_public_fields(edited):
-    reply = Captured(edited).tools.call("evidence_read")
-    assert json.loads(json.dumps(asdict(reply))) == {"text": reply.text, "error": None, "chunks": [1, 2]}
