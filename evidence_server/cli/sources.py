@@ -105,8 +105,9 @@ class SourceOptions:
             return open_evidence(token, store=self.store)
         values = (self.commit, self.base, self.head, self.patch, self.context)
         chooses_a_change = self.staged or self.uncommitted or any(value is not None for value in values)
-        if chooses_a_change or (self.exclude and not hiding_source):
-            allowed = "--store, --repo and --exclude" if hiding_source else "--store and --repo"
+        chooses_what_is_hidden = self.exclude or self.include_credentials
+        if chooses_a_change or (chooses_what_is_hidden and not hiding_source):
+            allowed = "--store, --repo, --exclude and --include-credentials" if hiding_source else "--store and --repo"
             raise click.UsageError(f"--manifest names a finished capture, so it takes only {allowed}")
         evidence = open_evidence(self.manifest, store=self.store)
         Exclusions(self.exclude).refuse_held_text(evidence.manifest)

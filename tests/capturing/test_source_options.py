@@ -24,7 +24,7 @@ def test_a_stage_takes_exclude_beside_a_stored_capture(edited):
 def test_a_stage_takes_no_other_source_option_beside_it(edited, option):
     result = CliRunner().invoke(stage, ["--manifest", capture(edited), option])
     assert result.exit_code == 2
-    assert "takes only --store, --repo and --exclude" in result.output
+    assert "takes only --store, --repo, --exclude and --include-credentials" in result.output
 
 
 def test_other_commands_refuse_exclude_beside_a_stored_capture(edited):

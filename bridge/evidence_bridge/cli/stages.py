@@ -87,7 +87,9 @@ def review(source: SourceOptions, form: str, plan: bool, gates: Gates, **given: 
 
 def _options(source: SourceOptions, given: dict[str, Any]) -> StageOptions:
     chosen = {name: value for name, value in given.items() if value is not None}
-    return StageOptions(repo=source.checkout, exclude=source.exclude, **chosen)
+    return StageOptions(
+        repo=source.checkout, exclude=source.exclude, include_credentials=source.include_credentials, **chosen
+    )
 
 
 def _run(stage: StageName, source: SourceOptions, options: StageOptions, form: str, gates: Gates) -> int:

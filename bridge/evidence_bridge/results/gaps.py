@@ -6,27 +6,11 @@ The gaps that follow from the capture alone are found here. Those of a review's 
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from pathlib import PurePosixPath
 
 from evidence_bridge.results.coverage import Coverage
-from evidence_server.host import Change, Manifest, wording
+from evidence_server.host import Manifest, wording
 
 _NAMED_NOTICES = 20
-# Binary files that are not code, so that a review can do without them.
-_MEDIA_ENDINGS = {
-    "image": "apng avif bmp cur dds exr gif heic heif icns ico jpeg jpg jxl png psd svg svgz tga tif tiff webp xcf",
-    "font": "eot otf pfb ttc ttf woff woff2",
-    "sound": "aac aif aiff flac m4a mid midi mp3 oga ogg opus wav wma",
-    "video": "avi flv m4v mkv mov mp4 mpeg mpg ogv webm wmv",
-    "document": "doc docx epub odg odp ods odt pdf ppt pptx rtf xls xlsx",
-    "message catalogue": "gmo mo qm",
-}
-_MEDIA = {f".{ending}" for endings in _MEDIA_ENDINGS.values() for ending in endings.split()}
-# The id of an empty file, under SHA-1 and SHA-256.
-_EMPTY_BLOBS = {
-    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
-    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
-}
 
 
 class GapKind(Enum):
@@ -41,6 +25,8 @@ class GapKind(Enum):
     MISSING_FINDING = auto()
     MODEL_INCOMPLETE = auto()
     WITHHELD = auto()
+    CREDENTIAL = auto()
+    OMISSION = auto()
     UNREADABLE_PATH = auto()
     ALL_EXCLUDED = auto()
     BINARY_CONTENT = auto()
@@ -49,6 +35,7 @@ class GapKind(Enum):
     UNLISTED = auto()
     EXCLUDED = auto()
     BINARY_MEDIA = auto()
+    FOLDED_MEDIA = auto()
     MASKED_VALUES = auto()
     CARRIED = auto()
     NOTICE = auto()
@@ -62,6 +49,7 @@ LIMITATION_ONLY = frozenset(
         GapKind.UNLISTED,
         GapKind.EXCLUDED,
         GapKind.BINARY_MEDIA,
+        GapKind.FOLDED_MEDIA,
         GapKind.MASKED_VALUES,
         GapKind.CARRIED,
         GapKind.NOTICE,
@@ -101,19 +89,26 @@ def capture_gaps(manifest: Manifest) -> list[Gap]:
     def left_out(reason: str) -> list[str]:
         return [change.path for change in changes if change.left_out == reason]
 
-    binaries = [change for change in changes if _is_binary(change)]
+    binaries = [change for change in changes if change.is_opaque]
+    withheld = [change for change in changes if change.left_out == "withheld"]
     gaps = [
         *about_paths(
             GapKind.BINARY_CONTENT,
             "Binary content that may be code, so not read",
-            [change.path for change in binaries if _may_be_code(change)],
+            [change.path for change in binaries if change.may_hide_code],
             "If it is text, save it as UTF-8 with no NUL byte. "
             "Otherwise check it by hand, and capture with --exclude for it",
         ),
         *about_paths(
+            GapKind.CREDENTIAL,
+            "Withheld as a credential file, so not read",
+            [change.path for change in withheld if change.is_credential],
+            "Have git ignore it, or pass --exclude for it. If it holds no secret, pass --include-credentials",
+        ),
+        *about_paths(
             GapKind.WITHHELD,
             "Text withheld, so not read",
-            left_out("withheld"),
+            [change.path for change in withheld if not change.is_credential],
             "Resolve any conflict, and review a filtered file with --staged or from a commit",
         ),
         *about_paths(
@@ -126,24 +121,19 @@ def capture_gaps(manifest: Manifest) -> list[Gap]:
         *about_paths(
             GapKind.BINARY_MEDIA,
             "Binary, so not read",
-            [change.path for change in binaries if not _may_be_code(change)],
+            [change.path for change in binaries if not change.may_hide_code],
         ),
     ]
     if changes and len(left_out("excluded")) == len(changes):
         gaps.append(Gap(GapKind.ALL_EXCLUDED, "Every changed path is excluded", "Narrow --exclude"))
-    return gaps + notice_gaps(manifest.notices)
+    omissions = manifest.omissions
+    others = [notice for notice in manifest.notices if notice not in omissions]
+    return gaps + _omission_gaps(omissions) + notice_gaps(others)
 
 
-def _is_binary(change: Change) -> bool:
-    """A Git LFS pointer is text, but it stands for content that the capture does not hold."""
-    return change.left_out == "binary" or "lfs-pointer" in change.labels
-
-
-def _may_be_code(change: Change) -> bool:
-    """Binary content that is gone is not code: the file was deleted or emptied, or the patch adds its new text."""
-    is_replaced = "lfs-pointer" not in change.labels and (change.added > 0 or change.new_id in _EMPTY_BLOBS)
-    is_gone = change.status == "deleted" or is_replaced
-    return not is_gone and PurePosixPath(change.path).suffix.lower() not in _MEDIA
+def _omission_gaps(omissions: list[str]) -> list[Gap]:
+    cure = "Make the patch again with every change in it (`diff -ruN`, `git diff`), or review the repository"
+    return [Gap(GapKind.OMISSION, f"Not in the patch, so not read: {notice}", cure) for notice in omissions]
 
 
 def notice_gaps(notices: list[str]) -> list[Gap]:

@@ -71,6 +71,7 @@ class SliceRecord:
 
     delivered: list[int] = field(default_factory=list)
     folded: int = 0
+    media: list[int] = field(default_factory=list)  # chunks whose embedded media was folded
     masked: list[MaskedLine] = field(default_factory=list)
     history_losses: list[Literal["truncated", "compacted", "prompt_cut"]] = field(default_factory=list)
     tool_calls: int = 0

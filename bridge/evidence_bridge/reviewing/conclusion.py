@@ -131,6 +131,11 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
             GapKind.UNLISTED, "Changes with no text that the model was shown only as a count", list(terms.unlisted)
         ),
         *capture.capture_gaps(manifest),
+        *about_paths(
+            GapKind.FOLDED_MEDIA,
+            "Embedded media was shown only as its kind and size",
+            paths({number for record in records for number in record.media}),
+        ),
         *capture.masked_values(coverage),
         *about_paths(
             GapKind.CARRIED,

@@ -121,10 +121,12 @@ def _carried(records: Sequence[SliceRecord], renumbered: dict[int, int], require
     if not renumbered:
         return None
     masked: list[MaskedLine] = []
+    media: set[int] = set()
     limitations: list[str] = []
     for record in records:
         own = _chunks_answered_for([record], records) & renumbered.keys()
         masked += (replace(line, chunk=renumbered[line.chunk]) for line in record.masked if line.chunk in own)
+        media.update(renumbered[number] for number in own.intersection(record.media))
         if own and record.verdict:
             limitations += record.verdict.limitations
     chunks = sorted(renumbered.values())
@@ -132,6 +134,7 @@ def _carried(records: Sequence[SliceRecord], renumbered: dict[int, int], require
         origin="carried",
         required=[number for number in chunks if number in required],
         delivered=chunks,
+        media=sorted(media),
         masked=masked,
         verdict=Verdict(complete=True, limitations=list(dict.fromkeys(limitations)), summary=""),
     )

@@ -124,6 +124,7 @@ def _record(start: SliceRecord, session: Session, desk: _Desk, judge: ReviewJudg
         start,
         delivered=sorted(delivery.delivered),
         folded=sum(lines for number, lines in delivery.folded.items() if number in delivery.required),
+        media=delivery.media,
         masked=delivery.masked,
         history_losses=sorted(session.listener.history_losses),
         tool_calls=session.listener.tool_calls,

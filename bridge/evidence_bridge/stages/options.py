@@ -13,7 +13,9 @@ StrPath = str | os.PathLike[str]
 
 @dataclass(frozen=True, kw_only=True)
 class StageOptions(TurnOptions):
-    """`exclude` hides source files. `instructions` replaces the task, and `focus` adds to it.
+    """`exclude` hides source files, and `include_credentials` lets the source tools show credential files.
+
+    `instructions` replaces the task, and `focus` adds to it.
 
     The fields from `jobs` on apply to a review alone. With no `jobs`, four sessions run at a time, or one for a
     provider on this machine. `result` is a file to save the review in, and `since` one to build on.
@@ -23,6 +25,7 @@ class StageOptions(TurnOptions):
     repo: StrPath | None = None
     sealed: bool = False
     exclude: Sequence[str] = ()
+    include_credentials: bool = False
     instructions: str | None = None
     focus: str | None = None
     conventions: bool = True

@@ -34,7 +34,7 @@ def open_source(capture: Capture, options: StageOptions) -> Source | None:
     """The repository as the capture pins it, unless the stage is sealed or has none."""
     if options.sealed or options.repo is None:
         return None
-    return Source.open(capture.evidence, Path(options.repo), options.exclude)
+    return Source.open(capture.evidence, Path(options.repo), options.exclude, options.include_credentials)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +119,7 @@ class Stage:
     async def _verified(self, work: Callable[[Workspace], Awaitable[None]]) -> None:
         capture, options = self.capture, self.options
         capture.evidence.verify()
+        capture.check_exclusions(options.exclude)
         if not capture.manifest.changes:
             return
         capture.hold()

@@ -21,9 +21,10 @@ class Delivery:
         self.seen: set[int] = set()
         self._arrived: set[int] = set()
         self._arrived_since_step: set[int] = set()
-        # By chunk. Both hold the best that any one read of the chunk did.
+        # By chunk. Each holds the best that any one read of the chunk did.
         self._masked: dict[int, set[MaskedLine]] = {}
         self._folded: dict[int, int] = {}
+        self._media: dict[int, bool] = {}
 
     @property
     def delivered(self) -> set[int]:
@@ -45,6 +46,11 @@ class Delivery:
         """For each delivered chunk that was only ever shown folded, how many changed lines it left out."""
         delivered = self.delivered
         return {number: lines for number, lines in sorted(self._folded.items()) if lines and number in delivered}
+
+    @property
+    def media(self) -> list[int]:
+        """The delivered chunks whose embedded media was only ever shown as its kind and size."""
+        return sorted(number for number in self.delivered if self._media.get(number))
 
     def is_wanted(self, reading: Sequence[int]) -> bool:
         """Whether these chunks include a required one that is still to come. With none required, any is wanted."""
@@ -90,6 +96,7 @@ class Delivery:
         arrived = [arrival.shown for arrival in arrivals if arrival.arrived]
         for shown in arrived:
             self._folded[shown.number] = min(shown.folded, self._folded.get(shown.number, shown.folded))
+            self._media[shown.number] = shown.media and self._media.get(shown.number, True)
 
         numbers = {shown.number for shown in arrived}
         delivered_before = self.delivered
