@@ -1,35 +1,58 @@
-"""The evidence tools in GitHub Copilot sessions, in three layers: SDK tools, one turn, and the two stages."""
+"""The evidence tools in GitHub Copilot sessions, in three layers: SDK tools, one turn, and the two stages.
 
-from evidence_bridge.reports.formats import report
-from evidence_bridge.results.loading import load_result
-from evidence_bridge.results.outputs import Finding, Publication, Review
-from evidence_bridge.results.result import StageResult
-from evidence_bridge.reviewing.review import review
-from evidence_bridge.stages.draft import draft
-from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.tools.hosttools import Durability, HostTool, Image, ToolOutput
-from evidence_bridge.tools.sdk import session_options
-from evidence_bridge.turns.events import TurnEvent
-from evidence_bridge.turns.lifecycle import TurnOptions
-from evidence_bridge.turns.turn import TurnResult, run_turn
+Each name is imported on first use, so that reporting a result or pruning does not load the stages.
+"""
 
-__all__ = [
-    "Durability",
-    "Finding",
-    "HostTool",
-    "Image",
-    "Publication",
-    "Review",
-    "StageOptions",
-    "StageResult",
-    "ToolOutput",
-    "TurnEvent",
-    "TurnOptions",
-    "TurnResult",
-    "draft",
-    "load_result",
-    "report",
-    "review",
-    "run_turn",
-    "session_options",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_MODULES = {
+    "Durability": "tools.hosttools",
+    "Finding": "results.outputs",
+    "HostTool": "tools.hosttools",
+    "Image": "tools.hosttools",
+    "Publication": "results.outputs",
+    "Review": "results.outputs",
+    "StageOptions": "stages.options",
+    "StageResult": "results.result",
+    "ToolOutput": "tools.hosttools",
+    "TurnEvent": "turns.events",
+    "TurnOptions": "turns.lifecycle",
+    "TurnResult": "turns.turn",
+    "draft": "stages.draft",
+    "load_result": "results.loading",
+    "report": "reports.formats",
+    "review": "reviewing.review",
+    "run_turn": "turns.turn",
+    "session_options": "tools.sdk",
+}
+
+if TYPE_CHECKING:
+    from evidence_bridge.reports.formats import report as report
+    from evidence_bridge.results.loading import load_result as load_result
+    from evidence_bridge.results.outputs import Finding as Finding
+    from evidence_bridge.results.outputs import Publication as Publication
+    from evidence_bridge.results.outputs import Review as Review
+    from evidence_bridge.results.result import StageResult as StageResult
+    from evidence_bridge.reviewing.review import review as review
+    from evidence_bridge.stages.draft import draft as draft
+    from evidence_bridge.stages.options import StageOptions as StageOptions
+    from evidence_bridge.tools.hosttools import Durability as Durability
+    from evidence_bridge.tools.hosttools import HostTool as HostTool
+    from evidence_bridge.tools.hosttools import Image as Image
+    from evidence_bridge.tools.hosttools import ToolOutput as ToolOutput
+    from evidence_bridge.tools.sdk import session_options as session_options
+    from evidence_bridge.turns.events import TurnEvent as TurnEvent
+    from evidence_bridge.turns.lifecycle import TurnOptions as TurnOptions
+    from evidence_bridge.turns.turn import TurnResult as TurnResult
+    from evidence_bridge.turns.turn import run_turn as run_turn
+else:
+    __all__ = list(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

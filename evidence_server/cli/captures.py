@@ -1,16 +1,18 @@
 """The commands that make, check and remove captures: `capture`, `verify` and `prune`."""
 
 import re
+from collections import Counter
 
 import click
 
 from evidence_server.cli.main import tell
 from evidence_server.cli.sources import SourceOptions, emit, store_option, with_source
 from evidence_server.escapes import counted
-from evidence_server.storing import beside
 from evidence_server.storing import store as captures
 from evidence_server.tools.wording import describe_source, totals
 
+# Where the bridge attaches its own clean-up, which returns how many things it removed, by noun.
+_PRUNERS = "evidence_server.prune"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -51,14 +53,13 @@ def _age(_context: click.Context, _option: click.Parameter, text: str) -> float:
 @store_option
 def prune(older_than: float, events: bool, store: str | None) -> None:
     """Remove old captures, and whatever killed runs left behind."""
+    from importlib.metadata import entry_points  # capturing does not pay for this import
+
     location = captures.locate_store(store)
-    folders = len(captures.prune(location, older_than))
-    folders += len(beside.remove_abandoned_sessions(location))
-    summary = f"removed {counted(folders, 'folder')}"
-    if events:
-        logs = beside.remove_old_event_logs(location, older_than)
-        summary += f" and {counted(len(logs), 'event log')}"
-    emit(summary)
+    removed = Counter(folder=len(captures.prune(location, older_than)))
+    for entry_point in entry_points(group=_PRUNERS):
+        removed.update(entry_point.load()(location, older_than, events=events))
+    emit("removed " + " and ".join(counted(count, noun) for noun, count in removed.items()))
 
 
 COMMANDS = {"capture": capture, "verify": verify, "prune": prune}

@@ -20,10 +20,11 @@ from evidence_server.host.capture import Capture
 from evidence_server.host.checkout import Checkout
 from evidence_server.host.reader import SOURCE_TOOLS, Reader, ShownChunk, ToolSpec
 from evidence_server.host.source import Source
-from evidence_server.host.store import Store
 from evidence_server.hunks import Line
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Manifest
+from evidence_server.storing.locks import is_locked, locked
+from evidence_server.storing.store import locate_store
 from evidence_server.tools import guidance
 from evidence_server.tools.paging import pack
 
@@ -41,10 +42,12 @@ __all__ = [
     "Reader",
     "ShownChunk",
     "Source",
-    "Store",
     "ToolSpec",
     "escapes",
     "guidance",
+    "is_locked",
+    "locate_store",
+    "locked",
     "loggable",
     "pack",
     "wording",

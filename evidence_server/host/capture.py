@@ -8,7 +8,6 @@ from blake3 import blake3
 from evidence_server.capturing.labels import is_lock_file
 from evidence_server.escapes import json_text, raw_path, show_path
 from evidence_server.exclusions import Exclusions
-from evidence_server.host.store import Store
 from evidence_server.hunks import FILE_LINES, Line, walk
 from evidence_server.manifest import Change
 from evidence_server.storing.evidence import Evidence
@@ -27,7 +26,7 @@ class Capture:
         self.evidence = evidence
         self.token = evidence.token
         self.manifest = evidence.manifest
-        self.store = Store(evidence.folder.parent)
+        self.store = evidence.folder.parent
         self.chunk_count = len(evidence.chunks)
 
     @cached_property

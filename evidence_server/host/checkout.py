@@ -10,26 +10,25 @@ from evidence_server.escapes import show_path
 from evidence_server.git.process import Git, fields
 from evidence_server.git.repository import Repository
 from evidence_server.git.sandbox import Sandbox
-from evidence_server.host.store import Store
 from evidence_server.storing.store import scratch
 
 
 class Checkout:
     """A checkout as it was when this was made: HEAD, the index, and every file that git does not ignore."""
 
-    def __init__(self, repository: Repository, root: Path, store: Store, own_file: Path) -> None:
+    def __init__(self, repository: Repository, root: Path, store: Path, own_file: Path) -> None:
         self._repository = repository
         self._store = store
         self._own_file = bytes(own_file.resolve()).removeprefix(bytes(root) + b"/")
         self._state = self._look()
 
     @classmethod
-    def open(cls, folder: Path, store: Store, own_file: Path) -> Self | None:
+    def open(cls, folder: Path, store: Path, own_file: Path) -> Self | None:
         """None for a bare repository. `own_file` is the host's log, which may grow if it is untracked."""
         repository = Repository(folder)
         if repository.root is None:
             return None
-        repository.refuse_inside(store.folder)
+        repository.refuse_inside(store)
         return cls(repository, repository.root, store, own_file)
 
     def verify_unchanged(self) -> None:
@@ -45,7 +44,7 @@ class Checkout:
         )
 
     def _look(self) -> dict[bytes, object]:
-        with scratch(self._store.folder) as work:
+        with scratch(self._store) as work:
             sandbox = Sandbox(self._repository, work, on_disk=True)
             sandbox.load_index()
             tree = WorkingTree(sandbox)

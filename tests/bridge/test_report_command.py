@@ -14,7 +14,7 @@ import pytest
 
 from evidence_bridge import load_result, report
 from evidence_server import EvidenceError, open_evidence
-from tests.support import run
+from tests.support import EVIDENCE, run
 from tests.support.formats import FORMATS, fingerprints, regions, sarif_run
 
 FROZEN = Path(__file__).parent / "results" / "0.1.0"
@@ -146,3 +146,12 @@ def test_importing_the_commands_loads_no_markdown_parser_and_no_runtime():
     code = "import sys, evidence_bridge.cli.report, evidence_bridge.cli.stages; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"markdown_it", "copilot", "rich"}.intersection(loaded) == set()
+
+
+def test_reporting_loads_neither_the_sdk_nor_the_stages():
+    saved = FROZEN / "review.json"
+    command = [sys.executable, "-X", "importtime", EVIDENCE, "report", saved]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition(" ")[2] for line in imports.splitlines()}
+    assert "evidence_bridge.reports.terminal" in loaded
+    assert not loaded & {"copilot", "mcp", "evidence_bridge.stages", "evidence_bridge.reviewing"}

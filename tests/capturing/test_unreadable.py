@@ -156,11 +156,10 @@ def test_a_folder_that_appears_changes_the_checkout_and_makes_a_capture_stale(re
         from pathlib import Path
         from evidence_server import EvidenceError, capture, open_evidence
         from evidence_server.host.checkout import Checkout
-        from evidence_server.host.store import Store
         from evidence_server.serving.watching import GitSource, Watcher
         evidence = open_evidence(capture())
         watcher = Watcher(GitSource(Path("."), False, False, None, None, None, (), None), evidence, None)
-        checkout = Checkout.open(Path("."), Store(evidence.folder.parent), Path("log"))
+        checkout = Checkout.open(Path("."), evidence.folder.parent, Path("log"))
         print(watcher.has_moved())
         os.mkdir("new", 0)
         print(watcher.has_moved())

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
@@ -11,17 +12,17 @@ from evidence_bridge.turns.runtime import MIN_VERSION, Runtime, SignIn, started
 from evidence_server import EvidenceError
 from evidence_server.cli.main import EXIT_ERROR
 from evidence_server.cli.sources import emit, store_option
-from evidence_server.host import Store, escapes
+from evidence_server.host import escapes, locate_store
 
 
 @click.command(epilog="Example: evidence status")
 @store_option
 def status(store: str | None) -> int:
     """Say whether the Copilot runtime is found, supported and signed in."""
-    return asyncio.run(_status(Store(store)))
+    return asyncio.run(_status(locate_store(store)))
 
 
-async def _status(store: Store) -> int:
+async def _status(store: Path) -> int:
     async with started(store, Environment()) as runtime:
         sign_in = await _sign_in(runtime)
     support = "supported" if runtime.supported else f"not supported; needs {MIN_VERSION}"
@@ -50,7 +51,7 @@ async def _sign_in(runtime: Runtime) -> SignIn:
 @store_option
 def models(as_json: bool, store: str | None) -> None:
     """List the models that can call tools, with their limits. The first is the default."""
-    listed = asyncio.run(_models(Store(store)))
+    listed = asyncio.run(_models(locate_store(store)))
     if listed is None:
         raise EvidenceError(
             "model_unavailable", "a custom provider has no model list. Give --model and --max-prompt-tokens yourself"
@@ -61,7 +62,7 @@ def models(as_json: bool, store: str | None) -> None:
         emit(_table(listed))
 
 
-async def _models(store: Store) -> list[ListedModel] | None:
+async def _models(store: Path) -> list[ListedModel] | None:
     async with started(store, Environment()) as runtime:
         return await runtime.models()
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import anyio.to_thread
 
+from evidence_bridge.beside import new_event_log
 from evidence_bridge.results.result import Conventions, LogFile, StageName, StageResult
 from evidence_bridge.stages.briefing import Briefing, brief
 from evidence_bridge.stages.options import StageOptions
@@ -77,7 +78,7 @@ class Stage:
         if options.events:
             self._log = EventLog(Path(options.events).absolute())
         else:
-            self._log = EventLog(self.capture.store.new_event_log(evidence.token))
+            self._log = EventLog(new_event_log(self.capture.store, evidence.token))
         self._life = Lifecycle(options, self._log)
         self.emit = self._life.emit
         self._announced = False

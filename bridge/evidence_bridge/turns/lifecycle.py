@@ -9,6 +9,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import anyio
 
@@ -20,7 +21,7 @@ from evidence_bridge.turns.outcome import Totals, as_fault, cancelled
 from evidence_bridge.turns.runtime import started
 from evidence_bridge.turns.session import Setup
 from evidence_server import EvidenceError
-from evidence_server.host import EventLog, Store
+from evidence_server.host import EventLog
 
 _logger = logging.getLogger("evidence_bridge")
 
@@ -84,7 +85,7 @@ class Lifecycle:
             self._on_event_failed = True
 
     @asynccontextmanager
-    async def runtime(self, store: Store) -> AsyncIterator[Setup]:
+    async def runtime(self, store: Path) -> AsyncIterator[Setup]:
         """Start the runtime and choose the model."""
         options = self._options
         async with started(store, self.environment, options.model) as runtime:

@@ -12,15 +12,16 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 
 from evidence_bridge.turns import faults, signin
 from evidence_bridge.turns.environment import Environment
+from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions, session_folder
 from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model, usable_models
 from evidence_server import EvidenceError
-from evidence_server.host import Store
 
 if TYPE_CHECKING:
     from copilot import CopilotClient, CopilotSession
@@ -66,11 +67,10 @@ class SignIn:
 class Runtime:
     """A running runtime. Get it from `started`."""
 
-    def __init__(self, client: "CopilotClient", store: Store, environment: Environment) -> None:
+    def __init__(self, client: "CopilotClient", home: Path, environment: Environment) -> None:
         self.environment = environment
         self.client = client
-        self.store = store
-        self.home = store.copilot_home
+        self.home = home
         self.version = ""
 
     @property
@@ -131,7 +131,7 @@ class Runtime:
     async def _catalogue(self) -> list[dict[str, Any]]:
         """The service's own list of models. Only a session can tell it, so one is opened, and given no prompt."""
         session_id = str(uuid.uuid4())
-        with self.store.session_folder(session_id) as folder:
+        with session_folder(self.home, session_id) as folder:
             opening = self.client.create_session(
                 session_id=session_id, working_directory=str(folder), available_tools=[], **ISOLATION
             )
@@ -172,16 +172,15 @@ class Runtime:
 
 
 @asynccontextmanager
-async def started(store: Store, environment: Environment, model: str | None = None) -> AsyncIterator[Runtime]:
+async def started(store: Path, environment: Environment, model: str | None = None) -> AsyncIterator[Runtime]:
     """Start a runtime that will run `model`. On leaving it is stopped, even if the task is cancelled."""
+    home = copilot_home(store)
     try:
-        store.copilot_home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise EvidenceError(
-            "store_failed", f"cannot make the Copilot home {store.copilot_home}: {error.strerror}"
-        ) from error
-    store.remove_abandoned_sessions()
-    runtime = Runtime(_new_client(store, environment, model), store, environment)
+        raise EvidenceError("store_failed", f"cannot make the Copilot home {home}: {error.strerror}") from error
+    remove_abandoned_sessions(home)
+    runtime = Runtime(_new_client(home, environment, model), home, environment)
     try:
         await runtime.request("start", runtime.client.start())
         status = await runtime.request("report its version", runtime.client.get_status())
@@ -190,14 +189,14 @@ async def started(store: Store, environment: Environment, model: str | None = No
     finally:
         await runtime.stop()
         # A slow runtime can write a session's history after that session was cleaned up.
-        store.remove_abandoned_sessions()
+        remove_abandoned_sessions(home)
 
 
 def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
-def _new_client(store: Store, environment: Environment, model: str | None) -> "CopilotClient":
+def _new_client(home: Path, environment: Environment, model: str | None) -> "CopilotClient":
     from copilot import CopilotClient, RuntimeConnection
 
     path = environment.runtime_path()
@@ -207,8 +206,8 @@ def _new_client(store: Store, environment: Environment, model: str | None) -> "C
         return CopilotClient(
             connection=RuntimeConnection.for_stdio(path=path),
             mode="empty",
-            base_directory=str(store.copilot_home),
-            working_directory=str(store.copilot_home),
+            base_directory=str(home),
+            working_directory=str(home),
             env=variables,
             use_logged_in_user=signs_in,
         )

@@ -20,6 +20,7 @@ from evidence_bridge.tools.sdk import WHOLE_RESULTS, sdk_tool
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.events import Denied, Emit
+from evidence_bridge.turns.home import session_folder
 from evidence_bridge.turns.listener import Listener
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.outcome import as_fault
@@ -69,7 +70,7 @@ class Session:
         """Open the session in the runtime. On leaving it is stopped and deleted, even if the task is cancelled."""
         runtime = self._setup.runtime
         # The runtime works in an empty folder, so that it has nothing of a checkout to discover.
-        with runtime.store.session_folder(self.id) as folder:
+        with session_folder(runtime.home, self.id) as folder:
             try:
                 opening = runtime.client.create_session(**self._options(folder, await self._provider()))
                 self._session = await runtime.request("open a session", opening)

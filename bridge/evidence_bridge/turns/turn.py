@@ -12,7 +12,7 @@ from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
 from evidence_bridge.turns.runtime import load_sdk
 from evidence_bridge.turns.session import Session, new_session_id
 from evidence_server import EvidenceError, Tools
-from evidence_server.host import Reader, Store
+from evidence_server.host import Reader, locate_store
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ async def run_turn(
 
     async def converse() -> None:
         nonlocal text
-        async with life.runtime(Store(store)) as setup:
+        async with life.runtime(locate_store(store)) as setup:
             toolbox = Toolbox(
                 Window(setup.model.prompt_limit, may_be_summarised=True),
                 chosen.tools,

@@ -1,6 +1,5 @@
 """The Copilot home and the default event logs: what is cleaned up, and what must stay."""
 
-import fcntl
 import os
 import signal
 import subprocess
@@ -10,16 +9,10 @@ from contextlib import closing
 
 import pytest
 
+from evidence_bridge.beside import new_event_log
+from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions, session_folder
 from evidence_server import EvidenceError
 from evidence_server.eventlog import EventLog
-from evidence_server.storing.beside import (
-    copilot_home,
-    events_folder,
-    new_event_log,
-    remove_abandoned_sessions,
-    session_folder,
-)
-from evidence_server.storing.locks import locked
 from tests.support import EVIDENCE, run
 from tests.support.model import ModelServer, Step, use
 
@@ -46,7 +39,7 @@ def contents(store):
 
 
 def test_a_session_gets_a_private_empty_folder_and_leaves_nothing_even_when_it_fails(store):
-    with pytest.raises(ConnectionError), session_folder(store, SESSION) as folder:
+    with pytest.raises(ConnectionError), session_folder(copilot_home(store), SESSION) as folder:
         assert list(folder.iterdir()) == []
         assert folder.parent == store.with_name("store-copilot")
         assert folder.parent.stat().st_mode & 0o777 == 0o700
@@ -57,49 +50,31 @@ def test_a_session_gets_a_private_empty_folder_and_leaves_nothing_even_when_it_f
 
 def test_a_home_that_cannot_be_made_is_a_store_failure(store):
     copilot_home(store).touch()
-    with pytest.raises(EvidenceError, match="store_failed"), session_folder(store, SESSION):
+    with pytest.raises(EvidenceError, match="store_failed"), session_folder(copilot_home(store), SESSION):
         pass
 
 
 def test_a_killed_session_is_removed_and_a_live_one_the_login_and_a_persons_session_stay(store):
     home = copilot_home(store)
-    with session_folder(store, "live") as folder:
+    with session_folder(copilot_home(store), "live") as folder:
         write_state(store, "live", folder)
         write_state(store, "by-hand", "/home/someone/project")
         (home / "config.json").write_text("the login")
         kept = contents(store)
         program = f"""import os, pathlib
-from evidence_server.storing.beside import session_folder
-with session_folder(pathlib.Path({str(store)!r}), {SESSION!r}):
+from evidence_bridge.turns.home import session_folder
+with session_folder(pathlib.Path({str(home)!r}), {SESSION!r}):
     os.kill(os.getpid(), 9)"""
         assert subprocess.run([sys.executable, "-c", program]).returncode == -9
         write_state(store, SESSION)
         write_state(store, "written-after-its-removal")
-        assert run("prune", "--older-than", "30d").out == "removed 3 folders\n"
+        write_state(store, "rewritten", home / "session-rewritten")
+        assert run("prune", "--older-than", "30d").out == "removed 4 folders\n"
         assert contents(store) == kept
 
 
-@pytest.mark.parametrize("written_as", ["{}", "'{}'", "/folded at\n  a space{}"])
-def test_a_session_of_the_last_release_stays_only_while_its_runtime_holds_it(store, written_as):
-    folder = copilot_home(store) / "session-0s22el_2"
-    state = write_state(store, SESSION, written_as.format(folder))
-    folder.mkdir()
-    with locked(state / "inuse.1.hold", fcntl.LOCK_EX):
-        assert remove_abandoned_sessions(store) == []
-    assert remove_abandoned_sessions(store) == [state, folder]
-    assert contents(store) == set()
-
-
-def test_an_unused_folder_of_the_last_release_stays_while_its_session_may_be_opening(store):
-    folder = copilot_home(store) / "session-0s22el_2"
-    folder.mkdir(parents=True)
-    assert remove_abandoned_sessions(store) == []
-    os.utime(folder, (0, 0))
-    assert remove_abandoned_sessions(store) == [folder]
-
-
 def test_cleaning_up_makes_no_home(store):
-    assert remove_abandoned_sessions(store) == []
+    assert remove_abandoned_sessions(copilot_home(store)) == 0
     assert not copilot_home(store).exists()
 
 
@@ -125,7 +100,7 @@ def test_prune_removes_the_captured_text_that_a_killed_review_left(edited, store
 
 def test_only_prune_events_removes_logs_and_only_old_finished_ones_that_we_named(store):
     old, recent, running = (new_event_log(store, "a" * 64) for _ in range(3))
-    named_by_hand = events_folder(store) / "mine.jsonl"
+    named_by_hand = old.with_name("mine.jsonl")
     with EventLog(running):
         for log in (old, running, named_by_hand):
             log.touch()
@@ -134,4 +109,4 @@ def test_only_prune_events_removes_logs_and_only_old_finished_ones_that_we_named
         run("prune", "--older-than", "0")
         assert old.exists()
         assert run("prune", "--older-than", "1d", "--events").out == "removed 0 folders and 1 event log\n"
-    assert set(events_folder(store).iterdir()) == {recent, running, named_by_hand}
+    assert set(old.parent.iterdir()) == {recent, running, named_by_hand}

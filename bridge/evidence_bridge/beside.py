@@ -1,0 +1,49 @@
+"""The bridge's folders beside the store: where they lie, and removing their old files."""
+
+import re
+import time
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+from evidence_server import EvidenceError
+from evidence_server.host import is_locked
+
+_DEFAULT_LOG = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{8}-[0-9a-f]{8}\.jsonl")
+
+
+def folder_beside(store: Path, purpose: str) -> Path:
+    """`STORE-PURPOSE`. It may not exist yet."""
+    return store.with_name(f"{store.name}-{purpose}")
+
+
+def new_event_log(store: Path, token: str) -> Path:
+    """A new path for a stage's default log, named so that `remove_old_event_logs` knows it. No file is made."""
+    name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{token[:8]}-{uuid.uuid4().hex[:8]}.jsonl"
+    return folder_beside(store, "events") / name
+
+
+def remove_old_event_logs(store: Path, older_than: float) -> int:
+    """Remove the stages' default logs of that age, and count them."""
+    return remove_old_files(folder_beside(store, "events"), _DEFAULT_LOG, older_than)
+
+
+def remove_old_files(folder: Path, our_names: re.Pattern[str], older_than: float) -> int:
+    """Remove the files that were last written so many seconds ago or more, and count them.
+
+    Files with other names stay, and so does one that a running stage has locked. Raises `store_failed`.
+    """
+    removed = 0
+    for file in folder.glob("*"):
+        if not our_names.fullmatch(file.name) or file.is_symlink() or not file.is_file():
+            continue
+        try:
+            age = time.time() - file.stat().st_mtime
+            if age >= older_than and not is_locked(file):
+                file.unlink()
+                removed += 1
+        except FileNotFoundError:
+            pass  # another `prune` was quicker
+        except OSError as error:
+            raise EvidenceError("store_failed", f"cannot remove {file}: {error.strerror}") from error
+    return removed

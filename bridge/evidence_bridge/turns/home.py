@@ -1,0 +1,92 @@
+"""The runtime's home beside the store, and keeping captured text out of it.
+
+A session has an empty working folder in the home, `session-ID`, and the runtime keeps the session's history in
+`session-state/ID`. That history holds captured text, so it must not outlive the session.
+
+A process locks its working folder for as long as the session lives. The kernel drops the lock when the process
+dies, so an unlocked folder is abandoned. Nothing else in the home is removed: the login and the configuration stay.
+"""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from evidence_bridge.beside import folder_beside
+from evidence_server import EvidenceError
+from evidence_server.host import is_locked, locked
+
+_STATES = "session-state"
+_OPERATION_LOCKS = ".session-operation-locks"
+
+
+def copilot_home(store: Path) -> Path:
+    """The home of the runtimes that work on this store. It may not exist yet."""
+    return folder_beside(store, "copilot")
+
+
+@contextmanager
+def session_folder(home: Path, session_id: str) -> Iterator[Path]:
+    """Make and lock a session's empty working folder. On leaving, remove it and the runtime's state of the session.
+
+    Enter it before the runtime opens the session. Raises `store_failed` if the folder cannot be made.
+    """
+    folder = home / f"session-{session_id}"
+    with ExitStack() as stack:
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The home's lock keeps a clean-up away until the new folder has a lock of its own.
+            with locked(home, fcntl.LOCK_SH):
+                folder.mkdir(mode=0o700)
+                stack.enter_context(locked(folder, fcntl.LOCK_EX))
+        except OSError as error:
+            raise EvidenceError("store_failed", f"cannot write in the Copilot home {home}: {error.strerror}") from error
+        try:
+            yield folder
+        finally:
+            _remove_state(home / _STATES / session_id)
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_abandoned_sessions(home: Path) -> int:
+    """Remove what killed stages left in the home, and count the folders that were removed.
+
+    Live sessions stay, and so do any that a person ran in this home. What cannot be removed is left for the next
+    time: cleaning up after another run never fails this one.
+    """
+    abandoned = []
+    with suppress(OSError), locked(home, fcntl.LOCK_EX):
+        for state in _folders(home / _STATES, "[!.]*"):
+            if _is_abandoned(state, home / f"session-{state.name}"):
+                abandoned.append(state)
+                _remove_state(state)
+        for folder in _folders(home, "session-*"):
+            if folder.name != _STATES and not is_locked(folder):
+                abandoned.append(folder)
+                shutil.rmtree(folder, ignore_errors=True)
+    return sum(not folder.exists() for folder in abandoned)
+
+
+def _folders(parent: Path, pattern: str) -> list[Path]:
+    return [path for path in parent.glob(pattern) if path.is_dir() and not path.is_symlink()]
+
+
+def _is_abandoned(state: Path, working_folder: Path) -> bool:
+    """Whether this is the state of a session that we opened, and that has ended."""
+    if working_folder.exists():
+        return not is_locked(working_folder)
+    try:
+        workspace = (state / "workspace.yaml").read_bytes()
+    except OSError:
+        # Either a runtime is opening this session now, or one wrote here after the session was removed.
+        return not any(is_locked(hold) for hold in state.glob("inuse.*.hold"))
+    # A person's own session works in a folder of theirs.
+    return os.fsencode(working_folder.name) in workspace
+
+
+def _remove_state(state: Path) -> None:
+    shutil.rmtree(state, ignore_errors=True)
+    with suppress(OSError):
+        (state.parent / _OPERATION_LOCKS / f"{state.name}.lock").unlink()
