@@ -6,10 +6,10 @@ import jsonschema
 from pydantic import TypeAdapter
 
 from evidence_bridge import StageResult, TurnEvent
-from evidence_server.host.source import TABLE as SOURCE_TABLE
 from evidence_server.manifest import Manifest
 from evidence_server.serving.events import ServerEvent
 from evidence_server.tools.evidence.table import TABLE
+from evidence_server.tools.source.table import TABLE as SOURCE_TABLE
 from tests.support import ROOT
 
 FOLDER = ROOT / "schemas"

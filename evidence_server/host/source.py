@@ -1,4 +1,4 @@
-"""One capture's repository, as a stage sees it: the table of source tools, conventions and history.
+"""One capture's repository, as a stage sees it: the source tools, conventions and history.
 
 Everything comes from git objects that the capture pins, and from its verified patch. The checkout is
 never opened, so later edits, ignored files and `.git` are out of reach.
@@ -22,46 +22,15 @@ from evidence_server.git.repository import Repository
 from evidence_server.limits import MIB
 from evidence_server.storing.evidence import Evidence
 from evidence_server.storing.store import scratch
-from evidence_server.tools.evidence.table import Tool
 from evidence_server.tools.replies import Reply
-from evidence_server.tools.source.arguments import SourceListArguments, SourceReadArguments, SourceSearchArguments
 from evidence_server.tools.source.hiding import Hidden
-from evidence_server.tools.source.list_files import list_source
-from evidence_server.tools.source.read_file import read_source
-from evidence_server.tools.source.search_files import search_source
+from evidence_server.tools.source.table import TABLE as TABLE
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
+from evidence_server.tools.table import dispatch
 
 # About 50,000 lines of code. As one string a line, even the shortest lines then take under 50 MiB.
 LINES_BYTES = 2 * MIB
-
-TABLE = {
-    tool.name: tool
-    for tool in (
-        Tool(
-            "source_list",
-            "Lists the repository's files as they are with the change: a folder's entries, or the files that "
-            "a glob matches.",
-            SourceListArguments,
-            list_source,
-        ),
-        Tool(
-            "source_read",
-            "Reads numbered lines of any file in the repository, changed or not, with the change or before it. "
-            "Ask for the lines that you need. 12> is the rest of a long line. "
-            "This does not count as reading the change.",
-            SourceReadArguments,
-            read_source,
-        ),
-        Tool(
-            "source_search",
-            "Finds literal text in the whole repository as it is with the change, such as the users of a name. "
-            "Gives exact totals, then each matching line with its file and number, and says what it could not search.",
-            SourceSearchArguments,
-            search_source,
-        ),
-    )
-}
 
 
 @dataclass(frozen=True)
@@ -121,21 +90,13 @@ class Source:
 
     def call(self, name: str, arguments: object = None) -> Reply:
         """Answer one call of a tool in `TABLE`. A failure is a reply too, whose text starts `error: CODE: `."""
-        try:
-            if name not in TABLE:
-                raise EvidenceError("invalid_arguments", f"no such tool; the source tools are {', '.join(TABLE)}")
-            parsed = TABLE[name].arguments.parse(arguments)
-            with self._turn() as view:
-                view.evidence.check()
-                return TABLE[name].handler(view, parsed)
-        except EvidenceError as error:
-            return Reply(str(error), error.code)
+        return dispatch(TABLE, name, arguments, self._turn())
 
     def lines(self, path: str) -> SourceFile | None:
         """One file of the new side; None if it is absent, hidden, not text, unavailable or over `LINES_BYTES`."""
         try:
             with self._turn() as view:
-                listed = view.new.file(path)
+                listed = view.new.paths.file(path)
                 if listed is None:
                     return None
                 text = view.texts.read(view.new.entries[listed])

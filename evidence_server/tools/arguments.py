@@ -1,9 +1,8 @@
 """The tools' arguments: one validation for every edge, and schemas that every known client accepts."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic.json_schema import SkipJsonSchema
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import shorten, show_line
@@ -81,39 +80,12 @@ class Arguments(BaseModel):
         return schema
 
 
-class ListArguments(Arguments):
-    """Of `evidence_list`."""
-
-    unread: bool = Field(False, description="Only what you have not read yet, always on one page.")
-    expand: bool = Field(False, description="Every row and notice, unfolded, over as many pages as it takes.")
-
-
-class ReadArguments(Arguments):
-    """Of `evidence_read`."""
-
-    chunks: Text = Field(
-        "",
-        max_length=LIMITS.chunks_argument_chars,
-        description=f'Chunk numbers, as "7" or "7-9,40", in at most {LIMITS.chunks_argument_chars} characters. '
-        "With path, both apply.",
-    )
-    # None leaves the choice to the session.
-    compact: bool | SkipJsonSchema[None] = Field(
-        None,
-        description="Whether to fold repeated edits, moved code and base64 media into short notes. "
-        "Off by default, except in a draft or review stage. With false, every line is shown.",
-    )
-
-
-class SearchArguments(Arguments):
-    """Of `evidence_search`."""
+class TermArguments(Arguments):
+    """What both searches take."""
 
     term: Text = Field(
         min_length=1,
         max_length=LIMITS.term_chars,
         description=f"Literal text within one line, not a pattern: 1 to {LIMITS.term_chars} characters.",
-    )
-    lines: Literal["all", "added", "removed"] = Field(
-        "all", description="Which lines to search. Default all, which includes the unchanged lines shown."
     )
     ignore_case: bool = Field(False, description="Match upper and lower case alike. Default false.")

@@ -1,10 +1,10 @@
 """The one paginator: it fills pages in order, from sizes alone, so no text is made just to find a page's start."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import size
@@ -73,6 +73,23 @@ class Pages:
                 parts.append(Part(section, items))
             start = 0
         return parts
+
+
+class Recent:
+    """The last few layouts, so that turning pages costs the same in a capture of any size."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._values: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The value kept for `key`, or else a new one."""
+        value = self._values.pop(key) if key in self._values else compute()
+        self._values[key] = value
+        if len(self._values) > self._limit:
+            least_recent = next(iter(self._values))
+            del self._values[least_recent]
+        return cast(T, value)
 
 
 def pack(items: Iterable[T], cost: Callable[[T], int], room: int) -> list[list[T]]:

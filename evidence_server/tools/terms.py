@@ -1,52 +1,105 @@
-"""What every search has in common: the rules for a term, its letter case, and the totals for each file."""
+"""Finding a literal term in lines, in time linear in the text.
+
+Lines end at a line feed only. They are counted in bulk, a block at a time, and only the blocks whose hits are shown
+are split. So a file of millions of lines never becomes millions of objects.
+"""
 
 import re
-from collections.abc import Callable, Sequence
-from heapq import nlargest
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import counted, decode
-from evidence_server.tools.paging import line_cost, pack
-from evidence_server.tools.wording import short_path
+from evidence_server.escapes import decode
 
-# A model may copy a term from a reply, with an escape in it.
-_LOOKS_ESCAPED = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
-_SHORTEST_ROW_BYTES = 10
+_FOLDED_AT_ONCE = 4096
 
 
-def check_term(term: str) -> None:
-    """Raise `invalid_arguments` for a term that no line can hold."""
-    if "\n" in term:
-        raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
+class Block(NamedTuple):
+    """Whole lines, with the number of their first line in a file, or of their first chunk in a patch."""
+
+    first: int
+    text: bytes
 
 
-def notes_on(term: str) -> list[str]:
-    """Lines that say why a term may find less than was meant."""
-    if _LOOKS_ESCAPED.search(term):
-        return ["note: the term is matched with the files' own text, not with the escapes that replies show"]
-    return []
+class Hit(NamedTuple):
+    """A matching line without its marker: its place among a block's lines, and the byte at which it first matches."""
+
+    row: int
+    text: bytes
+    column: int
 
 
-def case_folder(term: str, ignore_case: bool) -> Callable[[bytes], bytes]:
-    """What both the term and the text pass through: nothing, ASCII's folding for an ASCII term, or Unicode's."""
-    if not ignore_case:
-        return bytes
-    return bytes.lower if term.isascii() else _fold_unicode
+class Term:
+    """`ignore_case` folds ASCII for an ASCII term, and else all of Unicode.
+
+    With `markers`, each line starts with a marker, which is no part of a match, and only lines with one of these
+    count. Raises `invalid_arguments` for a term that no line can hold.
+    """
+
+    def __init__(self, text: str, *, ignore_case: bool, markers: bytes = b"") -> None:
+        if "\n" in text:
+            raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
+        self._fold: Callable[[bytes], bytes] = bytes
+        if ignore_case:
+            self._fold = bytes.lower if text.isascii() else _fold_unicode
+        self._term = self._fold(text.encode())
+        self._markers = markers
+        # On reversed text this runs from a line's last match to its start, so it gives each matching line's marker
+        # once, with no Python code run for a line.
+        self._backwards = re.compile(re.escape(self._term[::-1]) + (rb".*(.)" if markers else rb".*()"))
+
+    def count(self, text: bytes) -> int:
+        """How many of these lines hold the term."""
+        folded = self._fold(text)
+        if folded.find(self._term) < 0:
+            return 0
+        backwards = bytearray(folded)
+        backwards.reverse()  # several times faster than a slice
+        markers = self._backwards.findall(backwards)
+        unwanted = b"".join(markers).translate(None, self._markers)
+        return len(markers) - len(unwanted)
+
+    def hits(self, blocks: Iterable[Block], wanted: range) -> Iterator[tuple[Block, list[Hit]]]:
+        """Those of the matching lines, counted from 0, that are in `wanted`, block by block."""
+        passed = 0
+        for block in blocks:
+            count = self.count(block.text)
+            if count and passed + count > wanted.start:
+                lines = self._matching(block)[max(wanted.start - passed, 0) : wanted.stop - passed]
+                yield block, [Hit(row, line, self._column(line)) for row, line in lines]
+            passed += count
+            if passed >= wanted.stop:
+                return
+
+    def _matching(self, block: Block) -> list[tuple[int, bytes]]:
+        width = 1 if self._markers else 0
+        found = []
+        for row, line in enumerate(block.text.split(b"\n")):
+            marker, text = line[:width], line[width:]
+            if marker in self._markers and self._term in self._fold(text):
+                found.append((row, text))
+        return found
+
+    def _column(self, text: bytes) -> int:
+        folded = self._fold(text)
+        column = folded.find(self._term)
+        if len(folded) == len(text):
+            return column
+        # Folding changed the length, so find the prefix that folds to this one: by pieces, then within one.
+        characters = decode(text)
+        done = 0
+        for start in range(0, len(characters), _FOLDED_AT_ONCE):
+            piece = characters[start : start + _FOLDED_AT_ONCE].encode("utf-8", "surrogateescape")
+            length = len(self._fold(piece))
+            if column < length:
+                return done + bisect_left(range(len(piece)), column, key=lambda n: len(self._fold(piece[:n])))
+            column -= length
+            done += len(piece)
+        return done
 
 
 def _fold_unicode(data: bytes) -> bytes:
     if data.isascii():
         return data.lower()
     return decode(data).casefold().encode("utf-8", "surrogateescape")
-
-
-def total_rows(counts: Sequence[tuple[str, int]], room: int) -> list[str]:
-    """Given each path with its matches: rows for the files with most, within about `room`, and one for the others."""
-    largest = nlargest(room // _SHORTEST_ROW_BYTES, counts, key=lambda each: each[1])
-    candidates = [f"count {count} in {short_path(path)}" for path, count in largest]
-    rows = pack(candidates, line_cost, room)[0]
-    if more_files := len(counts) - len(rows):
-        named = sum(count for _, count in largest[: len(rows)])
-        others = sum(count for _, count in counts) - named
-        rows.append(f"count {others} in {counted(more_files, 'more file')}, each totalled in its heading")
-    return rows

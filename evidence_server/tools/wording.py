@@ -1,7 +1,5 @@
 """How a change is described in a reply. Each line starts with our own words and has a known largest size."""
 
-import difflib
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,20 +13,6 @@ _PATH_BYTES = 220
 def short_path(path: str) -> str:
     """A path as replies show it: a very long one loses its middle."""
     return shorten(path, _PATH_BYTES)
-
-
-def nearest_paths(name: str, paths: Sequence[str], first: Sequence[str] = ()) -> str:
-    """`Nearest: a, b. ` for a name that is not among the sorted `paths`, or nothing. `first` leads the list."""
-    base = name.rpartition("/")[2].lower()
-    alike = [path for path in paths if base in path.lower()][:30]
-    place = bisect_left(paths, name)
-    neighbours = paths[max(place - 15, 0) : place + 15]
-    # difflib is slow, so it ranks only these few.
-    candidates = {short_path(path) for path in (*alike, *neighbours)}
-    nearest = [*map(short_path, first), *difflib.get_close_matches(short_path(name), candidates, 4, 0)]
-    if not nearest:
-        return ""
-    return f"Nearest: {', '.join(dict.fromkeys(nearest))}. "
 
 
 def describe(change: Change, *middle: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from evidence_server.escapes import counted, shorten
 from evidence_server.limits import LIMITS
 from evidence_server.storing.evidence import Evidence
-from evidence_server.tools.arguments import ListArguments
+from evidence_server.tools.evidence.arguments import ListArguments
 from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.overview import Row, file_row, fold
 from evidence_server.tools.evidence.view import View

@@ -11,8 +11,9 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_text
 from evidence_server.manifest import Change, Chunk, Manifest
 from evidence_server.storing.evidence import Evidence
-from evidence_server.tools.arguments import ReadArguments
-from evidence_server.tools.evidence.compacting.folds import Fold, compact_lines, compact_size, find_folds, opening_size
+from evidence_server.tools.evidence.arguments import ReadArguments
+from evidence_server.tools.evidence.compacting.finding import find_folds
+from evidence_server.tools.evidence.compacting.folds import Fold, compact_lines, compact_size, opening_size
 from evidence_server.tools.evidence.view import View
 from evidence_server.tools.paging import Pages, Section, line_cost, pack, page_of
 from evidence_server.tools.replies import Reply, ShownChunk

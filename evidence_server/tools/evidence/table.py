@@ -1,64 +1,51 @@
-"""The tool table. MCP, the Copilot bridge, the command line and schemas/ all derive from it."""
+"""The table of the three evidence tools, and the object that answers their calls."""
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Self
 
 from evidence_server.errors import EvidenceError
 from evidence_server.limits import LIMITS
 from evidence_server.storing.evidence import Evidence
-from evidence_server.tools.arguments import Arguments, ListArguments, ReadArguments, SearchArguments
+from evidence_server.tools.evidence.arguments import ListArguments, ReadArguments, SearchArguments
 from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.list_changes import list_changes
 from evidence_server.tools.evidence.read_chunks import read
 from evidence_server.tools.evidence.search_changes import search
 from evidence_server.tools.evidence.view import View
 from evidence_server.tools.replies import Reply as Reply
+from evidence_server.tools.table import Tool as Tool
+from evidence_server.tools.table import dispatch, table_of
 
-
-@dataclass(frozen=True)
-class Tool:
-    """One tool. Its handler takes what the table's owner gives it (here a `View`) and the parsed arguments."""
-
-    name: str
-    description: str
-    arguments: type[Arguments]
-    handler: Callable[[Any, Any], Reply]
-
-
-TABLE = {
-    tool.name: tool
-    for tool in (
-        Tool(
-            "evidence_list",
-            "Start here. Gives a one-page overview of the captured change that accounts for every changed "
-            "path: status, added and removed lines, labels, chunk numbers and what you have not read. "
-            "Large changes fold by folder.",
-            ListArguments,
-            list_changes,
-        ),
-        Tool(
-            "evidence_read",
-            "Reads the captured change's diff, a page at a time: all of it, or a path, folder, glob or chunks. "
-            "Each line starts with its number in the file: 12+ added, 12- removed (old number), 12 and a space "
-            "unchanged, 12> the rest of a long line. In a compact read, a line that starts with ~ says where repeated "
-            "or moved lines are shown, and its chunk counts as read once that one is. "
-            "Pages can be asked for in parallel.",
-            ReadArguments,
-            read,
-        ),
-        Tool(
-            "evidence_search",
-            "Finds literal text in the captured change's diff. Gives exact totals, then each matching line "
-            "with its file, line number and chunk, and says what it could not search. "
-            "A preview does not count as reading.",
-            SearchArguments,
-            search,
-        ),
-    )
-}
+TABLE = table_of(
+    Tool(
+        "evidence_list",
+        "Start here. Gives a one-page overview of the captured change that accounts for every changed "
+        "path: status, added and removed lines, labels, chunk numbers and what you have not read. "
+        "Large changes fold by folder.",
+        ListArguments,
+        list_changes,
+    ),
+    Tool(
+        "evidence_read",
+        "Reads the captured change's diff, a page at a time: all of it, or a path, folder, glob or chunks. "
+        "Each line starts with its number in the file: 12+ added, 12- removed (old number), 12 and a space "
+        "unchanged, 12> the rest of a long line. In a compact read, a line that starts with ~ says where repeated "
+        "or moved lines are shown, and its chunk counts as read once that one is. "
+        "Pages can be asked for in parallel.",
+        ReadArguments,
+        read,
+    ),
+    Tool(
+        "evidence_search",
+        "Finds literal text in the captured change's diff. Gives exact totals, then each matching line "
+        "with its file, line number and chunk, and says what it could not search. "
+        "A preview does not count as reading.",
+        SearchArguments,
+        search,
+    ),
+)
 
 
 class Tools:
@@ -107,12 +94,9 @@ class Tools:
 
     def call(self, name: str, arguments: object = None) -> Reply:
         """Answer one call. A failure is a reply too, whose text starts `error: CODE: `."""
-        try:
-            if name not in TABLE:
-                raise EvidenceError("invalid_arguments", f"no such tool; the tools are {', '.join(TABLE)}")
-            parsed = TABLE[name].arguments.parse(arguments)
-            with self._lock:
-                self.view.evidence.check()
-                return TABLE[name].handler(self.view, parsed)
-        except EvidenceError as error:
-            return Reply(str(error), error.code)
+        return dispatch(TABLE, name, arguments, self._turn())
+
+    @contextmanager
+    def _turn(self) -> Iterator[View]:
+        with self._lock:
+            yield self.view

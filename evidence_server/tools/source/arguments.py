@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from evidence_server.limits import LIMITS
-from evidence_server.tools.arguments import Arguments, Text
+from evidence_server.tools.arguments import Arguments, TermArguments, Text
 
 _PATH_CHARS = 4 * LIMITS.path_bytes  # every byte escaped
 _SELECTION = (
@@ -30,11 +30,5 @@ class SourceReadArguments(Arguments):
     )
 
 
-class SourceSearchArguments(Arguments):
+class SourceSearchArguments(TermArguments):
     path: Text = Field("", max_length=_PATH_CHARS, description=f"{_SELECTION} Leave it out to search everything.")
-    term: Text = Field(
-        min_length=1,
-        max_length=LIMITS.term_chars,
-        description=f"Literal text within one line, not a pattern: 1 to {LIMITS.term_chars} characters.",
-    )
-    ignore_case: bool = Field(False, description="Match upper and lower case alike. Default false.")

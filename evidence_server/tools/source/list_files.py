@@ -1,13 +1,15 @@
 """`source_list`: a folder's entries, or the files that a glob matches, on the new side."""
 
+from collections import Counter
+
 from evidence_server.escapes import counted
 from evidence_server.tools.paging import line_cost, pack, page_of
-from evidence_server.tools.replies import Reply, join_fields
+from evidence_server.tools.paths import normal_name
+from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceListArguments
 from evidence_server.tools.source.hiding import HIDDEN
-from evidence_server.tools.source.sides import normal_name
 from evidence_server.tools.source.view import SourceView
-from evidence_server.tools.wording import short_path
+from evidence_server.tools.wording import join_fields, short_path
 
 
 def list_source(view: SourceView, arguments: SourceListArguments) -> Reply:
@@ -19,38 +21,27 @@ def list_source(view: SourceView, arguments: SourceListArguments) -> Reply:
 def _rows(view: SourceView, argument: str) -> list[str]:
     side = view.new
     folder = normal_name(argument)
-    if span := side.span(folder):
-        total = len(span)
-        hidden = side.hidden_under(folder)
-        rows = _folder_rows(view, folder, span)
-    else:
-        selection = side.select(argument)
-        total = len(selection.paths)
-        hidden = selection.hidden
-        rows = [_file_row(view, path) for path in selection.paths]
-    opening = [f"total: {counted(total, 'file')}"]
-    if hidden:
-        opening.append(f"not listed: {hidden} {HIDDEN}")
-    return opening + rows
+    paths = side.select(argument)
+    rows = [f"total: {counted(len(paths), 'file')}"]
+    if hidden := side.count_hidden(argument):
+        rows.append(f"not listed: {hidden} {HIDDEN}")
+    if side.paths.span(folder):
+        return rows + _folder_rows(view, folder, paths)
+    return rows + [_file_row(view, path) for path in paths]
 
 
-def _folder_rows(view: SourceView, folder: str, span: range) -> list[str]:
-    """Its folders, then its files. A folder's own files are skipped over, not visited."""
-    side = view.new
+def _folder_rows(view: SourceView, folder: str, paths: list[str]) -> list[str]:
+    """Its folders, then its files."""
     prefix = f"{folder}/" if folder else ""
-    folders = []
+    folders: Counter[str] = Counter()
     files = []
-    index = span.start
-    while index < span.stop:
-        name, slash, _ = side.paths[index].removeprefix(prefix).partition("/")
+    for path in paths:
+        name, slash, _ = path.removeprefix(prefix).partition("/")
         if slash:
-            inside = side.span(prefix + name)
-            folders.append(f"folder {short_path(prefix + name)}/ | {counted(len(inside), 'file')}")
-            index = inside.stop
+            folders[prefix + name] += 1
         else:
-            files.append(_file_row(view, side.paths[index]))
-            index += 1
-    return folders + files
+            files.append(_file_row(view, path))
+    return [f"folder {short_path(name)}/ | {counted(count, 'file')}" for name, count in folders.items()] + files
 
 
 def _file_row(view: SourceView, path: str) -> str:

@@ -12,13 +12,13 @@ from evidence_server.escapes import counted, decode, show_text
 from evidence_server.git.objects import unavailable
 from evidence_server.hunks import Line, walk
 from evidence_server.tools.paging import line_cost, pack, page_of
-from evidence_server.tools.replies import Reply, join_fields
+from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceReadArguments
 from evidence_server.tools.source.lines import count_lines, line_start
 from evidence_server.tools.source.sides import Side
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
-from evidence_server.tools.wording import short_path
+from evidence_server.tools.wording import join_fields, short_path
 
 _LINES = re.compile(r"\s*([0-9]+)\s*(?:(-)\s*([0-9]*)\s*)?")
 _ELSEWHERE = "evidence_read shows what the capture has of a changed file"
@@ -61,18 +61,18 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
 
 
 def _one_file(view: SourceView, side: Side, argument: str) -> str:
-    if path := side.file(argument):
+    if path := side.paths.file(argument):
         return path
     try:
-        selection = side.select(argument)
+        paths = side.select(argument)
     except EvidenceError:
         _refuse_if_moved(view, side, argument)
         raise
-    if not selection.paths:
+    if not paths:
         raise EvidenceError("not_found", f"the {side.name} side has no files")
     raise EvidenceError(
         "invalid_arguments",
-        f"path must be one file, such as '{short_path(selection.paths[0])}', not a folder or a glob. "
+        f"path must be one file, such as '{short_path(paths[0])}', not a folder or a glob. "
         "source_list shows the files in those",
     )
 
@@ -80,7 +80,7 @@ def _one_file(view: SourceView, side: Side, argument: str) -> str:
 def _refuse_if_moved(view: SourceView, side: Side, path: str) -> None:
     """Say where a file is that the change added, deleted or renamed."""
     other = view.old if side.name == "new" else view.new
-    if not other.file(path):
+    if not other.paths.file(path):
         return
     cause = f"""'{short_path(path)}' is only on the {other.name} side: give "side": "{other.name}\""""
     for change in view.evidence.manifest.changes:

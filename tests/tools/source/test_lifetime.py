@@ -9,7 +9,7 @@ import pytest
 
 from evidence_server import capture, open_evidence
 from evidence_server.host.source import Source
-from evidence_server.tools.source.lines import Term
+from evidence_server.tools.terms import Term
 from tests.support.repos import Repo, addition, numbered
 
 

@@ -5,8 +5,9 @@ import re
 import pytest
 
 from evidence_server.git import objects
-from evidence_server.host.source import LINES_BYTES, TABLE
+from evidence_server.host.source import LINES_BYTES
 from evidence_server.tools.source import texts
+from evidence_server.tools.source.table import TABLE
 from tests.support.replies import page_count, shown
 from tests.support.repos import numbered
 

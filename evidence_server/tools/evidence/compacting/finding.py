@@ -5,7 +5,7 @@ moves are sought in what remains, and media in what remains after that. Nothing 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from evidence_server.storing.evidence import Evidence
@@ -16,8 +16,9 @@ from evidence_server.tools.evidence.compacting.passages import Passage, Span, re
 from evidence_server.tools.evidence.compacting.repeats import RepeatFinder
 
 
-def fold_chunks(evidence: Evidence, selected: set[int]) -> dict[int, list[Fold]]:
-    """For each of these chunks that has any, its folds in order."""
+def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fold]]:
+    """For each of these chunks that has any, its folds in order. The time is linear in their text."""
+    selected = set(numbers)
     passages = read_passages(evidence, sorted(selected))
     folds: defaultdict[int, list[Fold]] = defaultdict(list)
     for fold in _repeats_and_moves(evidence, passages):

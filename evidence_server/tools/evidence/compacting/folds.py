@@ -4,12 +4,11 @@ A fold on a line of its own starts with `~ `, so it never looks like a numbered 
 follows a number, can never look like it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from evidence_server.hunks import advance, walk
 from evidence_server.manifest import Chunk
-from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.paging import line_cost
 
 # A hunk's header allows ten digits, and its lines can count past them.
@@ -33,14 +32,6 @@ class Fold(NamedTuple):
     inline: bool = False
     # Whether it is the rest of media that began in an earlier chunk.
     continued: bool = False
-
-
-def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fold]]:
-    """For each of these chunks that has any, its folds in order. The time is linear in their text."""
-    # Loaded here, so that a launch and plain reads do not pay for it.
-    from evidence_server.tools.evidence.compacting.finding import fold_chunks
-
-    return fold_chunks(evidence, set(numbers))
 
 
 def compact_size(chunk: Chunk, folds: Sequence[Fold]) -> int:

@@ -1,0 +1,88 @@
+"""How a search's matches are shown: exact totals first, always what was not searched, then bounded previews."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from heapq import nlargest
+from typing import NamedTuple
+
+from evidence_server.escapes import counted, decode, show_line, size
+from evidence_server.tools.paging import Pages, Section, line_cost, pack
+from evidence_server.tools.wording import short_path
+
+PREVIEW_BYTES = 120
+_BEFORE_MATCH = 30
+_ELLIPSIS = "…".encode()
+# A model may copy a term from a reply, with an escape in it.
+_LOOKS_ESCAPED = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
+_SHORTEST_ROW_BYTES = 10
+
+
+class MatchingFile(NamedTuple):
+    """A file, how many of its lines match, and the line that opens them."""
+
+    path: str
+    matches: int
+    heading: str
+
+
+class Matches:
+    """The matching files of one search, laid out on pages of `room`.
+
+    Every hit is charged `hit_bytes`, its largest size, so that no preview is made just to find a page's start.
+    """
+
+    def __init__(self, term: str, files: list[MatchingFile], unsearched: str, hit_bytes: int, room: int) -> None:
+        self._files = files
+        self.title = f"{sum(file.matches for file in files)} matches in {counted(len(files), 'file')}"
+        self._opening = [unsearched]
+        if _LOOKS_ESCAPED.search(term):
+            self._opening.append(
+                "note: the term is matched with the files' own text, not with the escapes that replies show"
+            )
+        sections = []
+        for file in files:
+            sections.append(Section(line_cost(file.heading), range(hit_bytes, file.matches * hit_bytes + 1, hit_bytes)))
+        needed = sum(section.heading + section.ends[-1] for section in sections)
+        if needed + sum(map(line_cost, self._opening)) > room:
+            self._opening += _total_rows(files, room // 4)
+        self.pages = Pages(sections, room, opening=sum(map(line_cost, self._opening)))
+
+    def lines(self, page: int, show_hits: Callable[[str, range], Iterable[str]]) -> list[str]:
+        """One page. `show_hits` gives the lines for a path's hits with these indices."""
+        lines = list(self._opening) if page == 1 else []
+        for part in self.pages.parts(page):
+            file = self._files[part.section]
+            lines += [file.heading, *show_hits(file.path, part.items)]
+        return lines
+
+
+def _total_rows(files: list[MatchingFile], room: int) -> list[str]:
+    """Rows for the files with most matches, within about `room`, and one for the others."""
+    largest = nlargest(room // _SHORTEST_ROW_BYTES, files, key=lambda file: file.matches)
+    rows = pack([f"count {file.matches} in {short_path(file.path)}" for file in largest], line_cost, room)[0]
+    if more_files := len(files) - len(rows):
+        others = sum(file.matches for file in files) - sum(file.matches for file in largest[: len(rows)])
+        rows.append(f"count {others} in {counted(more_files, 'more file')}, each totalled in its heading")
+    return rows
+
+
+def first_names(paths: Sequence[str], room: int) -> str:
+    """`a, b, ...`: as many paths as fit about `room`."""
+    names = pack(map(short_path, paths[:room]), lambda name: size(name) + len(", "), room)[0]
+    if len(names) < len(paths):
+        names.append("...")
+    return ", ".join(names)
+
+
+def preview(text: bytes, column: int) -> str:
+    """At most `PREVIEW_BYTES` of a line whose match starts at byte `column`."""
+    whole = show_line(decode(text[: PREVIEW_BYTES + 1]))
+    if size(whole) <= PREVIEW_BYTES:
+        return whole
+    before = show_line(decode(text[max(column - 2 * _BEFORE_MATCH, 0) : column])).encode()
+    if len(before) > _BEFORE_MATCH:
+        before = _ELLIPSIS + before[-_BEFORE_MATCH:]
+    shown = before + show_line(decode(text[column : column + PREVIEW_BYTES + 4])).encode()
+    if len(shown) > PREVIEW_BYTES:
+        shown = shown[: PREVIEW_BYTES - len(_ELLIPSIS)] + _ELLIPSIS
+    return shown.decode(errors="ignore")
