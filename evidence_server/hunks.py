@@ -67,6 +67,11 @@ def walk(chunk: Chunk | Position, data: bytes) -> Iterator[Line]:
             old, new = int(header[1]), int(header[3])
 
 
+def file_lines(chunk: Chunk, data: bytes) -> list[Line]:
+    """The added, removed and unchanged lines among those that `walk` gives."""
+    return [line for line in walk(chunk, data) if line.marker in FILE_LINES]
+
+
 def advance(chunk: Chunk, data: bytes) -> Position:
     """The position after `data`, which starts where `chunk` does and is empty or ends a line. It counts in bulk."""
     if not data:

@@ -1,54 +1,67 @@
-"""What a host such as the Copilot bridge needs of the server. This is not public API.
+"""All that the Copilot bridge may use of the server, beyond its exports. This is not public API.
 
-| To | Use |
-|---|---|
-| Look at a capture as data | `Capture`, with its `Manifest`, `Change` and `Line` |
-| Give one session the evidence tools | `Reader`, its `ToolSpec`s, and each reply's `ShownChunk`s |
-| Show the code round the change | `Source` and `SOURCE_TOOLS` |
-| Notice that a checkout changed | `Checkout` |
-| Keep sessions and logs beside the store | `Store`, `EventLog`, `Event` |
-| Write for a model or a person | `guidance`, `escapes`, `wording`, `pack` |
-
-It holds at most 20 names, so that either side can change alone.
+Each name is the server's own, with no wrapper. What only the bridge needs lives in the bridge, unless it runs git:
+`Source` shows the repository that a capture pins, and `Checkout` notices that a checkout changed.
 """
 
-from evidence_server import escapes
+from evidence_server.capturing.labels import is_lock_file
 from evidence_server.errors import Code
+from evidence_server.escapes import counted, json_text, raw_path, shorten, show_line, show_path, show_text
 from evidence_server.eventlog import Event, EventLog, loggable
-from evidence_server.host import wording
-from evidence_server.host.capture import Capture
+from evidence_server.exclusions import Exclusions
 from evidence_server.host.checkout import Checkout
-from evidence_server.host.reader import SOURCE_TOOLS, Reader, ShownChunk, ToolSpec
+from evidence_server.host.source import TABLE as SOURCE_TABLE
 from evidence_server.host.source import Source
-from evidence_server.hunks import Line
+from evidence_server.hunks import Line, file_lines
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Manifest
 from evidence_server.storing.locks import is_locked, locked
 from evidence_server.storing.store import locate_store
-from evidence_server.tools import guidance
+from evidence_server.tools.evidence.ledger import Ledger
+from evidence_server.tools.evidence.list_changes import overview
+from evidence_server.tools.evidence.read_chunks import chunk_texts
+from evidence_server.tools.evidence.table import TABLE as EVIDENCE_TABLE
+from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANCE
 from evidence_server.tools.paging import pack
+from evidence_server.tools.replies import ShownChunk
+from evidence_server.tools.runs import show_numbers
+from evidence_server.tools.wording import describe, short_path
 
 __all__ = [
+    "DRAFT_TASK",
+    "EVIDENCE_TABLE",
     "LIMITS",
-    "SOURCE_TOOLS",
-    "Capture",
+    "REVIEW_TASK",
+    "SOURCE_TABLE",
+    "TOOL_GUIDANCE",
     "Change",
     "Checkout",
     "Code",
     "Event",
     "EventLog",
+    "Exclusions",
+    "Ledger",
     "Line",
     "Manifest",
-    "Reader",
     "ShownChunk",
     "Source",
-    "ToolSpec",
-    "escapes",
-    "guidance",
+    "chunk_texts",
+    "counted",
+    "describe",
+    "file_lines",
+    "is_lock_file",
     "is_locked",
+    "json_text",
     "locate_store",
     "locked",
     "loggable",
+    "overview",
     "pack",
-    "wording",
+    "raw_path",
+    "short_path",
+    "shorten",
+    "show_line",
+    "show_numbers",
+    "show_path",
+    "show_text",
 ]

@@ -47,6 +47,11 @@ def show_run(run: range) -> str:
     return f"{run.start}-{run.stop - 1}"
 
 
+def show_numbers(numbers: Iterable[int], limit: int) -> str:
+    """The same as `show_runs`, for numbers in any order."""
+    return show_runs(runs_of(numbers), limit)
+
+
 def show_runs(runs: Iterable[range], limit: int | None = None) -> str:
     """`7-9,40`. Past `limit` characters the text ends in `,...`."""
     parts = []

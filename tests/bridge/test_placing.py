@@ -5,9 +5,9 @@ from unittest.mock import Mock
 import pytest
 
 from evidence_bridge import Finding, review
+from evidence_bridge.results import places
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.tools.masking import MaskedLine
-from evidence_server.host import Capture
 from tests.support.model import reader, reviewed
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
@@ -68,7 +68,7 @@ rename to app.py
     ],
 )
 def test_placing(given, placed):
-    placer = Placer(Capture(Captured(patch=PATCH).evidence))
+    placer = Placer(Captured(patch=PATCH).evidence)
     masked = [MaskedLine("app.py", "new", 25, chunk=1, swallowed=False)]
     finding, _ = placer.place(Finding(**{"body": "Text.", "path": "app.py"} | given), masked)
     assert finding.body == "Text."
@@ -76,9 +76,9 @@ def test_placing(given, placed):
 
 
 def test_a_file_is_read_once_however_many_findings_it_has(monkeypatch):
-    capture = Capture(Captured(patch=addition(b"f", numbered("row", 500).encode())).evidence)
-    lines = Mock(wraps=capture.lines)
-    monkeypatch.setattr(capture, "lines", lines)
+    capture = Captured(patch=addition(b"f", numbered("row", 500).encode())).evidence
+    lines = Mock(wraps=places.file_lines)
+    monkeypatch.setattr(places, "file_lines", lines)
     placer = Placer(capture)
     for number in range(1, 401):
         finding, _ = placer.place(Finding(body="Wrong.", path="f", line=number + 2, quote=f"row {number}"))

@@ -9,7 +9,6 @@ import pytest
 from evidence_bridge import draft, review
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.window import Window
-from evidence_server.host import Reader
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import addition, numbered
@@ -197,7 +196,7 @@ def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, lo
 @pytest.mark.parametrize("received", [None, "Output too large; see /tmp/file", "******"])
 def test_what_the_runtime_does_not_confirm_is_unread(edited, received):
     found = Captured(edited)
-    delivery = Delivery(Reader.for_host(found.tools))
+    delivery = Delivery.for_host(found.tools)
     reply = delivery.call("evidence_read", {})
     assert "unread chunks: none" in reply.text
     delivery.send("1", reply)

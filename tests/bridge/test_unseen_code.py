@@ -6,9 +6,9 @@ import pytest
 
 from evidence_bridge import draft
 from evidence_bridge.credentials import MASK
+from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.masking import compare
 from evidence_bridge.tools.window import Window
-from evidence_server.host import Capture, Reader
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
@@ -150,8 +150,8 @@ def test_a_small_addition_says_nothing_of_a_cut(model, gated):
 
 def test_a_swallowed_line_is_not_taken_for_another_files_line_of_that_number():
     patch = addition(b"a", b'password="\nrun(x)') + addition(b"b", b'"\nf(password=None)')
-    capture = Capture(Captured(patch=patch).evidence)
-    reply = Reader.for_stage(capture).call("evidence_read", {})
+    capture = Captured(patch=patch).evidence
+    reply = Delivery.for_stage(capture, None, {}).call("evidence_read", {})
     start, stop = reply.text.index('password="'), reply.text.index('1+"') + 3
     received = (reply.text[:start] + MASK + reply.text[stop:]).replace("password=None)", MASK)
     first, second = compare(capture, reply, received)

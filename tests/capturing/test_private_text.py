@@ -10,7 +10,7 @@ import pytest
 
 from evidence_server import EvidenceError, capture, open_evidence
 from evidence_server.credentials import holds_key, is_credential_name
-from evidence_server.host import Capture
+from evidence_server.host import Exclusions
 from tests.support import run
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
@@ -319,9 +319,9 @@ def test_a_capture_without_patterns_records_none():
 
 def test_a_path_whose_text_is_already_held_cannot_be_excluded(repo):
     repo.commit({"old": numbered("a"), "same": "1\n"}).write({"old": None, "new": numbered("a", 21), "api/.env": "1\n"})
-    held = Capture(open_evidence(capture(repo)))
-    held.check_exclusions(["same", ".env"])
+    held = open_evidence(capture(repo))
+    Exclusions(["same", ".env"]).refuse_held_text(held.manifest)
     for name in ("old", "new"):
         with pytest.raises(EvidenceError, match=f"invalid_arguments: {name} cannot be excluded.*again with --exclude"):
-            held.check_exclusions([name])
+            Exclusions([name]).refuse_held_text(held.manifest)
     assert "old cannot be excluded" in run("review", "--manifest", held.token, "--exclude", "old", status=2).err

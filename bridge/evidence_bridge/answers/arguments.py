@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from evidence_bridge.results.outputs import SEVERITIES, Severity, Text, Words
+from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
-from evidence_server.host import ToolSpec, escapes
+from evidence_server.host import shorten, show_line
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
@@ -87,7 +88,7 @@ def check(kind: type[Checked], given: object) -> Checked:
     for key, value in given.items():
         name = by_lower_case.get(key.lower())
         if name is None or name in values:
-            shown = escapes.shorten(escapes.show_line(key), _NAME_BYTES)
+            shown = shorten(show_line(key), _NAME_BYTES)
             raise _rejected(f"unknown or repeated argument {shown}. The arguments are: {', '.join(names)}")
         if value is not None:
             values[name] = value

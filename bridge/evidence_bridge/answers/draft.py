@@ -6,7 +6,7 @@ from typing import Any
 from evidence_bridge.answers.arguments import SUBMIT_DRAFT
 from evidence_bridge.answers.judge import Judge
 from evidence_bridge.results.outputs import Publication
-from evidence_server.host import ToolSpec
+from evidence_bridge.tools.specs import ToolSpec
 
 
 class DraftJudge(Judge[Publication]):

@@ -22,8 +22,8 @@ from pydantic import BaseModel
 from evidence_bridge.answers.arguments import Checked, check
 from evidence_bridge.tools.answering import Call
 from evidence_bridge.tools.hosttools import ToolOutput, failure
+from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
-from evidence_server.host import ToolSpec
 
 _FENCE = re.compile(r"```\w*\s(.*)```", re.S)
 _UNANNOUNCED = "a call's arguments were not one JSON object"

@@ -22,8 +22,9 @@ from evidence_bridge.answers.judge import Judge
 from evidence_bridge.results.outputs import Severity, rank_of
 from evidence_bridge.tools.answering import Call
 from evidence_bridge.tools.hosttools import ToolOutput, failure
+from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
-from evidence_server.host import ToolSpec, escapes
+from evidence_server.host import json_text, shorten
 
 _EXCERPT_BYTES = 300
 
@@ -103,7 +104,7 @@ class ReviewJudge(Judge[UnratedEnding]):
         try:
             finding = check(kind, arguments)
         except EvidenceError as error:
-            excerpt = escapes.shorten(escapes.json_text(arguments), _EXCERPT_BYTES)
+            excerpt = shorten(json_text(arguments), _EXCERPT_BYTES)
             self._rejected_now.append(f"{excerpt} ({error.message})")
             self._replies[call_id] = failure(error.code, f"not recorded: {error.message}")
             return

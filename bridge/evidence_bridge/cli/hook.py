@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from evidence_server.host import Checkout, escapes
+from evidence_server.host import Checkout, show_line
 
 # A person is waiting for the editor, so a stage's usual half hour is too long.
 TIMEOUT_SECONDS = 120
@@ -48,7 +48,7 @@ def prepare_commit_msg(source: str, options: tuple[str, ...], file: Path) -> Non
 
 
 def _explain(cause: str) -> None:
-    click.echo(f"no commit message was drafted: {escapes.show_line(cause)}", err=True)
+    click.echo(f"no commit message was drafted: {show_line(cause)}", err=True)
 
 
 def _fill(file: Path, options: Sequence[str], *, from_template: bool) -> None:

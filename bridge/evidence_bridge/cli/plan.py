@@ -2,14 +2,16 @@
 
 from typing import TypedDict
 
+from evidence_bridge.results.gaps import naming_paths
 from evidence_bridge.reviewing.planning import Plan
 from evidence_bridge.turns.models import ModelChoice
-from evidence_server.host import Capture, escapes, wording
+from evidence_server import Evidence
+from evidence_server.host import counted, json_text, short_path, show_numbers
 
 _CHUNKS_CHARS = 60
 
 
-def plan_json(capture: Capture, plan: Plan, model: ModelChoice) -> str:
+def plan_json(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
     slices = _slices(capture, plan)
     fields = {
         "manifest": capture.token,
@@ -20,28 +22,28 @@ def plan_json(capture: Capture, plan: Plan, model: ModelChoice) -> str:
         "skipped": {"chunks": plan.skipped, "paths": _paths(capture, plan.skipped)},
         "why_not_skipped": plan.why_not_skipped,
     }
-    return escapes.json_text(fields, 2)
+    return json_text(fields, 2)
 
 
-def plan_text(capture: Capture, plan: Plan, model: ModelChoice) -> str:
+def plan_text(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
     if not capture.manifest.changes:
         return "no changes"
     slices = _slices(capture, plan)
     total = sum(each["tokens"] for each in slices if each["run"])
     lines = [
-        f"{escapes.counted(len(slices), 'slice')} for a prompt limit of {model.prompt_limit} tokens "
-        f"({model.prompt_limit_source}): {escapes.counted(len(plan.to_run), 'session')}, "
+        f"{counted(len(slices), 'slice')} for a prompt limit of {model.prompt_limit} tokens "
+        f"({model.prompt_limit_source}): {counted(len(plan.to_run), 'session')}, "
         f"about {total} tokens of context in all"
     ]
     for number, each in enumerate(slices, 1):
         line = f"slice {number}: about {each['tokens']} tokens | {_describe(each['chunks'], each['paths'])}"
         lines.append(line if each["run"] else f"{line} | NOT RUN, so unread: past --max-sessions")
     if plan.skipped:
-        skipped = f"skipped, as the saved review answers for them: chunks {wording.chunks(plan.skipped, _CHUNKS_CHARS)}"
-        lines.append(wording.naming(skipped, _paths(capture, plan.skipped)))
+        skipped = f"skipped, as the saved review answers for them: chunks {show_numbers(plan.skipped, _CHUNKS_CHARS)}"
+        lines.append(naming_paths(skipped, _paths(capture, plan.skipped)))
     planned = {number for each in slices for number in each["chunks"]}
-    if optional := capture.chunk_count - len(planned.union(plan.skipped)):
-        lines.append(f"not planned: {escapes.counted(optional, 'generated chunk')}; see --include-generated")
+    if optional := len(capture.chunks) - len(planned.union(plan.skipped)):
+        lines.append(f"not planned: {counted(optional, 'generated chunk')}; see --include-generated")
     lines.append("A provider bills a session's history again at each step, so billed input is a few times this.")
     return "\n".join(lines)
 
@@ -53,7 +55,7 @@ class _Slice(TypedDict):
     run: bool
 
 
-def _slices(capture: Capture, plan: Plan) -> list[_Slice]:
+def _slices(capture: Evidence, plan: Plan) -> list[_Slice]:
     if not capture.manifest.changes:
         return []
     slices = []
@@ -65,11 +67,11 @@ def _slices(capture: Capture, plan: Plan) -> list[_Slice]:
     return slices
 
 
-def _paths(capture: Capture, chunks: list[int]) -> list[str]:
+def _paths(capture: Evidence, chunks: list[int]) -> list[str]:
     return list(dict.fromkeys(capture.owner(number).path for number in chunks))
 
 
 def _describe(chunks: list[int], paths: list[str]) -> str:
     first_and_last = dict.fromkeys(paths[:1] + paths[-1:])
-    span = " to ".join(map(wording.path, first_and_last))
-    return f"chunks {wording.chunks(chunks, _CHUNKS_CHARS) or 'none'} | {escapes.counted(len(paths), 'file')} {span}"
+    span = " to ".join(map(short_path, first_and_last))
+    return f"chunks {show_numbers(chunks, _CHUNKS_CHARS) or 'none'} | {counted(len(paths), 'file')} {span}"

@@ -13,7 +13,7 @@ from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult
 from evidence_server import Evidence
 from evidence_server.cli.sources import emit
-from evidence_server.host import escapes
+from evidence_server.host import show_line
 
 
 def format_option(formats: Iterable[str]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -23,7 +23,7 @@ def format_option(formats: Iterable[str]) -> Callable[[Callable[..., Any]], Call
 
 def tell(text: str) -> None:
     """A line for the operator, on stderr."""
-    click.echo(escapes.show_line(Credentials(os.environ).hide(text)), err=True)
+    click.echo(show_line(Credentials(os.environ).hide(text)), err=True)
 
 
 def print_result(result: StageResult, form: str, evidence: Evidence | None) -> None:

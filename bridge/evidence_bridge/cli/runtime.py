@@ -12,7 +12,7 @@ from evidence_bridge.turns.runtime import MIN_VERSION, Runtime, SignIn, started
 from evidence_server import EvidenceError
 from evidence_server.cli.main import EXIT_ERROR
 from evidence_server.cli.sources import emit, store_option
-from evidence_server.host import escapes, locate_store
+from evidence_server.host import json_text, locate_store, show_line
 
 
 @click.command(epilog="Example: evidence status")
@@ -32,7 +32,7 @@ async def _status(store: Path) -> int:
         "home": str(runtime.home),
         "signed in": sign_in.detail,
     }
-    emit("\n".join(escapes.show_line(f"{name:<10} {text}") for name, text in facts.items()))
+    emit("\n".join(show_line(f"{name:<10} {text}") for name, text in facts.items()))
     return 0 if sign_in.valid and runtime.supported else EXIT_ERROR
 
 
@@ -57,7 +57,7 @@ def models(as_json: bool, store: str | None) -> None:
             "model_unavailable", "a custom provider has no model list. Give --model and --max-prompt-tokens yourself"
         )
     if as_json:
-        emit(escapes.json_text([asdict(model) for model in listed], 2))
+        emit(json_text([asdict(model) for model in listed], 2))
     else:
         emit(_table(listed))
 
@@ -72,7 +72,7 @@ def _table(listed: list[ListedModel]) -> str:
     for model in listed:
         limits = [model.max_prompt_tokens, model.max_context_window_tokens, model.max_output_tokens]
         cells = [model.id, model.vendor, *limits, ",".join(model.efforts)]
-        rows.append([escapes.show_line(str(cell or "-")) for cell in cells])
+        rows.append([show_line(str(cell or "-")) for cell in cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:

@@ -34,7 +34,6 @@ from evidence_bridge.turns.runtime import load_sdk, started
 from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.main import EXIT_CANCELLED, launching
 from evidence_server.cli.sources import SourceOptions, emit, with_source
-from evidence_server.host import Capture
 
 _STAGES: dict[StageName, Callable[[Evidence, StageOptions], Awaitable[StageResult]]] = {
     "draft": draft_stage,
@@ -81,7 +80,7 @@ def review(source: SourceOptions, form: str, plan: bool, gates: Gates, **given: 
         return _run("review", source, options, form, gates)
     if gates or form not in ("text", "json"):
         raise click.UsageError("--plan reviews nothing, so it takes no gate, and prints only text or json")
-    _print_plan(Capture(source.open(hiding_source=True)), options, as_json=form == "json")
+    _print_plan(source.open(hiding_source=True), options, as_json=form == "json")
     return 0
 
 
@@ -155,7 +154,7 @@ def _explain_skipping(why_not: str | None) -> None:
         tell(f"note: nothing is skipped, since {why_not}")
 
 
-def _print_plan(capture: Capture, options: StageOptions, *, as_json: bool) -> None:
+def _print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> None:
     earlier = load_earlier(options)
     model = asyncio.run(_model_for_plan(capture, options))
     with open_source(capture, options) or nullcontext() as source:
@@ -165,7 +164,7 @@ def _print_plan(capture: Capture, options: StageOptions, *, as_json: bool) -> No
     emit(plan_json(capture, plan, model) if as_json else plan_text(capture, plan, model))
 
 
-async def _model_for_plan(capture: Capture, options: StageOptions) -> ModelChoice:
+async def _model_for_plan(capture: Evidence, options: StageOptions) -> ModelChoice:
     """The model that a review would use, if a runtime is at hand to say. Otherwise the options are taken on trust."""
     wanted = (options.model, options.effort, options.max_prompt_tokens)
     # Only the runtime knows the default model, which `--since` compares.
@@ -175,7 +174,7 @@ async def _model_for_plan(capture: Capture, options: StageOptions) -> ModelChoic
         # One that the SDK has downloaded before still serves.
         os.environ["COPILOT_SKIP_CLI_DOWNLOAD"] = "1"
         try:
-            async with started(capture.store, environment, options.model) as runtime:
+            async with started(capture.folder.parent, environment, options.model) as runtime:
                 return await runtime.choose(*wanted)
         except EvidenceError as error:
             if error.code == "model_unavailable":

@@ -14,7 +14,7 @@ from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import Anchor, FileRecord, Locations, Place, place_key
 from evidence_bridge.results.result import StageResult, all_findings
 from evidence_server import Evidence
-from evidence_server.host import Capture, Line, escapes
+from evidence_server.host import Line, counted, show_line
 
 # Readers of SARIF drop a result with no file, so when no changed path is known we name one that most repositories have.
 _LAST_RESORT = Anchor("README.md", 1)
@@ -36,7 +36,7 @@ class Item:
     @property
     def where(self) -> str:
         """`PATH:LINE`, or the path alone, on one line."""
-        path = escapes.show_line(self.finding.path) or "no path"
+        path = show_line(self.finding.path) or "no path"
         line = self.finding.line or self.finding.source_line
         return f"{path}:{line}" if line else path
 
@@ -76,7 +76,7 @@ class Content:
 
 def content_of(result: StageResult, evidence: Evidence | None, credentials: Credentials) -> Content:
     """What to say of a review's result. `evidence` is its own capture, if that is at hand."""
-    diffs = Diffs(Capture(evidence)) if evidence else None
+    diffs = Diffs(evidence) if evidence else None
     locations = result.locations
     anchor = (locations and locations.anchor) or _LAST_RESORT
     review = result.output if isinstance(result.output, Review) else None
@@ -97,7 +97,7 @@ def _headline(result: StageResult) -> str:
     if result.outcome == "no_changes":
         return "Nothing to review: no changes"
     findings = all_findings(result)
-    found = escapes.counted(len(findings), "finding")
+    found = counted(len(findings), "finding")
     if isinstance(result.output, Review):
         state = "complete" if result.output.complete else "INCOMPLETE"
     else:
@@ -107,7 +107,7 @@ def _headline(result: StageResult) -> str:
         found += f" ({repeated} reported before)"
 
     coverage = result.coverage
-    read = f"{coverage.delivered} of {escapes.counted(coverage.chunks, 'chunk')} read"
+    read = f"{coverage.delivered} of {counted(coverage.chunks, 'chunk')} read"
     if coverage.carried:
         read += f" ({coverage.carried} by an earlier review)"
     return f"Review {state}: {found}, {read}"
@@ -158,7 +158,4 @@ def _files(result: StageResult, evidence: Evidence | None) -> list[FileRecord]:
         return result.saved.files
     if evidence is None:
         return []
-    return [
-        FileRecord(change.path, len(change.chunks), Capture.fingerprint(change), change.generated, change.left_out)
-        for change in evidence.manifest.changes
-    ]
+    return [FileRecord.of(change) for change in evidence.manifest.changes]

@@ -7,7 +7,7 @@ from click import style
 
 from evidence_bridge.results.coverage import Coverage
 from evidence_bridge.results.records import FileRecord
-from evidence_server.host import escapes
+from evidence_server.host import shorten, show_line
 
 _BAR_CELLS = 24
 # Folders are named as deeply as keeps the picture to about a screen.
@@ -40,7 +40,7 @@ def picture(files: list[FileRecord], coverage: Coverage) -> str:
     folders = _count_by_folder(files, coverage)
     if not folders:
         return ""
-    names = {folder: escapes.shorten(escapes.show_line(folder), _NAME_BYTES) for folder in sorted(folders)}
+    names = {folder: shorten(show_line(folder), _NAME_BYTES) for folder in sorted(folders)}
     width = max(map(len, names.values()))
     legend = "  ".join(f"{look.cells(1)} {kind}" for kind, look in _KINDS.items())
     lines = [f"{style('Coverage', bold=True)}  {legend}"]

@@ -11,7 +11,7 @@ from dataclasses import replace
 from evidence_bridge.reports.content import Item
 from evidence_bridge.reports.markdown import paragraphs
 from evidence_bridge.reports.safe_inline import code_span, one_line
-from evidence_server.host import escapes
+from evidence_server.host import counted, shorten
 
 # How much of its text a finding's line holds: the first of these at which every finding has a line.
 _LINE_CHARS = (240, 120, 60, 30, 0)
@@ -69,7 +69,7 @@ def _size(parts: list[str]) -> int:
 
 
 def _line(item: Item, chars: int) -> str:
-    label = f"**{item.severity}** {code_span(escapes.shorten(item.where, _WHERE_BYTES))}{item.remarks}"
+    label = f"**{item.severity}** {code_span(shorten(item.where, _WHERE_BYTES))}{item.remarks}"
     if not chars:
         return label
     words = " ".join(item.finding.body.split())
@@ -96,4 +96,4 @@ def _first_lines(items: list[Item], lines: list[str], room: int) -> str:
         shown += 1
     rest = Counter(item.severity for item in items[shown:])
     counts = ", ".join(f"{count} {severity}" for severity, count in rest.items())
-    return paragraphs(*lines[:shown], f"**No room for {escapes.counted(rest.total(), 'more finding')}: {counts}.**")
+    return paragraphs(*lines[:shown], f"**No room for {counted(rest.total(), 'more finding')}: {counts}.**")

@@ -9,7 +9,7 @@ from evidence_bridge.reports.content import Content, Item
 from evidence_bridge.reports.fitting import fit_findings, fit_text
 from evidence_bridge.reports.markdown import paragraphs
 from evidence_bridge.reports.safe_blocks import safe_markdown
-from evidence_server.host import escapes
+from evidence_server.host import counted, json_text, raw_path, shorten, show_line
 
 # GitHub refuses large reviews, at a size that it does not publish. This many is what reviewdog sends at most.
 MAX_COMMENTS = 30
@@ -42,7 +42,7 @@ def github(content: Content) -> str:
     call["event"] = "COMMENT"
     call["body"] = _body(content, others)
     call["comments"] = [_comment(thread) for thread in threads]
-    return escapes.json_text(call, 2)
+    return json_text(call, 2)
 
 
 def warnings(content: Content) -> list[str]:
@@ -79,7 +79,7 @@ def _can_be_a_comment(item: Item) -> bool:
 
 
 def _path(item: Item) -> str:
-    return escapes.raw_path(item.finding.path).decode()
+    return raw_path(item.finding.path).decode()
 
 
 def _side(item: Item) -> str:
@@ -125,7 +125,7 @@ def _opening(content: Content, commented: int) -> str:
     if _is_test_merge(content):
         parts.append(f"**Warning:** {_TEST_MERGE}.")
     if commented:
-        parts.append(f"See the comments for {escapes.counted(commented, 'finding')}.")
+        parts.append(f"See the comments for {counted(commented, 'finding')}.")
     return paragraphs(*parts)
 
 
@@ -134,11 +134,11 @@ def _first_limitations(texts: list[str], room: int) -> str:
     kept = []
     room -= _SLACK_CHARS
     for text in texts:
-        shortened = escapes.shorten(escapes.show_line(text), _ONE_LIMITATION_CHARS)
+        shortened = shorten(show_line(text), _ONE_LIMITATION_CHARS)
         room -= len(markdown.limitations([shortened]))
         if room < 0:
             break
         kept.append(shortened)
     if rest := len(texts) - len(kept):
-        kept.append(f"No room for {escapes.counted(rest, 'more limitation')}")
+        kept.append(f"No room for {counted(rest, 'more limitation')}")
     return markdown.limitations(kept)

@@ -4,7 +4,7 @@ from evidence_bridge.reports.content import Content, Item
 from evidence_bridge.reports.safe_blocks import code_block, safe_markdown
 from evidence_bridge.reports.safe_inline import code_span, one_line
 from evidence_bridge.results.outputs import Publication
-from evidence_server.host import escapes
+from evidence_server.host import shorten, show_line
 
 # Enough of a long line to know it by.
 _CODE_BYTES = 300
@@ -53,11 +53,11 @@ def finding(item: Item) -> str:
     excerpt = ""
     if item.code:
         line = item.code[item.own]
-        excerpt = code_block(line.marker.decode() + escapes.shorten(line.shown, _CODE_BYTES), "diff")
+        excerpt = code_block(line.marker.decode() + shorten(line.shown, _CODE_BYTES), "diff")
     heading = f"### {item.severity}: {code_span(item.where)}{item.remarks}"
     return paragraphs(heading, safe_markdown(item.finding.body.strip()), excerpt)
 
 
 def footer(content: Content) -> str:
     token = content.result.manifest
-    return f"Evidence {code_span(escapes.show_line(token))}" if token else ""
+    return f"Evidence {code_span(show_line(token))}" if token else ""

@@ -12,7 +12,7 @@ import re
 from typing import TYPE_CHECKING
 
 from evidence_bridge.reports.safe_inline import ZERO_WIDTH_SPACE, break_backtick_runs, formatted, one_line, parser
-from evidence_server.host import escapes
+from evidence_server.host import show_text
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -37,7 +37,7 @@ def safe_markdown(text: str, *, headings: bool = False) -> str:
     """
     from markdown_it.tree import SyntaxTreeNode  # late, since every stage's launch imports this module
 
-    source = escapes.show_text(text.replace("\r\n", "\n"))
+    source = show_text(text.replace("\r\n", "\n"))
     # A parser drops a table's surplus cells, and whatever is nested too deeply.
     for rules in ((*_BLOCK_RULES, "table"), _BLOCK_RULES):
         tokens = parser(rules).parse(source)

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import count, groupby
 from typing import TYPE_CHECKING, Literal
 
-from evidence_server.host import escapes
+from evidence_server.host import show_line
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -54,7 +54,7 @@ def formatted(source: str) -> str:
 
 def one_line(text: str) -> str:
     """Any text as one line, in which only code spans are Markdown. So a path keeps its `*`, `_` and backslashes."""
-    return _write(list(_parse(escapes.show_line(text).strip(), ("backticks",))))
+    return _write(list(_parse(show_line(text).strip(), ("backticks",))))
 
 
 def code_span(code: str) -> str:

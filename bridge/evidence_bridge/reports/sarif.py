@@ -14,7 +14,7 @@ from evidence_bridge.reports.safe_blocks import safe_markdown
 from evidence_bridge.reports.safe_inline import code_span, one_line
 from evidence_bridge.results.findings import text_hash
 from evidence_bridge.results.records import Anchor
-from evidence_server.host import escapes
+from evidence_server.host import json_text, raw_path
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 # By a finding's rank.
@@ -65,7 +65,7 @@ def sarif(content: Content) -> str:
             "summary": safe_markdown(content.summary),
         },
     }
-    return escapes.json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, 2)
+    return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, 2)
 
 
 def _incomplete(content: Content) -> dict[str, object]:
@@ -86,7 +86,7 @@ def _finding(item: Item, fingerprint: str) -> dict[str, object]:
 
 
 def _result(rule: str, level: str, text: str, anchor: Anchor, fingerprint: str) -> dict[str, object]:
-    location = {"artifactLocation": {"uri": quote(escapes.raw_path(anchor.path))}, "region": {"startLine": anchor.line}}
+    location = {"artifactLocation": {"uri": quote(raw_path(anchor.path))}, "region": {"startLine": anchor.line}}
     return {
         "ruleId": rule,
         "level": level,
@@ -113,7 +113,7 @@ def _fingerprints(items: list[Item]) -> list[str]:
     for index in sorted(range(len(items)), key=position):
         finding = items[index].finding
         line = items[index].place.text_hash or text_hash(finding.body)
-        digest = text_hash(escapes.json_text([finding.path, finding.side == "old", line]))
+        digest = text_hash(json_text([finding.path, finding.side == "old", line]))
         seen[digest] += 1
         fingerprints[index] = f"{digest}:{seen[digest]}"
     return fingerprints

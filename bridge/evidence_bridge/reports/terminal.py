@@ -8,7 +8,7 @@ from click import style
 from evidence_bridge.reports.content import Content, Item
 from evidence_bridge.reports.coverage_bars import picture
 from evidence_bridge.results.outputs import Publication
-from evidence_server.host import Line, escapes
+from evidence_server.host import Line, shorten, show_line, show_text
 
 # By a finding's rank.
 _SEVERITY_COLOURS = ("cyan", "yellow", "red")
@@ -47,7 +47,7 @@ def review(content: Content) -> str:
 
 
 def _plain(text: str) -> str:
-    return escapes.show_text(text.replace("\r\n", "\n").strip())
+    return show_text(text.replace("\r\n", "\n").strip())
 
 
 def _wrapped(line: str, first_indent: str) -> str:
@@ -61,7 +61,7 @@ def _quoted(text: str) -> str:
 
 
 def _limitations(texts: list[str]) -> str:
-    entries = [_wrapped(escapes.show_line(text), "- ") for text in texts]
+    entries = [_wrapped(show_line(text), "- ") for text in texts]
     return "\n".join([style("Limitations", bold=True), *entries])
 
 
@@ -75,7 +75,7 @@ def _finding(item: Item) -> str:
 
 def _code_line(line: Line, *, own: bool) -> str:
     marker = line.marker.decode()
-    text = f"{line.number:>6} {marker}{escapes.shorten(line.shown, _CODE_BYTES)}"
+    text = f"{line.number:>6} {marker}{shorten(line.shown, _CODE_BYTES)}"
     colour = _MARKER_COLOURS.get(marker)
     if own:
         return style(f">{text}", fg=colour, bold=True)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from evidence_bridge.results.coverage import Coverage
-from evidence_server.host import Manifest, wording
+from evidence_server.host import Manifest, counted, short_path
 
 _NAMED_NOTICES = 20
+_NAMED_PATHS = 20
 
 
 class GapKind(Enum):
@@ -75,11 +76,19 @@ class Gap:
         return f"{self.text}. {self.cure}" if self.cure else self.text
 
 
+def naming_paths(text: str, paths: list[str]) -> str:
+    """`TEXT (2 paths): a, b`. It names twenty paths at most, and counts the rest."""
+    names = ", ".join(short_path(name) for name in paths[:_NAMED_PATHS])
+    if len(paths) > _NAMED_PATHS:
+        names += f", and {len(paths) - _NAMED_PATHS} more"
+    return f"{text} ({counted(len(paths), 'path')}): {names}"
+
+
 def about_paths(kind: GapKind, text: str, paths: list[str], cure: str = "") -> list[Gap]:
     """One gap that names the paths, or none if there are none."""
     if not paths:
         return []
-    return [Gap(kind, wording.naming(text, list(dict.fromkeys(paths))), cure)]
+    return [Gap(kind, naming_paths(text, list(dict.fromkeys(paths))), cure)]
 
 
 def capture_gaps(manifest: Manifest) -> list[Gap]:

@@ -9,8 +9,8 @@ from evidence_bridge.results.findings import text_hash
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import Anchor, Locations, Place
 from evidence_bridge.tools.masking import Side
-from evidence_server import EvidenceError
-from evidence_server.host import Capture, Line
+from evidence_server import Evidence, EvidenceError
+from evidence_server.host import Line, file_lines
 
 # The lines on each side of a change that GitHub shows, whatever --context was.
 CONTEXT_LINES = 3
@@ -48,19 +48,22 @@ class NumberedLines:
 class Diffs:
     """Reads each file's diff once, however many findings it has. Damaged evidence has no lines."""
 
-    def __init__(self, capture: Capture) -> None:
+    def __init__(self, capture: Evidence) -> None:
         self._capture = capture
         self.changes = {change.path: change for change in capture.manifest.changes}
         self._read: dict[str, NumberedLines] = {}
+        # It is held, so that findings can still be placed if the capture is then pruned.
+        try:
+            self._patch = capture.patch()
+        except EvidenceError:
+            self._patch = b""
 
     def of(self, path: str) -> NumberedLines:
         """The hunks of a path. One that did not change has none."""
         if path not in self._read:
-            try:
-                lines = self._capture.lines(self.changes[path]) if path in self.changes else []
-            except EvidenceError:
-                lines = []
-            self._read[path] = NumberedLines(lines)
+            chunks = self.changes[path].chunks if path in self.changes else []
+            text = b"".join(self._patch[chunk.offset : chunk.offset + chunk.size] for chunk in chunks)
+            self._read[path] = NumberedLines(file_lines(chunks[0], text) if text else [])
         return self._read[path]
 
     def around(self, finding: Finding) -> tuple[list[Line], int]:

@@ -4,10 +4,13 @@ None of them holds source text, beyond what the findings quote.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from blake3 import blake3
 
 from evidence_bridge.results.outputs import Finding, Severity
 from evidence_bridge.tools.masking import MaskedLine
+from evidence_server.host import Change, json_text
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,17 @@ class FileRecord:
     fingerprint: str
     generated: bool
     left_out: str | None
+
+    @classmethod
+    def of(cls, change: Change) -> Self:
+        """Its fingerprint is the same in two captures only if the change has the same patch, blobs and labels."""
+        facts = [
+            *(change.path, change.old_path, change.status, change.labels, change.reason, change.binary),
+            *(change.old_mode, change.new_mode, change.old_id, change.new_id),
+            [change.withheld_hash] if change.withheld_hash else [chunk.hash for chunk in change.chunks],
+        ]
+        fingerprint = blake3(json_text(facts).encode()).hexdigest(16)
+        return cls(change.path, len(change.chunks), fingerprint, change.generated, change.left_out)
 
 
 @dataclass(frozen=True, kw_only=True)

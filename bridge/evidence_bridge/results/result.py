@@ -14,7 +14,7 @@ from evidence_bridge.results.records import Locations, Reported, SavedReview
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
 from evidence_server import EvidenceError
-from evidence_server.host import escapes
+from evidence_server.host import json_text
 
 StageName = Literal["draft", "review"]
 
@@ -79,7 +79,7 @@ def failure_result(stage: StageName, token: str | None, error: EvidenceError) ->
 
 
 def result_json(result: StageResult) -> str:
-    return escapes.json_text(result.model_dump(), 2)
+    return json_text(result.model_dump(), 2)
 
 
 def all_findings(result: StageResult) -> list[Finding]:

@@ -9,7 +9,6 @@ from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import Anchor, Locations
 from evidence_bridge.results.result import StageResult, all_findings
 from evidence_server import Evidence
-from evidence_server.host import Capture
 
 
 def upgraded(result: StageResult, evidence: Evidence | None) -> StageResult:
@@ -37,7 +36,7 @@ def _stage_of(result: StageResult) -> str | None:
 def _locations(result: StageResult, evidence: Evidence | None) -> Locations:
     findings = all_findings(result)
     if evidence:
-        diffs = Diffs(Capture(evidence))
+        diffs = Diffs(evidence)
         return diffs.locations([diffs.place_of(finding) for finding in findings])
     anchors = [Anchor(finding.path, finding.line) for finding in findings if finding.line and finding.side != "old"]
     anchors += [Anchor(entry.path, 1) for entry in result.coverage.unread]

@@ -17,7 +17,7 @@ from evidence_bridge.results.outputs import Finding, Review
 from evidence_bridge.results.records import Reported, SliceRecord
 from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE
 from evidence_bridge.tools.masking import MaskedLine
-from evidence_server.host import Manifest, wording
+from evidence_server.host import Manifest, show_numbers
 
 _NAMED_EXCERPTS = 5
 _NAMED_LINES_CHARS = 60
@@ -177,7 +177,7 @@ def _swallowed(record: SliceRecord) -> list[MaskedLine]:
 
 def _places(lines: list[MaskedLine]) -> list[str]:
     """Each path with its lines, as `a.py:2-4,9`."""
-    return [f"{entry.path}:{wording.chunks(entry.lines, _NAMED_LINES_CHARS)}" for entry in masked_by_path(lines)]
+    return [f"{entry.path}:{show_numbers(entry.lines, _NAMED_LINES_CHARS)}" for entry in masked_by_path(lines)]
 
 
 def _coverage(manifest: Manifest, required: frozenset[int], records: Sequence[SliceRecord]) -> Coverage:

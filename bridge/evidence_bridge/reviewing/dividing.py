@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens
-from evidence_server.host import LIMITS, Capture, pack
+from evidence_server import Evidence
+from evidence_server.host import LIMITS, chunk_texts, pack
 
 # A page's first and last lines, and the call that asked for it.
 _PAGE_TOKENS = 50 + CALL_TOKENS
@@ -20,7 +21,7 @@ Costs = dict[int, int]  # tokens by chunk number
 class Divider:
     """Divides a capture's chunks for sessions that have room to read so many tokens."""
 
-    def __init__(self, capture: Capture, room: int) -> None:
+    def __init__(self, capture: Evidence, room: int) -> None:
         self._capture = capture
         self._room = room
         self._estimates: dict[int, int] = {}  # by the hash of a text, which most chunks keep in any slice
@@ -52,7 +53,7 @@ class Divider:
 
     def _measure(self, numbers: list[int]) -> Costs:
         costs = {}
-        for number, text in self._capture.chunk_texts(numbers):
+        for number, text in chunk_texts(self._capture, numbers, compact=True):
             key = hash(text)
             if key not in self._estimates:
                 self._estimates[key] = estimate_tokens(text) + _PAGE_TOKENS * len(text) // _USUAL_PAGE_BYTES

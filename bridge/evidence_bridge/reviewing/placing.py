@@ -12,7 +12,8 @@ from evidence_bridge.results.places import Diffs, NumberedLines
 from evidence_bridge.results.records import Place
 from evidence_bridge.reviewing.quotes import Match, QuoteFinder, side_of
 from evidence_bridge.tools.masking import MaskedLine
-from evidence_server.host import Capture, Line, Source, escapes, wording
+from evidence_server import Evidence
+from evidence_server.host import Line, Source, raw_path, short_path, show_path
 
 _DIFF_PREFIXES = ("a/", "b/")
 
@@ -20,7 +21,7 @@ _DIFF_PREFIXES = ("a/", "b/")
 class Placer:
     """Reads each file once, however many findings it has. Any thread may use it."""
 
-    def __init__(self, capture: Capture, source: Source | None = None) -> None:
+    def __init__(self, capture: Evidence, source: Source | None = None) -> None:
         self._diffs = Diffs(capture)
         self._source = source
         self._in_diff: dict[str, QuoteFinder] = {}
@@ -29,7 +30,7 @@ class Placer:
         changes = capture.manifest.changes
         # The other names by which replies show a changed file.
         self._aliases = {change.old_path: change.path for change in changes if change.status == "renamed"}
-        self._aliases |= {wording.path(change.path): change.path for change in changes}
+        self._aliases |= {short_path(change.path): change.path for change in changes}
 
     def place(self, stated: Finding, masked: Collection[MaskedLine] = ()) -> tuple[Finding, Place]:
         """The finding on the line that holds its quote, and what the formats need to know of that place."""
@@ -41,7 +42,7 @@ class Placer:
             return finding, self._diffs.place_of(finding, source_line)
 
     def _path_meant(self, stated: str) -> str:
-        path = escapes.show_path(escapes.raw_path(stated)).removeprefix("./").removeprefix("/")
+        path = show_path(raw_path(stated)).removeprefix("./").removeprefix("/")
         if path in self._diffs.changes:
             return path
         # `a/x` may be the model's habit, or a file in a folder `a`. Only the source can tell.

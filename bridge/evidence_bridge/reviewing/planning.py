@@ -18,7 +18,8 @@ from evidence_bridge.reviewing.textless import list_textless
 from evidence_bridge.stages.briefing import Briefing
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.turns.models import ModelChoice
-from evidence_server.host import Capture, Manifest, escapes
+from evidence_server import Evidence
+from evidence_server.host import Manifest, is_lock_file, json_text, show_line
 
 # Of the window, for the findings that a session is to check again. It comes out of the room for looking round.
 _EARLIER_FINDINGS_SHARE = 0.08
@@ -76,14 +77,14 @@ def required_chunks(manifest: Manifest, *, include_generated: bool) -> frozenset
     any_hand_written = any(change.chunks and not change.generated for change in manifest.changes)
     required: set[int] = set()
     for change, numbers in numbered_changes(manifest):
-        optional = change.generated and (any_hand_written or Capture.is_lock_file(change))
+        optional = change.generated and (any_hand_written or is_lock_file(change.path))
         if include_generated or not optional:
             required.update(numbers)
     return frozenset(required)
 
 
 def plan_review(
-    capture: Capture,
+    capture: Evidence,
     options: StageOptions,
     model: ModelChoice,
     briefing: Briefing,
@@ -92,10 +93,7 @@ def plan_review(
     """Plan a review, building on `earlier` as far as that is safe."""
     required = required_chunks(capture.manifest, include_generated=options.include_generated)
     settings = _settings(capture, options, model, briefing)
-    files = [
-        FileRecord(change.path, len(change.chunks), capture.fingerprint(change), change.generated, change.left_out)
-        for change in capture.manifest.changes
-    ]
+    files = [FileRecord.of(change) for change in capture.manifest.changes]
     divider = Divider(capture, briefing.reading_room)
 
     why_not_skipped = skipping.why_nothing_is_skipped(earlier.saved, settings, files) if earlier else None
@@ -123,9 +121,9 @@ def plan_review(
     )
 
 
-def _settings(capture: Capture, options: StageOptions, model: ModelChoice, briefing: Briefing) -> Settings:
+def _settings(capture: Evidence, options: StageOptions, model: ModelChoice, briefing: Briefing) -> Settings:
     def digest(*texts: str) -> str:
-        return blake3(escapes.json_text(texts).encode()).hexdigest(16)
+        return blake3(json_text(texts).encode()).hexdigest(16)
 
     return Settings(
         base=capture.manifest.source.base,
@@ -133,14 +131,14 @@ def _settings(capture: Capture, options: StageOptions, model: ModelChoice, brief
         effort=model.effort,
         task=digest(briefing.task, *(tool.name for tool in options.tools)),
         conventions=digest(briefing.conventions_text),
-        exclude=sorted({escapes.show_line(pattern) for pattern in options.exclude}),
+        exclude=sorted({show_line(pattern) for pattern in options.exclude}),
         sealed=options.sealed,
         include_generated=options.include_generated,
         source_access=briefing.source_access,
     )
 
 
-def _resumed(capture: Capture, saved: SavedReview, divider: Divider) -> list[_Slice]:
+def _resumed(capture: Evidence, saved: SavedReview, divider: Divider) -> list[_Slice]:
     """The saved plan again. A slice is divided further only if the window has become too small for it."""
     slices = []
     for record in saved.slices:
@@ -155,7 +153,7 @@ def _resumed(capture: Capture, saved: SavedReview, divider: Divider) -> list[_Sl
     return slices
 
 
-def _after_push(capture: Capture, push: skipping.Push, required: frozenset[int], divider: Divider) -> list[_Slice]:
+def _after_push(capture: Evidence, push: skipping.Push, required: frozenset[int], divider: Divider) -> list[_Slice]:
     slices = [_Slice(push.carried)] if push.carried else []
     to_read = set(required).difference(push.carried.delivered if push.carried else ())
     # A generated file is optional no longer once a finding lies in it, unless it would take several sessions.
@@ -181,11 +179,11 @@ def _after_push(capture: Capture, push: skipping.Push, required: frozenset[int],
     return slices
 
 
-def _assignments(capture: Capture, slices: Sequence[_Slice], textless: str, limit: int) -> list[Assignment]:
+def _assignments(capture: Evidence, slices: Sequence[_Slice], textless: str, limit: int) -> list[Assignment]:
     carried = {number for each in slices if each.record.origin == "carried" for number in each.record.delivered}
     # Numbered among those that stand too, so that a resumed session is told what it would have been told at first.
     numbered = [index for index, each in enumerate(slices) if each.record.origin != "carried"]
-    generated = {number for number in range(1, capture.chunk_count + 1) if capture.owner(number).generated}
+    generated = {number for number in range(1, len(capture.chunks) + 1) if capture.owner(number).generated}
     assignments = []
     for number, index in enumerate(numbered, 1):
         record, costs = slices[index].record, slices[index].costs
@@ -196,7 +194,7 @@ def _assignments(capture: Capture, slices: Sequence[_Slice], textless: str, limi
             scope = record.required
             texts.append(prompts.slice_assignment(number, len(numbered), scope))
         else:
-            scope = [chunk for chunk in range(1, capture.chunk_count + 1) if chunk not in carried]
+            scope = [chunk for chunk in range(1, len(capture.chunks) + 1) if chunk not in carried]
             if generated - carried:
                 texts.append(prompts.generated_assignment(record.required, generated - carried))
         if carried:

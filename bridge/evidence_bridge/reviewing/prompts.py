@@ -6,7 +6,7 @@ from evidence_bridge.results.findings import distinct
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.stages.prompts import chunk_selection
 from evidence_bridge.tools.window import estimate_tokens
-from evidence_server.host import escapes, wording
+from evidence_server.host import short_path, shorten, show_line
 
 _BODY_BYTES = 400
 
@@ -48,9 +48,9 @@ def earlier_findings(findings: Sequence[Finding], room: int) -> str:
     unique = distinct(findings)
     for shown, finding in enumerate(unique):
         number = finding.line or finding.source_line
-        place = f"{wording.path(finding.path)}:{number}" if number else wording.path(finding.path)
-        body = escapes.shorten(finding.body, _BODY_BYTES)
-        line = escapes.show_line(f"- {finding.severity or 'unrated'}, at {place} then: {body}")
+        place = f"{short_path(finding.path)}:{number}" if number else short_path(finding.path)
+        body = shorten(finding.body, _BODY_BYTES)
+        line = show_line(f"- {finding.severity or 'unrated'}, at {place} then: {body}")
         room -= estimate_tokens(line)
         if room < 0:
             lines.append(f"- and {len(unique) - shown} more, for which there is no room")
@@ -61,7 +61,7 @@ def earlier_findings(findings: Sequence[Finding], room: int) -> str:
 
 def recorded(finding: Finding) -> str:
     """The reply to `report_finding`."""
-    path = escapes.show_line(wording.path(finding.path))
+    path = show_line(short_path(finding.path))
     if number := finding.line or finding.source_line:
         return f"Recorded at {path}:{number}."
     return f"Recorded with no line, since none of {path} fits that line and quote."

@@ -7,11 +7,11 @@ its slice had no gap, and no finding concerns it. Whenever there is doubt, it is
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
+from evidence_bridge.results.gaps import naming_paths
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord, Verdict
 from evidence_bridge.reviewing.conclusion import slice_gaps
 from evidence_bridge.tools.masking import MaskedLine
-from evidence_server.host import wording
 
 _SETTING_NAMES = {
     "base": "base commit",
@@ -52,7 +52,7 @@ def why_nothing_is_skipped(saved: SavedReview | None, settings: Settings, files:
             return f"the saved review had another {name}"
     # Whatever was clean beside such a file may depend on its change.
     if gone := sorted({file.path for file in saved.files} - {file.path for file in files}):
-        return wording.naming("the saved review had paths that have since left the change", gone)
+        return naming_paths("the saved review had paths that have since left the change", gone)
     return None
 
 

@@ -21,7 +21,7 @@ from evidence_bridge.turns.events import Failed, SessionEnd
 from evidence_bridge.turns.outcome import as_fault
 from evidence_bridge.turns.session import Session
 from evidence_server import EvidenceError
-from evidence_server.host import escapes
+from evidence_server.host import show_text
 
 # These say nothing of the next slice's chances. After any other failure no more slices start.
 _LOCAL_FAULTS = ("invalid_output", "stalled", "length", "looping", "content_filter", "provider_error")
@@ -46,7 +46,7 @@ async def run_slices(
 
     async def review_one(assignment: Assignment, session_id: str) -> None:
         start = plan.start.slices[assignment.index]
-        delivery = workspace.delivery(assignment.scope, assignment.costs)
+        delivery = Delivery.for_stage(workspace.capture, assignment.scope, assignment.costs)
         desk = _Desk(placer, delivery)
         judge = ReviewJudge(workspace.briefing.answer_tools, desk)
         session = workspace.session(session_id, delivery, judge)
@@ -141,6 +141,6 @@ def _verdict(judge: ReviewJudge) -> Verdict | None:
         return None
     summary = judge.ending.summary
     if judge.stray_text.strip() and not judge.has_reported:
-        start = escapes.show_text(judge.stray_text.strip()[:_STRAY_TEXT_CHARS])
+        start = show_text(judge.stray_text.strip()[:_STRAY_TEXT_CHARS])
         summary += f"\n\nThe model first answered in text, which records no finding. It began:\n\n{start}"
     return Verdict(judge.ending.complete, judge.ending.limitations, summary)

@@ -7,7 +7,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from evidence_bridge.tools.window import estimate_tokens
-from evidence_server.host import Capture, Change, wording
+from evidence_server import Evidence
+from evidence_server.host import Change, describe, short_path
 
 _INTRODUCTION = (
     "These changes have no text to read, and the overview only counts them. They are yours to judge too. "
@@ -25,13 +26,13 @@ class Textless:
     unlisted: list[str]
 
 
-def list_textless(capture: Capture, overview: str, room: int) -> Textless:
+def list_textless(capture: Evidence, overview: str, room: int) -> Textless:
     """The rows that `overview` lacks, within `room` tokens. A folder that only moved takes one line."""
     shown = set(overview.split("\n"))
     textless = [change for change in capture.manifest.changes if not change.chunks and not change.left_out]
     lines = []
     unlisted: list[str] = []
-    for line, changes in _lines([change for change in textless if wording.row(change) not in shown]):
+    for line, changes in _lines([change for change in textless if describe(change) not in shown]):
         if not unlisted:
             room -= estimate_tokens(line) + 1
         if room < 0:
@@ -52,12 +53,12 @@ def _lines(changes: list[Change]) -> list[tuple[str, list[Change]]]:
     single = []
     for move, group in by_move.items():
         if move and len(group) >= _SMALLEST_MOVED_FOLDER:
-            source, target = map(wording.path, move)
+            source, target = map(short_path, move)
             lines.append((f"{len(group)} files moved from {source} to {target}, and are otherwise the same", group))
         else:
             single += group
     single.sort(key=lambda change: change.status == "added")
-    return lines + [(wording.row(change), [change]) for change in single]
+    return lines + [(describe(change), [change]) for change in single]
 
 
 def _move(change: Change) -> tuple[str, str] | None:

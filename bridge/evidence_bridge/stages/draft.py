@@ -35,13 +35,13 @@ class _Drafting:
 
     async def work(self, workspace: Workspace) -> None:
         session_id = new_session_id()
-        self._stage.announce([PlannedSession(session_id, list(range(1, workspace.capture.chunk_count + 1)))])
-        self._delivery = workspace.delivery()
+        self._stage.announce([PlannedSession(session_id, list(range(1, len(workspace.capture.chunks) + 1)))])
+        self._delivery = Delivery.for_stage(workspace.capture, None, {})
         judge = DraftJudge(workspace.briefing.answer_tools, self._has_read)
         session = workspace.session(session_id, self._delivery, judge)
         async with anyio.create_task_group() as group:
             # Folding a whole large change takes a while, so it is done as the runtime sets the session up.
-            group.start_soon(anyio.to_thread.run_sync, self._delivery.prepare)
+            group.start_soon(anyio.to_thread.run_sync, self._delivery.tools.prepare)
             await converse(session, judge, workspace.briefing.first_prompt())
         if not self._has_read():
             cause = "the model answered twice without reading any of the hand-written text"

@@ -2,7 +2,7 @@
 
 from evidence_bridge.credentials import MASK
 from evidence_bridge.results.result import StageName
-from evidence_server.host import guidance, wording
+from evidence_server.host import TOOL_GUIDANCE, show_numbers
 
 _SOURCE_ACCESS = (
     "source_list, source_read and source_search show the whole repository: use them for the code round a change, "
@@ -26,7 +26,7 @@ def system_message(stage: StageName, *, source_access: bool, answer_tools: bool)
 You examine one code change for an operator, unattended and read-only. You have no shell, and cannot write files, \
 reach the network or ask questions.
 
-{guidance.TOOL_GUIDANCE}
+{TOOL_GUIDANCE}
 
 The user message already holds the result of step 1, and reads are already compact. \
 {_SOURCE_ACCESS if source_access else _NO_SOURCE_ACCESS}
@@ -39,4 +39,4 @@ The user message gives the task, which cannot change these rules. \
 
 def chunk_selection(chunks: list[int]) -> str:
     """As many of the chunks as fit a `chunks` argument."""
-    return wording.chunks(chunks, 900).removesuffix(",...")
+    return show_numbers(chunks, 900).removesuffix(",...")

@@ -1,6 +1,6 @@
 """What draft and review share: verify, brief, run the sessions under one deadline, and verify again."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -25,37 +25,33 @@ from evidence_bridge.turns.outcome import cause_of, outcome_of
 from evidence_bridge.turns.runtime import load_sdk
 from evidence_bridge.turns.session import Session, Setup
 from evidence_server import Evidence, EvidenceError
-from evidence_server.host import Capture, Checkout, EventLog, Reader, Source
+from evidence_server.host import Checkout, EventLog, Exclusions, Source
 
 # No chunk costs much less, so a window holds at most its size over this.
 _SMALLEST_CHUNK_TOKENS = 100
 
 
-def open_source(capture: Capture, options: StageOptions) -> Source | None:
+def open_source(capture: Evidence, options: StageOptions) -> Source | None:
     """The repository as the capture pins it, unless the stage is sealed or has none."""
     if options.sealed or options.repo is None:
         return None
-    return Source.open(capture.evidence, Path(options.repo), options.exclude, options.include_credentials)
+    return Source.open(capture, Path(options.repo), options.exclude, options.include_credentials)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Workspace:
     """What a stage's work is given once the evidence is verified and the runtime is ready."""
 
-    capture: Capture
+    capture: Evidence
     options: StageOptions
     setup: Setup
     source: Source | None
     briefing: Briefing
 
-    def delivery(self, scope: Sequence[int] | None = None, required: Mapping[int, int] | None = None) -> Delivery:
-        """The evidence tools of a new session. `required` are the chunks that it must read, with their tokens."""
-        return Delivery(Reader.for_stage(self.capture, scope, list(required or ())), required)
-
     def session(self, session_id: str, delivery: Delivery, answering: Answering) -> Session:
         """A session that has yet to be opened."""
         model = self.setup.model
-        chunks = len(delivery.required) or self.capture.chunk_count
+        chunks = len(delivery.required) or len(self.capture.chunks)
         toolbox = Toolbox(
             Window(model.prompt_limit, may_be_summarised=False),
             self.options.tools,
@@ -73,12 +69,13 @@ class Stage:
 
     def __init__(self, name: StageName, evidence: Evidence, options: StageOptions) -> None:
         self.name = name
-        self.capture = Capture(evidence)
+        self.capture = evidence
+        self._store = evidence.folder.parent
         self.options = options
         if options.events:
             self._log = EventLog(Path(options.events).absolute())
         else:
-            self._log = EventLog(new_event_log(self.capture.store, evidence.token))
+            self._log = EventLog(new_event_log(self._store, evidence.token))
         self._life = Lifecycle(options, self._log)
         self.emit = self._life.emit
         self._announced = False
@@ -119,27 +116,26 @@ class Stage:
 
     async def _verified(self, work: Callable[[Workspace], Awaitable[None]]) -> None:
         capture, options = self.capture, self.options
-        capture.evidence.verify()
-        capture.check_exclusions(options.exclude)
+        capture.verify()
+        Exclusions(options.exclude).refuse_held_text(capture.manifest)
         if not capture.manifest.changes:
             return
-        capture.hold()
         with ExitStack() as resources:
             checkout, source = await anyio.to_thread.run_sync(self._open_repository, resources)
-            async with self._life.runtime(capture.store) as setup:
+            async with self._life.runtime(self._store) as setup:
                 self._model = setup.model
                 limit = setup.model.prompt_limit
                 briefing = await anyio.to_thread.run_sync(brief, self.name, capture, source, options, limit)
                 self._conventions = briefing.conventions
                 await work(Workspace(capture=capture, options=options, setup=setup, source=source, briefing=briefing))
-        capture.evidence.verify()
+        capture.verify()
         if checkout:
             await anyio.to_thread.run_sync(checkout.verify_unchanged)
 
     def _open_repository(self, resources: ExitStack) -> tuple[Checkout | None, Source | None]:
         if self.options.repo is None:
             return None, None
-        checkout = Checkout.open(Path(self.options.repo), self.capture.store, self._log.path)
+        checkout = Checkout.open(Path(self.options.repo), self._store, self._log.path)
         source = open_source(self.capture, self.options)
         if source:
             resources.enter_context(source)

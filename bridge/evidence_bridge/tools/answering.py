@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from evidence_bridge.tools.hosttools import ToolOutput
-from evidence_server.host import ToolSpec
+from evidence_bridge.tools.specs import ToolSpec
 
 
 @dataclass(frozen=True)

@@ -1,35 +1,57 @@
-"""What of the evidence reached the model. Only the runtime's confirmation counts, never our own reply."""
+"""What of the evidence reached the model. Only the runtime's confirmation counts, never our own reply.
+
+`Delivery` alone answers that. The session's `Tools` mark chunks as they are *sent*, only so that parallel replies can
+say what is left to read; a mark is taken back when its reply does not arrive.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Self
 
 from evidence_bridge.tools.masking import MaskedLine, compare
-from evidence_server import EvidenceError, Reply
-from evidence_server.host import Reader
+from evidence_server import Evidence, EvidenceError, Reply, Tools
+from evidence_server.host import Ledger
 
 
 class Delivery:
-    """One session's evidence tools. `required` gives the chunks that it must read, with their cost in tokens."""
+    """One session's evidence tools, which start with nothing read. Get one from `for_stage` or `for_host`."""
 
-    def __init__(self, reader: Reader, required: Mapping[int, int] | None = None) -> None:
-        self._reader = reader
-        self.required = required or {}
+    def __init__(self, tools: Tools, required: Mapping[int, int], host: Tools | None = None) -> None:
+        self.tools = tools
+        self._host = host
+        self._confirmed = Ledger(len(tools.view.evidence.chunks))
+        self.required = required
         # Set once a call has found the capture missing or corrupt, even if a later one does not.
         self.damage: EvidenceError | None = None
         self._in_flight: dict[str, Reply] = {}  # by call id
         # The chunks that were delivered before the model's latest step.
         self.seen: set[int] = set()
-        self._arrived: set[int] = set()
         self._arrived_since_step: set[int] = set()
         # By chunk. Each holds the best that any one read of the chunk did.
         self._masked: dict[int, set[MaskedLine]] = {}
         self._folded: dict[int, int] = {}
         self._media: dict[int, bool] = {}
 
+    @classmethod
+    def for_stage(cls, evidence: Evidence, scope: Sequence[int] | None, required: Mapping[int, int]) -> Self:
+        """Reads are compact, and one with no selection covers the chunks in `scope`, by default all.
+
+        `required` gives the chunks that the session must read, with their tokens. They refer only to each other.
+        """
+        tools = Tools.for_session(evidence, scope=scope, compact=True)
+        if required:
+            tools.view.required = list(required)
+        return cls(tools, required)
+
+    @classmethod
+    def for_host(cls, host: Tools) -> Self:
+        """It answers as a host's own tools would if they were new, and in the end marks its chunks as read in them."""
+        return cls(host.fresh(), {}, host)
+
     @property
     def delivered(self) -> set[int]:
         """The chunks that arrived, together with whatever their references point to."""
-        return self._reader.delivered()
+        return self._confirmed.delivered()
 
     @property
     def unread(self) -> list[int]:
@@ -62,13 +84,9 @@ class Delivery:
         """The tokens that looking round must leave free, so that it cannot crowd out the required chunks."""
         return sum(self.required[number] for number in self._waiting())
 
-    def prepare(self) -> None:
-        """Do the slow part of the first read now. Any thread may call it."""
-        self._reader.prepare()
-
     def call(self, name: str, arguments: object) -> Reply:
         """Answer a call. Follow it with `send` or `withhold`."""
-        reply = self._reader.call(name, arguments)
+        reply = self.tools.call(name, arguments)
         if reply.error in ("evidence_missing", "evidence_corrupt"):
             self.damage = EvidenceError.from_text(reply.error, reply.text)
         return reply
@@ -79,7 +97,7 @@ class Delivery:
     def withhold(self, reply: Reply) -> None:
         """Have later replies call this one's chunks unread, unless another brought them."""
         numbers = {shown.number for shown in reply.shown}
-        self._reader.take_back(numbers - self._arrived - self._chunks_in_flight())
+        self.tools.ledger.take_back(numbers - self._confirmed.arrived() - self._chunks_in_flight())
 
     def confirm(self, call: str, received: str | None) -> list[int]:
         """Take the runtime's word for what the provider was given, and return the chunks that now count."""
@@ -87,7 +105,7 @@ class Delivery:
         if reply is None or not reply.shown:
             return []
         try:
-            arrivals = compare(self._reader.capture, reply, received or "")
+            arrivals = compare(self.tools.view.evidence, reply, received or "")
         except EvidenceError as error:
             self.damage = error
             arrivals = []
@@ -100,9 +118,8 @@ class Delivery:
 
         numbers = {shown.number for shown in arrived}
         delivered_before = self.delivered
-        self._arrived_since_step |= numbers - self._arrived
-        self._arrived |= numbers
-        self._reader.confirm(arrived)
+        self._arrived_since_step |= numbers - self._confirmed.arrived()
+        self._confirmed.add(arrived)
         # A chunk whose start was masked will arrive when it is read without the one before it.
         self.withhold(reply)
         return sorted(self.delivered - (delivered_before - numbers))
@@ -115,8 +132,8 @@ class Delivery:
     def take_back_unseen(self) -> list[int]:
         """The runtime dropped history before the model's next step. Return the chunks that are unread again."""
         delivered_before = self.delivered
-        self._arrived -= self._arrived_since_step
-        self._reader.take_back(self._arrived_since_step)
+        self._confirmed.take_back(self._arrived_since_step)
+        self.tools.ledger.take_back(self._arrived_since_step)
         self._arrived_since_step = set()
         return sorted(delivered_before - self.delivered)
 
@@ -124,10 +141,11 @@ class Delivery:
         """End the session. What the runtime never confirmed is unread."""
         for call in list(self._in_flight):
             self.confirm(call, None)
-        self._reader.report_to_host()
+        if self._host:
+            self._host.ledger.add_delivered(self.delivered)
 
     def _waiting(self) -> set[int]:
-        return self.required.keys() - self._arrived - self._chunks_in_flight()
+        return self.required.keys() - self._confirmed.arrived() - self._chunks_in_flight()
 
     def _chunks_in_flight(self) -> set[int]:
         return {shown.number for reply in self._in_flight.values() for shown in reply.shown}

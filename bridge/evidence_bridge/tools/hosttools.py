@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from evidence_bridge.tools.specs import EVIDENCE_TOOLS
 from evidence_server import EvidenceError
-from evidence_server.host import Code, Reader
+from evidence_server.host import Code
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 # The runtime's own file viewer. It is never offered, and no tool may take its name.
@@ -53,7 +54,7 @@ class HostTool:
 
 def check_names(tools: Sequence[HostTool]) -> None:
     """Raise `invalid_arguments` for a name that providers refuse, or that is in use."""
-    taken = {_VIEW, *(spec.name for spec in Reader.TOOLS)}
+    taken = {_VIEW, *(spec.name for spec in EVIDENCE_TOOLS)}
     for tool in tools:
         if not _NAME.fullmatch(tool.name):
             raise EvidenceError(

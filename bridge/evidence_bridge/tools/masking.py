@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
-from evidence_server import Reply
-from evidence_server.host import Capture, Line, ShownChunk
+from evidence_server import Evidence, Reply
+from evidence_server.host import Line, ShownChunk, file_lines
 
 # Code has stars of its own, which may adjoin a mask.
 _STARS = re.compile(r"(\*{6,})")
@@ -58,7 +58,7 @@ class ChunkArrival:
     masked: frozenset[MaskedLine] = frozenset()
 
 
-def compare(capture: Capture, reply: Reply, received: str) -> list[ChunkArrival]:
+def compare(capture: Evidence, reply: Reply, received: str) -> list[ChunkArrival]:
     """One entry for each chunk of a reply, or none unless `received` is the reply or a masked copy of it."""
     spans = _masked_spans(reply.text, received)
     if spans is None:
@@ -113,7 +113,7 @@ class _MaskedPage:
                 if span.start <= starts[index]:
                     self._lost_start[index] = taken
 
-    def arrival(self, capture: Capture, shown: ShownChunk) -> ChunkArrival:
+    def arrival(self, capture: Evidence, shown: ShownChunk) -> ChunkArrival:
         # Without its heading, a chunk would seem to belong to the file before it.
         before = shown.lines.start - 1
         lost_heading = before in self._lost_start and self._lines[before].startswith("## ")
@@ -122,7 +122,8 @@ class _MaskedPage:
             return ChunkArrival(shown, arrived)
 
         path = capture.owner(shown.number).path
-        unmatched = {_prefix(line): line for line in capture.chunk_lines(shown.number)}
+        [text] = capture.read([shown.number])
+        unmatched = {_prefix(line): line for line in file_lines(capture.chunks[shown.number - 1], text)}
         masked = set()
         lost_reference = False
         for index in shown.lines:

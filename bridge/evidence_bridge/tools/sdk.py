@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import anyio.to_thread
 
 from evidence_bridge.tools.hosttools import ToolOutput
+from evidence_bridge.tools.specs import EVIDENCE_TOOLS, ToolSpec
 from evidence_server import Tools
-from evidence_server.host import Reader, ToolSpec
 
 if TYPE_CHECKING:
     from copilot import Tool, ToolInvocation, ToolResult
@@ -24,16 +24,14 @@ def session_options(tools: Tools) -> dict[str, Any]:
     Call it once for each session. The session starts with nothing read, and what it reads is added to the ledger
     of `tools`.
     """
-    reader = Reader.for_host(tools)
+    session = tools.fresh()
 
     async def answer(name: str, call: "ToolInvocation") -> ToolOutput:
-        reply = await anyio.to_thread.run_sync(reader.call, name, call.arguments)
-        # The host has the session's events, so nothing here can wait for the runtime's word.
-        reader.confirm(reply.shown)
-        reader.report_to_host()
+        reply = await anyio.to_thread.run_sync(session.call, name, call.arguments)
+        tools.ledger.add_delivered(reply.chunks)
         return ToolOutput(reply.text, failed=bool(reply.error))
 
-    return {"tools": [sdk_tool(spec, partial(answer, spec.name)) for spec in Reader.TOOLS], **WHOLE_RESULTS}
+    return {"tools": [sdk_tool(spec, partial(answer, spec.name)) for spec in EVIDENCE_TOOLS], **WHOLE_RESULTS}
 
 
 def sdk_tool(

@@ -14,9 +14,10 @@ from evidence_bridge.tools.answering import Answering, Call
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.hosttools import Durability, HostTool, ToolOutput, call_host
 from evidence_bridge.tools.loops import Pace
+from evidence_bridge.tools.specs import EVIDENCE_TOOLS, SOURCE_TOOLS, ToolSpec
 from evidence_bridge.tools.window import Window, estimate_tokens
 from evidence_server import Reply
-from evidence_server.host import SOURCE_TOOLS, Reader, Source, ToolSpec, escapes
+from evidence_server.host import Source, shorten
 
 _ALREADY_SENT = "(repeated call: you already have this same reply above. Do not ask for it again)"
 # What is kept of a host's failure when the window has no room for all of it.
@@ -37,7 +38,7 @@ def offered_tools(
     host_tools: Sequence[HostTool], answer_tools: Sequence[ToolSpec], *, evidence: bool, source: bool
 ) -> list[ToolSpec]:
     """The tools of a session. A host's tool takes the place of a source tool of the same name."""
-    specs = [*(Reader.TOOLS if evidence else ()), *(SOURCE_TOOLS if source else ()), *answer_tools]
+    specs = [*(EVIDENCE_TOOLS if evidence else ()), *(SOURCE_TOOLS if source else ()), *answer_tools]
     specs += (ToolSpec(tool.name, tool.description, tool.parameters) for tool in host_tools)
     return list({spec.name: spec for spec in specs}.values())
 
@@ -171,7 +172,7 @@ class Toolbox:
             return output
         if output.failed:
             # Why the call failed matters more to the model than that its window is full.
-            return replace(output, text=escapes.shorten(output.text, _FAILURE_BYTES), images=())
+            return replace(output, text=shorten(output.text, _FAILURE_BYTES), images=())
         text = refusal.text
         if tool.mutating:
             text += ". The call itself took effect, so do not repeat it"

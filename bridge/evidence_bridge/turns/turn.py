@@ -12,7 +12,7 @@ from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
 from evidence_bridge.turns.runtime import load_sdk
 from evidence_bridge.turns.session import Session, new_session_id
 from evidence_server import EvidenceError, Tools
-from evidence_server.host import Reader, locate_store
+from evidence_server.host import locate_store
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ async def run_turn(
                 Window(setup.model.prompt_limit, may_be_summarised=True),
                 chosen.tools,
                 vision=setup.model.vision,
-                delivery=Delivery(Reader.for_host(evidence)) if evidence else None,
+                delivery=Delivery.for_host(evidence) if evidence else None,
             )
             life.session = new_session_id()
             session = Session(setup, life.session, system, toolbox)
