@@ -121,8 +121,9 @@ def apply_hunks(old: bytes, hunks: bytes) -> bytes:
             old_lines.readline()
             passed += 1
         elif marker == b" ":
-            new.write(old_lines.readline())
+            new.write(line[1:])
+            old_lines.readline()
             passed += 1
-        elif marker == b"\\" and previous == b"+":  # "No newline at end of file"
+        elif marker == b"\\" and previous != b"-":  # "No newline at end of file"
             new.truncate(new.tell() - 1)
     return new.getvalue() + old_lines.read()

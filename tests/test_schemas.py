@@ -20,7 +20,7 @@ ADDED = {
     "result": {
         "StageResult": "stage conventions locations saved reported",
         "Coverage": "carried folded",
-        "SliceRecord": "rejected unreported",
+        "SliceRecord": "rejected unreported media",
         "Totals": "cached_tokens cost nano_aiu",
     },
     "bridge-events": {"Usage": "cached_tokens cost nano_aiu", "ToolEnd": "hash bytes"},

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from evidence_server.capturing.options import SourceOptions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_line
 from evidence_server.exclusions import Exclusions
-from evidence_server.limits import LIMITS
 from evidence_server.manifest import Manifest, Source
 from evidence_server.storing.store import StrPath, locate_store, publish, scratch
 
@@ -38,78 +38,53 @@ def capture(
     With no `repo` it is the current folder's, unless git's variables name another. Raises `EvidenceError` if the
     change cannot be captured whole.
     """
-    token, _ = capture_manifest(
-        repo,
-        staged,
-        commit,
-        base,
-        head,
-        patch,
-        exclude,
-        context,
-        store,
+    options = SourceOptions(
+        repo=repo,
+        staged=staged,
         uncommitted=uncommitted,
+        commit=commit,
+        base=base,
+        head=head,
+        patch=patch,
+        exclude=exclude,
+        context=context,
+        store=store,
         include_credentials=include_credentials,
-        warn=_log_warning,
     )
+    token, _ = capture_manifest(options, _log_warning)
     return token
 
 
-def capture_manifest(
-    repo: StrPath | None,
-    staged: bool,
-    commit: str | None,
-    base: str | None,
-    head: str | None,
-    patch: StrPath | BinaryIO | None,
-    exclude: Sequence[str],
-    context: int | None,
-    store: StrPath | None,
-    *,
-    uncommitted: bool = False,
-    include_credentials: bool = False,
-    warn: Callable[[str], None] | None = None,
-) -> tuple[str, Manifest]:
+def capture_manifest(options: SourceOptions, warn: Callable[[str], None] | None = None) -> tuple[str, Manifest]:
     """Like `capture`, but it also returns the manifest.
 
     `warn` is told if the change may not be the one that was meant. That depends on where the
     command ran, so it cannot be a notice: the same change must give the same token.
     """
-    ends = [staged, uncommitted, head is not None, commit is not None, patch is not None]
-    if sum(ends) > 1:
-        raise _invalid("give only one of --staged, --uncommitted, --head, --commit and --patch")
-    if base is not None and (commit is not None or patch is not None):
-        raise _invalid("give only one of --base, --commit and --patch")
-    if head is not None and base is None:
-        raise _invalid("--head needs --base; for one commit use --commit")
-    if context is not None and patch is not None:
-        raise _invalid("a patch file's context is fixed, so --context cannot apply")
-    if context is None:
-        context = _DEFAULT_CONTEXT
-    if not 0 <= context <= LIMITS.context_lines:
-        raise _invalid(f"--context takes 0 to {LIMITS.context_lines} lines")
-    exclusions = Exclusions(exclude)
-    folder = locate_store(store)
+    options.check()
+    exclusions = Exclusions(options.exclude)
+    folder = locate_store(options.store)
     # Imported on use: serving a stored capture needs none of this, and each source needs half.
     from evidence_server.capturing.diff import assemble
 
-    if patch is not None:
+    if options.patch is not None:
         from evidence_server.capturing.patches.series import read_patch
 
-        diff = read_patch(patch, exclusions, include_credentials)
+        diff = read_patch(options.patch, exclusions, options.include_credentials)
     else:
         from evidence_server.capturing.gitsource import read_git
         from evidence_server.capturing.screening import Screen
         from evidence_server.git.repository import Repository
 
-        repository = Repository(Path(repo or "."))
-        if repo is None:
+        repository = Repository(Path(options.repo or "."))
+        if options.repo is None:
             repository.refuse_other_variables()
         repository.refuse_other_workspace()
         repository.refuse_inside(folder)
-        source = _git_source(repository, staged=staged, uncommitted=uncommitted, commit=commit, base=base, head=head)
+        source = resolve(repository, options)
         # A committed change is captured as it is, since that is what was asked for.
-        screen = Screen(exclusions, credentials=not include_credentials and source.head is None)
+        screen = Screen(exclusions, credentials=not options.include_credentials and source.head is None)
+        context = _DEFAULT_CONTEXT if options.context is None else options.context
         with scratch(folder) as work:
             diff = read_git(repository, source, screen, context, work)
         _check_folder(repository, is_empty=not diff.files, warn=warn)
@@ -117,16 +92,15 @@ def capture_manifest(
     return publish(folder, manifest, sections), manifest
 
 
-def _git_source(
-    repository: "Repository", *, staged: bool, uncommitted: bool, commit: str | None, base: str | None, head: str | None
-) -> Source:
-    if commit is not None:
-        return repository.commit(commit)
-    if staged:
-        return repository.uncommitted("staged", base=base)
-    if uncommitted or base is None:
-        return repository.uncommitted("worktree", base=base)
-    return repository.range(base, "HEAD" if head is None else head)
+def resolve(repository: "Repository", options: SourceOptions) -> Source:
+    """The commits that the options name now."""
+    if options.commit is not None:
+        return repository.commit(options.commit)
+    if options.staged:
+        return repository.uncommitted("staged", base=options.base)
+    if options.uncommitted or options.base is None:
+        return repository.uncommitted("worktree", base=options.base)
+    return repository.range(options.base, "HEAD" if options.head is None else options.head)
 
 
 def _check_folder(repository: "Repository", *, is_empty: bool, warn: Callable[[str], None] | None) -> None:
@@ -149,7 +123,3 @@ def _log_warning(message: str) -> None:
     import logging
 
     logging.getLogger("evidence_server").warning("%s", show_line(message))
-
-
-def _invalid(message: str) -> EvidenceError:
-    return EvidenceError("invalid_arguments", message)

@@ -4,11 +4,15 @@ A list of lines here always starts at line 1 and has no gap: it ends where our k
 """
 
 import io
-from itertools import islice
+from itertools import islice, takewhile
 
 from evidence_server.capturing.chunking import first_hunk
 from evidence_server.capturing.marks import FIRST_BYTES, FIRST_LINES, mark_end, may_hold_mark
-from evidence_server.hunks import HUNK_HEADER
+from evidence_server.hunks import apply_hunks
+
+# So many lines of hunks, with their headers, are sure to pass the first lines of one side.
+_PATCH_LINES = 5 * FIRST_LINES
+_UNKNOWN_LINE = b"\0"
 
 
 def split_start(start: bytes) -> list[bytes]:
@@ -46,24 +50,9 @@ def old_start(section: bytes) -> bytes:
 
 def new_first_lines(old_lines: list[bytes], section: bytes) -> list[bytes]:
     """The new side's first lines: the section applied to the old side's."""
-    lines: list[bytes] = []
-    passed = 0  # how many old lines have been kept or removed
-    for line in _hunks(section):
-        if len(lines) >= FIRST_LINES:
-            return lines
-        if header := HUNK_HEADER.match(line):
-            # A hunk with no old lines names the line before it.
-            before_hunk = int(header[1]) - (header[2] != b"0")
-            lines += old_lines[passed:before_hunk]
-            if before_hunk > max(passed, len(old_lines)):
-                return lines
-            passed = before_hunk
-            continue
-        if line.startswith((b" ", b"-")):
-            passed += 1
-        if line.startswith((b" ", b"+")):
-            lines.append(line[1 : FIRST_BYTES + 1].removesuffix(b"\n"))
-    return lines + old_lines[passed:]
+    old = b"\n".join([*old_lines, *[_UNKNOWN_LINE] * _PATCH_LINES, b""])
+    lines = split_start(apply_hunks(old, b"".join(islice(_hunks(section), _PATCH_LINES))))
+    return list(takewhile(lambda line: line != _UNKNOWN_LINE, lines))
 
 
 def _hunks(section: bytes) -> io.BytesIO:

@@ -8,10 +8,10 @@ from collections.abc import Container, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from evidence_server.capturing.base import BaseRevision, open_base
+from evidence_server.capturing.base import BaseRevision
 from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, file_of, notices_naming
 from evidence_server.capturing.keys import keep_keys_out
-from evidence_server.capturing.newsides import NewSides
+from evidence_server.capturing.newsides import read_new_start
 from evidence_server.capturing.replacing import replace_stubs
 from evidence_server.capturing.screening import Screen, moves_binary_across
 from evidence_server.capturing.triage import Triage
@@ -19,9 +19,10 @@ from evidence_server.capturing.unseen import unseen_files, unseen_folders
 from evidence_server.capturing.worktree import WorkingTree
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path, show_path
+from evidence_server.git.objects import ReadAhead
 from evidence_server.git.repository import Repository
 from evidence_server.git.rows import Row, claim_sections
-from evidence_server.git.sandbox import Sandbox
+from evidence_server.git.sandbox import SNIFF_BYTES, Sandbox
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Source
 
@@ -42,7 +43,8 @@ def read_git(repository: Repository, source: Source, screen: Screen, context: in
     for attempt in range(_ATTEMPTS):
         sandbox = Sandbox(repository, scratch / str(attempt), on_disk=source.kind == "worktree")
         try:
-            with open_base(sandbox, source.base, find_keys=screen.credentials) as base_revision:
+            with closing(sandbox.objects), ExitStack() as running:
+                base_revision = BaseRevision(sandbox, source.base, running, find_keys=screen.credentials)
                 return _Comparison(sandbox, base_revision, source, screen, context).run()
         except _ChangedMeanwhile as changed:
             path = show_path(changed.path)
@@ -112,18 +114,18 @@ class _Comparison:
 
     def _compare_disk(self, staged: set[bytes], maybe_new: set[bytes]) -> None:
         tree = WorkingTree(self._sandbox)
-        untracked_before = tree.signatures(tree.untracked)
+        untracked_before = tree.stamps(tree.untracked)
         tree.stage_everything()
         rows = self._sandbox.rows(self._base)
         listed = {row.path for row in rows}
-        before = tree.signatures(row.path for row in rows) | untracked_before
+        before = tree.stamps(row.path for row in rows) | untracked_before
         watched = [path for path in before if show_path(path) not in self._exclude]
         try:
             self._read_files(rows, tree)
         finally:
             # Also when git failed: a file that shrinks under it kills it with SIGBUS.
-            for path, signature in tree.signatures(watched).items():
-                if signature != before[path]:
+            for path, stamp in tree.stamps(watched).items():
+                if stamp != before[path]:
                     raise _ChangedMeanwhile(path)
         covered = set(self._files)
         for file in self._files.values():
@@ -141,15 +143,15 @@ class _Comparison:
         listed = {row.path: row for row in rows}
         with ExitStack() as running:
             blocks = running.enter_context(self._sandbox.rows_and_patch(self._base, self._context, renames=True))
-            new_sides = NewSides(self._sandbox, tree, running)
+            blobs = running.enter_context(closing(ReadAhead(self._sandbox.objects, SNIFF_BYTES)))
             self._base_revision.ask_attributes(list(listed))
             for path, file in self._take(blocks, triage, hidden=triage.aside):
                 if as_listed := listed.get(path):  # else it changed meanwhile, which the caller notices
-                    new_sides.ask(file, as_listed, triage.new_size(as_listed))
+                    read_new_start(file, as_listed, triage.new_size(as_listed), blobs, tree)
             for path, file in triage.aside.items():
                 if file.sections:
-                    new_sides.ask(file, listed[path], triage.new_size(listed[path]))
-            new_sides.tell()
+                    read_new_start(file, listed[path], triage.new_size(listed[path]), blobs, tree)
+            blobs.wait()
         self._split_crossing_renames(triage, listed)
         self._files |= triage.aside
         with closing(replace_stubs(self._sandbox, self._files, listed)) as replaced:

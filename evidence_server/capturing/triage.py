@@ -37,7 +37,7 @@ class Triage:
         blobs: set[str] = set()
         for row in rows:
             blobs.update(_blob_ids(row))
-        self._blob_sizes = sandbox.blob_sizes(sorted(blobs))
+        self._blob_sizes = sandbox.objects.sizes(sorted(blobs)) | {sandbox.repository.empty_id("blob"): 0}
         self._disk: dict[bytes, OnDisk] = {}
         if tree:
             self._disk = {row.path: tree.inspect(row) for row in rows}

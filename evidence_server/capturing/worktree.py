@@ -17,6 +17,7 @@ from evidence_server.git.process import fields
 from evidence_server.git.rows import Row
 from evidence_server.git.sandbox import SNIFF_BYTES, IndexEntry, Sandbox
 from evidence_server.limits import LIMITS
+from evidence_server.stamps import Stamp
 
 # A name may hold quotes and line feeds. git cuts a message at 4 KiB, so a very long one has no cause.
 _UNOPENED = re.compile(
@@ -47,8 +48,7 @@ class WorkingTree:
         self.empty: list[bytes] = []  # in the index with no content, as `git add -N` leaves a new file
         self._empty_id = sandbox.repository.empty_id("blob").encode()
         listed = sandbox.git.complete("ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
-        self.listing = listed.stdout
-        for entry in fields(self.listing):
+        for entry in fields(listed.stdout):
             self._classify(entry)
         self.unopened = self._unopened(listed.stderr)
 
@@ -96,20 +96,22 @@ class WorkingTree:
         # The refresh clears files that were only touched.
         self._sandbox.set_entries(entries, "-q", "--unmerged", "--ignore-submodules", "--refresh")
 
-    def signatures(self, paths: Iterable[bytes]) -> dict[bytes, tuple[int | None, ...]]:
-        """Values that differ once a file has been written, replaced or removed."""
-        found: dict[bytes, tuple[int | None, ...]] = {}
+    def stamps(self, paths: Iterable[bytes]) -> dict[bytes, Stamp | int | None]:
+        """For each path, a value that differs once its file has been written, replaced or removed."""
+        found: dict[bytes, Stamp | int | None] = {}
         for path in paths:
             try:
                 status = os.lstat(self._root + path)
             except OSError as error:
-                found[path] = (error.errno,)
+                found[path] = error.errno
                 continue
-            if stat.S_ISDIR(status.st_mode):
-                found[path] = ()  # a folder's times move with every ignored file inside
-            else:
-                found[path] = (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            # A folder's times move with every ignored file inside.
+            found[path] = 0 if stat.S_ISDIR(status.st_mode) else Stamp.of(status)
         return found
+
+    def checked_out_submodules(self) -> list[bytes]:
+        """The submodules that have files on disk."""
+        return [path for path in self.submodules if self.exists(path + b"/.git")]
 
     def exists(self, path: bytes) -> bool:
         """Whether anything is known to lie at the path."""
@@ -147,7 +149,7 @@ class WorkingTree:
             with open(self._open(path), "rb") as file:
                 return file.read(SNIFF_BYTES)
         except OSError:
-            return b""  # it changed since `inspect`, which the signatures will show
+            return b""  # it changed since `inspect`, which the stamps will show
 
     def blob_id(self, path: bytes) -> str | None:
         """The id of a file's bytes as they are on disk. None for a link, and for a file too large to hash quickly."""
@@ -167,9 +169,8 @@ class WorkingTree:
     def notices(self, only_staged: Iterable[bytes]) -> list[str]:
         """What a diff of these files leaves out. `only_staged` are changed in the index but not on disk."""
         # Asking a submodule whether it is dirty would run the programs that it configures.
-        checked_out = [path for path in self.submodules if self.exists(path + b"/.git")]
         gaps = {
-            "uncommitted edits inside submodules, if any, are not covered": checked_out,
+            "uncommitted edits inside submodules, if any, are not covered": self.checked_out_submodules(),
             "separate repositories are not covered": self.nested,
             "git was told not to look at these files (assume-unchanged or skip-worktree), "
             "so edits to them are not covered": self.unwatched,

@@ -12,9 +12,8 @@ from pathlib import Path
 
 import click
 
-from evidence_server.cli.main import EXIT_CANCELLED, exit_on_os_error, launching, tell
-from evidence_server.cli.sources import SourceOptions, page_bytes_option, with_source
-from evidence_server.escapes import show_line
+from evidence_server.cli.main import EXIT_CANCELLED, exit_on_os_error, launching
+from evidence_server.cli.sources import SourceOptions, evidence_of, page_bytes_option, warn, with_source
 from evidence_server.eventlog import Event, EventLog
 from evidence_server.serving.events import Launch
 from evidence_server.serving.freshness import Freshness
@@ -33,7 +32,7 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
     if sys.stdin is None:
         raise click.UsageError("the client speaks on standard input, and it is closed")
     with launching():
-        evidence = source.open()
+        evidence = evidence_of(source)
         tools = Tools(evidence, page_bytes=page_bytes)
         tools.view.snapshot = source.manifest is None
         freshness = _freshness(source, evidence, events)
@@ -54,31 +53,16 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
             exit_on_os_error(failures.exceptions[0])
 
 
-def _warn(text: str) -> None:
-    tell(f"warning: {show_line(text)}")
-
-
 def _freshness(options: SourceOptions, evidence: Evidence, events: Path | None) -> Freshness | None:
     """The check of the capture's source, or None if that source cannot move."""
     if options.manifest is not None or options.patch is not None:
         return None
     # Imported on use: serving a stored capture needs nothing that runs git.
-    from evidence_server.serving.watching import GitSource, Watcher
+    from evidence_server.capturing.watching import Watcher, can_move
 
-    source = GitSource(
-        repo=Path(options.repo or "."),
-        staged=options.staged,
-        uncommitted=options.uncommitted,
-        commit=options.commit,
-        base=options.base,
-        head=options.head,
-        exclude=options.exclude,
-        context=options.context,
-        include_credentials=options.include_credentials,
-    )
-    if not source.can_move:
+    if not can_move(options):
         return None
-    return Freshness(Watcher(source, evidence, events).has_moved, _warn)
+    return Freshness(Watcher(options, evidence, events).has_moved, warn)
 
 
 @contextmanager
@@ -94,7 +78,7 @@ def _recorder(path: Path | None) -> Iterator[Callable[[Event], None] | None]:
         log.write(event)
         if log.failure and not warned:
             warned = True
-            _warn(f"the event log {path} is incomplete: {log.failure}")
+            warn(f"the event log {path} is incomplete: {log.failure}")
 
     with EventLog(path) as log:
         yield record

@@ -2,7 +2,7 @@
 
 import click
 
-from evidence_server.cli.sources import SourceOptions, emit, with_source
+from evidence_server.cli.sources import SourceOptions, emit, evidence_of, with_source
 from evidence_server.escapes import show_line
 from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE, Change
 from evidence_server.storing.evidence import Evidence
@@ -17,7 +17,7 @@ _COLOURS = {"added": "green", "deleted": "red", "modified": "yellow", "renamed":
 @with_source
 def show(source: SourceOptions, as_json: bool) -> None:
     """Show a whole capture, and where its two files are."""
-    evidence = source.open()
+    evidence = evidence_of(source)
     if as_json:
         click.echo(evidence.manifest_json(), nl=False)
         return

@@ -3,14 +3,14 @@
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import fields, replace
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
 
 from evidence_server.capturing.capture import capture_manifest
+from evidence_server.capturing.options import SourceOptions as SourceOptions
 from evidence_server.cli.main import tell
 from evidence_server.escapes import show_line
 from evidence_server.exclusions import Exclusions
@@ -48,80 +48,46 @@ _OPTIONS = (
 )
 
 
-@dataclass(frozen=True)
-class SourceOptions:
-    """The options as they were given. They are checked when they are used."""
-
-    staged: bool
-    commit: str | None
-    base: str | None
-    head: str | None
-    patch: str | None
-    manifest: str | None
-    repo: str | None
-    exclude: tuple[str, ...]
-    context: int | None
-    store: str | None
-    uncommitted: bool = False
-    include_credentials: bool = False
-
-    def capture(self) -> tuple[str, Manifest]:
-        """The change's token and manifest, captured now unless `--manifest` names it. Warnings go to stderr."""
-        if self.manifest is not None:
-            evidence = self.open()
-            return evidence.token, evidence.manifest
-        if self.patch == "-" and sys.stdin is None:
+def manifest_of(options: SourceOptions) -> tuple[str, Manifest]:
+    """The change's token and manifest, captured now unless `--manifest` names it. Warnings go to stderr."""
+    if options.manifest is not None:
+        evidence = evidence_of(options)
+        return evidence.token, evidence.manifest
+    if options.patch == "-":
+        if sys.stdin is None:
             raise click.UsageError("--patch - needs a standard input, and it is closed")
-        patch = sys.stdin.buffer if self.patch == "-" else self.patch
-        token, manifest = capture_manifest(
-            self.repo,
-            self.staged,
-            self.commit,
-            self.base,
-            self.head,
-            patch,
-            self.exclude,
-            self.context,
-            self.store,
-            uncommitted=self.uncommitted,
-            include_credentials=self.include_credentials,
-            warn=_warn,
-        )
-        for pattern in self.exclude:
-            alone = Exclusions(pattern)
-            if not any(change.path in alone for change in manifest.changes):
-                _warn(f"--exclude {pattern} matches no changed path")
-        return token, manifest
-
-    def open(self, *, hiding_source: bool = False) -> Evidence:
-        """The verified evidence, captured first unless `--manifest` names it.
-
-        A finished capture cannot change, so other source options beside `--manifest` are a usage error.
-        A stage sets `hiding_source`: it takes `--exclude` there, to keep paths from its source tools.
-        That too is a usage error if the capture holds their text.
-        """
-        if self.manifest is None:
-            token, _ = self.capture()
-            return open_evidence(token, store=self.store)
-        values = (self.commit, self.base, self.head, self.patch, self.context)
-        chooses_a_change = self.staged or self.uncommitted or any(value is not None for value in values)
-        chooses_what_is_hidden = self.exclude or self.include_credentials
-        if chooses_a_change or (chooses_what_is_hidden and not hiding_source):
-            allowed = "--store, --repo, --exclude and --include-credentials" if hiding_source else "--store and --repo"
-            raise click.UsageError(f"--manifest names a finished capture, so it takes only {allowed}")
-        evidence = open_evidence(self.manifest, store=self.store)
-        Exclusions(self.exclude).refuse_held_text(evidence.manifest)
-        return evidence
-
-    @property
-    def checkout(self) -> Path | None:
-        """The folder that the change came from, if one is named or implied."""
-        if self.repo is None and (self.manifest is not None or self.patch is not None):
-            return None
-        return Path(self.repo or ".")
+        options = replace(options, patch=sys.stdin.buffer)
+    token, manifest = capture_manifest(options, warn)
+    for pattern in options.exclude:
+        alone = Exclusions(pattern)
+        if not any(change.path in alone for change in manifest.changes):
+            warn(f"--exclude {pattern} matches no changed path")
+    return token, manifest
 
 
-def _warn(message: str) -> None:
+def evidence_of(options: SourceOptions, *, hiding_source: bool = False) -> Evidence:
+    """The verified evidence, captured first unless `--manifest` names it.
+
+    A finished capture cannot change, so other source options beside `--manifest` are a usage error.
+    A stage sets `hiding_source`: it takes `--exclude` there, to keep paths from its source tools.
+    That too is a usage error if the capture holds their text.
+    """
+    if options.manifest is None:
+        token, _ = manifest_of(options)
+        return open_evidence(token, store=options.store)
+    values = (options.commit, options.base, options.head, options.patch, options.context)
+    chooses_a_change = options.staged or options.uncommitted or any(value is not None for value in values)
+    chooses_what_is_hidden = options.exclude or options.include_credentials
+    if chooses_a_change or (chooses_what_is_hidden and not hiding_source):
+        allowed = "--store, --repo, --exclude and --include-credentials" if hiding_source else "--store and --repo"
+        raise click.UsageError(f"--manifest names a finished capture, so it takes only {allowed}")
+    evidence = open_evidence(options.manifest, store=options.store)
+    Exclusions(options.exclude).refuse_held_text(evidence.manifest)
+    return evidence
+
+
+def warn(message: str) -> None:
+    """Say on stderr what may not be as the user meant."""
     tell(f"warning: {show_line(message)}")
 
 

@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from evidence_server.cli.sources import SourceOptions, emit, page_bytes_option, with_source
+from evidence_server.cli.sources import (
+    SourceOptions,
+    emit,
+    evidence_of,
+    page_bytes_option,
+    with_source,
+)
 from evidence_server.errors import EvidenceError
 from evidence_server.tools.evidence.table import TABLE, Tool, Tools
 
@@ -28,7 +34,7 @@ def _option(field: str, about: dict[str, Any]) -> click.Option:
 
 def _command(name: str, tool: Tool) -> click.Command:
     def run(source: SourceOptions, page_bytes: int, **arguments: Any) -> None:
-        reply = Tools(source.open(), page_bytes=page_bytes).call(tool.name, arguments)
+        reply = Tools(evidence_of(source), page_bytes=page_bytes).call(tool.name, arguments)
         if reply.error:
             raise EvidenceError.from_text(reply.error, reply.text)
         emit(reply.text)

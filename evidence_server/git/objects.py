@@ -1,4 +1,4 @@
-"""The repository's objects, read by id in a private git directory.
+"""The one reader of the repository's objects. It reads them by id, in a private git directory.
 
 That directory borrows the objects and nothing else. git finds no configuration, attribute, replacement
 or remote there, so it runs no program, fetches nothing, and writes nothing into the repository.
@@ -6,19 +6,18 @@ or remote there, so it runs no program, fetches nothing, and writes nothing into
 
 import os
 import re
-import shutil
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
+from functools import partial
 from typing import TypeVar
 
-from evidence_server.errors import EvidenceError
-from evidence_server.git.process import widen_output
-from evidence_server.git.repository import Repository
-from evidence_server.git.sandbox import Sandbox
-from evidence_server.limits import MIB, mib
+from evidence_server.errors import Code, EvidenceError
+from evidence_server.git.process import Git, widen_output
+from evidence_server.limits import KIB, MIB, mib
 
 # Anything else that a manifest calls an id could be an option, a revision or a second request.
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -28,10 +27,13 @@ OUTPUT_BYTES = 128 * MIB
 _BATCH = 120
 # With more, the one thread that searches their output could not keep up.
 _READERS = min(os.cpu_count() or 1, 4)
-# Or the part of a pack that git keeps mapped grows with the repository.
-_CAT_FILE = ("-c", "core.packedGitLimit=64m", "cat-file")
-_SIZES = (*_CAT_FILE, "--batch-check=%(objectsize)")
-_CONTENTS = (*_CAT_FILE, "--batch=%(objectsize)")
+# Fewer wake git too often. Many more would leave it work to do after the last has been asked for.
+_AHEAD_BATCH = 32
+_SKIP_BYTES = 256 * KIB
+# Or git would keep more of a pack mapped as the repository grows, and would load a large packed blob whole.
+CAT_FILE = ("-c", "core.packedGitLimit=64m", "-c", "core.bigFileThreshold=1m", "cat-file")
+_SIZES = (*CAT_FILE, "--batch-check=%(objectsize)")
+_CONTENTS = (*CAT_FILE, "--batch=%(objectsize)")
 
 T = TypeVar("T")
 _Process = subprocess.Popen[bytes]
@@ -45,10 +47,10 @@ def unavailable(cause: str) -> EvidenceError:
 class Objects:
     """Starts each git process on first use, and keeps those that answer requests. Thread-safe."""
 
-    def __init__(self, repository: Repository, folder: Path) -> None:
-        self._git = Sandbox(repository, folder, on_disk=False).git
-        with suppress(FileNotFoundError):  # it tells a walk through history where a shallow clone ends
-            shutil.copyfile(repository.common_dir / "shallow", folder / "shallow")
+    def __init__(self, git: Git, failure: Code) -> None:
+        """`git` runs in a private directory. `failure` is the code of the error for what cannot be read."""
+        self._git = git
+        self._code = failure
         self._lock = threading.Lock()
         self._stopped = False
         self._processes: set[_Process] = set()
@@ -63,9 +65,9 @@ class Objects:
                 found[object_id] = size
         return found
 
-    def contents(self, ids: Sequence[str]) -> Iterator[bytes]:
-        """The bytes of each object, in order. They are read whole, so ask for their `sizes` first."""
-        return _shared_out(self._contents, ids)
+    def contents(self, ids: Sequence[str], most: int = sys.maxsize) -> Iterator[bytes]:
+        """The bytes of each object, in order, or its first `most`. Before reading them whole, ask for their `sizes`."""
+        return _shared_out(partial(self._contents, most=most), ids)
 
     def content(self, object_id: str) -> bytes:
         """The bytes of one object."""
@@ -89,7 +91,7 @@ class Objects:
     def raise_if_stopped(self) -> None:
         """Lets long work that needs no git end promptly too."""
         if self._stopped:
-            raise unavailable("the source was closed")
+            raise EvidenceError(self._code, "the source was closed")
 
     def stop(self) -> None:
         """Kill every process and start no more, so that whatever is reading fails now."""
@@ -109,14 +111,16 @@ class Objects:
             for object_id in _request(process, ids):
                 yield self._answer(process, object_id)
 
-    def _contents(self, ids: Sequence[str]) -> Generator[bytes]:
+    def _contents(self, ids: Sequence[str], most: int) -> Generator[bytes]:
         with self._reader(_CONTENTS) as process:
             assert process.stdout is not None
             for object_id in _request(process, ids):
                 size = self._answer(process, object_id)
                 if size is None:
                     raise self._failure(f"object {object_id}")
-                data = process.stdout.read(size)
+                data = process.stdout.read(min(size, most))
+                for passed in range(len(data), size, _SKIP_BYTES):
+                    process.stdout.read(min(size - passed, _SKIP_BYTES))
                 if process.stdout.read(1) != b"\n":
                     raise self._failure(f"object {object_id}")
                 yield data
@@ -142,7 +146,7 @@ class Objects:
             try:
                 process = self._git.start(*args)
             except EvidenceError as error:
-                raise unavailable(error.message) from error
+                raise EvidenceError(self._code, error.message) from error
             self._processes.add(process)
         widen_output(process)
         return process
@@ -166,12 +170,47 @@ class Objects:
 
     def _failure(self, what: str) -> EvidenceError:
         self.raise_if_stopped()
-        return unavailable(f"git could not read {what}: objects are missing or damaged, and nothing is fetched")
+        return EvidenceError(
+            self._code, f"git could not read {what}: objects are missing or damaged, and nothing is fetched"
+        )
+
+
+class ReadAhead:
+    """Reads the first `most` bytes of blobs on a second thread, while the caller is busy. Close it afterwards."""
+
+    def __init__(self, objects: Objects, most: int) -> None:
+        self._objects = objects
+        self._most = most
+        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._unsent: list[tuple[str, Callable[[bytes], None]]] = []
+        self._batches: list[Future[None]] = []
+
+    def ask(self, blob: str, use: Callable[[bytes], None]) -> None:
+        """Have `use` called with the blob's start, on that thread, and in the order of asking."""
+        self._unsent.append((blob, use))
+        if len(self._unsent) == _AHEAD_BATCH:
+            self._batches.append(self._thread.submit(self._read, self._unsent))
+            self._unsent = []
+
+    def wait(self) -> None:
+        """Return once every blob has been used. Raises if one cannot be read."""
+        for batch in self._batches:
+            batch.result()
+        self._read(self._unsent)
+
+    def close(self) -> None:
+        """Drop what has not been read."""
+        self._thread.shutdown(cancel_futures=True)
+
+    def _read(self, asked: list[tuple[str, Callable[[bytes], None]]]) -> None:
+        starts = self._objects.contents([blob for blob, _ in asked], self._most)
+        for start, (_, use) in zip(starts, asked, strict=True):
+            use(start)
 
 
 def _shared_out(read: Callable[[Sequence[str]], Generator[T]], ids: Sequence[str]) -> Iterator[T]:
     """An answer for each id, in order. Many ids are dealt to several processes, which then unpack side by side."""
-    count = _READERS if len(ids) > _BATCH else 1
+    count = _READERS if len(ids) > _BATCH else min(len(ids), 1)
     with ExitStack() as stack:
         readers = [stack.enter_context(closing(read(ids[first::count]))) for first in range(count)]
         for index in range(len(ids)):

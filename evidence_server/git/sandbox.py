@@ -7,7 +7,6 @@ object: even writing one that exists would touch the repository's copy.
 
 import os
 import shutil
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -16,8 +15,9 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
-from evidence_server.errors import EvidenceError
-from evidence_server.git.process import Git, fields, nul_joined, widen_output
+from evidence_server.errors import Code, EvidenceError
+from evidence_server.git.objects import CAT_FILE, Objects
+from evidence_server.git.process import Git, fields, nul_joined
 from evidence_server.git.repository import Repository, Settings
 from evidence_server.git.rows import Row, parse_rows
 from evidence_server.limits import LIMITS
@@ -35,8 +35,6 @@ _SETTINGS = (
 _RAW = ("-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty")
 _PATCH = ("-p", "--full-index", "--no-ext-diff", "--no-textconv", "--submodule=short")
 _CACHED = ("--cached", "--ita-invisible-in-index")
-# Past the threshold git streams a packed blob, where it would otherwise load it whole.
-_STREAMING = ("-c", "core.bigFileThreshold=1m")
 # A sparse index ends with this empty extension, and at most an end marker and a checksum.
 _SPARSE_EXTENSION = b"sdir\0\0\0\0"
 _INDEX_TAIL = 128
@@ -53,15 +51,20 @@ class IndexEntry(NamedTuple):
 
 
 class Sandbox:
-    """Compares a base tree with a commit, the private index or, if `on_disk`, the checkout's files."""
+    """Compares a base tree with a commit, the private index or, if `on_disk`, the checkout's files.
 
-    def __init__(self, repository: Repository, folder: Path, *, on_disk: bool) -> None:
+    Whoever uses its `objects` closes them. `failure` is the code of their errors.
+    """
+
+    def __init__(
+        self, repository: Repository, folder: Path, *, on_disk: bool, failure: Code = "capture_failed"
+    ) -> None:
         self.repository = repository
         self._folder = folder
         self._on_disk = on_disk
         self._head: str | None = None
         env = _lay_out(repository, folder)
-        for name in ("info/exclude", "info/attributes"):
+        for name in ("info/exclude", "info/attributes", "shallow"):
             self._copy(repository.common_dir / name, name)
         with (folder / "info/attributes").open("ab") as attributes:
             attributes.write(b"\n* !diff\n")  # or a change could mark its own text as binary
@@ -70,6 +73,7 @@ class Sandbox:
         settings = repository.settings() if on_disk else Settings()
         self._filters = settings.filters
         self.git = Git(self.root, env | {"GIT_WORK_TREE": str(self.root)}, (*settings.values, *_SETTINGS))
+        self.objects = Objects(self.git, failure)
         # The base has a directory of its own, in which no attribute of this clone, user or machine counts.
         base_env = _lay_out(repository, folder / "base") | {"GIT_ATTR_NOSYSTEM": "1"}
         self._base_git = Git(folder / "base/empty", base_env, (f"core.attributesFile={os.devnull}", *_SETTINGS))
@@ -167,6 +171,12 @@ class Sandbox:
         pairing = "-M" if renames else "--no-renames"
         return self.git.stream(*self._diff(base, *_PATCH, pairing, f"-U{context}"), scratch=self._folder)
 
+    def submodule_moves(self, paths: Sequence[bytes]) -> bytes:
+        """A patch that names the commit of each of these submodules that is not at the one in the index."""
+        if not paths:
+            return b""
+        return self.git.run("--literal-pathspecs", "diff-files", *_RAW, *_PATCH, "--", *map(os.fsdecode, paths))
+
     def conflict_hashes(self) -> dict[bytes, str]:
         """For each path that the index holds in several versions, a hash of their modes and ids."""
         hashers: defaultdict[bytes, blake3] = defaultdict(blake3)
@@ -175,18 +185,9 @@ class Sandbox:
             hashers[path].update(version)
         return {path: hasher.hexdigest() for path, hasher in hashers.items()}
 
-    def blob_sizes(self, ids: Sequence[str]) -> dict[str, int]:
-        """Each blob's size by its id. Blobs that the repository lacks are absent from the answer."""
-        answers = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin="\n".join(ids).encode())
-        sizes = {self.repository.empty_id("blob"): 0}
-        for blob, answer in zip(ids, answers.splitlines(), strict=True):
-            if answer.isdigit():
-                sizes[blob] = int(answer)
-        return sizes
-
     def blob_start(self, blob: str) -> bytes:
         """As many of a blob's first bytes as tell whether it is binary."""
-        with self.git.stream(*_STREAMING, "cat-file", "blob", blob, scratch=self._folder) as blocks:
+        with self.git.stream(*CAT_FILE, "blob", blob, scratch=self._folder) as blocks:
             return next(blocks, b"")[:SNIFF_BYTES]
 
     def filtered(self, paths: Sequence[bytes]) -> set[bytes]:
@@ -194,15 +195,6 @@ class Sandbox:
         if not self._filters:
             return set()
         return {path for path, name in _attribute(self.git, "filter", paths).items() if name in self._filters}
-
-    def start_reading_blobs(self) -> subprocess.Popen[bytes]:
-        """A git that answers each id on its input with the blob's size on a line, its bytes and a line feed.
-
-        It holds back the last answers until its input ends. The caller ends it.
-        """
-        process = self._base_git.start(*_STREAMING, "cat-file", "--batch=%(objectsize)", "--buffer")
-        widen_output(process)
-        return process
 
     def read_base_tree(self, base: str) -> AbstractContextManager[Iterator[bytes]]:
         """Start git reading the base into an index of its own. It is done when its output ends."""

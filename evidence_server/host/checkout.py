@@ -4,23 +4,21 @@ import os
 from pathlib import Path
 from typing import Self
 
-from evidence_server.capturing.worktree import WorkingTree
+from evidence_server.capturing.watching import look
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
-from evidence_server.git.process import Git, fields
+from evidence_server.git.process import Git
 from evidence_server.git.repository import Repository
-from evidence_server.git.sandbox import Sandbox
-from evidence_server.storing.store import scratch
 
 
 class Checkout:
     """A checkout as it was when this was made: HEAD, the index, and every file that git does not ignore."""
 
-    def __init__(self, repository: Repository, root: Path, store: Path, own_file: Path) -> None:
+    def __init__(self, repository: Repository, store: Path, own_file: Path) -> None:
         self._repository = repository
         self._store = store
-        self._own_file = bytes(own_file.resolve()).removeprefix(bytes(root) + b"/")
-        self._state = self._look()
+        self._own_file = own_file
+        self._state = look(repository, store, own_file)
 
     @classmethod
     def open(cls, folder: Path, store: Path, own_file: Path) -> Self | None:
@@ -29,11 +27,11 @@ class Checkout:
         if repository.root is None:
             return None
         repository.refuse_inside(store)
-        return cls(repository, repository.root, store, own_file)
+        return cls(repository, store, own_file)
 
     def verify_unchanged(self) -> None:
         """Raise `checkout_changed`, naming the first path that differs."""
-        now = self._look()
+        now = look(self._repository, self._store, self._own_file)
         if now == self._state:
             return
         first = min(name for name in {*now, *self._state} if now.get(name) != self._state.get(name))
@@ -42,16 +40,6 @@ class Checkout:
             f"the checkout changed while the stage ran ({show_path(first)}), so the answer may not fit it. "
             "Run it again and leave the checkout alone, or capture first and use --manifest without --repo",
         )
-
-    def _look(self) -> dict[bytes, object]:
-        with scratch(self._store) as work:
-            sandbox = Sandbox(self._repository, work, on_disk=True)
-            sandbox.load_index()
-            tree = WorkingTree(sandbox)
-        untracked = [path for path in tree.untracked if path != self._own_file]
-        files = tree.signatures([*tree.tracked, *tree.nested, *tree.unopened, *untracked])
-        index = [entry for entry in fields(tree.listing) if not entry.startswith(b"?")]
-        return {**files, b".git/HEAD": self._repository.head(), b".git/index": index}
 
     @staticmethod
     def comment_prefix(folder: Path) -> bytes:

@@ -17,8 +17,8 @@ from evidence_server.conventions.instructions import Convention as Convention
 from evidence_server.conventions.instructions import find_conventions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, show_text
-from evidence_server.git.objects import Objects
 from evidence_server.git.repository import Repository
+from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import MIB
 from evidence_server.storing.evidence import Evidence
 from evidence_server.storing.store import scratch
@@ -69,7 +69,8 @@ class Source:
         store = evidence.folder.parent
         repository.refuse_inside(store)
         with ExitStack() as resources:
-            objects = Objects(repository, resources.enter_context(scratch(store)))
+            folder = resources.enter_context(scratch(store))
+            objects = Sandbox(repository, folder, on_disk=False, failure="source_unavailable").objects
             resources.callback(objects.close)
             commits = {captured.base, captured.head or captured.base}
             if objects.sizes(list(commits)).keys() != commits:

@@ -11,7 +11,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from blake3 import blake3
 
@@ -19,6 +19,7 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_line
 from evidence_server.limits import LIMITS, mib
 from evidence_server.manifest import FORMAT_VERSION, MANIFEST_FILE, PATCH_FILE, Change, Chunk, Manifest
+from evidence_server.stamps import Stamp
 from evidence_server.storing.store import TOKEN, StrPath, locate_store
 
 _BLOCK_BYTES = 256 * 1024
@@ -68,7 +69,7 @@ class Evidence:
     def check(self) -> None:
         """Notice a missing or resized file or an altered manifest, at the cost of a `stat`."""
         with self._open(MANIFEST_FILE) as file:
-            if _signature(file) != self._manifest_signature:
+            if Stamp.of(os.fstat(file.fileno())) != self._manifest_stamp:
                 self._manifest_bytes(file)
         with self._open(PATCH_FILE) as file:
             if os.fstat(file.fileno()).st_size != self.manifest.patch.size:
@@ -118,13 +119,13 @@ class Evidence:
             raise _corrupt(f"{PATCH_FILE} does not match its hash")
 
     def _manifest_bytes(self, file: BinaryIO) -> bytes:
-        signature = _signature(file)
-        if signature.size > LIMITS.manifest_bytes:
+        stamp = Stamp.of(os.fstat(file.fileno()))
+        if stamp.size > LIMITS.manifest_bytes:
             raise _corrupt(f"{MANIFEST_FILE} is larger than the limit of {mib(LIMITS.manifest_bytes)}")
-        data = file.read(signature.size + 1)
+        data = file.read(stamp.size + 1)
         if blake3(data).hexdigest() != self.token:
             raise _corrupt(f"{MANIFEST_FILE} does not match the token")
-        self._manifest_signature = signature
+        self._manifest_stamp = stamp
         return data
 
     @contextmanager
@@ -176,20 +177,6 @@ def _shown_text(manifest: Manifest) -> str:
 def _open_in_place(path: str, flags: int) -> int:
     """Follow no link. And without O_NONBLOCK, opening a FIFO put in the file's place would never return."""
     return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
-
-
-class _Signature(NamedTuple):
-    """Differs once a file has been written or replaced."""
-
-    size: int
-    inode: int
-    modified: int
-    changed: int
-
-
-def _signature(file: BinaryIO) -> _Signature:
-    status = os.fstat(file.fileno())
-    return _Signature(status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _corrupt(cause: str) -> EvidenceError:

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from evidence_bridge import StageOptions, review
+from evidence_bridge import review
 from evidence_bridge.reviewing.dividing import divide
 from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import HEADING, NUMBERED, Captured, lines_of
@@ -102,14 +102,14 @@ def test_a_reminder_loses_no_finding(model, stage, second):
     assert [finding.body for finding in (result.output.findings if result.output else result.partial)] == ["Early."]
 
 
-def test_a_lone_surrogate_in_a_finding_is_invalid_output(model, stage):
+def test_a_lone_surrogate_in_a_finding_does_not_lose_it(model, stage):
     model.plays(reviewed(finding("Text.", path="a\ud800")))
-    assert stage(review).outcome == "invalid_output"
+    assert [kept.body for kept in stage(review).output.unplaced] == ["Text."]
 
 
 def test_a_reminder_earns_no_second_correction(model, stage):
     model.plays(reviewed(complete=False), reviewed(), say("wrong"))
-    assert stage(review).outcome == "invalid_output"
+    assert not stage(review).output.complete
     assert len(model.requests) == 3
     assert "must name a limitation" in model.last.prompts[1]
 
@@ -197,7 +197,3 @@ def test_folders_and_files_stay_together_where_they_fit():
 def test_a_folders_own_files_stay_together_when_its_subfolders_do_not_fit():
     paths = dict(enumerate(["other", "p/a.py", "p/big/x.py", "p/z.py"]))
     assert divide(dict(enumerate([6, 4, 9, 4])), paths, 10) == [[0], [1, 3], [2]]
-
-
-def test_the_usual_number_of_jobs_is_a_number():
-    assert StageOptions().jobs == 4

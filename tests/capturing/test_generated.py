@@ -191,7 +191,7 @@ def test_a_failure_to_read_attributes_is_an_error_however_many_files_wait(repo, 
 
 def test_a_failure_to_read_the_base_is_an_error(edited, wrap_git):
     wrap_git('case "$*" in *--batch=*) exit 1;; esac')
-    with pytest.raises(EvidenceError, match=r"could not read src/app\.py as the base has it"):
+    with pytest.raises(EvidenceError, match=r"git could not read object"):
         capture(edited)
 
 

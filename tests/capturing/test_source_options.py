@@ -5,14 +5,14 @@ import pytest
 from click.testing import CliRunner
 
 from evidence_server import capture
-from evidence_server.cli.sources import with_source
+from evidence_server.cli.sources import evidence_of, with_source
 from tests.support import run
 
 
 @click.command()
 @with_source
 def stage(source):
-    click.echo(source.open(hiding_source=True).token)
+    click.echo(evidence_of(source, hiding_source=True).token)
 
 
 def test_a_stage_takes_exclude_beside_a_stored_capture(edited):

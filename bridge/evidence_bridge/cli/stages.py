@@ -33,7 +33,7 @@ from evidence_bridge.turns.outcome import cancelled
 from evidence_bridge.turns.runtime import load_sdk, started
 from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.main import EXIT_CANCELLED, launching
-from evidence_server.cli.sources import SourceOptions, emit, with_source
+from evidence_server.cli.sources import SourceOptions, emit, evidence_of, with_source
 
 _STAGES: dict[StageName, Callable[[Evidence, StageOptions], Awaitable[StageResult]]] = {
     "draft": draft_stage,
@@ -80,7 +80,7 @@ def review(source: SourceOptions, form: str, plan: bool, gates: Gates, **given: 
         return _run("review", source, options, form, gates)
     if gates or form not in ("text", "json"):
         raise click.UsageError("--plan reviews nothing, so it takes no gate, and prints only text or json")
-    _print_plan(source.open(hiding_source=True), options, as_json=form == "json")
+    _print_plan(evidence_of(source, hiding_source=True), options, as_json=form == "json")
     return 0
 
 
@@ -98,7 +98,7 @@ def _run(stage: StageName, source: SourceOptions, options: StageOptions, form: s
         if options.result and os.path.lexists(options.result):
             save_without_evidence(options, failure_result(stage, source.manifest, unfinished()))
         with launching():
-            evidence = source.open(hiding_source=True)
+            evidence = evidence_of(source, hiding_source=True)
             if evidence.manifest.changes:
                 load_sdk()
     except (EvidenceError, KeyboardInterrupt) as failure:

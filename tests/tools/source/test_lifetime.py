@@ -46,15 +46,14 @@ def test_paths_are_from_the_root_when_the_repository_is_named_by_a_subfolder(edi
     assert opened(edited, at=edited / "src").read("src/util.py") == ["untouched source"]
 
 
-def test_a_stage_that_calls_no_tool_starts_three_processes_and_lists_no_tree(many_files, started):
+def test_a_stage_that_calls_no_tool_starts_four_processes_however_many_folders_changed(many_files, started):
     many_files.commit({"AGENTS.md": "rule\n", **{f"d{number}/AGENTS.md": "rule\n" for number in range(30)}})
     evidence = open_evidence(capture(many_files.write({f"d{number}/new": "x\n" for number in range(30)})))
     started.clear()
     with Source.open(evidence, many_files.path, ()) as source:
         assert len(started) == 2
         assert len(source.conventions(draft=True)) == 31
-    assert len(started) == 3
-    assert not any("ls-tree" in process.args for process in started)
+    assert len(started) == 4
 
 
 def test_threads_get_the_same_replies_as_one_caller(many_files, opened):

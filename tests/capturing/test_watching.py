@@ -2,16 +2,16 @@
 
 import os
 import shutil
-from dataclasses import asdict
 
 import pytest
 
-from evidence_server import EvidenceError, capture, open_evidence
-from evidence_server.serving import watching
-from evidence_server.serving.watching import GitSource, Watcher
+from evidence_server import EvidenceError, open_evidence
+from evidence_server.capturing import watching
+from evidence_server.capturing.capture import capture_manifest
+from evidence_server.capturing.options import SourceOptions
+from evidence_server.capturing.watching import Watcher, can_move
 from tests.support.repos import Repo, numbered, snapshot
 
-NO_OPTIONS = {"staged": False, "uncommitted": False, "commit": None, "base": None, "head": None, "context": None}
 SOURCES = {
     "worktree": {},
     "staged": {"staged": True},
@@ -25,19 +25,16 @@ STAGED = {"staged", "base staged"}
 EVERY = set(SOURCES)
 
 
-def git_source(repo, **options):
-    return GitSource(repo.path, exclude=("vendor/",), **(NO_OPTIONS | options))
-
-
 def watch(repo, own_log=None, **options):
-    source = git_source(repo, **options)
-    return Watcher(source, open_evidence(capture(**asdict(source))), own_log)
+    source = SourceOptions(repo.path, exclude=("vendor/",), **options)
+    token, _ = capture_manifest(source)
+    return Watcher(source, open_evidence(token), own_log)
 
 
 @pytest.fixture(autouse=True)
 def exact_file_times(monkeypatch):
-    """Fingerprints are trusted at once, so that each test shows that the fingerprint notices its edit."""
-    monkeypatch.setattr(watching, "_FILE_TIME_STEP_SECONDS", -1)
+    """File times are trusted at once, so that each test shows that a quick look notices its edit."""
+    monkeypatch.setattr(watching, "_FILE_TIME_STEP_NS", -(10**9))
 
 
 @pytest.fixture
@@ -135,11 +132,11 @@ def test_an_unchanged_source_is_captured_again_only_while_its_files_are_new(bran
     tokens = []
 
     def counting(*args, **options):
-        tokens.append(capture(*args, **options))
+        tokens.append(capture_manifest(*args, **options))
         return tokens[-1]
 
-    monkeypatch.setattr(watching, "_FILE_TIME_STEP_SECONDS", time_step)
-    monkeypatch.setattr(watching, "capture", counting)
+    monkeypatch.setattr(watching, "_FILE_TIME_STEP_NS", time_step * 10**9)
+    monkeypatch.setattr(watching, "capture_manifest", counting)
     assert [watcher.has_moved(), watcher.has_moved()] == [False, False]
     assert len(tokens) == captures
 
@@ -187,5 +184,5 @@ def test_a_source_that_is_gone_is_a_failure(branch):
         ({"base": "a" * 40, "head": "b" * 40}, False),
     ],
 )
-def test_only_full_commit_ids_cannot_move(repo, options, moves):
-    assert git_source(repo, **options).can_move == moves
+def test_only_full_commit_ids_cannot_move(options, moves):
+    assert can_move(SourceOptions(**options)) == moves

@@ -1,0 +1,53 @@
+"""The options that choose a change. The command line, `capture` and the watcher all hand on this one record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from evidence_server.errors import EvidenceError
+from evidence_server.limits import LIMITS
+from evidence_server.storing.store import StrPath
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """The options as they were given. `manifest` names a finished capture, in place of a change to capture."""
+
+    repo: StrPath | None = None
+    staged: bool = False
+    uncommitted: bool = False
+    commit: str | None = None
+    base: str | None = None
+    head: str | None = None
+    patch: StrPath | BinaryIO | None = None
+    manifest: str | None = None
+    exclude: Sequence[str] = ()
+    context: int | None = None
+    store: StrPath | None = None
+    include_credentials: bool = False
+
+    @property
+    def checkout(self) -> Path | None:
+        """The folder that the change comes from, if one is named or implied."""
+        if self.repo is None and (self.manifest is not None or self.patch is not None):
+            return None
+        return Path(self.repo or ".")
+
+    def check(self) -> None:
+        """Raise `invalid_arguments` unless they choose exactly one change."""
+        ends = [self.staged, self.uncommitted, self.head is not None, self.commit is not None, self.patch is not None]
+        if sum(ends) > 1:
+            raise _invalid("give only one of --staged, --uncommitted, --head, --commit and --patch")
+        if self.base is not None and (self.commit is not None or self.patch is not None):
+            raise _invalid("give only one of --base, --commit and --patch")
+        if self.head is not None and self.base is None:
+            raise _invalid("--head needs --base; for one commit use --commit")
+        if self.context is not None and self.patch is not None:
+            raise _invalid("a patch file's context is fixed, so --context cannot apply")
+        if self.context is not None and not 0 <= self.context <= LIMITS.context_lines:
+            raise _invalid(f"--context takes 0 to {LIMITS.context_lines} lines")
+
+
+def _invalid(message: str) -> EvidenceError:
+    return EvidenceError("invalid_arguments", message)

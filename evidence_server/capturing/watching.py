@@ -1,0 +1,121 @@
+"""Finding out whether a checkout has moved on.
+
+`look` is quick, and goes by ids and file times: it notices every write, even one that changed nothing. A `Watcher` is
+exact, and goes by content: it captures again, though only when `look` shows that something was written.
+
+git runs as it does for a capture, with a private directory in a scratch folder that is removed afterwards.
+Nothing is written to the repository, none of its programs is run, and no capture is added to the store.
+"""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from evidence_server.capturing.capture import capture_manifest, resolve
+from evidence_server.capturing.options import SourceOptions
+from evidence_server.capturing.worktree import WorkingTree
+from evidence_server.escapes import show_path
+from evidence_server.exclusions import Exclusions
+from evidence_server.git.objects import OBJECT_ID
+from evidence_server.git.repository import Repository
+from evidence_server.git.sandbox import Sandbox
+from evidence_server.manifest import Change, Manifest
+from evidence_server.stamps import Stamp
+from evidence_server.storing.evidence import Evidence
+from evidence_server.storing.store import scratch
+
+# The coarsest file times in use, FAT's. Two writes this close together can leave a file with the same times.
+_FILE_TIME_STEP_NS = 2 * 10**9
+
+State = dict[bytes, object]
+
+
+def look(repository: Repository, store: Path, own_log: Path | None, *, on_disk: bool = True) -> State:
+    """HEAD, the index and, if `on_disk`, every file that git does not ignore: by path, a value that moves with it.
+
+    `own_log` is the caller's event log, which is free to grow if it is untracked.
+    """
+    head = repository.head()
+    with scratch(store) as folder:
+        sandbox = Sandbox(repository, folder, on_disk=on_disk)
+        sandbox.load_index()
+        state: State = {b".git/HEAD": head, b".git/index": sandbox.rows(head, cached=True)}
+        if not on_disk:
+            return state
+        tree = WorkingTree(sandbox)
+        state[b".git/modules"] = sandbox.submodule_moves(tree.checked_out_submodules())
+    log = _path_in(repository, own_log)
+    untracked = [path for path in tree.untracked if path != log]
+    state.update(tree.stamps([*tree.tracked, *tree.nested, *tree.unopened, *untracked]))
+    state[b".git/index flags"] = tree.unwatched
+    return state
+
+
+def can_move(options: SourceOptions) -> bool:
+    """False for a change between commits that are all named by their full ids."""
+    revisions = [options.base, options.head] if options.commit is None else [options.commit]
+    return not all(revision and OBJECT_ID.fullmatch(revision.lower()) for revision in revisions)
+
+
+class Watcher:
+    """Compares a capture with the source that `options` choose.
+
+    A touched, ignored or excluded file does not count. Nor does `own_log`, or staging a file of the working tree.
+    """
+
+    def __init__(self, options: SourceOptions, evidence: Evidence, own_log: Path | None = None) -> None:
+        self._options = options
+        self._captured = evidence.manifest
+        self._store = evidence.folder.parent
+        self._own_log = own_log
+        self._unchanged: State | None = None
+
+    def has_moved(self) -> bool:
+        """Whether a new capture would differ. Raises if git cannot tell. Call it from one thread at a time."""
+        repository = Repository(Path(self._options.repo or "."))
+        if resolve(repository, self._options) != self._captured.source:
+            return True
+        if self._captured.source.head:
+            return False
+        settled = time.time_ns() - _FILE_TIME_STEP_NS
+        state = self._look(repository)
+        if state == self._unchanged:
+            return False
+        if self._new_capture_differs(repository):
+            return True
+        # The state stands for what was just captured only if nothing moved meanwhile, and the next write will show.
+        is_settled = all(stamp.changed_ns < settled for stamp in state.values() if isinstance(stamp, Stamp))
+        if is_settled and self._look(repository) == state:
+            self._unchanged = state
+        return False
+
+    def _look(self, repository: Repository) -> State:
+        return look(repository, self._store, self._own_log, on_disk=not self._options.staged)
+
+    def _new_capture_differs(self, repository: Repository) -> bool:
+        with scratch(self._store) as folder:
+            # From the root, since a capture from an ignored folder refuses an empty change. And into a store of its
+            # own, since a store is locked to write in it, and `folder` is locked already.
+            _, new = capture_manifest(replace(self._options, repo=repository.root, store=folder / "store"))
+        old = self._captured
+        if new.source != old.source or new.notices != old.notices:
+            return True
+        log = _path_in(repository, self._own_log)
+        return _watched_changes(new, log) != _watched_changes(old, log)
+
+
+def _watched_changes(manifest: Manifest, log: bytes) -> list[Change]:
+    """The changes that count, without their chunks: ids pin the content, whatever its place in the patch."""
+    exclusions = Exclusions(manifest.exclude)
+    changes = []
+    for change in manifest.changes:
+        if change.path != show_path(log) and change.path not in exclusions:
+            changes.append(replace(change, chunks=[]))
+    return changes
+
+
+def _path_in(repository: Repository, file: Path | None) -> bytes:
+    """The file's path as git lists it. Empty unless it lies in the checkout."""
+    if file and repository.root and file.resolve().is_relative_to(repository.root):
+        return bytes(file.resolve().relative_to(repository.root))
+    return b""

@@ -1,0 +1,18 @@
+"""Telling by `stat` alone that a file has been written or replaced."""
+
+import os
+from typing import NamedTuple, Self
+
+
+class Stamp(NamedTuple):
+    """Differs after any write, unless that came within one step of the file system's clock."""
+
+    mode: int
+    inode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> Self:
+        return cls(status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
