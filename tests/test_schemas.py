@@ -20,6 +20,7 @@ ADDED = {
     "result": {
         "StageResult": "stage conventions locations saved reported",
         "Coverage": "carried folded",
+        "Settings": "include_credentials",
         "SliceRecord": "rejected unreported media",
         "Totals": "cached_tokens cost nano_aiu",
     },

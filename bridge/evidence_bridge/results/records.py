@@ -127,6 +127,7 @@ class Settings:
     sealed: bool
     include_generated: bool
     source_access: bool
+    include_credentials: bool = False
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,7 @@ def _settings(capture: Evidence, options: StageOptions, model: ModelChoice, brie
         sealed=options.sealed,
         include_generated=options.include_generated,
         source_access=briefing.source_access,
+        include_credentials=options.include_credentials,
     )
 
 

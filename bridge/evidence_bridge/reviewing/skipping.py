@@ -21,6 +21,7 @@ _SETTING_NAMES = {
     "exclude": "set of exclusions",
     "sealed": "choice of --sealed",
     "include_generated": "choice of --include-generated",
+    "include_credentials": "choice of --include-credentials",
     "source_access": "access to the source",
     "conventions": "set of conventions",
 }
