@@ -3,7 +3,6 @@
 import re
 
 _NAMED = dict(zip(b'\a\b\t\n\v\f\r"\\', b'abtnvfr"\\', strict=True))
-_UNNAMED = {name: byte for byte, name in _NAMED.items()}
 _NEEDS_QUOTING = re.compile(rb'[^ -~]|["\\]')
 _ESCAPE = re.compile(rb'\\([0-3][0-7]{2}|[abtnvfr"\\])')
 QUOTED = re.compile(rb'"(?:[^"\\]|\\.)*+"')
@@ -31,10 +30,7 @@ def _escape(found: re.Match[bytes]) -> bytes:
 
 
 def _unescape(found: re.Match[bytes]) -> bytes:
-    code = found[1]
-    if len(code) == 3:
-        return bytes([int(code, 8)])
-    return bytes([_UNNAMED[code[0]]])
+    return found[0].decode("unicode_escape").encode("latin-1")  # Python's escapes are C's
 
 
 def git_header(old: bytes, new: bytes) -> bytes:

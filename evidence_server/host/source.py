@@ -7,7 +7,6 @@ never opened, so later edits, ignored files and `.git` are out of reach.
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -31,14 +30,6 @@ from evidence_server.tools.table import dispatch
 
 # About 50,000 lines of code. As one string a line, even the shortest lines then take under 50 MiB.
 LINES_BYTES = 2 * MIB
-
-
-@dataclass(frozen=True)
-class SourceFile:
-    """The new side of a text file. `lines[0]` is line 1, with the escapes that replies show."""
-
-    path: str
-    lines: list[str]
 
 
 class Source:
@@ -93,8 +84,8 @@ class Source:
         """Answer one call of a tool in `TABLE`. A failure is a reply too, whose text starts `error: CODE: `."""
         return dispatch(TABLE, name, arguments, self._turn())
 
-    def lines(self, path: str) -> SourceFile | None:
-        """One file of the new side; None if it is absent, hidden, not text, unavailable or over `LINES_BYTES`."""
+    def lines(self, path: str) -> list[str] | None:
+        """The escaped lines of a new-side file; None if it is absent, hidden, not text or over `LINES_BYTES`."""
         try:
             with self._turn() as view:
                 listed = view.new.paths.file(path)
@@ -108,7 +99,7 @@ class Source:
         lines = show_text(decode(text)).split("\n")
         if not lines[-1]:
             lines.pop()
-        return SourceFile(listed, lines)
+        return lines
 
     def conventions(self, *, draft: bool) -> list[Convention]:
         """The base commit's instructions for the changed paths, most important first; for a draft, its template too."""

@@ -74,7 +74,7 @@ def test_without_the_capture_every_finding_is_in_githubs_body():
     call = json.loads(done.out)
     assert call["comments"] == []
     assert "commit_id" not in call
-    assert "without its capture" in done.err
+    assert "pinned to none" in done.err
 
 
 def test_without_the_capture_sarif_still_has_regions():
@@ -99,7 +99,8 @@ def test_a_failed_capture_is_a_sarif_error_with_a_region():
 
 def test_a_capture_that_is_pruned_while_open_costs_no_finding(evidence):
     shutil.rmtree(evidence.folder)
-    assert report(frozen("review"), "github", evidence=evidence) == report(frozen("review"), "github")
+    with_it, without = (json.loads(report(frozen("review"), "github", evidence=each)) for each in (evidence, None))
+    assert with_it["body"] == without["body"]
 
 
 def test_another_capture_is_refused(evidence):

@@ -64,7 +64,7 @@ def test_text_shows_places_and_code_and_no_control_sequence(found, evidence):
     text = report(found, evidence=evidence)
     assert re.findall(r"^(?:high|unrated|low) .*", text, re.M) == [
         "high src/app.py:10",
-        "high <b>@ghost\\n.py (not tied to a line)",
+        "high <b>@ghost\\x0a.py (not tied to a line)",
         "unrated src/app.py:1",
         "unrated src/util.py:1 (outside the diff)",
         "low src/app.py:10",
@@ -102,7 +102,7 @@ def test_sarif_gives_every_result_a_line_and_a_fingerprint_of_its_own(found):
     assert regions(log) == [app, ("notes.txt", 1), ("src/app.py", 1), ("src/util.py", 1), app, app]
     assert [result["level"] for result in log["results"]] == ["error", "error", "warning", "warning", "note", "note"]
     messages = [result["message"]["text"] for result in log["results"]]
-    assert messages[1].startswith("At `<b>@ghost\\n.py` (not tied to a line)")
+    assert messages[1].startswith("At `<b>@ghost\\x0a.py` (not tied to a line)")
     assert messages[5].startswith("At `src/app.py:10` (removed)")
     assert hazards("\n\n".join(messages)) == []
     assert len(set(fingerprints(log))) == 6
@@ -180,7 +180,7 @@ def test_githubs_test_merge_is_posted_with_no_commit_and_no_comment(edited, mode
 def test_a_source_with_no_head_commit_is_warned_of(edited, model):
     model.plays(reader(reviewed(TOTAL)))
     done = run("review", "--format", "github", cwd=edited)
-    assert "warning: this source has no head commit, so the review is pinned to none" in done.err
+    assert "warning: this result has no head commit, so the review is pinned to none" in done.err
     assert "commit_id" not in json.loads(done.out)
 
 

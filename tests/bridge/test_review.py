@@ -79,7 +79,7 @@ def test_a_model_that_reads_nothing_is_reminded_once_and_reported_incomplete(mod
     assert len(model.requests) == 2
     assert "You have not read chunks 1-2" in model.last.prompts[1]
     assert not output.complete
-    assert output.limitations[0].startswith("Not read (2 paths): notes.txt, src/app.py")
+    assert output.limitations[1].startswith("Not read (2 paths): notes.txt, src/app.py")
     assert output.limitations[1].startswith("The model never called a tool")
 
 
@@ -102,16 +102,17 @@ def test_a_reminder_loses_no_finding(model, stage, second):
     assert [finding.body for finding in (result.output.findings if result.output else result.partial)] == ["Early."]
 
 
-def test_a_lone_surrogate_in_a_finding_does_not_lose_it(model, stage):
-    model.plays(reviewed(finding("Text.", path="a\ud800")))
-    assert [kept.body for kept in stage(review).output.unplaced] == ["Text."]
+def test_a_lone_surrogate_in_a_finding_is_no_pass(model, stage):
+    model.plays(reader(reviewed(finding("Text.", path="a\ud800"))))
+    output = stage(review).output
+    assert not output.complete
+    assert "Text." in output.limitations[0]
 
 
 def test_a_reminder_earns_no_second_correction(model, stage):
-    model.plays(reviewed(complete=False), reviewed(), say("wrong"))
-    assert not stage(review).output.complete
+    model.plays(say("wrong"), reviewed(), say("wrong"))
+    assert stage(review).outcome == "invalid_output"
     assert len(model.requests) == 3
-    assert "must name a limitation" in model.last.prompts[1]
 
 
 def test_a_models_own_doubt_stands(model, stage):

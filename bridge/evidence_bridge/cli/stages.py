@@ -110,18 +110,14 @@ def _run(stage: StageName, source: SourceOptions, options: StageOptions, form: s
             save_without_evidence(options, result)
     else:
         result = asyncio.run(_in_foreground(stage, evidence, options))
-        if result.output and options.repo and evidence.manifest.source.base:
-            _explain_missing_source(result, options)
+        expected_source = options.repo and evidence.manifest.source.base and not options.sealed
+        if result.output and expected_source and not result.source_access:
+            tell("note: the repository does not have this capture's commits, so no source tools were offered")
 
     if evidence or form != "text":
         print_result(result, form, evidence)
     status = exit_status(result, gates)
     return EXIT_CANCELLED if result.outcome == "cancelled" else status
-
-
-def _explain_missing_source(result: StageResult, options: StageOptions) -> None:
-    if not options.sealed and not result.source_access:
-        tell("note: the repository does not have this capture's commits, so no source tools were offered")
 
 
 async def _in_foreground(stage: StageName, evidence: Evidence, options: StageOptions) -> StageResult:

@@ -11,13 +11,10 @@ from evidence_bridge.results.findings import own_summary
 from evidence_bridge.results.gaps import notice_gaps
 from evidence_bridge.results.outputs import Finding, Review
 from evidence_bridge.results.places import Diffs
-from evidence_bridge.results.records import Anchor, FileRecord, Locations, Place, place_key
+from evidence_bridge.results.records import LAST_RESORT, Anchor, FileRecord, Locations, Place, place_key
 from evidence_bridge.results.result import StageResult, all_findings
 from evidence_server import Evidence
 from evidence_server.host import Line, counted, show_line
-
-# Readers of SARIF drop a result with no file, so when no changed path is known we name one that most repositories have.
-_LAST_RESORT = Anchor("README.md", 1)
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,6 @@ def content_of(result: StageResult, evidence: Evidence | None, credentials: Cred
     """What to say of a review's result. `evidence` is its own capture, if that is at hand."""
     diffs = Diffs(evidence) if evidence else None
     locations = result.locations
-    anchor = (locations and locations.anchor) or _LAST_RESORT
     review = result.output if isinstance(result.output, Review) else None
     return Content(
         result=result,
@@ -86,9 +82,9 @@ def content_of(result: StageResult, evidence: Evidence | None, credentials: Cred
         headline=_headline(result),
         summary=own_summary(review) if review else "",
         limitations=_limitations(result),
-        items=_items(result, locations, anchor, diffs, credentials),
+        items=_items(result, diffs, credentials),
         locations=locations,
-        anchor=anchor,
+        anchor=(locations and locations.anchor) or LAST_RESORT,
         files=_files(result, evidence),
     )
 
@@ -121,34 +117,13 @@ def _limitations(result: StageResult) -> list[str]:
     return [gap.text for gap in notice_gaps(result.notices)]
 
 
-def _guessed_place(finding: Finding, fallback: Anchor) -> Place:
-    """A place from the finding alone: its line on the new side, else line 1 of its file, else `fallback`."""
-    line = finding.source_line
-    if finding.line and finding.side != "old":
-        line = finding.line
-    # The path of a finding with no line is the model's word, and may be no path in a repository.
-    is_relative_path = not {"", ".", ".."}.intersection(finding.path.split("/"))
-    return Place(
-        path=finding.path,
-        side=finding.side,
-        line=finding.line,
-        source_line=finding.source_line,
-        text_hash=None,
-        in_github_diff=False,
-        anchor=Anchor(finding.path, line or 1) if is_relative_path else fallback,
-    )
-
-
-def _items(
-    result: StageResult, locations: Locations | None, anchor: Anchor, diffs: Diffs | None, credentials: Credentials
-) -> list[Item]:
-    places = {place_key(place): place for place in locations.places} if locations else {}
+def _items(result: StageResult, diffs: Diffs | None, credentials: Credentials) -> list[Item]:
+    places = {place_key(place): place for place in result.locations.places} if result.locations else {}
     items = []
     for finding in sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated)):
-        place = places.get(place_key(finding)) or _guessed_place(finding, anchor)
         code, own = diffs.around(finding) if diffs else ([], 0)
         code = [line._replace(text=credentials.hide(line.shown).encode()) for line in code]
-        items.append(Item(finding, place, code, own))
+        items.append(Item(finding, places[place_key(finding)], code, own))
     return items
 
 

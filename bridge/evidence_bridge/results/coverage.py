@@ -1,9 +1,10 @@
 """What was read, by our own count. The model's word plays no part in it."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from itertools import groupby
 
+from evidence_bridge.results.records import FileRecord
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server.host import Change, Manifest
 
@@ -41,24 +42,27 @@ class Coverage:
     folded: int = 0
 
 
-def numbered_changes(manifest: Manifest) -> Iterator[tuple[Change, range]]:
-    """Each change with the numbers of its chunks."""
+def chunk_numbers(files: Iterable[FileRecord | Change]) -> dict[str, range]:
+    """The numbers of each path's chunks."""
+    numbers = {}
     first = 1
-    for change in manifest.changes:
-        yield change, range(first, first + len(change.chunks))
-        first += len(change.chunks)
+    for file in files:
+        count = file.chunks if isinstance(file, FileRecord) else len(file.chunks)
+        numbers[file.path] = range(first, first + count)
+        first += count
+    return numbers
 
 
 def measure(
     manifest: Manifest, delivered: Set[int], masked: Iterable[MaskedLine], *, carried: int = 0, folded: int = 0
 ) -> Coverage:
     """The coverage of a stage that was delivered these chunks, with these lines masked."""
-    total = 0
+    numbers = chunk_numbers(manifest.changes)
     unread = []
-    for change, numbers in numbered_changes(manifest):
-        total += len(numbers)
-        if missed := [number for number in numbers if number not in delivered]:
+    for change in manifest.changes:
+        if missed := [number for number in numbers[change.path] if number not in delivered]:
             unread.append(Unread(change.path, missed, change.generated))
+    total = sum(map(len, numbers.values()))
     return Coverage(total, len(delivered), unread, masked_by_path(masked), carried, folded)
 
 

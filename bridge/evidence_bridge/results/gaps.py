@@ -15,7 +15,8 @@ _NAMED_PATHS = 20
 
 
 class GapKind(Enum):
-    # These make a review incomplete.
+    """Every kind but `LIMITATION` makes a review incomplete."""
+
     NOT_REVIEWED = auto()
     SESSION_CAP = auto()
     UNREAD = auto()
@@ -25,38 +26,8 @@ class GapKind(Enum):
     PROMPT_CUT = auto()
     MISSING_FINDING = auto()
     MODEL_INCOMPLETE = auto()
-    WITHHELD = auto()
-    CREDENTIAL = auto()
-    OMISSION = auto()
-    UNREADABLE_PATH = auto()
-    ALL_EXCLUDED = auto()
-    BINARY_CONTENT = auto()
-    # These are limitations only.
-    GENERATED_UNREAD = auto()
-    UNLISTED = auto()
-    EXCLUDED = auto()
-    BINARY_MEDIA = auto()
-    FOLDED_MEDIA = auto()
-    MASKED_VALUES = auto()
-    CARRIED = auto()
-    NOTICE = auto()
-    MODEL_LIMITATION = auto()
-
-
-# Named this way round so that a new kind of gap makes a review incomplete until someone decides otherwise.
-LIMITATION_ONLY = frozenset(
-    {
-        GapKind.GENERATED_UNREAD,
-        GapKind.UNLISTED,
-        GapKind.EXCLUDED,
-        GapKind.BINARY_MEDIA,
-        GapKind.FOLDED_MEDIA,
-        GapKind.MASKED_VALUES,
-        GapKind.CARRIED,
-        GapKind.NOTICE,
-        GapKind.MODEL_LIMITATION,
-    }
-)
+    NOT_CAPTURED = auto()
+    LIMITATION = auto()
 
 
 @dataclass(frozen=True)
@@ -69,7 +40,7 @@ class Gap:
 
     @property
     def makes_incomplete(self) -> bool:
-        return self.kind not in LIMITATION_ONLY
+        return self.kind is not GapKind.LIMITATION
 
     @property
     def limitation(self) -> str:
@@ -102,39 +73,39 @@ def capture_gaps(manifest: Manifest) -> list[Gap]:
     withheld = [change for change in changes if change.left_out == "withheld"]
     gaps = [
         *about_paths(
-            GapKind.BINARY_CONTENT,
+            GapKind.NOT_CAPTURED,
             "Binary content that may be code, so not read",
             [change.path for change in binaries if change.may_hide_code],
             "If it is text, save it as UTF-8 with no NUL byte. "
             "Otherwise check it by hand, and capture with --exclude for it",
         ),
         *about_paths(
-            GapKind.CREDENTIAL,
+            GapKind.NOT_CAPTURED,
             "Withheld as a credential file, so not read",
             [change.path for change in withheld if change.is_credential],
             "Have git ignore it, or pass --exclude for it. If it holds no secret, pass --include-credentials",
         ),
         *about_paths(
-            GapKind.WITHHELD,
+            GapKind.NOT_CAPTURED,
             "Text withheld, so not read",
             [change.path for change in withheld if not change.is_credential],
             "Resolve any conflict, and review a filtered file with --staged or from a commit",
         ),
         *about_paths(
-            GapKind.UNREADABLE_PATH,
+            GapKind.NOT_CAPTURED,
             "Unreadable, so not read",
             left_out("unreadable"),
             "Make it a readable file, or have git ignore it",
         ),
-        *about_paths(GapKind.EXCLUDED, "Excluded, so not read", left_out("excluded")),
+        *about_paths(GapKind.LIMITATION, "Excluded, so not read", left_out("excluded")),
         *about_paths(
-            GapKind.BINARY_MEDIA,
+            GapKind.LIMITATION,
             "Binary, so not read",
             [change.path for change in binaries if not change.may_hide_code],
         ),
     ]
     if changes and len(left_out("excluded")) == len(changes):
-        gaps.append(Gap(GapKind.ALL_EXCLUDED, "Every changed path is excluded", "Narrow --exclude"))
+        gaps.append(Gap(GapKind.NOT_CAPTURED, "Every changed path is excluded", "Narrow --exclude"))
     omissions = manifest.omissions
     others = [notice for notice in manifest.notices if notice not in omissions]
     return gaps + _omission_gaps(omissions) + notice_gaps(others)
@@ -142,23 +113,23 @@ def capture_gaps(manifest: Manifest) -> list[Gap]:
 
 def _omission_gaps(omissions: list[str]) -> list[Gap]:
     cure = "Make the patch again with every change in it (`diff -ruN`, `git diff`), or review the repository"
-    return [Gap(GapKind.OMISSION, f"Not in the patch, so not read: {notice}", cure) for notice in omissions]
+    return [Gap(GapKind.NOT_CAPTURED, f"Not in the patch, so not read: {notice}", cure) for notice in omissions]
 
 
 def notice_gaps(notices: list[str]) -> list[Gap]:
-    gaps = [Gap(GapKind.NOTICE, f"Notice: {notice}") for notice in notices[:_NAMED_NOTICES]]
+    gaps = [Gap(GapKind.LIMITATION, f"Notice: {notice}") for notice in notices[:_NAMED_NOTICES]]
     if len(notices) > _NAMED_NOTICES:
-        gaps.append(Gap(GapKind.NOTICE, f"{len(notices) - _NAMED_NOTICES} more notices: see `evidence show`"))
+        gaps.append(Gap(GapKind.LIMITATION, f"{len(notices) - _NAMED_NOTICES} more notices: see `evidence show`"))
     return gaps
 
 
 def masked_values(coverage: Coverage) -> list[Gap]:
     paths = [entry.path for entry in coverage.masked]
-    return about_paths(GapKind.MASKED_VALUES, "Some lines were masked as possible secrets", paths)
+    return about_paths(GapKind.LIMITATION, "Some lines were masked as possible secrets", paths)
 
 
 def unread_generated(paths: list[str]) -> list[Gap]:
-    return about_paths(GapKind.GENERATED_UNREAD, "Generated and not read", paths)
+    return about_paths(GapKind.LIMITATION, "Generated and not read", paths)
 
 
 def unseen(coverage: Coverage, manifest: Manifest | None, notices: list[str]) -> list[str]:

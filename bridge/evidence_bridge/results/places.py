@@ -7,7 +7,7 @@ from functools import cached_property
 
 from evidence_bridge.results.findings import text_hash
 from evidence_bridge.results.outputs import Finding
-from evidence_bridge.results.records import Anchor, Locations, Place
+from evidence_bridge.results.records import Anchor, Locations, Place, place_key
 from evidence_bridge.tools.masking import Side
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Line, file_lines
@@ -82,10 +82,7 @@ class Diffs:
         code, own = self.around(finding)
         line = code[own] if code else source_line
         return Place(
-            path=finding.path,
-            side=finding.side,
-            line=finding.line,
-            source_line=finding.source_line,
+            *place_key(finding),
             text_hash=text_hash(line.shown) if line else None,
             in_github_diff=any(near.marker != b" " for near in code),
             anchor=self._anchor(finding, line),

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from blake3 import blake3
 
 from evidence_bridge.results.outputs import Finding, Severity
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masking import MaskedLine, Side
 from evidence_server.host import Change, json_text
 
 
@@ -21,7 +21,11 @@ class Anchor:
     line: int
 
 
-@dataclass(frozen=True, kw_only=True)
+# Readers of SARIF drop a result with no file, so when no changed path is known we name one that most repositories have.
+LAST_RESORT = Anchor("README.md", 1)
+
+
+@dataclass(frozen=True)
 class Place:
     """What the formats need to know of where a finding lies. The first four fields are the finding's own.
 
@@ -30,7 +34,7 @@ class Place:
     """
 
     path: str
-    side: Literal["new", "old"] | None
+    side: Side | None
     line: int | None
     source_line: int | None
     text_hash: str | None
@@ -38,7 +42,7 @@ class Place:
     anchor: Anchor
 
 
-def place_key(item: Finding | Place) -> tuple[object, ...]:
+def place_key(item: Finding | Place) -> tuple[str, Side | None, int | None, int | None]:
     """Equal for a finding and its `Place`."""
     return item.path, item.side, item.line, item.source_line
 

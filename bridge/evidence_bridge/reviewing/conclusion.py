@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from evidence_bridge.results import gaps as capture
-from evidence_bridge.results.coverage import Coverage, masked_by_path, measure, numbered_changes
+from evidence_bridge.results.coverage import Coverage, chunk_numbers, masked_by_path, measure
 from evidence_bridge.results.findings import distinct, mark_repeated, unplaced_paragraph
 from evidence_bridge.results.gaps import Gap, GapKind, about_paths
 from evidence_bridge.results.outputs import Finding, Review
@@ -21,6 +21,23 @@ from evidence_server.host import Manifest, show_numbers
 
 _NAMED_EXCERPTS = 5
 _NAMED_LINES_CHARS = 60
+# The gaps that concern a whole slice, in the order in which they are listed.
+_SLICE_GAPS = (
+    Gap(GapKind.NOT_REVIEWED, "Not reviewed", "With --result and --since, the next run does the rest"),
+    Gap(GapKind.NO_TOOL_CALLS, NO_TOOL_CALLS, NO_TOOL_CALLS_CURE),
+    Gap(
+        GapKind.HISTORY_SHORTENED,
+        "The runtime shortened a session's history, so the model may have forgotten what it read",
+        "Lower --max-prompt-tokens, so that slices are smaller",
+    ),
+    Gap(
+        GapKind.PROMPT_CUT,
+        "The provider cut the prompt, so the model did not see all that it was sent",
+        "Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size), "
+        "and give that size as --max-prompt-tokens",
+    ),
+    Gap(GapKind.MODEL_INCOMPLETE, "The model called its review incomplete", "Its reasons are among these limitations"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,37 +85,35 @@ class Conclusion:
 
 def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -> Conclusion:
     """The gaps, findings and coverage of a review whose slices stand as in `records`, finished or not."""
-    path_of = {number: change.path for change, numbers in numbered_changes(manifest) for number in numbers}
+    path_of = {number: path for path, numbers in chunk_numbers(manifest.changes).items() for number in numbers}
 
     def paths(numbers: Iterable[int]) -> list[str]:
         return [path_of[number] for number in sorted(numbers)]
-
-    def paths_with(kind: GapKind) -> list[str] | None:
-        """The paths of the slices that have this gap, or None if no slice has it."""
-        having = [record for record in records if kind in slice_gaps(record)]
-        return paths(number for record in having for number in record.required) if having else None
 
     # After a push, a slice must also read the generated files that an earlier finding concerns.
     required = terms.required.union(*(record.required for record in records))
     coverage = _coverage(manifest, required, records)
     unread = {number for entry in coverage.unread for number in entry.chunks}
-    unfinished = {number for record in records if not record.finished for number in record.required}
     carried = {number for record in records if record.origin == "carried" for number in record.delivered}
     # With no slice at all, nothing has been reviewed.
-    not_reviewed = paths_with(GapKind.NOT_REVIEWED) if records else paths(required)
+    records = records or [SliceRecord(required=sorted(required))]
 
-    gaps = [
-        *_about_slices(
-            GapKind.NOT_REVIEWED, "Not reviewed", not_reviewed, "With --result and --since, the next run does the rest"
-        ),
+    unfinished = {number for record in records if not record.finished for number in record.required}
+
+    gaps = []
+    for gap in _SLICE_GAPS:
+        if having := [record for record in records if gap.kind in slice_gaps(record)]:
+            named = paths(number for record in having for number in record.required)
+            # A slice with nothing that it must read can still have a gap, which then names no path.
+            gaps += about_paths(gap.kind, gap.text, named, gap.cure) or [gap]
+    gaps += [
         *_session_cap(terms, records),
         *about_paths(
             GapKind.UNREAD,
             "Not read",
-            paths((unread & required) - unfinished) if records else [],
+            paths((unread & required) - unfinished),
             "Run the review again, or choose a stronger model",
         ),
-        *_about_slices(GapKind.NO_TOOL_CALLS, NO_TOOL_CALLS, paths_with(GapKind.NO_TOOL_CALLS), NO_TOOL_CALLS_CURE),
         *about_paths(
             GapKind.SWALLOWED_LINES,
             "A mask for possible secrets hid more than a plain value",
@@ -106,39 +121,20 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
             "Read those lines yourself, or --exclude the path. Such a mask starts at text like `password=`, "
             "and after an opening quote it runs to the next",
         ),
-        *_about_slices(
-            GapKind.HISTORY_SHORTENED,
-            "The runtime shortened a session's history, so the model may have forgotten what it read",
-            paths_with(GapKind.HISTORY_SHORTENED),
-            "Lower --max-prompt-tokens, so that slices are smaller",
-        ),
-        *_about_slices(
-            GapKind.PROMPT_CUT,
-            "The provider cut the prompt, so the model did not see all that it was sent",
-            paths_with(GapKind.PROMPT_CUT),
-            "Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size), "
-            "and give that size as --max-prompt-tokens",
-        ),
         *_missing_findings(records),
-        *_about_slices(
-            GapKind.MODEL_INCOMPLETE,
-            "The model called its review incomplete",
-            paths_with(GapKind.MODEL_INCOMPLETE),
-            "Its reasons are among these limitations",
-        ),
         *capture.unread_generated(paths(unread - required)),
         *about_paths(
-            GapKind.UNLISTED, "Changes with no text that the model was shown only as a count", list(terms.unlisted)
+            GapKind.LIMITATION, "Changes with no text that the model was shown only as a count", list(terms.unlisted)
         ),
         *capture.capture_gaps(manifest),
         *about_paths(
-            GapKind.FOLDED_MEDIA,
+            GapKind.LIMITATION,
             "Embedded media was shown only as its kind and size",
             paths({number for record in records for number in record.media}),
         ),
         *capture.masked_values(coverage),
         *about_paths(
-            GapKind.CARRIED,
+            GapKind.LIMITATION,
             "Skipped, as unchanged since an earlier review found them clean",
             paths(carried),
             "A later edit can break a file that was clean; leave out --since to review everything",
@@ -148,7 +144,7 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
     summaries = []
     for verdict in filter(None, (record.verdict for record in records)):
         summaries.append(verdict.summary.strip())
-        gaps += (Gap(GapKind.MODEL_LIMITATION, text) for text in verdict.limitations)
+        gaps += (Gap(GapKind.LIMITATION, text) for text in verdict.limitations)
     findings = distinct(finding for record in records for finding in record.findings)
     places = [place for record in records for place in record.places]
     return Conclusion(gaps, mark_repeated(findings, places, terms.reported), summaries, coverage)
@@ -193,13 +189,6 @@ def _coverage(manifest: Manifest, required: frozenset[int], records: Sequence[Sl
         if record.origin != "planned":
             skipped |= own
     return measure(manifest, delivered, masked, carried=len(skipped), folded=sum(record.folded for record in records))
-
-
-def _about_slices(kind: GapKind, text: str, paths: list[str] | None, cure: str) -> list[Gap]:
-    """A slice with nothing that it must read can still have a gap, which then names no path."""
-    if paths is None:
-        return []
-    return about_paths(kind, text, paths, cure) or [Gap(kind, text, cure)]
 
 
 def _session_cap(terms: Terms, records: Sequence[SliceRecord]) -> list[Gap]:

@@ -78,7 +78,7 @@ class Placer:
         if path not in self._in_source:
             self._in_source[path] = None
             if self._source and (file := self._source.lines(path)):
-                lines = [Line(b" ", text.encode(), number, number, False) for number, text in enumerate(file.lines, 1)]
+                lines = [Line(b" ", text.encode(), number, number, False) for number, text in enumerate(file, 1)]
                 self._in_source[path] = QuoteFinder(NumberedLines(lines))
         return self._in_source[path]
 

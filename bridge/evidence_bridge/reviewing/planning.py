@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from blake3 import blake3
 
-from evidence_bridge.results.coverage import numbered_changes
+from evidence_bridge.results.coverage import chunk_numbers
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord
 from evidence_bridge.reviewing import prompts, skipping
 from evidence_bridge.reviewing.conclusion import Terms, slice_gaps
@@ -76,7 +76,7 @@ def required_chunks(manifest: Manifest, *, include_generated: bool) -> frozenset
     """Hand-written text. If none changed, the generated files are the change, so those too, lock files apart."""
     any_hand_written = any(change.chunks and not change.generated for change in manifest.changes)
     required: set[int] = set()
-    for change, numbers in numbered_changes(manifest):
+    for change, numbers in zip(manifest.changes, chunk_numbers(manifest.changes).values(), strict=True):
         optional = change.generated and (any_hand_written or is_lock_file(change.path))
         if include_generated or not optional:
             required.update(numbers)

@@ -7,6 +7,7 @@ its slice had no gap, and no finding concerns it. Whenever there is doubt, it is
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
+from evidence_bridge.results.coverage import chunk_numbers
 from evidence_bridge.results.gaps import naming_paths
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord, Verdict
@@ -55,15 +56,6 @@ def why_nothing_is_skipped(saved: SavedReview | None, settings: Settings, files:
     if gone := sorted({file.path for file in saved.files} - {file.path for file in files}):
         return naming_paths("the saved review had paths that have since left the change", gone)
     return None
-
-
-def chunk_numbers(files: Sequence[FileRecord]) -> dict[str, range]:
-    numbers = {}
-    first = 1
-    for file in files:
-        numbers[file.path] = range(first, first + file.chunks)
-        first += file.chunks
-    return numbers
 
 
 def after_push(saved: SavedReview, files: Sequence[FileRecord], required: Set[int]) -> Push:

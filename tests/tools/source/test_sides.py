@@ -31,7 +31,7 @@ def test_the_stale_caller_of_a_renamed_function_is_found_after_the_checkout_move
     assert tools.search("load(") == [("caller.py", 3, "lib.load()")]
     assert tools.read("lib.py") == ["def fetch():", "    pass"]
     assert tools.read("lib.py", side="old") == ["def load():", "    pass"]
-    assert tools.source.lines("caller.py").lines == ["import lib", "", "lib.load()"]
+    assert tools.source.lines("caller.py") == ["import lib", "", "lib.load()"]
 
 
 @pytest.mark.parametrize("kind", ["uncommitted", "staged"])

@@ -72,7 +72,7 @@ def test_pages_give_back_every_line_escaped(tools_for):
     lines = [b"\x1b" * 9000, b"", "é\u202e".encode() * 3000, b"-- end of page\r", b"@@ -5 +5 @@", b"\xff"] * 3
     tools = tools_for({"f": b"\n".join(lines)})
     assert tools.numbered("read", path="f") == [("f", number, shown(line)) for number, line in enumerate(lines, 1)]
-    assert tools.source.lines("./f").lines == list(map(shown, lines))
+    assert tools.source.lines("./f") == list(map(shown, lines))
     assert tools.call("read", path="f").endswith('next: source_read {"path": "f", "page": 2}')
 
 
