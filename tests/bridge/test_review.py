@@ -80,7 +80,7 @@ def test_a_model_that_reads_nothing_is_reminded_once_and_reported_incomplete(mod
     assert "You have not read chunks 1-2" in model.last.prompts[1]
     assert not output.complete
     assert output.limitations[1].startswith("Not read (2 paths): notes.txt, src/app.py")
-    assert output.limitations[1].startswith("The model never called a tool")
+    assert output.limitations[0].startswith("The model never called a tool")
 
 
 def test_a_reminded_model_can_finish(model, stage):
