@@ -20,6 +20,7 @@ _MODULES = {
     "TurnOptions": "turns.lifecycle",
     "TurnResult": "turns.turn",
     "draft": "stages.draft",
+    "gate": "results.gate",
     "load_result": "results.loading",
     "report": "reports.formats",
     "review": "reviewing.review",
@@ -29,6 +30,7 @@ _MODULES = {
 
 if TYPE_CHECKING:
     from evidence_bridge.reports.formats import report as report
+    from evidence_bridge.results.gate import gate as gate
     from evidence_bridge.results.loading import load_result as load_result
     from evidence_bridge.results.outputs import Finding as Finding
     from evidence_bridge.results.outputs import Publication as Publication

@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from evidence_bridge.cli.printing import tell
+from evidence_bridge.results.gate import gate
 from evidence_bridge.results.outputs import SEVERITIES, Review, Severity
-from evidence_bridge.results.result import StageResult, all_findings
+from evidence_bridge.results.result import StageResult
 from evidence_server.cli.main import EXIT_ERROR, EXIT_GATE
 
 
@@ -52,12 +53,7 @@ def exit_status(result: StageResult, gates: Gates) -> int:
         return EXIT_ERROR
     if not isinstance(result.output, Review):
         return 0
-    status = 0
-    worst = max((finding.rank for finding in all_findings(result)), default=-1)
-    if gates.fail_on and worst >= SEVERITIES.index(gates.fail_on):
-        tell(f"gate failed: there is a finding of severity {SEVERITIES[worst]}")
-        status = EXIT_GATE
-    if gates.require_complete and not result.output.complete:
-        tell("gate failed: the review is incomplete")
-        status = EXIT_GATE
-    return status
+    reasons = gate(result, fail_on=gates.fail_on, require_complete=gates.require_complete)
+    for reason in reasons:
+        tell(f"gate failed: {reason}")
+    return EXIT_GATE if reasons else 0
