@@ -13,6 +13,7 @@ from pathlib import Path
 import click
 
 from evidence_server.cli.main import EXIT_CANCELLED, exit_on_os_error, launching
+from evidence_server.cli.paths import PATH
 from evidence_server.cli.sources import SourceOptions, evidence_of, page_bytes_option, warn, with_source
 from evidence_server.eventlog import Event, EventLog
 from evidence_server.serving.events import Launch
@@ -23,7 +24,7 @@ from evidence_server.tools.evidence.table import Tools
 
 @click.command(epilog="Example: evidence serve --base main --events calls.jsonl")
 @page_bytes_option
-@click.option("--events", metavar="FILE", type=Path, help="Append each call and failure here, as JSON Lines.")
+@click.option("--events", metavar="FILE", type=PATH, help="Append each call and failure here, as JSON Lines.")
 @with_source
 def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
     """Serve one capture's tools to an MCP client over stdio."""

@@ -12,6 +12,7 @@ import click
 from evidence_server.capturing.capture import capture_manifest
 from evidence_server.capturing.options import SourceOptions as SourceOptions
 from evidence_server.cli.main import tell
+from evidence_server.cli.paths import PATH_AS_TEXT
 from evidence_server.escapes import show_line
 from evidence_server.exclusions import Exclusions
 from evidence_server.limits import LIMITS
@@ -19,7 +20,10 @@ from evidence_server.manifest import Manifest
 from evidence_server.storing.evidence import Evidence, open_evidence
 
 store_option = click.option(
-    "--store", metavar="DIR", help="Where captures are kept. [default: EVIDENCE_STORE, else your data folder]"
+    "--store",
+    metavar="DIR",
+    type=PATH_AS_TEXT,
+    help="Where captures are kept. [default: EVIDENCE_STORE, else your data folder]",
 )
 page_bytes_option = click.option(
     "--page-bytes",
@@ -38,9 +42,9 @@ _OPTIONS = (
         help="The commits since the merge base with REV. With --uncommitted or --staged, those changes too.",
     ),
     click.option("--head", metavar="REV", help="The other end for --base. [default: HEAD]"),
-    click.option("--patch", metavar="FILE|-", help="A unified diff; needs no repository."),
+    click.option("--patch", metavar="FILE|-", type=PATH_AS_TEXT, help="A unified diff; needs no repository."),
     click.option("--manifest", metavar="TOKEN", help="A stored capture."),
-    click.option("--repo", metavar="DIR", help="The repository. [default: the current folder]"),
+    click.option("--repo", metavar="DIR", type=PATH_AS_TEXT, help="The repository. [default: the current folder]"),
     click.option("--exclude", metavar="GLOB", multiple=True, help="List these paths without text. Repeatable."),
     click.option("--include-credentials", is_flag=True, help="Show .env files, private keys and their like too."),
     click.option("--context", metavar="N", type=int, help="Unchanged lines around each change. [default: 3]"),

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import click
 
+from evidence_server.cli.paths import PATH
 from evidence_server.host import Checkout, show_line
 
 # A person is waiting for the editor, so a stage's usual half hour is too long.
@@ -31,7 +32,7 @@ _SCISSORS = b" ------------------------ >8 ------------------------"
     help="The hook's second argument: where the message came from. [default: what pre-commit says]",
 )
 @click.argument("options", metavar="[DRAFT OPTIONS]", nargs=-1, type=click.UNPROCESSED)
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 def prepare_commit_msg(source: str, options: tuple[str, ...], file: Path) -> None:
     """As a git hook, draft a commit's message if it has none."""
     # The other sources are -m and -F, a merge, a squash, and an earlier commit.

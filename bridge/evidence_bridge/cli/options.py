@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from evidence_bridge.stages.options import StageOptions
+from evidence_server.cli.paths import PATH
 from evidence_server.host import LIMITS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -41,7 +42,7 @@ stage_options = _together(
     click.option("--model", metavar="ID", help="See `evidence models`. [default: COPILOT_MODEL, else the first]"),
     click.option("--effort", metavar="LEVEL", help="The reasoning effort."),
     click.option("--max-prompt-tokens", metavar="N", type=click.IntRange(1), help="The model's prompt limit."),
-    click.option("--instructions", metavar="FILE", type=Path, callback=_read_instructions, help="Replaces the task."),
+    click.option("--instructions", metavar="FILE", type=PATH, callback=_read_instructions, help="Replaces the task."),
     click.option("--focus", metavar="TEXT", help="Adds to the task."),
     click.option(
         "--no-conventions",
@@ -62,5 +63,5 @@ stage_options = _together(
         help="The longest silence from the model.",
     ),
     click.option("--sealed", is_flag=True, help="Give the model the evidence alone: no source, and no conventions."),
-    click.option("--events", metavar="FILE", type=Path, help="The event log. [default: beside the store]"),
+    click.option("--events", metavar="FILE", type=PATH, help="The event log. [default: beside the store]"),
 )

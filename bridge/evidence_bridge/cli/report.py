@@ -10,11 +10,12 @@ from evidence_bridge.reports.formats import DRAFT_FORMATS, REVIEW_FORMATS, is_dr
 from evidence_bridge.results.loading import load_result
 from evidence_bridge.results.result import StageResult
 from evidence_server import Evidence, EvidenceError, open_evidence
+from evidence_server.cli.paths import PATH
 from evidence_server.cli.sources import store_option
 
 
 @click.command(epilog="Example: evidence report ../review.json --format sarif --fail-on high")
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 @format_option([*REVIEW_FORMATS, *DRAFT_FORMATS])
 @gate_options
 @store_option

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -33,6 +32,7 @@ from evidence_bridge.turns.outcome import cancelled
 from evidence_bridge.turns.runtime import load_sdk, started
 from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.main import EXIT_CANCELLED, launching
+from evidence_server.cli.paths import PATH
 from evidence_server.cli.sources import SourceOptions, emit, evidence_of, with_source
 
 _STAGES: dict[StageName, Callable[[Evidence, StageOptions], Awaitable[StageResult]]] = {
@@ -69,8 +69,8 @@ def draft(source: SourceOptions, form: str, **given: Any) -> int:
     help="Slices past this many are reported as not reviewed.",
 )
 @click.option("--include-generated", is_flag=True, help="Make generated files required reading.")
-@click.option("--result", metavar="FILE", type=Path, help="Save the JSON result here, after every slice.")
-@click.option("--since", metavar="FILE", type=Path, help="Build on this saved result, if it exists.")
+@click.option("--result", metavar="FILE", type=PATH, help="Save the JSON result here, after every slice.")
+@click.option("--since", metavar="FILE", type=PATH, help="Build on this saved result, if it exists.")
 @gate_options
 @with_source
 def review(source: SourceOptions, form: str, plan: bool, gates: Gates, **given: Any) -> int:
