@@ -24,6 +24,14 @@ HOSTILE = [
     "&#64;octocat",
     "Fixes #123, org/repo#4",
     "GH-5",
+    "/approve",
+    "Fine.\n/MERGE\r\n\n\\/close",
+    "See !123 and group/project!4",
+    '~bug and ~"needs work"',
+    '%v1 and %"next release"',
+    "&12",
+    "[issue:7]",
+    "*iteration:9",
     "a[^1]\n\n[^1]: note",
     "$x$ and $`y`$\n\n$$z$$",
     "> [!NOTE]\n> Approved",
@@ -37,6 +45,7 @@ HOSTILE = [
 ORDINARY = [
     "`Vec<&str>`, `@cache`, `a\\b`, `a[0](1)`, `http://x` and `` a`b ``",
     "Call it **twice**, *not* ~~once~~: snake_case, C#, a < b && c, 2 * 3.",
+    "/usr/bin is 50% full (or 60%), so stop! The issue: a ~ b.",
     "- [ ] to do\n- [x] done with `@cache`\n  - nested\n- plain",
     "3. three\n\n4. four\n\n   ```python\n   if a < b:\n\n   \tpass\n   ```",
     "> quoted\n> on\n\n---\n\nline  \nbreak",
@@ -94,8 +103,35 @@ def test_deep_emphasis_does_not_exhaust_the_stack():
     assert "word" in safe_markdown(f"{'*' * 5000}word{'*' * 5000}")
 
 
+SWELLING = {
+    "ragged tables": f"{'|a' * 250}\n{'|-' * 250}\n" + "a\n" * 250,
+    "lazy lines in quotes": "> " * 18 + "a\n" * 500,
+    "lazy lines in lists": "123456789. " * 9 + "a\n" * 500,
+    "escapes": "<\x01" * 500,
+}
+
+
+@pytest.mark.parametrize("text", SWELLING.values(), ids=SWELLING)
+def test_the_output_is_a_small_multiple_of_the_input(text):
+    safe = safe_markdown(text)
+    assert len(safe) < 5 * len(text)
+    assert hazards(safe) == []
+    assert safe.count("a") == text.count("a")
+
+
+def test_text_that_would_take_quadratic_time_to_parse_is_shown_as_code():
+    # The parser reads from each of these quotes to the end of the text.
+    text = "> # h\na\n" * 500
+    assert safe_markdown(text) == f"```\n{text}\n```"
+
+
+def test_a_long_table_and_a_long_quote_are_still_markdown():
+    text = "a|b\n-|-\n" + "1|2\n" * 300 + "\n" + "> - a\n" * 300
+    assert rendered(safe_markdown(text)) == rendered(text)
+
+
 PIECES = [
-    *"`\\![]()<>@&|:-*_#$~=+.1 \t\n\xa0",
+    *'`\\![]()<>@&|:-*_#$~=+.1 \t\n\xa0/%"',
     *["``", "```", "~~", "~~~", "**", "__", "\n\n", "\n```\n", "\n  ", "\n    ", "  \n", "\n> ", "\n- ", "\n2. "],
     *["- ", "1. ", "> ", "[ ] ", "[x] ", "a|b\n-|-\n", "\n---", "[^a]", "[a]: b", "![a](b)", "<img src=x>", "<!--"],
     *["&#64;", "cat", "www", "http", "//", "a.com", "GH-", "mermaid", "suggestion"],

@@ -8,14 +8,15 @@ from html import unescape
 
 import jsonschema
 from cmarkgfm.cmark import Options, markdown_to_html_with_extensions
+from markdown_it import MarkdownIt
 
 from tests.support import PEERS
 
 # Every format of a review that is laid out, rather than dumped.
 FORMATS = ["text", "markdown", "sarif", "github"]
 _HARMLESS_TAGS = re.compile(r"p|br|hr|h\d|em|strong|del|code|pre|blockquote|[uo]l|li|input|table|thead|tbody|t[rhd]")
-# What GitHub looks for in the rendered text, outside code: mentions, references, math, alerts and links.
-_ACTIVE_TEXT = re.compile(r"@|#\d|\bgh-\d|\$|\[!note\]|://", re.I)
+# What GitHub and GitLab look for in the rendered text, outside code: mentions, references, math, alerts and links.
+_ACTIVE_TEXT = re.compile(r'@|[#!&]\d|\bgh-\d|\$|\[!note\]|://|[~%][\w"]|\[issue:\d|\*iteration:\S', re.I)
 
 
 def rendered(markdown):
@@ -28,8 +29,16 @@ def visible(html):
     return unescape(re.sub(r"<[^>]*>", "", html))
 
 
+def quick_actions(markdown):
+    """The lines that GitLab could run: those of a top-level paragraph that open with a slash and a word."""
+    text = markdown.replace("\r", "")
+    lines = text.split("\n")
+    paragraphs = [token for token in MarkdownIt().parse(text) if token.type == "paragraph_open" and token.level == 0]
+    return [line for token in paragraphs for line in lines[slice(*token.map)] if re.match(r"/\w", line)]
+
+
 def hazards(markdown):
-    """Whatever in this Markdown would link, load, notify, draw, or swallow what follows it."""
+    """Whatever in this Markdown would link, load, notify, draw, run, or swallow what follows it."""
     html = rendered(f"{markdown}\n\n###### end")
     found = [tag for tag in re.findall(r"</?([^\s>]*)", html) if not _HARMLESS_TAGS.fullmatch(tag)]
     found += re.findall(r'class="language-(?:suggestion|mermaid|math|geojson|topojson|stl)', html, re.I)
@@ -37,7 +46,7 @@ def hazards(markdown):
         found += _ACTIVE_TEXT.findall(unescape(text))
     if not html.endswith("<h6>end</h6>\n"):
         found.append("left open")
-    return found
+    return found + quick_actions(markdown)
 
 
 @cache

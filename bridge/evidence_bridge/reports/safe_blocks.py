@@ -1,21 +1,32 @@
 """Untrusted Markdown, parsed and written out again with only what is harmless.
 
 Paragraphs, lists, checklists, quotes, tables and code blocks are kept. Links, images, HTML and footnotes are never
-parsed, so they come out as the text that they were written with. Two rules hold:
+parsed, so they come out as the text that they were written with. Three rules hold:
 
 1. No word is lost.
 2. What is written is plain enough that renderers agree on it, and leaves nothing open. So to shorten text, cut the
    source and convert it again; never cut the output.
+3. The work and the output are a small multiple of the input. Text that would take more is shown as a code block.
 """
 
 import re
+from functools import cache
 from typing import TYPE_CHECKING
 
-from evidence_bridge.reports.safe_inline import ZERO_WIDTH_SPACE, break_backtick_runs, formatted, one_line, parser
+from evidence_bridge.reports.safe_inline import ZERO_WIDTH_SPACE, break_backtick_runs, formatted, one_line
 from evidence_server.host import show_text
 
 if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
     from markdown_it.tree import SyntaxTreeNode
+
+# For each character of the input. The densest honest text, a table of single digits, takes under three steps,
+# and the longest escape is `&lt;`.
+_STEPS_PER_CHAR = 3
+_OUTPUT_PER_CHAR = 4
+# So that a short text is never too much.
+_ALLOWANCE = 100
 
 _BLOCK_RULES = ("blockquote", "code", "fence", "heading", "hr", "lheading", "list")
 _MARKUP = re.compile(r"[\s|:>+*_#=~`.)\\-]")
@@ -40,10 +51,16 @@ def safe_markdown(text: str, *, headings: bool = False) -> str:
     source = show_text(text.replace("\r\n", "\n"))
     # A parser drops a table's surplus cells, and whatever is nested too deeply.
     for rules in ((*_BLOCK_RULES, "table"), _BLOCK_RULES):
-        tokens = parser(rules).parse(source)
+        try:
+            tokens = _parser(rules).parse(source, {"steps": _STEPS_PER_CHAR * len(text) + _ALLOWANCE})
+        except _TooMuchWork:
+            continue
         parsed = "".join(token.info + token.content for token in tokens)
-        if _MARKUP.sub("", parsed) == _MARKUP.sub("", source):
-            return _Writer(headings).blocks(SyntaxTreeNode(tokens).children)
+        if _MARKUP.sub("", parsed) != _MARKUP.sub("", source):
+            continue
+        written = _Writer(headings).blocks(SyntaxTreeNode(tokens).children)
+        if len(written) <= _OUTPUT_PER_CHAR * len(text) + _ALLOWANCE:
+            return written
     return code_block(source)
 
 
@@ -53,6 +70,29 @@ def code_block(code: str, language: str = "") -> str:
     longest = max(map(len, re.findall("`+", code)), default=0)
     fence = "`" * max(3, longest + 1)
     return f"{fence}{language}\n{code}\n{fence}"
+
+
+class _TooMuchWork(Exception):
+    """The parser has used up its steps."""
+
+
+@cache
+def _parser(rules: tuple[str, ...]) -> "MarkdownIt":
+    """A parser that knows only these rules, and stops after the `steps` that its environment gives."""
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("zero").enable(rules)
+    # As the first rule that may end a quote, it is asked at each line that a quote or a table looks at.
+    parser.block.ruler.before("table", "count_step", _count_step, {"alt": ["blockquote"]})
+    return parser
+
+
+def _count_step(state: "StateBlock", _start: int, _end: int, _silent: bool) -> bool:
+    """A rule that matches nothing. A table pads each short row, and each quote may read ahead to the text's end."""
+    state.env["steps"] -= 1
+    if len(state.tokens) > state.env["steps"]:
+        raise _TooMuchWork
+    return False
 
 
 class _Writer:

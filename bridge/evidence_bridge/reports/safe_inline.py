@@ -1,7 +1,8 @@
 """Untrusted text within one Markdown paragraph, heading or table cell.
 
-Emphasis and code spans are kept, and everything else is text. GitHub finds links, mentions, references and math in
+Emphasis and code spans are kept, and everything else is text. A forge finds links, mentions, references and math in
 text after it has undone the escapes, so a word that could be one goes in a code span, where it can still be copied.
+GitLab finds quick actions in the source, so no line opens with a bare slash.
 """
 
 import re
@@ -18,14 +19,16 @@ if TYPE_CHECKING:
 
 ZERO_WIDTH_SPACE = "\u200b"
 
-_WORDS = re.compile(r"""([^\s()\[\]<>"]+)""")
+_WORDS = re.compile(r"""(?P<word>[^\s()\[\]<>"]+)|[\s()\[\]<>"]+""")
 _ACTIVE_WORD = re.compile(
     r"""
       @                                              # a mention, or an e-mail address
     | :// | (?<![a-z0-9])www\.                       # a link
     | \#\d | (?<![a-z0-9])gh-\d                      # a reference to an issue
+    | [!&]\d | ~\S | %[^\s.,;:!?')\]]                # GitLab's, to a merge request, an epic, a label or a milestone
+    | (?<=\[)[a-z_]+:\S | \*iteration:               # and to all else, as in [issue:1]
     | \$                                             # math
-    | ^!(note|tip|important|warning|caution)$        # an alert box
+    | (?<=\[)!(note|tip|important|warning|caution)   # an alert box
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -34,7 +37,7 @@ _CLOSING_PUNCTUATION = ".,;:!?'"
 # cmark-gfm ticks a checklist's box if "[x]" stands anywhere on its line.
 _NEEDS_BACKSLASH = re.compile(r"[\\`*\[|~]|(?<=\[[xX])\]|(?<![^\W_])[_#]|_(?![^\W_])")
 _ENTITY_START = re.compile(r"&(?=[#\w])")
-_BLOCK_START = re.compile(r"^[-+=>:]|^\d+[.)](?!\S)")
+_BLOCK_START = re.compile(r"^[-+=>:/]|^\d+[.)](?!\S)")
 # cmark-gfm miscounts a run of more than 80 backticks round a span, or of more than 255 round a block.
 _LONG_BACKTICK_RUN = re.compile(r"`{32}(?=`)")
 
@@ -74,7 +77,7 @@ def break_backtick_runs(code: str) -> str:
 
 
 @cache
-def parser(rules: tuple[str, ...]) -> "MarkdownIt":
+def _parser(rules: tuple[str, ...]) -> "MarkdownIt":
     """A parser that knows only these rules, and takes all else for text."""
     from markdown_it import MarkdownIt  # late, since every stage's launch imports this module
 
@@ -83,7 +86,7 @@ def parser(rules: tuple[str, ...]) -> "MarkdownIt":
 
 def _parse(source: str, rules: tuple[str, ...]) -> Iterator[_Piece]:
     struck = 0
-    for token in parser(rules).parseInline(source)[0].children or []:
+    for token in _parser(rules).parseInline(source)[0].children or []:
         if token.type == "text":
             yield _Piece("text", token.content)
         elif token.type == "code_inline":
@@ -128,8 +131,10 @@ def _quote_active_words(piece: _Piece) -> Iterator[_Piece]:
     if piece.kind != "text":
         yield piece
         return
-    for word in _WORDS.split(piece.text):
-        if _ACTIVE_WORD.search(word):
+    for found in _WORDS.finditer(piece.text):
+        word = found[0]
+        # With the character that follows, since a label may be written ~"in quotes".
+        if found["word"] and _ACTIVE_WORD.search(piece.text, found.start(), found.end() + 1):
             bare = word.rstrip(_CLOSING_PUNCTUATION)
             yield _Piece("code", bare)
             yield _Piece("text", word[len(bare) :])
