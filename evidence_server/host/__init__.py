@@ -19,7 +19,7 @@ from evidence_server.storing.locks import is_locked, locked
 from evidence_server.storing.store import locate_store
 from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.list_changes import overview
-from evidence_server.tools.evidence.read_chunks import chunk_texts
+from evidence_server.tools.evidence.read_chunks import chunk_texts, chunks_by_page, page_text
 from evidence_server.tools.evidence.table import TABLE as EVIDENCE_TABLE
 from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANCE
 from evidence_server.tools.paging import pack
@@ -46,6 +46,7 @@ __all__ = [
     "ShownChunk",
     "Source",
     "chunk_texts",
+    "chunks_by_page",
     "counted",
     "describe",
     "file_lines",
@@ -57,6 +58,7 @@ __all__ = [
     "loggable",
     "overview",
     "pack",
+    "page_text",
     "raw_path",
     "short_path",
     "shorten",

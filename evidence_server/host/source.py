@@ -21,6 +21,7 @@ from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import MIB
 from evidence_server.storing.evidence import Evidence
 from evidence_server.storing.store import scratch
+from evidence_server.tools.paging import PageSizer
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.hiding import Hidden
 from evidence_server.tools.source.table import TABLE as TABLE
@@ -79,6 +80,10 @@ class Source:
         self._view.objects.stop()
         with self._lock:
             self._resources.close()
+
+    def size_pages(self, size_page: PageSizer) -> None:
+        """Let the lines that a read asks for by number take larger pages. Call it before any read."""
+        self._view.size_page = size_page
 
     def call(self, name: str, arguments: object = None) -> Reply:
         """Answer one call of a tool in `TABLE`. A failure is a reply too, whose text starts `error: CODE: `."""

@@ -10,6 +10,8 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import size
 
 T = TypeVar("T")
+# Given a sample of some text, the bytes that a page of that text may take.
+PageSizer = Callable[[str], int]
 
 
 @dataclass(slots=True)
@@ -21,6 +23,7 @@ class Section:
 
     heading: int
     ends: Sequence[int]
+    starts_page: bool = False
 
 
 @dataclass(slots=True)
@@ -45,6 +48,9 @@ class Pages:
         for index, section in enumerate(sections):
             heading, ends = section.heading, section.ends
             self._counts.append(len(ends))
+            if section.starts_page and used:
+                self._starts.append((index, 0))
+                used = 0
             start = spent = 0  # the next item, and the cost of those before it
             while ends and used + heading + ends[-1] - spent > room:
                 stop = bisect_right(ends, spent + room - used - heading, start)

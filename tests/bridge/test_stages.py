@@ -56,9 +56,8 @@ def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, sta
     assert result.outcome == "completed"
     assert not logged(result, "truncated", "compacted")
     assert model.last.results[-1].startswith("error: over_budget: ")
-    pages = [int(re.search(r"page (\d+) of", text)[1]) for text in model.last.results if text.startswith("evidence ")]
-    for page in pages:
-        found.tools.call("evidence_read", {"page": page, "compact": True})
+    for chunks in re.findall(r"^## .* \| chunks (\S+) of", "\n".join(model.last.results), re.M):
+        found.pages("read", chunks=chunks)
     assert result.coverage.delivered == len(found.tools.ledger.delivered()) > 0
 
 

@@ -7,23 +7,25 @@ division is only a guess. Each slice is then measured by itself, and what does n
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens
+from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens, page_bytes_at
 from evidence_server import Evidence
 from evidence_server.host import LIMITS, chunk_texts, pack
 
 # A page's first and last lines, and the call that asked for it.
 _PAGE_TOKENS = 50 + CALL_TOKENS
-_USUAL_PAGE_BYTES = 2 * LIMITS.chunk_shown_bytes
+# What a page leaves unused: the room kept for those lines, and about a third of a chunk.
+_UNUSED_BYTES = LIMITS.frame_bytes + LIMITS.chunk_shown_bytes // 3
 
 Costs = dict[int, int]  # tokens by chunk number
 
 
 class Divider:
-    """Divides a capture's chunks for sessions that have room to read so many tokens."""
+    """Divides a capture's chunks for sessions that have `room` to read so many tokens, of a window of `limit`."""
 
-    def __init__(self, capture: Evidence, room: int) -> None:
+    def __init__(self, capture: Evidence, room: int, limit: int) -> None:
         self._capture = capture
         self._room = room
+        self._limit = limit
         self._estimates: dict[int, int] = {}  # by the hash of a text, which most chunks keep in any slice
 
     def slices(self, numbers: Sequence[int]) -> list[Costs]:
@@ -56,9 +58,16 @@ class Divider:
         for number, text in chunk_texts(self._capture, numbers, compact=True):
             key = hash(text)
             if key not in self._estimates:
-                self._estimates[key] = estimate_tokens(text) + _PAGE_TOKENS * len(text) // _USUAL_PAGE_BYTES
+                self._estimates[key] = self._cost(text)
             costs[number] = self._estimates[key]
         return costs
+
+    def _cost(self, text: str) -> int:
+        """A chunk's own tokens, and its share of its page's."""
+        tokens = estimate_tokens(text)
+        size = len(text.encode())
+        page = page_bytes_at(self._limit, size / max(tokens, 1))
+        return tokens + _PAGE_TOKENS * size // (page - _UNUSED_BYTES)
 
 
 def divide(costs: Mapping[int, int], paths: Mapping[int, str], room: int) -> list[list[int]]:

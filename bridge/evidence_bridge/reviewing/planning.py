@@ -94,7 +94,7 @@ def plan_review(
     required = required_chunks(capture.manifest, include_generated=options.include_generated)
     settings = _settings(capture, options, model, briefing)
     files = [FileRecord.of(change) for change in capture.manifest.changes]
-    divider = Divider(capture, briefing.reading_room)
+    divider = Divider(capture, briefing.reading_room, model.prompt_limit)
 
     why_not_skipped = skipping.why_nothing_is_skipped(earlier.saved, settings, files) if earlier else None
     saved = earlier.saved if earlier and not why_not_skipped else None

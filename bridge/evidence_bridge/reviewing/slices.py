@@ -15,6 +15,7 @@ from evidence_bridge.reviewing import prompts
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.reviewing.planning import Assignment, Plan
 from evidence_bridge.stages.conversation import converse
+from evidence_bridge.stages.pages import lay_out_pages
 from evidence_bridge.stages.runner import Workspace
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.events import Failed, SessionEnd
@@ -52,7 +53,8 @@ async def run_slices(
         session = workspace.session(session_id, delivery, judge)
         fault: Fault | None = _INTERRUPTED
         try:
-            await converse(session, judge, workspace.briefing.first_prompt(assignment.text))
+            pages = await anyio.to_thread.run_sync(lay_out_pages, workspace, delivery)
+            await converse(session, judge, workspace.briefing.first_prompt(assignment.text, pages))
             fault = None
         except Exception as error:
             faults[assignment.index] = known = as_fault(error)

@@ -53,9 +53,9 @@ class Briefing:
     tokens: int
     reading_room: int
 
-    def first_prompt(self, assignment: str = "") -> str:
+    def first_prompt(self, *assignment: str) -> str:
         """What is the same for every session comes first, so that a provider can cache it."""
-        return _paragraphs(self.task, self.conventions_text, self.context, assignment)
+        return _paragraphs(self.task, self.conventions_text, self.context, *assignment)
 
 
 def brief(stage: StageName, capture: Evidence, source: Source | None, options: StageOptions, limit: int) -> Briefing:

@@ -9,6 +9,7 @@ from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.stages.conversation import converse, explained
 from evidence_bridge.stages.options import StageOptions
+from evidence_bridge.stages.pages import lay_out_pages
 from evidence_bridge.stages.runner import Stage, Workspace
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.events import PlannedSession
@@ -39,10 +40,8 @@ class _Drafting:
         self._delivery = Delivery.for_stage(workspace.capture, None, {})
         judge = DraftJudge(workspace.briefing.answer_tools, self._has_read)
         session = workspace.session(session_id, self._delivery, judge)
-        async with anyio.create_task_group() as group:
-            # Folding a whole large change takes a while, so it is done as the runtime sets the session up.
-            group.start_soon(anyio.to_thread.run_sync, self._delivery.tools.prepare)
-            await converse(session, judge, workspace.briefing.first_prompt())
+        pages = await anyio.to_thread.run_sync(lay_out_pages, workspace, self._delivery)
+        await converse(session, judge, workspace.briefing.first_prompt(pages))
         if not self._has_read():
             cause = "the model answered twice without reading any of the hand-written text"
             raise explained(EvidenceError("nothing_read", cause), session)

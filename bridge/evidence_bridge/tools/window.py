@@ -3,6 +3,7 @@
 import re
 
 from evidence_bridge.tools.hosttools import ToolOutput, failure
+from evidence_server.host import LIMITS
 
 # Roughly one match for each token: a short word, a capital, three digits, some punctuation, an
 # indent, two letters of a small alphabet, one common three-byte character, or a byte of a rare one.
@@ -20,12 +21,27 @@ CALL_TOKENS = 90
 # Looking round leaves this much for the answer, so that the runtime does not summarise before a correction.
 _ANSWER_SHARE = 0.08
 _MOST_ANSWER_TOKENS = 4000
+# A slice then takes three or four pages, and one page fits the room that is kept for looking round.
+_PAGES_A_WINDOW = 6
+# With less room than this, about one small page, asking for less is no use.
+_USEFUL_TOKENS = 2500
 
 
 def estimate_tokens(text: str) -> int:
     """A count that errs high for usual code and prose, whatever the model's tokenizer."""
     data = text.encode(errors="replace")
     return max(len(_PIECE.findall(data)), int(len(data) / _MOST_BYTES_A_TOKEN))
+
+
+def page_bytes(limit: int, sample: str) -> int:
+    """The size of a stage's page of such text, in a window of `limit` tokens."""
+    return page_bytes_at(limit, len(sample.encode()) / max(estimate_tokens(sample), 1))
+
+
+def page_bytes_at(limit: int, bytes_a_token: float) -> int:
+    """The same for text whose density is known."""
+    wanted = int(limit / _PAGES_A_WINDOW * bytes_a_token)
+    return min(max(wanted, LIMITS.min_page_bytes), LIMITS.max_page_bytes)
 
 
 class Window:
@@ -69,6 +85,10 @@ class Window:
         if self._this_step + tokens + reserved <= room:
             self._this_step += tokens
             return None
+        left = int(room - self._this_step - reserved)
+        if looking_round and not self._may_be_summarised and left >= _USEFUL_TOKENS:
+            cause = f"this takes {tokens} tokens and {left} are free; ask for fewer lines or chunks"
+            return failure("over_budget", cause)
         if self._this_step + tokens <= room:
             return failure("over_budget", "the remaining context is kept for your unread chunks; read those")
         if tokens <= room and self._may_be_summarised:

@@ -1,6 +1,7 @@
 """`evidence_read`: whole chunks, packed into pages by the sizes that the manifest records, less what is folded.
 
 A plain read is a read with no folds. Every page's text is read from disk and hashed for that call, folded parts too.
+In a stage a selection's pages are sized by a sample of its own text, so they still depend only on the arguments.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from itertools import chain
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_text
+from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Chunk, Manifest
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.evidence.arguments import ReadArguments
@@ -20,37 +22,53 @@ from evidence_server.tools.replies import Reply, ShownChunk
 from evidence_server.tools.runs import merge, parse_runs, runs_by_file, show_run, show_runs
 from evidence_server.tools.wording import describe, join_fields
 
+_SAMPLED_CHUNKS = 24
+
 
 @dataclass(frozen=True)
 class _Layout:
-    """A selection's pages. Each of `runs` is a section: consecutive chunks of one file."""
+    """A selection's pages, of `room` each. Each of `runs` is a section: consecutive chunks of one file."""
 
     runs: list[range]
     pages: Pages
+    room: int
     textless: list[Change]
     folds: Mapping[int, list[Fold]]
+
+    def runs_on(self, page: int) -> list[range]:
+        return [self.runs[part.section][part.items.start : part.items.stop] for part in self.pages.parts(page)]
 
 
 def read(view: View, arguments: ReadArguments) -> Reply:
     """One page of the selected chunks, which the ledger then records."""
     compact = view.compact if arguments.compact is None else arguments.compact
-    layouts = view.compact_layouts if compact else view.layouts
-    key = ("read", arguments.path, arguments.chunks)
-    layout = layouts.get(key, lambda: _lay_out(view, arguments, compact))
+    layout = _layout(view, arguments, compact)
     if layout.textless and not layout.runs:
-        rows = view.layouts.get((*key, "rows"), lambda: pack(map(_textless, layout.textless), line_cost, view.room))
+        key = ("rows", arguments.path)
+        rows = view.layouts.get(key, lambda: pack(map(_textless, layout.textless), line_cost, view.room))
         return Reply(view.frame("evidence_read", arguments, len(rows), page_of(rows, arguments.page)))
 
-    parts = layout.pages.parts(arguments.page)
-    runs = [layout.runs[part.section][part.items.start : part.items.stop] for part in parts]
-    lines, shown = _render(view.evidence, runs, layout.folds)
-    if sum(map(line_cost, lines)) > view.room:
+    lines, shown = _render(view.evidence, layout.runs_on(arguments.page), layout.folds)
+    if sum(map(line_cost, lines)) > layout.room:
         raise EvidenceError("evidence_corrupt", "a chunk is larger than the manifest says. Capture the change again")
     delivered = view.ledger.add(shown)
     title = "compact" if compact else ""
     last = _beyond_the_text(view.evidence.manifest, len(layout.textless))
     text = view.frame("evidence_read", arguments, len(layout.pages), lines, title, last)
     return Reply(text, chunks=tuple(sorted(delivered)), shown=tuple(shown))
+
+
+def chunks_by_page(view: View) -> list[list[int]]:
+    """The chunks on each page of a read with no arguments. Raises `EvidenceError` if the capture is damaged."""
+    layout = _layout(view, ReadArguments.parse({}), view.compact)
+    return [list(chain(*layout.runs_on(page))) for page in range(1, len(layout.pages) + 1)]
+
+
+def page_text(view: View, page: int) -> str:
+    """What one of those pages shows. The ledger stays as it is."""
+    layout = _layout(view, ReadArguments.parse({}), view.compact)
+    lines, _ = _render(view.evidence, layout.runs_on(page), layout.folds)
+    return "\n".join(lines)
 
 
 def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) -> Iterator[tuple[int, str]]:
@@ -67,15 +85,44 @@ def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) ->
             yield number, f"{_heading(evidence, run)}\n{text}" if opens else text
 
 
+def _layout(view: View, arguments: ReadArguments, compact: bool) -> _Layout:
+    layouts = view.compact_layouts if compact else view.layouts
+    return layouts.get(("read", arguments.path, arguments.chunks), lambda: _lay_out(view, arguments, compact))
+
+
 def _lay_out(view: View, arguments: ReadArguments, compact: bool) -> _Layout:
     evidence = view.evidence
     changes = view.select(arguments.path)
     numbers = _selected(view, arguments, changes)
     folds = view.folds(numbers) if compact else {}
     runs = runs_by_file(evidence, numbers)
-    pages = Pages((_section(evidence, run, folds) for run in runs), view.room)
+    sections = [_section(evidence, run, folds) for run in runs]
+    room = view.room
+    if view.size_page:
+        room = view.size_page(_sample(evidence, numbers, folds)) - LIMITS.frame_bytes
+        _set_generated_apart(view, runs, sections)
     textless = [] if arguments.chunks else [change for change in changes if not change.chunks]
-    return _Layout(runs, pages, textless, folds)
+    return _Layout(runs, Pages(sections, room), room, textless, folds)
+
+
+def _sample(evidence: Evidence, numbers: Sequence[int], folds: Mapping[int, list[Fold]]) -> str:
+    """A few chunks from all over a selection, as they are shown."""
+    sampled = numbers[:: len(numbers) // _SAMPLED_CHUNKS + 1]
+    lines, _ = _render(evidence, runs_by_file(evidence, sampled), folds)
+    return "\n".join(lines)
+
+
+def _set_generated_apart(view: View, runs: list[range], sections: list[Section]) -> None:
+    """Start a page where the generated files start, unless they are small.
+
+    Otherwise whoever wanted one edited line would get a large page of lock file with it.
+    """
+    generated = []
+    for run, section in zip(runs, sections, strict=True):
+        if view.evidence.owner(run.start).generated:
+            generated.append(section)
+    if sum(section.ends[-1] for section in generated) > view.room:
+        generated[0].starts_page = True
 
 
 def _section(evidence: Evidence, run: range, folds: Mapping[int, list[Fold]]) -> Section:

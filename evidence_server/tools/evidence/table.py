@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Self
 
 from evidence_server.errors import EvidenceError
@@ -86,11 +86,6 @@ class Tools:
     def ledger(self) -> Ledger:
         """What these tools' reads have delivered. Any thread may use it, also during a call. Not public."""
         return self.view.ledger
-
-    def prepare(self) -> None:
-        """Find a compact session's folds ahead of its first read, which will report any damage. Not public."""
-        with self._lock, suppress(EvidenceError):
-            self.view.folds(self.view.required)
 
     def call(self, name: str, arguments: object = None) -> Reply:
         """Answer one call. A failure is a reply too, whose text starts `error: CODE: `."""

@@ -12,7 +12,7 @@ from evidence_server.tools.arguments import Arguments
 from evidence_server.tools.evidence.compacting.finding import find_folds
 from evidence_server.tools.evidence.compacting.folds import Fold
 from evidence_server.tools.evidence.ledger import Ledger
-from evidence_server.tools.paging import Recent
+from evidence_server.tools.paging import PageSizer, Recent
 from evidence_server.tools.paths import Paths, normal_name
 from evidence_server.tools.replies import frame
 from evidence_server.tools.runs import show_runs
@@ -34,6 +34,8 @@ class View:
         self.ledger = ledger
         self.page_bytes = page_bytes
         self.room = page_bytes - LIMITS.frame_bytes
+        # A stage sizes the pages of reads for its window. Lists and searches keep `page_bytes`.
+        self.size_page: PageSizer | None = None
         # Whether reads are compact by default, with references that range over all the required chunks.
         self.compact = compact
         self.required: Sequence[int] = ledger.scope

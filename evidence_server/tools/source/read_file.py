@@ -5,12 +5,16 @@ and the splits of `evidence_read`, by the same code.
 """
 
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 from evidence_server.capturing.chunking import cut
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_text
 from evidence_server.git.objects import unavailable
 from evidence_server.hunks import Line, walk
+from evidence_server.limits import LIMITS
+from evidence_server.manifest import Chunk
 from evidence_server.tools.paging import line_cost, pack, page_of
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceReadArguments
@@ -21,6 +25,8 @@ from evidence_server.tools.source.view import SourceView
 from evidence_server.tools.wording import join_fields, short_path
 
 _LINES = re.compile(r"\s*([0-9]+)\s*(?:(-)\s*([0-9]*)\s*)?")
+# As many as the largest page holds.
+_SAMPLED_CHUNKS = LIMITS.max_page_bytes // LIMITS.chunk_shown_bytes
 _ELSEWHERE = "evidence_read shows what the capture has of a changed file"
 
 
@@ -46,18 +52,35 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
     total = count_lines(text)
     wanted = _wanted_lines(arguments.lines, total)
     hunk = _as_hunk(text, wanted, total)
-    room = view.room - line_cost(f"{heading} | lines {total}-{total} of {total}")
+    # A whole file comes in small pages, since the first often shows that the rest is not needed.
+    room = _room_for_range(view, hunk) if arguments.lines else view.room
+    room -= line_cost(f"{heading} | lines {total}-{total} of {total}")
     layout = view.layouts.get(
         ("read", entry.id, wanted, room), lambda: pack(cut(hunk), lambda chunk: chunk.shown, room)
     )
-    lines: list[Line] = []
-    for chunk in page_of(layout, arguments.page):
-        lines += walk(chunk, hunk[chunk.offset : chunk.offset + chunk.size])
+    lines = _numbered(hunk, page_of(layout, arguments.page))
     if arguments.page == 1:
         del lines[0]  # the hunk's header
     heading = join_fields(heading, f"lines {lines[0].number}-{lines[-1].number} of {total}")
-    numbered = show_text(decode(b"\n".join([line.numbered() for line in lines])))
-    return view.reply("source_read", arguments, len(layout), [heading, numbered])
+    return view.reply("source_read", arguments, len(layout), [heading, _shown(lines)])
+
+
+def _room_for_range(view: SourceView, hunk: bytes) -> int:
+    if view.size_page is None:
+        return view.room
+    sample = _numbered(hunk, islice(cut(hunk), _SAMPLED_CHUNKS))
+    return view.size_page(_shown(sample)) - LIMITS.frame_bytes
+
+
+def _numbered(hunk: bytes, chunks: Iterable[Chunk]) -> list[Line]:
+    lines: list[Line] = []
+    for chunk in chunks:
+        lines += walk(chunk, hunk[chunk.offset : chunk.offset + chunk.size])
+    return lines
+
+
+def _shown(lines: list[Line]) -> str:
+    return show_text(decode(b"\n".join([line.numbered() for line in lines])))
 
 
 def _one_file(view: SourceView, side: Side, argument: str) -> str:

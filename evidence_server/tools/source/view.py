@@ -7,7 +7,7 @@ from evidence_server.git.objects import Objects
 from evidence_server.limits import LIMITS
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.arguments import Arguments
-from evidence_server.tools.paging import Recent
+from evidence_server.tools.paging import PageSizer, Recent
 from evidence_server.tools.replies import Reply, frame
 from evidence_server.tools.source.hiding import Hidden
 from evidence_server.tools.source.sides import Side, committed, with_changes
@@ -30,6 +30,7 @@ class SourceView:
         self.base = evidence.manifest.source.base
         self.texts = Texts(objects, evidence, hash_name, hide_keys=hidden.credentials)
         self.layouts = Recent(_REMEMBERED)
+        self.size_page: PageSizer | None = None
 
     @cached_property
     def old(self) -> Side:

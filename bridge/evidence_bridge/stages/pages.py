@@ -1,0 +1,57 @@
+"""A session's pages: sized for its window, and counted in its first prompt, so that one step can ask for them all."""
+
+from functools import partial
+
+from evidence_bridge.stages.runner import Workspace
+from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.tools.window import estimate_tokens, page_bytes
+from evidence_server.host import chunks_by_page, counted, page_text, show_numbers
+
+_PAGE_NUMBERS_CHARS = 200
+
+
+def lay_out_pages(workspace: Workspace, delivery: Delivery) -> str:
+    """Size a session's pages before it reads any, and return what its first prompt says of them.
+
+    This folds all that the session may read, which takes a while. Raises `EvidenceError` if the capture is damaged.
+    """
+    size_page = partial(page_bytes, workspace.setup.model.prompt_limit)
+    delivery.tools.view.size_page = size_page
+    if workspace.source:
+        workspace.source.size_pages(size_page)
+
+    pages = chunks_by_page(delivery.tools.view)
+    if not pages[0]:
+        return ""
+    total = f"evidence_read has {counted(len(pages), 'page')}"
+    if len(pages) == 1:
+        return f"{total}."
+    wanted = _wanted_pages(workspace, delivery, pages)
+    # A review's required chunks were divided to fit. A draft has none, and its change can be of any size.
+    if not delivery.required and (fitting := _count_fitting(workspace, delivery, wanted)) < len(wanted):
+        return f"{total}, but only about {fitting} will fit your context. Ask in one step for what matters most."
+    if len(wanted) == len(pages):
+        return f"{total}: ask for them all in one step."
+    if len(wanted) == 1:
+        return f"{total}. You need only page {wanted[0]}."
+    return f"{total}. You need only pages {show_numbers(wanted, _PAGE_NUMBERS_CHARS)}: ask for them all in one step."
+
+
+def _wanted_pages(workspace: Workspace, delivery: Delivery, pages: list[list[int]]) -> list[int]:
+    """Those with a required chunk, else those with hand-written text, else all."""
+    capture = workspace.capture
+    chunks = set(delivery.required)
+    if not chunks:
+        chunks = {number for page in pages for number in page if not capture.owner(number).generated}
+    wanted = [number for number, page in enumerate(pages, 1) if not chunks.isdisjoint(page)]
+    return wanted or list(range(1, len(pages) + 1))
+
+
+def _count_fitting(workspace: Workspace, delivery: Delivery, pages: list[int]) -> int:
+    """How many of these pages the session has room for. The first always fits."""
+    room = workspace.briefing.reading_room
+    for count, page in enumerate(pages):
+        room -= estimate_tokens(page_text(delivery.tools.view, page))
+        if room < 0:
+            return max(count, 1)
+    return len(pages)
