@@ -1,13 +1,10 @@
 """Capture a change as hashed evidence, open it by its token, and call the three tools on it.
 
 Each name is imported on first use. The tools need pydantic, whose import would be a fifth of a large capture's time.
-And the command must be able to start on Windows, where the store cannot be imported, to say what to do instead.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
-
-from evidence_server import platforms
 
 __all__ = ["Evidence", "EvidenceError", "Reply", "Tools", "capture", "open_evidence"]
 
@@ -30,8 +27,6 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        if not platforms.SUPPORTED:
-            raise ImportError(platforms.USE_WSL)
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:

@@ -1,6 +1,5 @@
 """A JSON Lines log whose own failure never fails the work it records."""
 
-import fcntl
 import json
 import os
 import threading
@@ -11,6 +10,7 @@ from typing import Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from evidence_server import platforms
 from evidence_server.escapes import json_text
 
 # Room for any usual call, while a huge one cannot swell the log.
@@ -46,14 +46,13 @@ class EventLog:
         self._fd: int | None = None
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # Without O_NONBLOCK a pipe that nobody reads would hold up the work for ever.
-            self._fd = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
+            self._fd = platforms.open_to_append(path)
         except OSError as error:
             self.failure = error.strerror
             return
         # The lock tells `prune --events` that the log is in use. One that cannot be locked is still written.
         with suppress(OSError):
-            fcntl.flock(self._fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            platforms.lock(self._fd, shared=True, wait=False)
 
     def write(self, event: Event) -> None:
         """Append one line, from any thread. After a failure, or once the log is closed, it does nothing."""

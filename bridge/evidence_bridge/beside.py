@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from evidence_server import EvidenceError
-from evidence_server.host import is_locked
+from evidence_server.host import is_locked, platforms
 
 _DEFAULT_LOG = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{8}-[0-9a-f]{8}\.jsonl")
 
@@ -45,5 +45,6 @@ def remove_old_files(folder: Path, our_names: re.Pattern[str], older_than: float
         except FileNotFoundError:
             pass  # another `prune` was quicker
         except OSError as error:
-            raise EvidenceError("store_failed", f"cannot remove {file}: {error.strerror}") from error
+            if not platforms.is_in_use(error):
+                raise EvidenceError("store_failed", f"cannot remove {file}: {error.strerror}") from error
     return removed

@@ -11,9 +11,9 @@ from typing import NoReturn, cast
 
 import click
 
+from evidence_server import platforms
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_text
-from evidence_server.platforms import SUPPORTED, USE_WSL
 
 EXIT_ERROR = 1
 EXIT_USAGE = 2
@@ -85,7 +85,7 @@ def tell(text: str) -> None:
 
 def exit_on_os_error(error: BaseException) -> NoReturn:
     """End at once, as when the output goes to a full disk. A normal exit would try to flush that output again."""
-    if not isinstance(error, BrokenPipeError):  # the reader has left, and wants no more
+    if not platforms.is_broken_pipe(error):  # the reader has left, and wants no more
         tell(f"error: {show_text(str(error))}")
     os._exit(EXIT_ERROR)
 
@@ -102,14 +102,13 @@ def _plug_closed_streams() -> None:
 def main() -> None:
     """Run the command line and exit: 0 done, 1 error, 2 usage, 3 a gate failed, 130 cancelled."""
     _plug_closed_streams()
-    if not SUPPORTED:
-        tell(f"error: {USE_WSL}")
-        sys.exit(EXIT_ERROR)
+    platforms.use_utf8_streams()
     if sys.stdout is None:
         tell("error: standard output is closed, so the result would be lost. To discard it, use >/dev/null")
         sys.exit(EXIT_ERROR)
     try:
-        sys.exit(evidence.main(prog_name="evidence", standalone_mode=False))
+        # On Windows click would turn `--exclude *.py` into the names in this folder, and so miss all deeper files.
+        sys.exit(evidence.main(prog_name="evidence", standalone_mode=False, windows_expand_args=False))
     except click.ClickException as error:
         text = io.StringIO()
         error.show(text)

@@ -4,6 +4,7 @@ Each name is the server's own, with no wrapper. What only the bridge needs lives
 `Source` shows the repository that a capture pins, and `Checkout` notices that a checkout changed.
 """
 
+from evidence_server import platforms
 from evidence_server.capturing.labels import is_lock_file
 from evidence_server.errors import Code
 from evidence_server.escapes import counted, json_text, raw_path, shorten, show_line, show_path, show_text
@@ -59,6 +60,7 @@ __all__ = [
     "overview",
     "pack",
     "page_text",
+    "platforms",
     "raw_path",
     "short_path",
     "shorten",

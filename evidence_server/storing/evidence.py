@@ -15,6 +15,7 @@ from typing import BinaryIO
 
 from blake3 import blake3
 
+from evidence_server import platforms
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_line
 from evidence_server.limits import LIMITS, mib
@@ -81,7 +82,8 @@ class Evidence:
         with self._open(PATCH_FILE) as file:
             for number in numbers:
                 chunk = self.chunks[number - 1]
-                text = os.pread(file.fileno(), chunk.size, chunk.offset)
+                file.seek(chunk.offset)
+                text = file.read(chunk.size)
                 if blake3(text).hexdigest() != chunk.hash:
                     raise _corrupt(f"chunk {number} does not match its hash")
                 texts.append(text)
@@ -131,9 +133,9 @@ class Evidence:
     @contextmanager
     def _open(self, name: str) -> Iterator[BinaryIO]:
         try:
-            if os.path.islink(self.folder):
+            if platforms.is_link(self.folder):
                 raise _corrupt("the capture's folder is a symbolic link")
-            with open(f"{self.folder}/{name}", "rb", opener=_open_in_place) as file:
+            with open(f"{self.folder}/{name}", "rb", opener=platforms.open_in_place) as file:
                 if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                     raise _corrupt(f"{name} is not a regular file")
                 yield file
@@ -172,11 +174,6 @@ def _shown_text(manifest: Manifest) -> str:
         texts += (change.path, change.old_path, change.reason, change.old_mode, change.new_mode)
         texts += change.labels
     return "".join(filter(None, texts))
-
-
-def _open_in_place(path: str, flags: int) -> int:
-    """Follow no link. And without O_NONBLOCK, opening a FIFO put in the file's place would never return."""
-    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
 def _corrupt(cause: str) -> EvidenceError:

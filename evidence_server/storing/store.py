@@ -4,18 +4,19 @@ A capture is whole or absent. Both files are written and synced in a scratch fol
 publishes them. A process holds a lock on its scratch folder, so an unlocked one is abandoned.
 """
 
-import fcntl
 import os
 import re
 import stat
 import tempfile
 import time
+import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from blake3 import blake3
 
+from evidence_server import platforms
 from evidence_server.errors import EvidenceError
 from evidence_server.limits import LIMITS, mib
 from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE, Manifest
@@ -33,7 +34,7 @@ def locate_store(store: StrPath | None) -> Path:
     if not chosen:
         import platformdirs
 
-        chosen = platformdirs.user_data_path("evidence-server") / "store"
+        chosen = platformdirs.user_data_path("evidence-server", appauthor=False) / "store"
     return Path(os.path.realpath(os.path.expanduser(chosen)))
 
 
@@ -51,19 +52,26 @@ def _as_store_failure(store: Path) -> Iterator[None]:
 @contextmanager
 def scratch(store: Path) -> Iterator[Path]:
     """A private, locked folder in the store, removed afterwards. An `OSError` meanwhile becomes `store_failed`."""
-    with _as_store_failure(store):
+    _refuse_long_path(store)
+    with _as_store_failure(store), ExitStack() as stack:
         store.mkdir(mode=0o700, parents=True, exist_ok=True)
         # The store's lock keeps `prune` away until the new folder has a lock of its own.
-        with locked(store, fcntl.LOCK_SH) as store_fd:
+        with locked(store, shared=True):
+            folder = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=store))
             # It is also removed if the process ends normally while a daemon thread still works in it.
-            temporary = tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=store, ignore_cleanup_errors=True)
-            folder = Path(temporary.name)
-            try:
-                with locked(folder, fcntl.LOCK_EX):
-                    fcntl.flock(store_fd, fcntl.LOCK_UN)
-                    yield folder
-            finally:
-                temporary.cleanup()
+            stack.callback(weakref.finalize(stack, platforms.remove_tree, folder))
+            stack.enter_context(locked(folder))
+        yield folder
+
+
+def _refuse_long_path(store: Path) -> None:
+    # The limit leaves room for a store inside a scratch folder, such as the watcher's.
+    if len(str(store)) > platforms.LONGEST_STORE and not store.parent.name.startswith(_SCRATCH):
+        raise EvidenceError(
+            "store_failed",
+            f"the path of the store {store} is too long for git on this system. "
+            f"Choose one of at most {platforms.LONGEST_STORE} characters with --store or EVIDENCE_STORE",
+        )
 
 
 def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:
@@ -80,26 +88,24 @@ def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:
         fresh.mkdir(mode=0o700)
         _write(fresh / PATCH_FILE, patch)
         _write(fresh / MANIFEST_FILE, [encoded])
-        with locked(fresh, fcntl.LOCK_SH) as fresh_fd:
-            os.fsync(fresh_fd)
-        with locked(store, fcntl.LOCK_EX) as store_fd:
+        platforms.sync_folder(fresh)
+        with locked(store):
             if _same(fresh, target):
                 os.utime(target)  # `prune` goes by the last time it was captured
                 return token
             with suppress(FileNotFoundError):
-                target.rename(work / "damaged")
-            fresh.rename(target)
-            os.fsync(store_fd)
+                platforms.replace(target, work / "damaged")
+            platforms.replace(fresh, target)
+            platforms.sync_folder(store)
     return token
 
 
 def _write(path: Path, parts: Iterable[bytes]) -> None:
     """Write and sync a new file that only its owner can read."""
-    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    with open(fd, "wb") as file:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.writelines(parts)
         file.flush()
-        os.fsync(file.fileno())
+        platforms.sync(file.fileno())
 
 
 def _hash(path: Path) -> str | None:
@@ -112,7 +118,7 @@ def _hash(path: Path) -> str | None:
 
 
 def _same(fresh: Path, target: Path) -> bool:
-    if target.is_symlink():
+    if platforms.is_link(target):
         return False
     return all(_hash(target / name) == _hash(fresh / name) for name in (MANIFEST_FILE, PATCH_FILE))
 
@@ -122,18 +128,23 @@ def prune(store: Path, older_than: float) -> list[str]:
     if not store.exists():
         return []
     removed = []
-    with scratch(store) as work, locked(store, fcntl.LOCK_EX):
+    with scratch(store) as work, locked(store):
         for folder in sorted(store.iterdir()):
-            with suppress(FileNotFoundError):  # a running capture has just removed its scratch folder
+            try:
                 if _can_go(folder, older_than):
                     folder.rename(work / folder.name)  # so that it never stands half removed
                     removed.append(folder.name)
+            except FileNotFoundError:
+                pass  # a running capture has just removed its scratch folder
+            except OSError as error:
+                if not platforms.is_in_use(error):
+                    raise
     return removed
 
 
 def _can_go(folder: Path, older_than: float) -> bool:
     status = folder.lstat()
-    if not stat.S_ISDIR(status.st_mode):
+    if not stat.S_ISDIR(status.st_mode) or platforms.is_link(folder):
         return False
     if folder.name.startswith(_SCRATCH):
         return not is_locked(folder)

@@ -111,22 +111,6 @@ def test_a_closed_standard_stream_is_no_traceback(edited, words, status, message
     assert done.returncode == status
 
 
-@pytest.mark.parametrize(
-    ("code", "start"),
-    [
-        ("from evidence_server.cli.main import main; main()", "error: "),
-        ("from evidence_server import capture", "ImportError: "),
-    ],
-)
-def test_without_posix_locks_as_on_windows_it_points_to_wsl(code, start):
-    program = f"import sys; sys.modules['fcntl'] = None; {code}"
-    done = subprocess.run([sys.executable, "-c", program, "list"], capture_output=True, text=True)
-    last_line = done.stderr.splitlines()[-1]
-    assert last_line.startswith(start)
-    assert "WSL" in last_line
-    assert done.returncode == 1
-
-
 def test_version_and_help_with_an_example_for_each_command():
     assert re.fullmatch(r"evidence, version \d+\.\d+\.\d+\n", run("--version").out)
     assert sorted(re.findall(r"^  (\w[\w-]*)  ", run("--help").out, re.M)) == sorted(COMMANDS)

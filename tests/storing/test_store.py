@@ -163,7 +163,7 @@ def whole_captures(store):
     return len(captures)
 
 
-@pytest.mark.parametrize("step", ["mkdir", "open", "fsync", "rename"])
+@pytest.mark.parametrize("step", ["mkdir", "open", "fsync", "replace"])
 def test_failing_any_write_step_leaves_a_whole_capture_or_none(patch, tmp_path, step, monkeypatch):
     real = getattr(os, step)
     for failing in count():

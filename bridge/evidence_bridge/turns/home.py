@@ -7,16 +7,14 @@ A process locks its working folder for as long as the session lives. The kernel 
 dies, so an unlocked folder is abandoned. Nothing else in the home is removed: the login and the configuration stay.
 """
 
-import fcntl
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from evidence_bridge.beside import folder_beside
 from evidence_server import EvidenceError
-from evidence_server.host import is_locked, locked
+from evidence_server.host import is_locked, locked, platforms
 
 _STATES = "session-state"
 _OPERATION_LOCKS = ".session-operation-locks"
@@ -38,16 +36,16 @@ def session_folder(home: Path, session_id: str) -> Iterator[Path]:
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The home's lock keeps a clean-up away until the new folder has a lock of its own.
-            with locked(home, fcntl.LOCK_SH):
+            with locked(home, shared=True):
                 folder.mkdir(mode=0o700)
-                stack.enter_context(locked(folder, fcntl.LOCK_EX))
+                stack.callback(platforms.remove_tree, folder)
+                stack.enter_context(locked(folder))
         except OSError as error:
             raise EvidenceError("store_failed", f"cannot write in the Copilot home {home}: {error.strerror}") from error
         try:
             yield folder
         finally:
             _remove_state(home / _STATES / session_id)
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def remove_abandoned_sessions(home: Path) -> int:
@@ -57,7 +55,7 @@ def remove_abandoned_sessions(home: Path) -> int:
     time: cleaning up after another run never fails this one.
     """
     abandoned = []
-    with suppress(OSError), locked(home, fcntl.LOCK_EX):
+    with suppress(OSError), locked(home):
         for state in _folders(home / _STATES, "[!.]*"):
             if _is_abandoned(state, home / f"session-{state.name}"):
                 abandoned.append(state)
@@ -65,12 +63,12 @@ def remove_abandoned_sessions(home: Path) -> int:
         for folder in _folders(home, "session-*"):
             if folder.name != _STATES and not is_locked(folder):
                 abandoned.append(folder)
-                shutil.rmtree(folder, ignore_errors=True)
+                platforms.remove_tree(folder)
     return sum(not folder.exists() for folder in abandoned)
 
 
 def _folders(parent: Path, pattern: str) -> list[Path]:
-    return [path for path in parent.glob(pattern) if path.is_dir() and not path.is_symlink()]
+    return [path for path in parent.glob(pattern) if path.is_dir() and not platforms.is_link(path)]
 
 
 def _is_abandoned(state: Path, working_folder: Path) -> bool:
@@ -87,6 +85,6 @@ def _is_abandoned(state: Path, working_folder: Path) -> bool:
 
 
 def _remove_state(state: Path) -> None:
-    shutil.rmtree(state, ignore_errors=True)
+    platforms.remove_tree(state)
     with suppress(OSError):
         (state.parent / _OPERATION_LOCKS / f"{state.name}.lock").unlink()
