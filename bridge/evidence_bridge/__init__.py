@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 _MODULES = {
     "Durability": "tools.hosttools",
     "Finding": "results.outputs",
+    "GUIDANCE": "tools.guidance",
     "HostTool": "tools.hosttools",
     "Image": "tools.hosttools",
     "Publication": "results.outputs",
@@ -19,8 +20,10 @@ _MODULES = {
     "TurnEvent": "turns.events",
     "TurnOptions": "turns.lifecycle",
     "TurnResult": "turns.turn",
+    "coverage": "results.coverage",
     "draft": "stages.draft",
     "gate": "results.gate",
+    "is_current": "stages.runner",
     "load_result": "results.loading",
     "report": "reports.formats",
     "review": "reviewing.review",
@@ -30,6 +33,7 @@ _MODULES = {
 
 if TYPE_CHECKING:
     from evidence_bridge.reports.formats import report as report
+    from evidence_bridge.results.coverage import coverage as coverage
     from evidence_bridge.results.gate import gate as gate
     from evidence_bridge.results.loading import load_result as load_result
     from evidence_bridge.results.outputs import Finding as Finding
@@ -39,6 +43,8 @@ if TYPE_CHECKING:
     from evidence_bridge.reviewing.review import review as review
     from evidence_bridge.stages.draft import draft as draft
     from evidence_bridge.stages.options import StageOptions as StageOptions
+    from evidence_bridge.stages.runner import is_current as is_current
+    from evidence_bridge.tools.guidance import GUIDANCE as GUIDANCE
     from evidence_bridge.tools.hosttools import Durability as Durability
     from evidence_bridge.tools.hosttools import HostTool as HostTool
     from evidence_bridge.tools.hosttools import Image as Image

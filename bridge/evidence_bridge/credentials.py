@@ -6,8 +6,10 @@ taken out only of other programs' error messages.
 
 import base64
 import json
+import os
+from collections import deque
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Self, TypeVar
 from urllib.parse import unquote
 
 from pydantic import BaseModel
@@ -27,6 +29,9 @@ _URL_VARIABLES = (
     *("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"),
 )
 _LONG_CHARS = 20
+# The latest long ones that this process met. A report is made apart from its stage, which may have had its own `env` or
+# key command, and it quotes captured code. The bound is for a host that gets a fresh key for every request.
+_MET: deque[str] = deque(maxlen=1000)
 
 
 def parse_headers(text: str) -> dict[str, str]:
@@ -40,10 +45,22 @@ def parse_headers(text: str) -> dict[str, str]:
 
 
 class Credentials:
-    """Those that a set of environment variables holds, and any that are added later."""
+    """Those that some sets of environment variables hold, and any that are added later."""
 
-    def __init__(self, variables: Mapping[str, str]) -> None:
+    def __init__(self, *environments: Mapping[str, str]) -> None:
         self._values: list[str] = []  # the longest first, since one may hold another
+        for variables in environments:
+            self._add_variables(variables)
+
+    @classmethod
+    def of_process(cls) -> Self:
+        """The process's own, and the long ones of the turns and stages that it has run."""
+        credentials = cls()
+        credentials._values = sorted(set(_MET), key=len, reverse=True)
+        credentials._add_variables(os.environ)
+        return credentials
+
+    def _add_variables(self, variables: Mapping[str, str]) -> None:
         for name in _VALUE_VARIABLES:
             self.add(variables.get(name, ""))
         for value in parse_headers(variables.get("COPILOT_PROVIDER_HEADERS", "")).values():
@@ -57,6 +74,7 @@ class Credentials:
         if not words:
             return
         forms = {value.strip(), words[-1], *(word for word in words if len(word) >= _LONG_CHARS)}
+        _MET.extend(form for form in forms.difference(self._values) if len(form) >= _LONG_CHARS)
         self._values = sorted(forms.union(self._values), key=len, reverse=True)
 
     def _add_password(self, url: str) -> None:

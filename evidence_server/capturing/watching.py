@@ -1,28 +1,34 @@
 """Finding out whether a checkout has moved on.
 
 `look` is quick, and goes by ids and file times: it notices every write, even one that changed nothing. A `Watcher` is
-exact, and goes by content: it captures again, though only when `look` shows that something was written.
+exact, and goes by content: it captures again, though only when `look` shows that something was written. `is_current`
+asks less: only whether the captured content is still there, whatever has been committed or staged since.
 
 git runs as it does for a capture, with a private directory in a scratch folder that is removed afterwards.
 Nothing is written to the repository, none of its programs is run, and no capture is added to the store.
 """
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from evidence_server.capturing.capture import capture_manifest, resolve
+from evidence_server.capturing.gitsource import read_git
 from evidence_server.capturing.options import SourceOptions
+from evidence_server.capturing.screening import Screen
 from evidence_server.capturing.worktree import WorkingTree
+from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
 from evidence_server.exclusions import Exclusions
 from evidence_server.git.objects import OBJECT_ID
+from evidence_server.git.process import Git
 from evidence_server.git.repository import Repository
 from evidence_server.git.sandbox import Sandbox
 from evidence_server.manifest import Change, Manifest
 from evidence_server.stamps import Stamp
 from evidence_server.storing.evidence import Evidence
-from evidence_server.storing.store import scratch
+from evidence_server.storing.store import StrPath, scratch
 
 # The coarsest file times in use, FAT's. Two writes this close together can leave a file with the same times.
 _FILE_TIME_STEP_NS = 2 * 10**9
@@ -102,6 +108,57 @@ class Watcher:
             return True
         log = _path_in(repository, self._own_log)
         return _watched_changes(new, log) != _watched_changes(old, log)
+
+
+def is_current(evidence: Evidence, repo: StrPath = ".", *, own_log: Path | None = None) -> bool:
+    """Whether what was captured (the working tree, the index, or HEAD) still holds that content in `repo`.
+
+    Excluded and ignored files do not count, nor does `own_log`. Raises `invalid_arguments` for the capture of a patch
+    file, and `capture_failed` if git cannot tell.
+    """
+    captured = evidence.manifest
+    source = captured.source
+    if source.base is None:
+        raise EvidenceError("invalid_arguments", "this capture is of a patch file, which no repository holds")
+    repository = Repository(Path(repo))
+    if source.head:
+        source = replace(source, head=repository.head())
+        if source == captured.source:
+            return True
+    elif repository.root is None:
+        return False
+    if Git(Path(repo)).attempt("cat-file", "-e", str(source.base)).returncode != 0:
+        return False
+
+    store = evidence.folder.parent
+    repository.refuse_inside(store)
+    exclusions = Exclusions(captured.exclude)
+    screen = Screen(exclusions, credentials=any(change.is_credential for change in captured.changes))
+    try:
+        with scratch(store) as folder:
+            now = read_git(repository, source, screen, 0, folder)
+    except EvidenceError as error:
+        if error.code == "too_large":  # which the captured content was not
+            return False
+        raise
+    differing = _contents(file.change for file in now.files) ^ _contents(captured.changes)
+    log = show_path(_path_in(repository, own_log))
+    return all(path == log or path in exclusions for path, _ in differing)
+
+
+def _contents(changes: Iterable[Change]) -> set[tuple[str, str | None]]:
+    """Each changed path with what it now holds, or None if it is gone. How renames were paired plays no part."""
+    contents: set[tuple[str, str | None]] = set()
+    for change in changes:
+        if change.old_path:
+            contents.add((change.old_path, None))
+        if change.status == "deleted":
+            contents.add((change.path, None))
+        else:
+            # The hash of a credential file's hunks also depends on their context, which a capture does not record.
+            content = change.new_id if change.is_credential else change.content_id
+            contents.add((change.path, f"{change.new_mode} {content}"))
+    return contents
 
 
 def _watched_changes(manifest: Manifest, log: bytes) -> list[Change]:

@@ -6,6 +6,7 @@ Each name is the server's own, with no wrapper. What only the bridge needs lives
 
 from evidence_server import platforms
 from evidence_server.capturing.labels import is_lock_file
+from evidence_server.capturing.watching import is_current
 from evidence_server.errors import Code
 from evidence_server.escapes import counted, json_text, raw_path, shorten, show_line, show_path, show_text
 from evidence_server.eventlog import Event, EventLog, loggable
@@ -51,6 +52,7 @@ __all__ = [
     "counted",
     "describe",
     "file_lines",
+    "is_current",
     "is_lock_file",
     "is_locked",
     "json_text",

@@ -21,7 +21,6 @@ from evidence_bridge import (
     load_result,
     review,
     run_turn,
-    session_options,
 )
 from evidence_bridge.turns import runtime
 from tests.support import EVIDENCE, run
@@ -144,20 +143,6 @@ def test_each_session_starts_empty_and_adds_to_the_hosts_ledger(edited, model):
     model.plays(use("evidence_list"), use("evidence_read", chunks="2"), say("done"))
     asyncio.run(run_turn("go", evidence=found.tools))
     assert "unread chunks: 1-2" in model.last.results[0]
-    assert "unread chunks: none" in found.call("list")
-
-
-def test_so_does_a_hosts_own_session(edited):
-    from copilot import ToolInvocation
-
-    found = Captured(edited)
-
-    def read(chunks):
-        (tool,) = [tool for tool in session_options(found.tools)["tools"] if tool.name == "evidence_read"]
-        return asyncio.run(tool.handler(ToolInvocation(arguments={"chunks": chunks}))).text_result_for_llm
-
-    assert "unread chunks: 2" in read("1")
-    assert "unread chunks: 1" in read("2")
     assert "unread chunks: none" in found.call("list")
 
 

@@ -1,6 +1,5 @@
 """Printing a result, with whatever its format has no place for."""
 
-import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -23,7 +22,7 @@ def format_option(formats: Iterable[str]) -> Callable[[Callable[..., Any]], Call
 
 def tell(text: str) -> None:
     """A line for the operator, on stderr."""
-    click.echo(show_line(Credentials(os.environ).hide(text)), err=True)
+    click.echo(show_line(Credentials.of_process().hide(text)), err=True)
 
 
 def print_result(result: StageResult, form: str, evidence: Evidence | None) -> None:

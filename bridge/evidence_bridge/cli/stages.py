@@ -29,7 +29,7 @@ from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.events import Start, TurnEvent
 from evidence_bridge.turns.models import ModelChoice, choose_model
 from evidence_bridge.turns.outcome import cancelled
-from evidence_bridge.turns.runtime import load_sdk, started
+from evidence_bridge.turns.runtime import started
 from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.main import EXIT_CANCELLED, launching
 from evidence_server.cli.paths import PATH
@@ -99,8 +99,6 @@ def _run(stage: StageName, source: SourceOptions, options: StageOptions, form: s
             save_without_evidence(options, failure_result(stage, source.manifest, unfinished()))
         with launching():
             evidence = evidence_of(source, hiding_source=True)
-            if evidence.manifest.changes:
-                load_sdk()
     except (EvidenceError, KeyboardInterrupt) as failure:
         error = failure if isinstance(failure, EvidenceError) else cancelled()
         if error.code == "invalid_arguments":
@@ -165,10 +163,9 @@ async def _model_for_plan(capture: Evidence, options: StageOptions) -> ModelChoi
     wanted = (options.model, options.effort, options.max_prompt_tokens)
     # Only the runtime knows the default model, which `--since` compares.
     needs_the_list = not options.max_prompt_tokens or (options.since and not options.model)
-    environment = Environment()
+    # A runtime that the SDK has downloaded before still serves.
+    environment = Environment(os.environ | {"COPILOT_SKIP_CLI_DOWNLOAD": "1"})
     if needs_the_list and not environment.has_provider:
-        # One that the SDK has downloaded before still serves.
-        os.environ["COPILOT_SKIP_CLI_DOWNLOAD"] = "1"
         try:
             async with started(capture.folder.parent, environment, options.model) as runtime:
                 return await runtime.choose(*wanted)

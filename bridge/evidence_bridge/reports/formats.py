@@ -1,6 +1,5 @@
 """Which formats each stage has, and a result in any of them."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -49,7 +48,7 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> Rendere
     if evidence and evidence.token != result.manifest:
         raise EvidenceError("invalid_arguments", "the evidence is not the capture that this result is about")
     # An older result may hold one, and so may the captured code.
-    credentials = Credentials(os.environ)
+    credentials = Credentials.of_process()
     result = credentials.hide_in(result)
     if form == "json":
         return Rendered(result_json(result))

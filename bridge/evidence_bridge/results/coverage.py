@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from evidence_bridge.results.records import FileRecord
+from evidence_bridge.tools.delivery import shown_through
 from evidence_bridge.tools.masking import MaskedLine
+from evidence_server import Tools
 from evidence_server.host import Change, Manifest
 
 
@@ -64,6 +66,13 @@ def measure(
             unread.append(Unread(change.path, missed, change.generated))
     total = sum(map(len, numbers.values()))
     return Coverage(total, len(delivered), unread, masked_by_path(masked), carried, folded)
+
+
+def coverage(tools: Tools) -> Coverage:
+    """What the sessions and turns on these tools have been shown so far, all together."""
+    shown = shown_through(tools)
+    masked = [line for lines in shown.masks.values() for line in lines]
+    return measure(tools.view.evidence.manifest, shown.chunks, masked)
 
 
 def masked_by_path(masked: Iterable[MaskedLine]) -> list[Masked]:

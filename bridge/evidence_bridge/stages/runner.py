@@ -22,13 +22,14 @@ from evidence_bridge.turns.events import PlannedSession, Start
 from evidence_bridge.turns.lifecycle import Lifecycle
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.outcome import cause_of, outcome_of
-from evidence_bridge.turns.runtime import load_sdk
 from evidence_bridge.turns.session import Session, Setup
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Checkout, EventLog, Exclusions, Source
+from evidence_server.host import is_current as is_current
 
 # No chunk costs much less, so a window holds at most its size over this.
 _SMALLEST_CHUNK_TOKENS = 100
+_NO_SOURCE = "The model had no source tools or conventions, and saw only the diff"
 
 
 def open_source(capture: Evidence, options: StageOptions) -> Source | None:
@@ -65,7 +66,10 @@ class Workspace:
 
 
 class Stage:
-    """One run of a stage. Its work calls `announce` once it knows its sessions."""
+    """One run of a stage. Its work calls `announce` once it knows its sessions.
+
+    `limitations` are what a review should say of its repository. They are known before its work starts.
+    """
 
     def __init__(self, name: StageName, evidence: Evidence, options: StageOptions) -> None:
         self.name = name
@@ -82,6 +86,7 @@ class Stage:
         self._model: ModelChoice | None = None
         self._source_access = False
         self._conventions = Conventions()
+        self.limitations: list[str] = []
 
     @property
     def error(self) -> EvidenceError | None:
@@ -110,8 +115,6 @@ class Stage:
             after()
 
         with self._log:
-            if self.capture.manifest.changes:
-                load_sdk()
             await self._life.run(whole, finish)
 
     async def _verified(self, work: Callable[[Workspace], Awaitable[None]]) -> None:
@@ -122,6 +125,8 @@ class Stage:
             return
         with ExitStack() as resources:
             checkout, source = await anyio.to_thread.run_sync(self._open_repository, resources)
+            if self.name == "review":
+                self.limitations = await anyio.to_thread.run_sync(self._repository_limitations)
             async with self._life.runtime(self._store) as setup:
                 self._model = setup.model
                 limit = setup.model.prompt_limit
@@ -141,6 +146,25 @@ class Stage:
             resources.enter_context(source)
             self._source_access = True
         return checkout, source
+
+    def _repository_limitations(self) -> list[str]:
+        captured = self.capture.manifest.source
+        repo = self.options.repo
+        if captured.kind == "patch":
+            return []
+        if not self._source_access and not self.options.sealed:
+            if repo is None:
+                return [f"{_NO_SOURCE}, since no repository was given. Name it with --repo."]
+            return [f"{_NO_SOURCE}, since the repository lacks the capture's commits. Name the right one with --repo."]
+        if repo is None or captured.head:
+            return []
+        work = "The staged work" if captured.kind == "staged" else "The working tree"
+        try:
+            if is_current(self.capture, repo, own_log=self._log.path):
+                return []
+        except EvidenceError as error:
+            return [f"{work} could not be compared with the capture, and may have moved on: {error.message}"]
+        return [f"{work} has changed since the capture, and the later edits were not reviewed. Capture it again."]
 
     def announce(
         self, plan: list[PlannedSession], skipped: Sequence[int] = (), why_not_skipped: str | None = None

@@ -2,15 +2,39 @@
 
 `Delivery` alone answers that. The session's `Tools` mark chunks as they are *sent*, only so that parallel replies can
 say what is left to read; a mark is taken back when its reply does not arrive.
+
+A stage, a turn and a host's own session all learn it in one way: `follow` is given each of the runtime's events.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakKeyDictionary
 
 from evidence_bridge.tools.masking import MaskedLine, compare
 from evidence_server import Evidence, EvidenceError, Reply, Tools
 from evidence_server.host import Ledger
+
+if TYPE_CHECKING:
+    from copilot import SessionEvent
+
+MasksByChunk = dict[int, set[MaskedLine]]
+
+
+@dataclass
+class Shown:
+    """What the models of all the sessions on a host's `Tools` have seen."""
+
+    chunks: set[int] = field(default_factory=set)
+    masks: MasksByChunk = field(default_factory=dict)
+
+
+_SHOWN: WeakKeyDictionary[Tools, Shown] = WeakKeyDictionary()
+
+
+def shown_through(host: Tools) -> Shown:
+    """The record of these tools, which lasts as long as they do. The host's own calls of them are not in it."""
+    return _SHOWN.setdefault(host, Shown())
 
 
 class Delivery:
@@ -27,8 +51,10 @@ class Delivery:
         # The chunks that were delivered before the model's latest step.
         self.seen: set[int] = set()
         self._arrived_since_step: set[int] = set()
+        self._compacting_unseen = False
         # By chunk. Each holds the best that any one read of the chunk did.
-        self._masked: dict[int, set[MaskedLine]] = {}
+        self._masked: MasksByChunk = {}
+        self._masked_when_seen: MasksByChunk = {}
         self._folded: dict[int, int] = {}
         self._media: dict[int, bool] = {}
 
@@ -45,7 +71,7 @@ class Delivery:
 
     @classmethod
     def for_host(cls, host: Tools) -> Self:
-        """It answers as a host's own tools would if they were new, and in the end marks its chunks as read in them."""
+        """It answers as a host's own tools would if they were new, and marks in them what the model has seen."""
         return cls(host.fresh(), {}, host)
 
     @property
@@ -99,6 +125,26 @@ class Delivery:
         numbers = {shown.number for shown in reply.shown}
         self.tools.ledger.take_back(numbers - self._confirmed.arrived() - self._chunks_in_flight())
 
+    def follow(self, event: "SessionEvent") -> list[int]:
+        """Take the runtime's next event. Returns the chunks that it confirms or, if history was lost, takes back."""
+        data: Any = event.data
+        match event.type.value:
+            case "tool.execution_complete":
+                received = data.result.content if data.success and data.result else None
+                return self.confirm(data.tool_call_id, received)
+            case "assistant.message":
+                self._model_stepped()
+            case "session.truncation":
+                return self._take_back_unseen()
+            case "session.compaction_start":
+                # Until the model's next step shows that it got to the latest results first.
+                self._compacting_unseen = True
+            case "session.compaction_complete" if data.success and self._compacting_unseen:
+                return self._take_back_unseen()
+            case "session.idle":
+                self.drop_unconfirmed()
+        return []
+
     def confirm(self, call: str, received: str | None) -> list[int]:
         """Take the runtime's word for what the provider was given, and return the chunks that now count."""
         reply = self._in_flight.pop(call, None)
@@ -110,7 +156,7 @@ class Delivery:
             self.damage = error
             arrivals = []
         for arrival in arrivals:
-            self._note_masks(arrival.shown.number, set(arrival.masked))
+            _note_masks(self._masked, arrival.shown.number, set(arrival.masked))
         arrived = [arrival.shown for arrival in arrivals if arrival.arrived]
         for shown in arrived:
             self._folded[shown.number] = min(shown.folded, self._folded.get(shown.number, shown.folded))
@@ -124,25 +170,34 @@ class Delivery:
         self.withhold(reply)
         return sorted(self.delivered - (delivered_before - numbers))
 
-    def model_stepped(self) -> None:
-        """The model has answered, so it has seen all that arrived."""
-        self._arrived_since_step.clear()
-        self.seen = self.delivered
+    def drop_unconfirmed(self) -> None:
+        """The turn is over, so what the runtime never confirmed is unread."""
+        for call in list(self._in_flight):
+            self.confirm(call, None)
 
-    def take_back_unseen(self) -> list[int]:
+    def _model_stepped(self) -> None:
+        """The model has answered, so it has seen all that arrived."""
+        self._compacting_unseen = False
+        self._arrived_since_step.clear()
+        self._masked_when_seen = dict(self._masked)
+        self.seen = self.delivered
+        if self._host is None:
+            return
+        shown = shown_through(self._host)
+        self._host.ledger.add_delivered(self.seen - shown.chunks)
+        shown.chunks |= self.seen
+        for chunk, masked in self._masked.items():
+            _note_masks(shown.masks, chunk, masked)
+
+    def _take_back_unseen(self) -> list[int]:
         """The runtime dropped history before the model's next step. Return the chunks that are unread again."""
         delivered_before = self.delivered
         self._confirmed.take_back(self._arrived_since_step)
         self.tools.ledger.take_back(self._arrived_since_step)
         self._arrived_since_step = set()
+        # A dropped read must not lift the masks of one that was seen.
+        self._masked = dict(self._masked_when_seen)
         return sorted(delivered_before - self.delivered)
-
-    def close(self) -> None:
-        """End the session. What the runtime never confirmed is unread."""
-        for call in list(self._in_flight):
-            self.confirm(call, None)
-        if self._host:
-            self._host.ledger.add_delivered(self.delivered)
 
     def _waiting(self) -> set[int]:
         return self.required.keys() - self._confirmed.arrived() - self._chunks_in_flight()
@@ -150,11 +205,12 @@ class Delivery:
     def _chunks_in_flight(self) -> set[int]:
         return {shown.number for reply in self._in_flight.values() for shown in reply.shown}
 
-    def _note_masks(self, chunk: int, masked: set[MaskedLine]) -> None:
-        """A line stays masked only if this read masked it too, and swallowed only if this read swallowed it too."""
-        earlier = self._masked.get(chunk, masked)
-        kept = earlier & masked
-        for line in earlier - masked:
-            if replace(line, swallowed=not line.swallowed) in masked:
-                kept.add(replace(line, swallowed=False))
-        self._masked[chunk] = kept
+
+def _note_masks(masks: MasksByChunk, chunk: int, masked: set[MaskedLine]) -> None:
+    """A line stays masked only if this read masked it too, and swallowed only if this read swallowed it too."""
+    earlier = masks.get(chunk, masked)
+    kept = earlier & masked
+    for line in earlier - masked:
+        if replace(line, swallowed=not line.swallowed) in masked:
+            kept.add(replace(line, swallowed=False))
+    masks[chunk] = kept

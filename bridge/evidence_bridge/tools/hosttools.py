@@ -1,9 +1,13 @@
 """Tools that a host gives a turn, and the rules for what they return."""
 
+import inspect
+import json
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import anyio.to_thread
 
 from evidence_bridge.tools.specs import EVIDENCE_TOOLS
 from evidence_server import EvidenceError
@@ -43,11 +47,14 @@ class ToolOutput:
 
 @dataclass(frozen=True)
 class HostTool:
-    """`parameters` is a JSON Schema. The runtime does not enforce it, so the handler checks its arguments."""
+    """`parameters` is a JSON Schema. The runtime does not enforce it, so the handler checks its arguments.
+
+    The handler may be plain or async. It returns text or a `ToolOutput`; anything else is sent as JSON.
+    """
 
     name: str
     description: str
-    handler: Callable[[Any], Awaitable[ToolOutput | str]]
+    handler: Callable[[Any], object]
     parameters: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}})
     mutating: bool = False
 
@@ -65,6 +72,16 @@ def check_names(tools: Sequence[HostTool]) -> None:
         taken.add(tool.name)
 
 
+def is_async(function: Callable[..., object]) -> bool:
+    """Whether a function, or an object that can be called, is declared `async`."""
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+async def awaited(value: object) -> object:
+    """What a host's function gives, whether it is plain or async."""
+    return await value if inspect.isawaitable(value) else value
+
+
 def sendable(text: str) -> str:
     """The text with its lone surrogates escaped, since one would hang the turn."""
     return text.encode(errors="backslashreplace").decode()
@@ -78,8 +95,7 @@ def failure(code: Code, message: str) -> ToolOutput:
 async def call_host(tool: HostTool, arguments: object, *, vision: bool) -> ToolOutput:
     """Run a host's handler. Whatever goes wrong comes back as a failure that the model can read."""
     try:
-        given = await tool.handler(arguments)
-        output = ToolOutput(given) if isinstance(given, str) else given
+        output = _as_output(await _run_handler(tool, arguments))
         text = sendable(output.text)
     except Exception as error:
         return failure("tool_failed", f"{type(error).__name__}: {error}")
@@ -92,3 +108,21 @@ async def call_host(tool: HostTool, arguments: object, *, vision: bool) -> ToolO
     if output.failed and not text.startswith("error: "):
         text = f"error: tool_failed: {text}"  # the runtime adds no mark of its own
     return replace(output, text=text)
+
+
+async def _run_handler(tool: HostTool, arguments: object) -> object:
+    # A plain function that writes stays on the event loop, so that its writes never overlap, or follow the flush.
+    if tool.mutating or is_async(tool.handler):
+        return await awaited(tool.handler(arguments))
+    return await awaited(await anyio.to_thread.run_sync(tool.handler, arguments, abandon_on_cancel=True))
+
+
+def _as_output(returned: object) -> ToolOutput:
+    """A handler that returned has done its work, so no value is a failure."""
+    if isinstance(returned, ToolOutput):
+        return returned
+    if returned is None:
+        return ToolOutput("done")
+    if isinstance(returned, str):
+        return ToolOutput(returned)
+    return ToolOutput(json.dumps(returned, ensure_ascii=False, skipkeys=True, default=str))

@@ -5,33 +5,42 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import anyio.to_thread
-
-from evidence_bridge.tools.hosttools import ToolOutput
+from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.tools.hosttools import ToolOutput, is_async
 from evidence_bridge.tools.specs import EVIDENCE_TOOLS, ToolSpec
-from evidence_server import Tools
+from evidence_server import EvidenceError, Tools
 
 if TYPE_CHECKING:
-    from copilot import Tool, ToolInvocation, ToolResult
+    from copilot import SessionEvent, Tool, ToolInvocation, ToolResult
 
 # Otherwise a reply of over 20 KiB is replaced by a file's path and advice to use a shell.
 WHOLE_RESULTS: dict[str, Any] = {"large_output": {"enabled": False}}
 
 
-def session_options(tools: Tools) -> dict[str, Any]:
+def session_options(tools: Tools, on_event: Callable[["SessionEvent"], object] | None = None) -> dict[str, Any]:
     """Keyword arguments for `CopilotClient.create_session` that add the three tools and keep their replies whole.
 
-    Call it once for each session. The session starts with nothing read, and what it reads is added to the ledger
-    of `tools`.
+    Call it once for each session. The session starts with nothing read, and what its model sees is added to the
+    coverage of `tools`. That is learnt from the session's events, so the host's own `on_event` goes in here.
+    Raises `invalid_arguments` if that is async, since the SDK awaits no handler of events.
     """
-    session = tools.fresh()
+    if on_event and is_async(on_event):
+        raise EvidenceError("invalid_arguments", "on_event must be a plain function, since the SDK does not await it")
+    delivery = Delivery.for_host(tools)
 
     async def answer(name: str, call: "ToolInvocation") -> ToolOutput:
-        reply = await anyio.to_thread.run_sync(session.call, name, call.arguments)
-        tools.ledger.add_delivered(reply.chunks)
+        # Not in a thread: the ledger must see calls and confirmations in one order.
+        reply = delivery.call(name, call.arguments)
+        delivery.send(call.tool_call_id, reply)
         return ToolOutput(reply.text, failed=bool(reply.error))
 
-    return {"tools": [sdk_tool(spec, partial(answer, spec.name)) for spec in EVIDENCE_TOOLS], **WHOLE_RESULTS}
+    def follow(event: "SessionEvent") -> None:
+        delivery.follow(event)
+        if on_event:
+            on_event(event)
+
+    sdk_tools = [sdk_tool(spec, partial(answer, spec.name)) for spec in EVIDENCE_TOOLS]
+    return {"tools": sdk_tools, "on_event": follow, **WHOLE_RESULTS}
 
 
 def sdk_tool(

@@ -83,8 +83,6 @@ class Toolbox:
     def note_message(self, text: str, calls: Sequence[Call]) -> None:
         """The model wrote a message with these calls. Raises `EvidenceError` if the session must end."""
         self.window.expect(len(calls))
-        if self.delivery:
-            self.delivery.model_stepped()
         self._noted.update(call.id for call in calls)
         if self.answering:
             self.answering.note_message(text, [call for call in calls if call.name not in self.host_tools])
@@ -118,9 +116,8 @@ class Toolbox:
         self._sent[call.id] = output
         return output
 
-    def confirm(self, call: str, received: str | None) -> Receipt:
-        """Take the runtime's word for what the provider was given. `received` is None for a failure."""
-        chunks = self.delivery.confirm(call, received) if self.delivery else []
+    def confirm(self, call: str, received: str | None, chunks: list[int]) -> Receipt:
+        """Take the runtime's word for what the provider was given: these `chunks`, in `received` unless it failed."""
         output = self._sent.pop(call, None)
         page = self._sent_pages.pop(call, None)
         if output is None:

@@ -43,7 +43,11 @@ class Environment:
 
     def __init__(self, variables: Mapping[str, str] | None = None) -> None:
         self._variables = dict(os.environ if variables is None else variables)
-        self.credentials = Credentials(self._variables)
+        self.credentials = Credentials(os.environ, self._variables)
+
+    def variables(self) -> dict[str, str]:
+        """All of them, for a program that acts for the operator."""
+        return dict(self._variables)
 
     def get(self, name: str) -> str:
         """A variable, trimmed of what a file saved on Windows leaves at its end. Empty if it is not set."""

@@ -5,32 +5,31 @@ has cleaned up, and the last event has been sent, before control returns to the 
 """
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
 
-from evidence_bridge.tools.hosttools import HostTool, check_names
+from evidence_bridge.tools.hosttools import HostTool, check_names, is_async
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.environment import Environment
-from evidence_bridge.turns.events import Done, Emit, Failed, RequestFailed, TurnEvent, Usage
+from evidence_bridge.turns.events import Done, Failed, RequestFailed, TurnEvent, Usage
+from evidence_bridge.turns.observer import Observer
 from evidence_bridge.turns.outcome import Totals, as_fault, cancelled
 from evidence_bridge.turns.runtime import started
 from evidence_bridge.turns.session import Setup
 from evidence_server import EvidenceError
 from evidence_server.host import EventLog
 
-_logger = logging.getLogger("evidence_bridge")
-
 
 @dataclass(frozen=True, kw_only=True)
 class TurnOptions:
     """Times are in seconds. A running tool adds up to `tool_timeout` to the idle timeout.
 
-    An exception in `on_event` is logged on the `evidence_bridge` logger, and the work goes on.
+    `on_event` may be plain or async. An exception in it is logged on the `evidence_bridge` logger, and the work goes
+    on. `env` holds the variables to use in place of the process's own.
     """
 
     model: str | None = None
@@ -40,11 +39,21 @@ class TurnOptions:
     idle_timeout: float = 180
     tool_timeout: float = 300
     tools: Sequence[HostTool] = ()
-    on_event: Emit | None = None
+    on_event: Callable[[TurnEvent], object] | None = None
     cancel: asyncio.Event | None = None
+    env: Mapping[str, str] | None = field(default=None, repr=False)  # it holds keys
 
     def __post_init__(self) -> None:
+        # Copies, since the host may go on to change its own for the next job.
+        object.__setattr__(self, "tools", tuple(self.tools))
+        if self.env is not None:
+            object.__setattr__(self, "env", dict(self.env))
+            for name, text in self.env.items():
+                if not isinstance(text, str):
+                    raise EvidenceError("invalid_arguments", f"{name} in env must be text, not {type(text).__name__}")
         check_names(self.tools)
+        if self.cancel and not is_async(self.cancel.wait):
+            raise EvidenceError("invalid_arguments", "cancel must be an asyncio.Event; a thread's would block the loop")
         for name in ("max_prompt_tokens", "timeout", "idle_timeout", "tool_timeout"):
             value = getattr(self, name)
             if value is not None and not value > 0:
@@ -55,13 +64,13 @@ class Lifecycle:
     """One run of a turn or a stage. `session` names its Copilot session, if it has exactly one."""
 
     def __init__(self, options: TurnOptions, log: EventLog | None = None) -> None:
-        self.environment = Environment()
+        self.environment = Environment(options.env)
         self.usage = Totals()
         self.session: str | None = None
         self.error: EvidenceError | None = None
         self._options = options
         self._log = log
-        self._on_event_failed = False
+        self._observer = Observer(options.on_event)
         self._retrying: dict[str | None, RequestFailed] = {}  # by session
 
     def emit(self, event: TurnEvent) -> None:
@@ -74,15 +83,7 @@ class Lifecycle:
             self._retrying.pop(event.session, None)
         if self._log:
             self._log.write(event)
-        if self._options.on_event is None:
-            return
-        try:
-            self._options.on_event(event)
-        except Exception:
-            # An observer's fault must not cost the result. Once is enough to say so.
-            if not self._on_event_failed:
-                _logger.exception("the host's on_event raised on a '%s' event; the work goes on", event.type)
-            self._on_event_failed = True
+        self._observer.tell(event)
 
     @asynccontextmanager
     async def runtime(self, store: Path) -> AsyncIterator[Setup]:
@@ -119,6 +120,7 @@ class Lifecycle:
                 self.emit(Failed(session=self.session, code=self.error.code, message=self.error.message))
             else:
                 self.emit(Done(session=self.session))
+            await self._observer.catch_up(self._options.tool_timeout)
 
     async def _supervise(self, work: Callable[[], Awaitable[None]]) -> EvidenceError | None:
         cancel = self._options.cancel or asyncio.Event()

@@ -53,7 +53,6 @@ class Listener:
         self._streamed = StreamedMessage()
         self._held: dict[TextKind, str] = {}  # streamed text that may be the start of a credential
         self._bad_ending: EvidenceError | None = None
-        self._compacting_unseen_results = False
 
         self.finished = anyio.Event()
         self.idle = True
@@ -89,13 +88,16 @@ class Listener:
         self.last_activity = time.monotonic()
         # The SDK would only log an exception, and the turn would go on unobserved.
         try:
-            self._handle(event.type.value, event.data)
+            delivery = self._toolbox.delivery
+            chunks = delivery.follow(event) if delivery else []
+            self._handle(event.type.value, event.data, chunks)
         except EvidenceError as error:
             self.fail(error)
         except Exception as error:
             self.fail(EvidenceError("internal_error", f"handling the event {event.type.value} raised {error!r}"))
 
-    def _handle(self, kind: str, data: Any) -> None:
+    def _handle(self, kind: str, data: Any, chunks: list[int]) -> None:
+        """`chunks` are those that the event confirms or takes back."""
         if kind in _AFTER_THE_TEXT:
             self._release_held_text()
             if self._bad_ending:
@@ -124,14 +126,11 @@ class Listener:
             case "tool.execution_start":
                 self._on_tool_start(data)
             case "tool.execution_complete":
-                self._on_tool_end(data)
+                self._on_tool_end(data, chunks)
             case "session.truncation":
-                self._on_history_loss("truncated", unseen_results_too=True)
-            case "session.compaction_start":
-                # Until the model's next step shows that it got to them first.
-                self._compacting_unseen_results = True
+                self._on_history_loss("truncated", chunks)
             case "session.compaction_complete" if data.success:
-                self._on_history_loss("compacted", unseen_results_too=self._compacting_unseen_results)
+                self._on_history_loss("compacted", chunks)
             case "session.error":
                 runtime = self._runtime
                 raise faults.provider_fault(
@@ -209,7 +208,6 @@ class Listener:
     def _on_message(self, data: Any) -> None:
         self._messages.append(data.content)
         self._streamed = StreamedMessage()
-        self._compacting_unseen_results = False
         calls = [Call(call.tool_call_id, call.name, call.arguments) for call in data.tool_requests or ()]
         self._toolbox.note_message(data.content, calls)
 
@@ -223,7 +221,7 @@ class Listener:
             self._toolbox.pace.note_call(tool, arguments)
         self._emit(ToolStart(session=self._session, call=call, tool=tool, arguments=arguments))
 
-    def _on_tool_end(self, data: Any) -> None:
+    def _on_tool_end(self, data: Any, chunks: list[int]) -> None:
         call = data.tool_call_id
         received = error = None
         if not data.success:
@@ -231,7 +229,7 @@ class Listener:
         elif data.result:
             received = data.result.content
         self._growth.add(received or "")
-        receipt = self._toolbox.confirm(call, received)
+        receipt = self._toolbox.confirm(call, received, chunks)
         end = ToolEnd(
             session=self._session,
             call=call,
@@ -247,14 +245,10 @@ class Listener:
             # If any call's arguments are JSON but no object, the runtime announces neither the message nor its calls.
             self._toolbox.note_call(Call(call, self._streamed.tool_of(call), None))
 
-    def _on_history_loss(self, kind: HistoryLoss, *, unseen_results_too: bool) -> None:
+    def _on_history_loss(self, kind: HistoryLoss, lost: list[int]) -> None:
         self.history_losses.add(kind)
         self._growth.reset()
         self._toolbox.forget_history()
-        delivery = self._toolbox.delivery
-        lost = []
-        if delivery and unseen_results_too:
-            lost = delivery.take_back_unseen()
         self._emit(Forgot(session=self._session, type=kind, chunks=lost))
 
     def fail(self, error: EvidenceError) -> None:

@@ -4,7 +4,6 @@ Every call of the SDK goes through `Runtime.request`, which bounds it and gives 
 `Runtime.clean_up`, which never raises.
 """
 
-import importlib
 import logging
 import re
 import subprocess
@@ -20,6 +19,7 @@ import anyio
 from evidence_bridge.turns import faults, signin
 from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions, session_folder
+from evidence_bridge.turns.loading import load
 from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model, usable_models
 from evidence_server import EvidenceError
 
@@ -49,11 +49,6 @@ _REFUSED = re.compile(r'"kind":"http","status":(40[123])')
 
 # The SDK logs a traceback for each failure that it also raises. A host's own handlers still get them.
 logging.getLogger("copilot").addHandler(logging.NullHandler())
-
-
-def load_sdk() -> None:
-    """Import the SDK before a deadline starts. It takes over a second, and cannot be interrupted."""
-    importlib.import_module("copilot")
 
 
 @dataclass(frozen=True)
@@ -180,7 +175,8 @@ async def started(store: Path, environment: Environment, model: str | None = Non
     except OSError as error:
         raise EvidenceError("store_failed", f"cannot make the Copilot home {home}: {error.strerror}") from error
     remove_abandoned_sessions(home)
-    runtime = Runtime(_new_client(home, environment, model), home, environment)
+    path = await load(environment, home)
+    runtime = Runtime(_new_client(path, home, environment, model), home, environment)
     try:
         await runtime.request("start", runtime.client.start())
         status = await runtime.request("report its version", runtime.client.get_status())
@@ -196,23 +192,16 @@ def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
-def _new_client(home: Path, environment: Environment, model: str | None) -> "CopilotClient":
+def _new_client(path: str, home: Path, environment: Environment, model: str | None) -> "CopilotClient":
     from copilot import CopilotClient, RuntimeConnection
 
-    path = environment.runtime_path()
     variables = environment.runtime_variables(model)
     signs_in = not environment.has_provider and not environment.is_offline
-    try:
-        return CopilotClient(
-            connection=RuntimeConnection.for_stdio(path=path),
-            mode="empty",
-            base_directory=str(home),
-            working_directory=str(home),
-            env=variables,
-            use_logged_in_user=signs_in,
-        )
-    except Exception as error:
-        raise EvidenceError(
-            "runtime_failed",
-            f"no Copilot runtime was found. Run `npm install -g @github/copilot`, or set COPILOT_CLI_PATH ({error})",
-        ) from error
+    return CopilotClient(
+        connection=RuntimeConnection.for_stdio(path=path),
+        mode="empty",
+        base_directory=str(home),
+        working_directory=str(home),
+        env=variables,
+        use_logged_in_user=signs_in,
+    )

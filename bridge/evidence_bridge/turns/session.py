@@ -127,7 +127,7 @@ class Session:
             await runtime.delete_session(self._session)
         self.listener.close()
         if self._toolbox.delivery:
-            self._toolbox.delivery.close()
+            self._toolbox.delivery.drop_unconfirmed()
 
     async def _provider(self) -> dict[str, Any] | None:
         environment = self._setup.runtime.environment

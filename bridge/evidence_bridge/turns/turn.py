@@ -1,15 +1,16 @@
 """One turn for a host: a prompt, the host's tools, and the model's reply."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.tools.guidance import GUIDANCE
+from evidence_bridge.tools.hosttools import awaited
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.tools.window import Window
 from evidence_bridge.turns.lifecycle import Lifecycle, TurnOptions
 from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
-from evidence_bridge.turns.runtime import load_sdk
 from evidence_bridge.turns.session import Session, new_session_id
 from evidence_server import EvidenceError, Tools
 from evidence_server.host import locate_store
@@ -31,22 +32,24 @@ async def run_turn(
     *,
     system: str = "Do what the user asks, with the tools that you are given.",
     evidence: Tools | None = None,
-    flush: Callable[[], Awaitable[object]] | None = None,
+    flush: Callable[[], object] | None = None,
     store: str | os.PathLike[str] | None = None,
 ) -> TurnResult:
     """Run one turn on asyncio. The given tools are its entire surface, and a failure is a result too.
 
-    The session starts with nothing of `evidence` read, and what reaches the model is added to that ledger.
-    `flush` runs at every ending, also when the task is cancelled. If it raises, the turn fails.
+    With `evidence`, `GUIDANCE` joins the system message. The session starts with nothing read, and what its model sees
+    is added to the coverage of those tools.
+    `flush`, plain or async, runs at every ending, also when the task is cancelled. If it raises, the turn fails.
     """
-    load_sdk()
     chosen = options or TurnOptions()
     life = Lifecycle(chosen)
     text = ""
+    if evidence and GUIDANCE not in system:
+        system = f"{system}\n\n{GUIDANCE}"
 
     async def converse() -> None:
         nonlocal text
-        async with life.runtime(locate_store(store)) as setup:
+        async with life.runtime(locate_store(store or life.environment.get("EVIDENCE_STORE"))) as setup:
             toolbox = Toolbox(
                 Window(setup.model.prompt_limit, may_be_summarised=True),
                 chosen.tools,
@@ -62,7 +65,7 @@ async def run_turn(
         if flush is None:
             return
         try:
-            await flush()
+            await awaited(flush())
         except Exception as failure:
             earlier = f" (after {cause_of(life.error)})" if life.error else ""
             raise EvidenceError("not_saved", f"the host's flush raised {failure!r}{earlier}") from failure

@@ -1,0 +1,52 @@
+"""Getting the SDK, and its runtime if there is no other, while deadlines and cancelling still work.
+
+The import takes over a second, and the first download can take minutes. Neither can be interrupted where it runs.
+"""
+
+import importlib
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+
+from evidence_bridge.turns.environment import Environment
+from evidence_server import EvidenceError
+
+_POLL_SECONDS = 0.01
+# What the SDK's own command prints before the runtime's path.
+_PATH_LABEL = "Runtime cached at: "
+
+
+async def load(environment: Environment, home: Path) -> str:
+    """Import the SDK, and return the path of the runtime to start. Raises `runtime_failed` if there is none."""
+    # A daemon, so that a program that gives up on it can exit.
+    importing = threading.Thread(target=_import_sdk, name="import copilot", daemon=True)
+    path = environment.runtime_path()
+    importing.start()
+    path = path or await _download(environment, home)
+    while importing.is_alive():
+        await anyio.sleep(_POLL_SECONDS)
+    return path
+
+
+def _import_sdk() -> None:
+    with suppress(Exception):  # it is raised again where the SDK is first used
+        importlib.import_module("copilot")
+
+
+async def _download(environment: Environment, home: Path) -> str:
+    """The SDK's runtime, which is downloaded once. A process does it, since that can be killed and given variables."""
+    # With -P, and away from the checkout, nothing in the change under review can pose as the SDK.
+    command = [sys.executable, "-P", "-m", "copilot", "download-runtime"]
+    variables = environment.variables() | {"PYTHONIOENCODING": "utf-8"}
+    done = await anyio.run_process(command, stdin=subprocess.DEVNULL, check=False, cwd=home, env=variables)
+    _, found, path = done.stdout.decode(errors="replace").partition(_PATH_LABEL)
+    if found:
+        return path.strip()
+    complaint = environment.credentials.hide_in_error(done.stderr.decode(errors="replace"))
+    cause = complaint.strip().rpartition("\n")[2].removeprefix("Error: ")
+    cure = "Run `npm install -g @github/copilot`, or set COPILOT_CLI_PATH"
+    raise EvidenceError("runtime_failed", f"no Copilot runtime was found. {cure} ({cause})")
