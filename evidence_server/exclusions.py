@@ -1,10 +1,12 @@
 """The `--exclude` patterns: each is a path, a folder or a glob.
 
 As in `.gitignore`, one with no slash before its end matches a name at any depth, and any other starts at the root.
+Letter case counts only where the system's file names keep it apart.
 """
 
 from collections.abc import Iterable
 
+from evidence_server import platforms
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path, shorten, show_path
 from evidence_server.globs import compile_glob
@@ -36,14 +38,16 @@ class _Pattern:
 class Exclusions:
     """Test a path with `in`. `patterns` is the form that a manifest records: sorted, and escaped as paths are."""
 
-    def __init__(self, patterns: str | Iterable[str]) -> None:
+    def __init__(self, patterns: str | Iterable[str] = (), *, recorded: Iterable[str] = ()) -> None:
+        """`patterns` are as a user typed them, on Windows perhaps with backslashes. `recorded` are a manifest's."""
         if isinstance(patterns, str):
             patterns = [patterns]  # one pattern, not one for each letter
-        self.patterns = sorted({show_path(raw_path(pattern)) for pattern in patterns if pattern})
-        self._compiled = [_Pattern(pattern) for pattern in self.patterns]
+        typed = map(platforms.with_slashes, patterns)
+        self.patterns = sorted({show_path(raw_path(pattern)) for pattern in (*typed, *recorded) if pattern})
+        self._compiled = [_Pattern(platforms.comparable(pattern)) for pattern in self.patterns]
 
     def __contains__(self, path: str) -> bool:
-        return any(pattern.matches(path) for pattern in self._compiled)
+        return any(pattern.matches(platforms.comparable(path)) for pattern in self._compiled)
 
     def refuse_held_text(self, manifest: Manifest) -> None:
         """Raise `invalid_arguments` if a stored capture holds text of a matching path, under its old or new name."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from evidence_server import platforms
 from evidence_server.capturing.capture import capture_manifest
 from evidence_server.capturing.options import SourceOptions as SourceOptions
 from evidence_server.cli.main import tell
@@ -110,6 +111,6 @@ def with_source(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def emit(text: str) -> None:
     """A result, on stdout, in UTF-8 whatever the locale. Only a terminal gets colours."""
-    if os.environ.get("NO_COLOR") or not sys.stdout.isatty():
+    if os.environ.get("NO_COLOR") or not platforms.is_terminal(sys.stdout):
         text = click.unstyle(text)
     click.echo(text.encode())

@@ -15,16 +15,21 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
+from evidence_server import platforms
 from evidence_server.errors import Code, EvidenceError
-from evidence_server.git.process import Git, widen_output
+from evidence_server.git.process import Git
 from evidence_server.limits import KIB, MIB, mib
 
 # Anything else that a manifest calls an id could be an option, a revision or a second request.
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # The list of about a million files, which takes five times as much memory once it is parsed.
 OUTPUT_BYTES = 128 * MIB
-# Two batches of requests fit the smallest pipe, 16 KiB, so writing never waits for git's answers to be read.
-_BATCH = 120
+# The longest id, and a line feed.
+_REQUEST_BYTES = 65
+# Two batches of requests fit the smallest pipe, so writing never waits for git's answers to be read.
+_BATCH = platforms.PIPE_BYTES // (2 * _REQUEST_BYTES)
+# Up to so many ids, one process is done before others would have started.
+_FEW_IDS = 120
 # With more, the one thread that searches their output could not keep up.
 _READERS = min(os.cpu_count() or 1, 4)
 # Fewer wake git too often. Many more would leave it work to do after the last has been asked for.
@@ -98,7 +103,7 @@ class Objects:
         with self._lock:
             self._stopped = True
             for process in self._processes:
-                process.kill()
+                platforms.kill(process)
 
     def close(self) -> None:
         """Stop, and wait for every process. Nothing may still be reading."""
@@ -148,14 +153,14 @@ class Objects:
             except EvidenceError as error:
                 raise EvidenceError(self._code, error.message) from error
             self._processes.add(process)
-        widen_output(process)
+        platforms.widen_pipe(process.stdout)
         return process
 
     def _end(self, process: _Process) -> None:
         with self._lock:
             self._processes.discard(process)
-        with suppress(BrokenPipeError), process:  # leaving it closes the pipes
-            process.kill()
+        with suppress(OSError), process:  # leaving it closes the pipes
+            platforms.kill(process)
         process.wait()
 
     def _answer(self, process: _Process, object_id: str) -> int | None:
@@ -210,7 +215,7 @@ class ReadAhead:
 
 def _shared_out(read: Callable[[Sequence[str]], Generator[T]], ids: Sequence[str]) -> Iterator[T]:
     """An answer for each id, in order. Many ids are dealt to several processes, which then unpack side by side."""
-    count = _READERS if len(ids) > _BATCH else min(len(ids), 1)
+    count = _READERS if len(ids) > _FEW_IDS else min(len(ids), 1)
     with ExitStack() as stack:
         readers = [stack.enter_context(closing(read(ids[first::count]))) for first in range(count)]
         for index in range(len(ids)):
@@ -230,6 +235,6 @@ def _request(process: _Process, ids: Sequence[str]) -> Iterator[str]:
 def _send(process: _Process, ids: Sequence[str]) -> None:
     assert process.stdin is not None
     if ids:
-        with suppress(BrokenPipeError):  # git is gone, which reading its answer will show
+        with suppress(OSError):  # git is gone, which reading its answer will show
             process.stdin.write("\n".join(ids).encode() + b"\n")
             process.stdin.flush()

@@ -6,14 +6,13 @@ a repository. The rest could point git at another repository, or change what it 
 
 import os
 import re
-import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
+from evidence_server import platforms
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
 
@@ -27,8 +26,6 @@ PRINT_VERSION = {"GIT_TRACE2": "2", "GIT_TRACE2_BRIEF": "1"}
 _VERSION = re.compile(rb"^(?:git )?version (\d+)\.(\d+)", re.M)
 # Half a usual pipe's capacity, so that git can go on writing while a block is worked on.
 _BLOCK_BYTES = 32 * 1024
-# The most that Linux grants by default.
-_PIPE_BYTES = 1024 * 1024
 _FIXED = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -46,14 +43,14 @@ class Git:
     """
 
     def __init__(self, folder: Path, env: dict[str, str] | None = None, settings: Sequence[str] = ()) -> None:
-        program = shutil.which("git")
+        program = platforms.find_program("git", os.environ.get("PATH", os.defpath))
         if program is None:
             raise EvidenceError(
                 "capture_failed", "git was not found on PATH. Install git, or give a patch file with --patch"
             )
         self._folder = folder
-        self._command = [os.path.abspath(program)]
-        for setting in ("core.fsmonitor=", f"core.hooksPath={os.devnull}", *settings):
+        self._command = [program]
+        for setting in ("core.fsmonitor=", f"core.hooksPath={os.devnull}", *settings, *platforms.GIT_SETTINGS):
             self._command += ("-c", setting)
         env = env or {}
         # A caller that replaces the user's configuration file wants none of their other settings either.
@@ -107,7 +104,7 @@ class Git:
                 stderr=stderr,
             ) as process,
         ):
-            widen_output(process)
+            platforms.widen_pipe(process.stdout)
 
             def blocks() -> Iterator[bytes]:
                 assert process.stdout is not None
@@ -120,7 +117,7 @@ class Git:
             try:
                 yield blocks()
             finally:
-                process.kill()
+                platforms.kill(process)
 
     def start(self, *args: str) -> subprocess.Popen[bytes]:
         """Start a command that answers requests on its pipes, such as `cat-file --batch`. The caller ends it."""
@@ -151,15 +148,6 @@ def _inherited(*, with_settings: bool) -> dict[str, str]:
         if not name.startswith("GIT_") or name in _KEPT or (with_settings and _SETTING_VARIABLE.fullmatch(name)):
             env[name] = value
     return env
-
-
-def widen_output(process: subprocess.Popen[bytes]) -> None:
-    """Let git run well ahead of its reader, where the system allows. Otherwise each waits for the other."""
-    if sys.platform == "linux" and process.stdout is not None:
-        import fcntl
-
-        with suppress(OSError):
-            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def stderr_summary(stderr: bytes) -> str:

@@ -5,12 +5,12 @@ the errors of its last attempt, and from the variables that it was given. No mes
 """
 
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from evidence_bridge.credentials import GITHUB_TOKEN_VARIABLES
 from evidence_bridge.turns.environment import HOST_VARIABLES, Environment
+from evidence_server.host import platforms
 
 NO_ACCESS_CURE = (
     "Check that the account has a Copilot plan, that its organisation's policy allows the Copilot CLI and this model, "
@@ -22,7 +22,7 @@ _ERROR_CHARS = 300
 
 def how_to_sign_in(home: Path) -> str:
     """The ways to sign in that a runtime with this home can see."""
-    login = f"COPILOT_HOME={shlex.quote(str(home))} COPILOT_DISABLE_KEYTAR=1 copilot login"
+    login = platforms.shell_command("copilot login", {"COPILOT_HOME": str(home), "COPILOT_DISABLE_KEYTAR": "1"})
     return (
         f"Run `gh auth login`, or set COPILOT_GITHUB_TOKEN, or run `{login}`, "
         "which stores the token in that folder in plain text"

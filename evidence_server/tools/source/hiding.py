@@ -17,7 +17,7 @@ class Hidden:
 
     def __init__(self, manifest: Manifest, exclude: Sequence[str], *, credentials: bool) -> None:
         self.credentials = credentials
-        self._exclusions = Exclusions([*manifest.exclude, *Exclusions(exclude).patterns])
+        self._exclusions = Exclusions(exclude, recorded=manifest.exclude)
         self._paths: set[str] = set()
         for change in manifest.changes:
             if change.left_out in ("excluded", "withheld"):
