@@ -86,3 +86,8 @@ def shorten(text: str, limit: int) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 file" or "2 files"."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def paragraphs(*parts: str) -> str:
+    """The parts that are not empty, with a blank line between them."""
+    return "\n\n".join(filter(None, parts))

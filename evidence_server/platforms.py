@@ -57,6 +57,13 @@ def with_slashes(typed: str) -> str:
     return typed.replace(os.sep, "/")
 
 
+def quoted(argument: str) -> str:
+    """An argument as a user would paste it into this system's shells."""
+    import shlex
+
+    return f'"{argument}"' if WINDOWS else shlex.quote(argument)
+
+
 def path_inside(folder: Path, path: Path) -> Path | None:
     """The part of `path` below `folder`, however either is spelt, or None if it lies elsewhere. Both are real paths."""
     if path.is_relative_to(folder):

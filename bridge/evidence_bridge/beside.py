@@ -1,13 +1,16 @@
 """The bridge's folders beside the store: where they lie, and removing their old files."""
 
+import os
 import re
 import time
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
+from blake3 import blake3
+
 from evidence_server import EvidenceError
-from evidence_server.host import is_locked, platforms
+from evidence_server.host import Checkout, is_locked, platforms
 
 _DEFAULT_LOG = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{8}-[0-9a-f]{8}\.jsonl")
 
@@ -21,6 +24,12 @@ def new_event_log(store: Path, token: str) -> Path:
     """A new path for a stage's default log, named so that `remove_old_event_logs` knows it. No file is made."""
     name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{token[:8]}-{uuid.uuid4().hex[:8]}.jsonl"
     return folder_beside(store, "events") / name
+
+
+def memory_file(store: Path, repo: Path, revision: str = "HEAD") -> Path:
+    """Where the review of a branch is remembered. It may not exist. Raises `capture_failed` outside a repository."""
+    name = blake3(os.fsencode(Checkout.line_of_work(repo, revision))).hexdigest(16)
+    return folder_beside(store, "reviews") / f"{name}.json"
 
 
 def remove_old_event_logs(store: Path, older_than: float) -> int:

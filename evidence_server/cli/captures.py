@@ -50,15 +50,16 @@ def _age(_context: click.Context, _option: click.Parameter, text: str) -> float:
 @click.command(epilog="Example: evidence prune --older-than 30d")
 @click.option("--older-than", metavar="AGE", required=True, callback=_age, help="Such as 12h, 30d or 2w.")
 @click.option("--events", is_flag=True, help="Also remove the stages' default event logs of that age.")
+@click.option("--reviews", is_flag=True, help="Also remove what --remember keeps, dismissals too, of that age.")
 @store_option
-def prune(older_than: float, events: bool, store: str | None) -> None:
+def prune(older_than: float, events: bool, reviews: bool, store: str | None) -> None:
     """Remove old captures, and whatever killed runs left behind."""
     from importlib.metadata import entry_points  # capturing does not pay for this import
 
     location = captures.locate_store(store)
     removed = Counter(folder=len(captures.prune(location, older_than)))
     for entry_point in entry_points(group=_PRUNERS):
-        removed.update(entry_point.load()(location, older_than, events=events))
+        removed.update(entry_point.load()(location, older_than, events=events, reviews=reviews))
     emit("removed " + " and ".join(counted(count, noun) for noun, count in removed.items()))
 
 

@@ -1,9 +1,15 @@
-"""What a draft learns from commits: how subjects are written here, and why the captured commits were made."""
+"""What a stage learns from history: how subjects are written here, and what the author says of the captured change.
 
-from dataclasses import dataclass
+A capture names no branch, since the same change must give the same token. So a branch is named only while it still
+holds that very change, whatever is checked out.
+"""
 
-from evidence_server.escapes import decode, show_text, size
+from dataclasses import dataclass, field
+
+from evidence_server.escapes import decode, show_line, show_text
 from evidence_server.git.objects import Objects
+from evidence_server.git.repository import Repository
+from evidence_server.limits import LIMITS
 from evidence_server.manifest import Source, source_subjects
 
 # Enough to show a style, such as a prefix or a ticket number, in about 300 tokens.
@@ -11,11 +17,11 @@ RECENT_SUBJECTS = 15
 
 
 @dataclass(frozen=True)
-class CommitMessages:
-    """Escaped messages that have a body, oldest first, and the number of such messages that did not fit."""
+class Intent:
+    """The name of the change's branch, and the whole messages of its newest commits, oldest first. All are escaped."""
 
-    texts: list[str]
-    left_out: int
+    branch: str | None = None
+    messages: list[str] = field(default_factory=list)
 
 
 def recent_subjects(objects: Objects, base: str) -> list[str]:
@@ -23,24 +29,25 @@ def recent_subjects(objects: Objects, base: str) -> list[str]:
     return source_subjects(_log(objects, "%s", "--no-merges", f"--max-count={RECENT_SUBJECTS}", base))
 
 
-def commit_messages(objects: Objects, source: Source, max_bytes: int) -> CommitMessages:
-    """The messages of a captured commit or range. One that does not fit leaves its room to later ones."""
-    if source.head is None:
-        return CommitMessages([], 0)
-    commits = [f"{source.base}..{source.head}"] if source.kind == "range" else ["--max-count=1", source.head]
-    texts = []
-    left_out = 0
-    room = max_bytes
-    for message in _log(objects, "%B", "--reverse", *commits):
-        text = show_text(decode(message).replace("\r\n", "\n").strip())
-        if "\n" not in text:
-            continue
-        if size(text) > room:
-            left_out += 1
-        else:
-            texts.append(text)
-            room -= size(text)
-    return CommitMessages(texts, left_out)
+def intent_of(repository: Repository, objects: Objects, source: Source) -> Intent:
+    """Uncommitted work has the branch and the commits of HEAD, unless HEAD has moved since the capture."""
+    head = source.head or repository.head()
+    messages = _messages(objects, source, head)
+    has_moved = len(messages) != min(source.commits, LIMITS.subjects) if source.commits else head != source.base
+    if has_moved and not source.head:
+        return Intent()
+    branch = repository.branch_at(head)
+    return Intent(show_line(branch) if branch else None, messages)
+
+
+def _messages(objects: Objects, source: Source, head: str) -> list[str]:
+    if not source.commits:
+        return []
+    walk = ["--max-count=1", head]
+    if source.kind != "commit":
+        walk = [f"--max-count={LIMITS.subjects}", f"{source.base}..{head}"]
+    messages = _log(objects, "%B", "--reverse", *walk)
+    return [show_text(decode(message).replace("\r\n", "\n").strip()) for message in messages]
 
 
 def _log(objects: Objects, field: str, *walk: str) -> list[bytes]:

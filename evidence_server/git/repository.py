@@ -167,6 +167,27 @@ class Repository:
             raise _failed("HEAD names a broken reference. Run `git fsck` to find the damage")
         return self.empty_id("tree")
 
+    def branch(self, revision: str = "HEAD") -> str | None:
+        """The full name of the branch that a revision names. None for a detached HEAD, or a commit's id."""
+        if revision == "HEAD":  # it names a branch before the first commit too
+            found = self._git.attempt("symbolic-ref", "--quiet", "HEAD")
+        else:
+            found = self._git.attempt("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision)
+        name = os.fsdecode(found.stdout).strip()
+        return name if name.startswith(("refs/heads/", "refs/remotes/")) else None
+
+    def branch_at(self, commit: str) -> str | None:
+        """The short name of the branch that ends at a commit: the current one, else the only one, local or remote."""
+        current = self.branch()
+        if current and self.head() == commit:
+            return current.removeprefix("refs/heads/")
+        for folder, prefix_parts in (("refs/heads", 2), ("refs/remotes", 3)):
+            form = f"--format=%(refname:lstrip={prefix_parts})"
+            names = set(self._git.run("for-each-ref", f"--points-at={commit}", form, folder).split()) - {b"HEAD"}
+            if len(names) == 1:
+                return os.fsdecode(names.pop())
+        return None
+
     def uncommitted(self, kind: Kind, *, base: str | None = None) -> Source:
         """The working tree or the index, against HEAD or else against HEAD's merge base with `base`."""
         if self.root is None:

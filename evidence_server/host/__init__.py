@@ -5,10 +5,12 @@ Each name is the server's own, with no wrapper. What only the bridge needs lives
 """
 
 from evidence_server import platforms
+from evidence_server.byteorder import marked_encoding
 from evidence_server.capturing.labels import is_lock_file
 from evidence_server.capturing.watching import is_current
+from evidence_server.conventions.history import Intent
 from evidence_server.errors import Code
-from evidence_server.escapes import counted, json_text, raw_path, shorten, show_line, show_path, show_text
+from evidence_server.escapes import counted, json_text, paragraphs, raw_path, shorten, show_line, show_path, show_text
 from evidence_server.eventlog import Event, EventLog, loggable
 from evidence_server.exclusions import Exclusions
 from evidence_server.host.checkout import Checkout
@@ -27,7 +29,7 @@ from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANC
 from evidence_server.tools.paging import pack
 from evidence_server.tools.replies import ShownChunk
 from evidence_server.tools.runs import show_numbers
-from evidence_server.tools.wording import describe, short_path
+from evidence_server.tools.wording import describe, describe_source, short_path
 
 __all__ = [
     "DRAFT_TASK",
@@ -42,6 +44,7 @@ __all__ = [
     "Event",
     "EventLog",
     "Exclusions",
+    "Intent",
     "Ledger",
     "Line",
     "Manifest",
@@ -51,6 +54,7 @@ __all__ = [
     "chunks_by_page",
     "counted",
     "describe",
+    "describe_source",
     "file_lines",
     "is_current",
     "is_lock_file",
@@ -59,9 +63,11 @@ __all__ = [
     "locate_store",
     "locked",
     "loggable",
+    "marked_encoding",
     "overview",
     "pack",
     "page_text",
+    "paragraphs",
     "platforms",
     "raw_path",
     "short_path",

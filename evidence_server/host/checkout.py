@@ -38,13 +38,22 @@ class Checkout:
         raise EvidenceError(
             "checkout_changed",
             f"the checkout changed while the stage ran ({show_path(first)}), so the answer may not fit it. "
-            "Run it again and leave the checkout alone, or capture first and use --manifest without --repo",
+            "Run it again and leave the checkout alone, or give --keep-working",
         )
 
     @staticmethod
     def comment_prefix(folder: Path) -> bytes:
         """What starts a comment in the message of a commit that is being made there."""
         return Git(folder).run("stripspace", "--comment-lines", stdin=b"\n").rstrip(b"\n")
+
+    @staticmethod
+    def line_of_work(folder: Path, revision: str = "HEAD") -> str:
+        """A name that differs for every repository, worktree and branch, and for a worktree's detached HEAD.
+
+        The branch is the one that `revision` names, else the current one. Raises `capture_failed` outside a repository.
+        """
+        repository = Repository(folder)
+        return f"{repository.git_dir}\0{repository.branch(revision) or repository.branch() or 'HEAD'}"
 
     @staticmethod
     def could_supply(folder: Path, file: Path) -> bool:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Self
 
 from evidence_server.conventions import history
-from evidence_server.conventions.history import CommitMessages as CommitMessages
 from evidence_server.conventions.instructions import Convention as Convention
 from evidence_server.conventions.instructions import find_conventions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, show_text
+from evidence_server.exclusions import Exclusions
 from evidence_server.git.repository import Repository
 from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import MIB
@@ -36,7 +36,8 @@ LINES_BYTES = 2 * MIB
 class Source:
     """Get one from `open`, and close it. Any thread may use it; calls take turns."""
 
-    def __init__(self, view: SourceView, resources: ExitStack) -> None:
+    def __init__(self, repository: Repository, view: SourceView, resources: ExitStack) -> None:
+        self._repository = repository
         self._view = view
         self._resources = resources
         self._lock = threading.Lock()
@@ -67,7 +68,7 @@ class Source:
             commits = {captured.base, captured.head or captured.base}
             if objects.sizes(list(commits)).keys() != commits:
                 return None
-            return cls(SourceView(evidence, objects, hidden, repository.hash_name), resources.pop_all())
+            return cls(repository, SourceView(evidence, objects, hidden, repository.hash_name), resources.pop_all())
 
     def __enter__(self) -> Self:
         return self
@@ -124,13 +125,15 @@ class Source:
         with self._turn() as view:
             return history.recent_subjects(view.objects, view.base)
 
-    def commit_messages(self, max_bytes: int) -> CommitMessages:
-        """The captured commits' messages that have a body, in at most `max_bytes`. Uncommitted work has none.
-
-        Raises `EvidenceError` if the history is damaged.
-        """
+    def intent(self) -> history.Intent:
+        """The change's branch and its commits' messages. Raises `EvidenceError` if the history is damaged."""
         with self._turn() as view:
-            return history.commit_messages(view.objects, view.evidence.manifest.source, max_bytes)
+            return history.intent_of(self._repository, view.objects, view.evidence.manifest.source)
+
+    def has_path(self, patterns: Exclusions) -> bool:
+        """Whether any file of the new side matches."""
+        with self._turn() as view:
+            return any(path in patterns for path in view.new.entries)
 
     @contextmanager
     def _turn(self) -> Iterator[SourceView]:

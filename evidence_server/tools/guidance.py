@@ -25,14 +25,16 @@ State only what the change shows; do not invent motives, issue numbers or test r
 
 REVIEW_TASK = """\
 Review the captured change for defects that it introduces: wrong behaviour, security holes, lost data, \
-broken compatibility, and missing tests for risky code. Leave out praise and matters of taste.
+broken compatibility, and missing tests for risky code. What was already so before the change is not a finding, \
+nor is praise or a matter of taste.
 
-1. Read every hand-written chunk. If you did not read everything, say so.
+1. Read every hand-written chunk.
 2. For each changed signature, name, default or contract, search for its users, and for siblings that need the \
 same change.
 3. Before you report a suspicion, read the code that encloses it. Drop it if that code refutes it.
 Each step costs time, so make independent calls together.
 
-Report each defect once, with its path, its line and a short exact quote of that line. State what triggers it \
-and what follows. Severity is high if it must not be merged (wrong results, a crash, a security hole, lost data, \
-a broken caller), medium if it fails only in an unusual case or does limited harm, and low if it is a small risk."""
+Report each defect once, with its path, its line and a short exact quote of that line, which may be in an unchanged \
+file. State what triggers it and what follows. Severity is high if it must not be merged (wrong results, a crash, a \
+security hole, lost data, a broken caller) and you can name a concrete trigger, medium if it fails only in an unusual \
+case or does limited harm, and low if it is a small risk."""

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from evidence_bridge import Finding
-from evidence_bridge.results.findings import as_reported, mark_repeated, own_summary
-from evidence_bridge.results.records import Anchor, Fault, Place, SliceRecord, Verdict
+from evidence_bridge.results.records import Fault, SliceRecord, Verdict
+from evidence_bridge.results.standing import Standing
+from evidence_bridge.results.unseen import unseen_behind_masks, unseen_in_capture
 from evidence_bridge.reviewing.conclusion import Terms, conclude
-from evidence_bridge.reviewing.planning import required_chunks
+from evidence_bridge.reviewing.scope import scope_of
 from evidence_bridge.tools.masking import MaskedLine
 from evidence_server.manifest import Change, Chunk, Manifest, Patch, Source
 
@@ -28,24 +28,14 @@ def text(path, chunks=1, labels=()):
 
 
 def concluded(manifest, records):
-    return conclude(
-        manifest, Terms(required=required_chunks(manifest, include_generated=False), max_sessions=32), records
-    )
-
-
-FINDINGS = st.builds(
-    Finding,
-    body=st.sampled_from(["Wrong.", "wrong", "Slow."]),
-    path=st.sampled_from(["f0", "f1", "elsewhere"]),
-    line=st.sampled_from([None, 1, 2]),
-    side=st.just("new"),
-    severity=st.sampled_from([None, "low", "medium", "high"]),
-)
+    conclusion = conclude(manifest, Terms(scope=scope_of(manifest), max_sessions=32), records)
+    unseen = unseen_in_capture(manifest) + unseen_behind_masks(conclusion.swallowed, lambda line: "")
+    return Standing(gaps=conclusion.gaps, unseen=unseen, summary=conclusion.summary)
 
 
 @st.composite
 def clean_reviews(draw):
-    """A manifest, and slices that read all of it, with any findings."""
+    """A manifest, and slices that read all of it."""
     sizes = draw(st.lists(st.integers(1, 3), min_size=1, max_size=5))
     manifest = manifest_of(
         *(text(f"f{index}", size) for index, size in enumerate(sizes)), text("x.lock", 1, ["generated"])
@@ -53,17 +43,12 @@ def clean_reviews(draw):
     slices = {}
     for number in range(1, sum(sizes) + 1):
         slices.setdefault(draw(st.integers(0, 3)), []).append(number)
-    records = [
-        SliceRecord(
-            required=part, delivered=part, verdict=CLEAN, tool_calls=1, findings=draw(st.lists(FINDINGS, max_size=3))
-        )
-        for part in slices.values()
-    ]
+    records = [SliceRecord(required=part, delivered=part, verdict=CLEAN, tool_calls=1) for part in slices.values()]
     return manifest, records
 
 
 FLAWS = {
-    "never ran": lambda record: SliceRecord(required=record.required, findings=record.findings),
+    "never ran": lambda record: SliceRecord(required=record.required),
     "failed after answering": lambda record: replace(record, fault=Fault("stalled", "silence")),
     "missed a chunk": lambda record: replace(record, delivered=record.delivered[1:]),
     "was given too little": lambda record: replace(record, required=record.required[1:]),
@@ -98,23 +83,6 @@ def test_any_flaw_in_any_slice_makes_it_incomplete_whatever_the_others_read(flaw
     assert "Generated" not in output.limitations[0]
 
 
-@settings(max_examples=300)
-@given(clean_reviews(), st.sampled_from(list(FLAWS)))
-def test_no_finding_is_lost_or_lowered(review, flaw):
-    manifest, records = review
-    output = concluded(manifest, [FLAWS[flaw](records[0]), *records[1:]]).review()
-    for stated in (finding for record in records for finding in record.findings):
-        alike = [
-            kept.rank
-            for kept in (*output.findings, *output.unplaced)
-            if (kept.path, kept.line, kept.body[1:4]) == (stated.path, stated.line, stated.body[1:4])
-        ]
-        assert len(alike) == 1
-        assert alike[0] >= stated.rank
-    assert all(finding.body in output.summary for finding in output.unplaced)
-    assert own_summary(output) in ("Read.", "")
-
-
 @given(clean_reviews(), st.sampled_from(list(FLAWS)))
 def test_records_conclude_the_same_after_being_saved(review, flaw):
     manifest, records = review
@@ -124,7 +92,7 @@ def test_records_conclude_the_same_after_being_saved(review, flaw):
 
 
 def test_no_slices_are_no_review():
-    assert not concluded(manifest_of(text("uv.lock", labels=["generated"])), []).complete
+    assert not concluded(manifest_of(text("f", 0)), []).complete
 
 
 @pytest.mark.parametrize(
@@ -153,32 +121,9 @@ def test_what_the_capture_lacks(change, complete):
 
 def test_generated_files_are_required_only_when_they_are_the_whole_change():
     generated = [text("a.pb.go", labels=["generated"]), text("uv.lock", labels=["generated"])]
-    assert required_chunks(manifest_of(text("f"), *generated), include_generated=False) == {1}
-    assert required_chunks(manifest_of(text("f", 0), *generated), include_generated=False) == {1}
-    assert required_chunks(manifest_of(*generated), include_generated=True) == {1, 2}
-
-
-def on_a_line(body, severity, line, text_hash="same"):
-    finding = Finding(body=body, path="f", line=line, side="new", severity=severity)
-    key = {"path": "f", "side": "new", "line": line, "source_line": None}
-    return finding, Place(**key, text_hash=text_hash, in_github_diff=True, anchor=Anchor("f", line))
-
-
-@pytest.mark.parametrize(
-    ("now", "repeated"),
-    [
-        ([("Reworded.", "medium", 40)], [True]),
-        ([("Old.", "low", 40)], [True]),
-        ([("Old.", "high", 40)], [False]),
-        ([("Old.", "medium", 4, "edited")], [False]),
-        ([("New.", "medium", 4), ("Old.", "medium", 4)], [False, True]),
-        ([("Old.", "medium", 4), ("Old.", "medium", 9)], [True, False]),
-    ],
-)
-def test_repeats_pair_one_to_one_by_the_lines_text(now, repeated):
-    finding, place = on_a_line("Old.", "medium", 4)
-    findings, places = zip(*(on_a_line(*each) for each in now), strict=True)
-    assert [each.repeated for each in mark_repeated(findings, places, as_reported([finding], [place]))] == repeated
+    assert scope_of(manifest_of(text("f"), *generated)).required == {1}
+    assert scope_of(manifest_of(text("f", 0), *generated)).required == {1}
+    assert scope_of(manifest_of(*generated), include_generated=True).required == {1, 2}
 
 
 def test_a_generated_file_that_a_slice_was_told_to_read_is_required():

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from evidence_bridge import load_result, report
+from evidence_bridge.results.result import all_findings
+from tests.support import run
 from tests.support.formats import FORMATS
 from tests.support.model import reader, reviewed
 from tests.support.replies import Captured, lines_of
@@ -79,9 +81,19 @@ def test_an_interrupted_review_resumes_with_all_its_findings(build_on):
     assert {finding.body for finding in (*result.output.findings, *result.output.unplaced)} == set(BODIES)
 
 
-def test_after_a_push_its_clean_files_are_skipped_and_its_findings_are_repeats(branch, build_on):
+def test_after_a_push_its_files_are_skipped_and_its_findings_stay_open_under_their_ids(branch, build_on):
     branch.commit({"d": "new\n"})
     result, paths = build_on("completed", {"body": "Vague.", "path": "b/f", "line": 7, "severity": "low"})
-    assert paths == ["a/f", "b/f", "d"]
-    assert [finding.repeated for finding in result.output.findings] == [True]
+    assert paths == ["d"]
+    assert all(finding.repeated for finding in all_findings(result))
+    before = all_findings(load_result(FROZEN / "completed.json"))
+    assert [(f.id, f.line) for f in all_findings(result)] == [(f.id, f.line) for f in before]
     assert [entry.path for entry in result.coverage.masked] == ["c/login.py"]
+
+
+def test_its_findings_can_be_dismissed(tmp_path):
+    saved = shutil.copy(FROZEN / "completed.json", tmp_path)
+    ids = [finding.id for finding in all_findings(load_result(saved))]
+    run("dismiss", *ids, "--reason", "Checked.", "--result", saved)
+    text = run("report", saved, "--fail-on", "low").out
+    assert [body for body in BODIES if body not in text] == []

@@ -68,7 +68,7 @@ def test_a_cut_body_keeps_a_line_for_every_finding_and_the_gravest_whole():
     assert lines_in(body) == [200, *range(1, 200)]
     assert all(f"Start {line}." in body for line in range(1, 200))
     assert "The end." in body
-    assert "Cut at GitHub's size limit" in body
+    assert "Cut at the forge's size limit" in body
     assert body.startswith("## Review INCOMPLETE")
     assert "- Unread." in body
 
@@ -85,7 +85,7 @@ def test_a_huge_finding_does_not_push_another_out_of_their_comment():
     (comment,) = call_for([finding(1, "word " * 20_000, "high"), finding(1, "Also this.")])["comments"]
     assert comment["body"].count("word") > 10_000
     assert "Also this." in comment["body"]
-    assert "Cut at GitHub's size limit" in comment["body"]
+    assert "Cut at the forge's size limit" in comment["body"]
 
 
 def test_limitations_do_not_push_findings_out():
@@ -100,7 +100,7 @@ def test_limitations_do_not_push_findings_out():
 def test_no_cut_makes_the_markdown_harmful(sizes, in_diff):
     findings = [finding(1, f"Mark{number} {AWKWARD * size}") for number, size in enumerate(sizes)]
     call = call_for(findings, in_diff=in_diff, summary="" if in_diff else AWKWARD * 100)
-    assert "Cut at GitHub's size limit" in json.dumps(call)
+    assert "Cut at the forge's size limit" in json.dumps(call)
     assert json.dumps(call).count("Mark") == len(sizes)
 
 

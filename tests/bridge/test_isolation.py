@@ -30,7 +30,7 @@ def test_a_model_that_tries_everything_is_denied_and_still_finishes(edited, mode
     result = stage(draft)
     assert result.outcome == "completed"
     assert result.source_access
-    assert sorted(model.last.tools) == [*TOOLS, *SOURCE_TOOLS]
+    assert sorted(model.last.tools) == [*TOOLS, *SOURCE_TOOLS, "submit_draft"]
     *denials, _ = model.last.results
     assert all("Not allowed" in text and "Use evidence_list" in text for text in denials)
     assert len(logged(result, "denied")) == len(attempts)
@@ -72,7 +72,7 @@ def test_a_checkouts_hooks_instructions_and_servers_stay_out(edited, model, stag
 def test_sealed_leaves_our_tools_alone(edited, model, stage):
     model.plays(use("source_read", path="src/util.py"), say(PUBLICATION))
     assert not stage(draft, sealed=True).source_access
-    assert model.last.tools == TOOLS
+    assert model.last.tools == [*TOOLS, "submit_draft"]
     assert "Not allowed" in model.last.results[0]
 
 

@@ -60,7 +60,7 @@ def test_steps_are_capped_and_the_model_is_told_before(model, gated, obeys):
 
 
 def test_a_message_without_end_is_stopped(model, gated):
-    model.plays(say(FINDING + " again" * (LIMITS.message_chars // 5), stall=True))
+    model.plays(Step(FINDING, calls=[("evidence_list", {})]), say(" again" * (LIMITS.message_chars // 5), stall=True))
     result, _ = gated()
     assert result.error.startswith("looping: ")
     assert [finding.body for finding in result.partial] == ["Wrong."]

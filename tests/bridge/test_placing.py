@@ -68,20 +68,49 @@ rename to app.py
     ],
 )
 def test_placing(given, placed):
-    placer = Placer(Captured(patch=PATCH).evidence)
+    placer = Placer(places.Diffs(Captured(patch=PATCH).evidence))
     masked = [MaskedLine("app.py", "new", 25, chunk=1, swallowed=False)]
-    finding, _ = placer.place(Finding(**{"body": "Text.", "path": "app.py"} | given), masked)
+    finding = placer.place(Finding(**{"body": "Text.", "path": "app.py"} | given), masked)
     assert finding.body == "Text."
     assert (finding.path, finding.side, finding.line) == ("app.py", *placed) if placed else finding.line is None
+
+
+FIX = {"line": 21, "quote": "if not items:", "suggestion": "    if items is None:\n"}
+
+
+@pytest.mark.parametrize(
+    ("given", "offered"),
+    [
+        ({}, (21, None)),
+        ({"end_line": 23}, (21, 23)),
+        ({"line": 18, "end_line": 19}, (21, 22)),  # miscounted, so the range shifts
+        ({"line": 20, "end_line": 22}, None),  # the quote may be of the range's second line
+        ({"end_line": 20}, None),
+        ({"end_line": 25}, None),  # a masked line
+        ({"line": 26, "quote": "x = -1", "end_line": 28}, None),  # past the hunk
+        ({"line": 11, "quote": "sum(items)"}, None),  # removed
+        ({"quote": None}, None),
+        ({"quote": "invented()"}, None),
+        ({"suggestion": "login(******)"}, None),
+        ({"suggestion": "clear\x1b[2J"}, None),
+        ({"suggestion": ""}, None),
+    ],
+)
+def test_a_suggestion_is_offered_only_where_one_click_would_apply_it_rightly(given, offered):
+    placer = Placer(places.Diffs(Captured(patch=PATCH).evidence))
+    masked = [MaskedLine("app.py", "new", 25, chunk=1, swallowed=False)]
+    finding = placer.place(Finding(**{"body": "Text.", "path": "app.py"} | FIX | given), masked)
+    assert finding.suggestion == ("    if items is None:" if offered else None)
+    assert not offered or (finding.line, finding.end_line) == offered
 
 
 def test_a_file_is_read_once_however_many_findings_it_has(monkeypatch):
     capture = Captured(patch=addition(b"f", numbered("row", 500).encode())).evidence
     lines = Mock(wraps=places.file_lines)
     monkeypatch.setattr(places, "file_lines", lines)
-    placer = Placer(capture)
+    placer = Placer(places.Diffs(capture))
     for number in range(1, 401):
-        finding, _ = placer.place(Finding(body="Wrong.", path="f", line=number + 2, quote=f"row {number}"))
+        finding = placer.place(Finding(body="Wrong.", path="f", line=number + 2, quote=f"row {number}"))
         assert finding.line == number
     assert lines.call_count == 1
 

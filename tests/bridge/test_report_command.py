@@ -41,7 +41,7 @@ def perhaps_evidence(request):
 def test_every_finding_is_shown_once(perhaps_evidence, name, state, form):
     text = report(frozen(name), form, evidence=perhaps_evidence)
     assert f"Review {state}: 4 findings" in text
-    assert [text.count(body) for body in BODIES] == [1, 1, 1, 1]
+    assert [text.count(body) for body in BODIES] == [2 if form == "sarif" else 1] * 4  # as text and as Markdown
 
 
 @pytest.mark.parametrize("form", FORMATS)

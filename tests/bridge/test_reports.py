@@ -51,7 +51,7 @@ def test_every_format_has_each_finding_once_and_the_capture_adds_only_code(found
     monkeypatch.setenv("LINES", "1000")
     for form in FORMATS:
         alone = report(found, form)
-        assert [alone.count(finding["body"]) for finding in FINDINGS[1:]] == [1] * 5
+        assert [alone.count(finding["body"]) for finding in FINDINGS[1:]] == [2 if form == "sarif" else 1] * 5
         assert "6 findings" in alone
     assert report(found, "sarif", evidence=evidence) == report(found, "sarif")
     assert re.sub(r"(?m)^[ >] +\d+ .*\n", "", report(found, evidence=evidence)) == report(found)
@@ -62,7 +62,7 @@ def test_every_format_has_each_finding_once_and_the_capture_adds_only_code(found
 
 def test_text_shows_places_and_code_and_no_control_sequence(found, evidence):
     text = report(found, evidence=evidence)
-    assert re.findall(r"^(?:high|unrated|low) .*", text, re.M) == [
+    assert re.findall(r"^((?:high|unrated|low) .*) \[[0-9a-f]{8}\]$", text, re.M) == [
         "high src/app.py:10",
         "high <b>@ghost\\x0a.py (not tied to a line)",
         "unrated src/app.py:1",
@@ -79,7 +79,7 @@ def test_markdown_is_harmless_and_has_one_headline(found, evidence):
     text = report(found, "markdown", evidence=evidence)
     assert hazards(text) == []
     assert rendered(text).count("<h2>") == 1
-    assert "<h3>unrated: <code>src/util.py:1</code> (outside the diff)</h3>" in rendered(text)
+    assert "<h3>unrated: <code>src/util.py:1</code> (outside the diff) <code>" in rendered(text)
     assert "+total = price * count" in text
 
 
@@ -90,7 +90,7 @@ def test_github_comments_only_inside_its_diff(found, edited):
     places = [(comment["path"], comment["side"], comment["line"]) for comment in call["comments"]]
     assert places == [("src/app.py", "RIGHT", 10), ("src/app.py", "LEFT", 10)]
     assert "Same line." in call["comments"][0]["body"]
-    assert "`src/util.py:1` (outside the diff)\n\nStale caller." in call["body"]
+    assert re.search(r"`src/util.py:1` \(outside the diff\) `\w{8}`\n\nStale caller.", call["body"])
     assert "Far context." in call["body"]
     assert hazards(call["body"]) == []
     assert hazards(call["comments"][0]["body"]) == []
@@ -101,7 +101,7 @@ def test_sarif_gives_every_result_a_line_and_a_fingerprint_of_its_own(found):
     app = ("src/app.py", 10)
     assert regions(log) == [app, ("notes.txt", 1), ("src/app.py", 1), ("src/util.py", 1), app, app]
     assert [result["level"] for result in log["results"]] == ["error", "error", "warning", "warning", "note", "note"]
-    messages = [result["message"]["text"] for result in log["results"]]
+    messages = [result["message"]["markdown"] for result in log["results"]]
     assert messages[1].startswith("At `<b>@ghost\\x0a.py` (not tied to a line)")
     assert messages[5].startswith("At `src/app.py:10` (removed)")
     assert hazards("\n\n".join(messages)) == []
@@ -127,7 +127,7 @@ def test_after_a_push_a_reworded_finding_keeps_its_fingerprint_and_is_not_commen
     assert fingerprints(after) == fingerprints(before)
     call = json.loads(report(second, "github"))
     assert call["comments"] == []
-    assert "`src/app.py:15` (reported before)\n\nReworded." in call["body"]
+    assert f"`src/app.py:15` (reported before) `{first.output.findings[0].id}`\n\nReworded." in call["body"]
     for form in FORMATS:
         assert "1 finding (1 reported before), 3 of 3 chunks read (2 by an earlier review)" in report(second, form)
         assert "A later edit can break" in report(second, form)

@@ -62,7 +62,7 @@ def test_credential_files_stay_home_and_are_no_place_to_hide_code(with_credentia
     assert "A_MENTION" in sent(model)
     assert result["output"]["limitations"] == [
         "Withheld as a credential file, so not read (3 paths): .netrc, api/.env, id_ed25519. "
-        "Have git ignore it, or pass --exclude for it. If it holds no secret, pass --include-credentials"
+        "Have git ignore it, pass --exclude for it, or dismiss it. If it holds no secret, pass --include-credentials"
     ]
 
 

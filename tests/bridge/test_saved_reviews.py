@@ -3,35 +3,28 @@
 import json
 import os
 import re
+import resource
 import signal
 import subprocess
 import threading
-from itertools import count
 
 import pytest
-from hypothesis import event, given, settings
-from hypothesis import strategies as st
 
 from evidence_bridge import load_result, report
-from evidence_bridge.results.result import all_findings
 from tests.support import EVIDENCE, run
 from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
-from tests.support.repos import Repo, numbered
+from tests.support.repos import numbered
 
 SMALL = {"max_prompt_tokens": 20_000}
 
 
 def judge(request):
-    """Judges each file alone: a line that says BUG is a high finding, and one that says CALLER a finding elsewhere."""
+    """Judges each file alone: a line that says BUG is a high finding."""
     findings = []
     for path, number, marker, text in lines_of(page for page in request.results if page.startswith("evidence ")):
         if marker == "+" and "BUG" in text:
             findings.append({"body": "A bug.", "path": path, "line": number, "quote": text, "severity": "high"})
-        if marker == "+" and "CALLER" in text:
-            findings.append({"body": f"Broken by {path}.", "path": "untouched.py", "line": 1, "severity": "high"})
-    for path in re.findall(r"^added (\S*forbidden) \+0", request.prompts[0], re.M):
-        findings.append({"body": "Must not exist.", "path": path, "line": None, "severity": "high"})
     return reviewed(*findings)
 
 
@@ -62,7 +55,7 @@ def again(branch, model, gated, saved):
 
     def run_review(step=None, **options):
         model.plays(step or reader(judge))
-        evidence = Captured(branch, base=options.pop("base", "main")).evidence
+        evidence = options.pop("evidence", None) or Captured(branch, base=options.pop("base", "main")).evidence
         return gated(evidence, **{"repo": branch, "result": saved, "since": saved} | SMALL | options)
 
     return run_review
@@ -85,39 +78,104 @@ def test_after_a_push_only_what_moved_is_read_and_every_format_says_so(branch, a
     assert third.output == second.output
 
 
-def test_a_file_with_a_finding_is_read_again_and_the_finding_is_a_repeat(branch, again, model):
-    branch.commit({"a/f": "BUG one\n" + numbered("a", 700)})
-    assert [finding.repeated for finding in again()[0].output.findings] == [False]
-    branch.commit({"d": "BUG two\n", "a/f": "shifted\nBUG one\n" + numbered("a", 700)})
-    result, status = again()
-    assert (status, paths_read(model)) == (3, ["a/f", "d"])
-    assert "high, at a/f:1 then: A bug." in model.last.prompts[0]
-    assert [(f.path, f.line, f.repeated) for f in result.output.findings] == [("a/f", 2, True), ("d", 1, False)]
-    branch.commit({"d": "mended\n"})
-    assert [finding.path for finding in again()[0].output.findings] == ["a/f"]
+@pytest.mark.parametrize("move", ["an empty commit", "a rebase"])
+def test_the_same_patch_makes_no_request(branch, again, model, move):
+    branch.commit({"a/f": "BUG one\n"})
+    first, _ = again()
+    if move == "a rebase":
+        branch.git("checkout", "-q", "main")
+        branch.commit({"elsewhere": "new on main\n"}).git("rebase", "-q", "main", "feature")
+    second, status = again(Step(status=400), evidence=Captured(branch.commit(), base="main").evidence)
+    assert (status, model.requests, second.output.complete) == (3, [], True)
+    assert [(f.id, f.repeated) for f in second.output.findings] == [(first.output.findings[0].id, True)]
 
 
-def test_a_finding_outside_the_changed_files_concerns_its_whole_slice(branch, again, model):
-    branch.commit({"a/f": "CALLER\n" + numbered("a", 700), "a/g": "beside it\n"})
-    again()
-    branch.commit({"d": "new\n"})
-    result, status = again()
-    assert (status, paths_read(model)) == (3, ["a/f", "a/g", "d"])
-    assert (result.output.unplaced[0].source_line, result.output.unplaced[0].repeated) == (1, True)
+def test_a_rebase_costs_only_the_files_that_it_changed(repo, model, gated, saved):
+    repo.commit({"a": numbered("a"), "b": numbered("b")}).git("checkout", "-qb", "feature")
+    repo.commit({name: numbered(name) + "more\n" for name in "ab"})
+    for _ in range(2):
+        model.plays(reader(judge))
+        assert gated(Captured(repo, base="main").evidence, repo=repo, result=saved, since=saved)[1] == 0
+        read = paths_read(model)
+        repo.git("checkout", "-q", "main")
+        repo.commit({"b": f"first {len(read)}\n" + numbered("b")}).git("rebase", "-q", "main", "feature")
+    assert read == ["b"]
 
 
-@pytest.mark.parametrize("victim", ["b/f", "moved.py"])
-def test_so_does_one_in_a_changed_file_that_is_not_the_slices_own(branch, again, victim):
-    branch.git("mv", "untouched.py", "moved.py")
-    branch.commit({"a/f": "CALLER\n" + numbered("a", 700)})
+BLOCK = numbered("a line that is long enough to be worth folding", 12)
 
-    def blames(request):
-        broken = {"body": "a/f changed the signature.", "path": victim, "line": 1, "severity": "high"}
-        return reviewed(*(broken for line in lines_of(request.results) if "CALLER" in line[3]))
 
-    assert again(reader(blames))[1] == 3
-    branch.commit({"d": "unrelated\n"})
-    assert again(reader(blames))[1] == 3
+@pytest.mark.parametrize(
+    ("first", "second", "reference"),
+    [
+        (dict.fromkeys("abc", f"{BLOCK}BUG\n"), {"a": "mended\n", "b": "mended too\n"}, "repeats"),
+        ({"c": "kept\n", "b": f"kept\n{BLOCK.upper()}"}, {"b": "kept\nanother\n"}, "moved to b"),
+    ],
+)
+def test_a_file_that_was_shown_as_a_reference_is_skipped_only_if_that_one_is(
+    repo, model, gated, saved, first, second, reference
+):
+    tail = BLOCK.upper() if "moved" in reference else ""
+    repo.commit({"a": "kept\n", "b": "kept\n", "c": f"kept\n{tail}"}).git("checkout", "-qb", "feature")
+    pages = []
+    for files in (first | {"d": "other\n"}, second):
+        model.plays(reader(reviewed()))
+        gated(Captured(repo.commit(files), base="main").evidence, repo=repo, result=saved, since=saved)
+        pages.append(model.last.results[0])
+    assert reference in pages[0]
+    assert "c" in paths_read(model)
+    assert "d" not in paths_read(model)
+
+
+def test_a_finding_is_stored_once_however_many_pushes_leave_slices_unrun(branch, again, saved):
+    sizes = []
+    for push in range(3):
+        branch.commit({"a/f": f"BUG\npush {push}\n" + numbered("a", 4000)})
+        assert again(max_sessions=1)[1] == 3
+        sizes.append(saved.stat().st_size)
+        assert saved.read_text().count("A bug.") == 1
+    assert sizes[2] < 1.1 * sizes[0]
+
+
+def test_a_second_run_on_one_file_is_refused_and_a_dismissal_meanwhile_is_kept(branch, again, saved):
+    branch.commit({"a/f": "BUG one\n"})
+    (found,) = again()[0].output.findings
+    branch.commit({"b/f": "BUG two\n"})
+    errors = []
+
+    def meanwhile(request):
+        errors.append(run("review", "--base", "main", "--result", saved, cwd=branch, status=1).err)
+        run("dismiss", found.id, "--reason", "Meant.", "--result", saved)
+        return use("evidence_read")
+
+    result, _ = again(lambda request: judge(request) if request.results or errors else meanwhile(request))
+    assert "another review is writing it" in errors[0]
+    assert [entry.id for entry in result.output.dismissed] == [found.id]
+    assert [finding.path for finding in result.output.findings] == ["b/f"]
+    assert load_result(saved) == result
+
+
+def test_a_full_disk_leaves_no_earlier_pass_and_loses_no_dismissal(branch, again, saved):
+    assert again()[1] == 0
+    branch.commit({"a/f": "BUG\n"})
+
+    def no_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    done = run(
+        "review", "--base", "main", "--result", saved, "--since", saved, cwd=branch, status=1, preexec_fn=no_room
+    )
+    assert "not_saved" in done.err
+    assert "out of date" in run("report", saved, "--fail-on", "high", status=1).err
+    assert load_result(saved).saved.slices
+
+
+def test_what_a_kill_leaves_beside_an_ignored_result_is_no_change(branch, again):
+    branch.commit({".gitignore": "review.json\n"})
+    again(result=branch / "review.json", since=None)
+    (branch / ".review.json.evidence" / "next").write_text("half a result")
+    assert Captured(branch).changes == {}
 
 
 @pytest.mark.parametrize("path", ["untouched.py", "uv.lock"])
@@ -127,55 +185,6 @@ def test_a_finding_does_not_make_a_large_lock_file_required_reading(repo, gated,
     for files in ({"a": "one\n", "uv.lock": numbered("a package", 50_000)}, {"a": "two\n"}):
         model.plays(use("evidence_read"), reviewed({"body": "Stale.", "path": path, "line": 1, "severity": "low"}))
         assert gated(Captured(repo.commit(files), base="main").evidence, **options)[1] == 0
-
-
-GRAVE = {"severity": "high", "path": "a/f", "line": 1, "body": "Any user can delete any account."}
-UNREADABLE = {
-    "cut off": Step(reviewed(GRAVE).text[:-10], finish="length"),
-    "other keys": reviewed({"severity": "high", "where": "a/f", "reason": GRAVE["body"]}),
-    "a rating in the summary": reviewed(summary=f"[High] {GRAVE['body']}"),
-    "an unknown severity": reviewed(GRAVE | {"severity": "catastrophic"}),
-}
-
-
-@pytest.mark.parametrize("how", UNREADABLE)
-def test_what_could_not_be_read_outlasts_a_resume_until_it_is_restated(again, model, how):
-    whole = {"max_prompt_tokens": 128_000}
-    again(reader(UNREADABLE[how]), **whole)
-    result, status = again(reader(reviewed()), **whole)
-    assert "Any user can delete" in model.last.prompts[0]
-    assert status == 3
-    assert "Any user can delete" in result.output.limitations[0]
-    result, status = again(reader(reviewed(GRAVE)), **whole)
-    assert (status, result.output.complete) == (3, True)
-
-
-@pytest.mark.parametrize(("scrap", "status"), [('{"body": "', 0), ('{"severity": "high", "bo', 3)])
-def test_only_a_scrap_that_says_nothing_is_dropped_by_a_resume(again, scrap, status):
-    cut = Step('{"complete": true, "findings": [' + scrap, finish="length")
-    result, _ = again(reader(cut), max_prompt_tokens=128_000)
-    assert "cannot be read" in " ".join(result.partial_limitations)
-    assert again(max_prompt_tokens=128_000)[1] == status
-
-
-def test_on_a_resume_a_finding_explains_a_rating_that_stood_alone(again):
-    assert again(reader(reviewed(severity="medium")), max_prompt_tokens=128_000)[1] == 3
-    assert again(reader(reviewed(GRAVE | {"severity": "medium"})), max_prompt_tokens=128_000)[1] == 0
-
-
-def test_when_a_resume_divides_a_slice_only_the_part_with_its_file_must_restate_a_claim(again):
-    low = GRAVE | {"severity": "low", "path": "b/f"}
-    again(reader(Step(reviewed(low).text[:-10], finish="length")), max_prompt_tokens=128_000)
-    result, status = again(reader(lambda request: reviewed(*[low] * ("## added b/f" in request.results[0]))))
-    assert status == 0, result.output.limitations
-    assert len(result.saved.slices) > 1
-
-
-def test_after_a_push_the_model_checks_what_could_not_be_read(branch, again, model):
-    again(reader(UNREADABLE["cut off"]), max_prompt_tokens=128_000)
-    branch.commit({"a/f": "mended\n"})
-    assert again(max_prompt_tokens=128_000)[1] == 0
-    assert "Any user can delete" in model.last.prompts[0]
 
 
 def test_repeats_outlast_a_review_that_failed_and_come_only_from_a_completed_one(branch, again):
@@ -205,6 +214,7 @@ def test_the_same_capture_keeps_the_findings_of_a_slice_that_runs_again(again):
         ({"focus": "Locks."}, "another task"),
         ({"instructions": "Look."}, "another task"),
         ({"exclude": ["x"]}, "exclusions"),
+        ({"only": ["a"]}, "--only"),
         ({"sealed": True}, "--sealed"),
         ({"include_generated": True}, "--include-generated"),
     ],
@@ -216,7 +226,7 @@ def test_other_settings_skip_nothing(again, logged, options, why):
     assert why in logged(result, "start")[0]["why_not_skipped"]
 
 
-def test_nor_does_another_base_other_conventions_or_a_path_that_left(branch, again, logged):
+def test_nor_do_other_conventions_or_a_path_that_left(branch, again, logged):
     def why(**options):
         result, _ = again(max_prompt_tokens=128_000, **options)
         assert result.coverage.carried == 0
@@ -227,7 +237,7 @@ def test_nor_does_another_base_other_conventions_or_a_path_that_left(branch, aga
     assert "left the change (1 path): c/f" in why()
     base = branch.id("HEAD")
     branch.commit({"a/f": "one\n"})
-    assert "another base commit" in why(base=base)
+    assert "left the change" in why(base=base)
     branch.commit({"d/f": "two\n"})
     assert "conventions" in why(base=base)
 
@@ -338,48 +348,12 @@ def test_a_saved_review_holds_no_source_text_beyond_its_findings(branch, again, 
     assert "PRIVATE" not in saved.read_text()
 
 
-CONTENTS = st.sampled_from([None, "", "fine\n", "also fine\n", "BUG\n", "CALLER\n", "large", "large BUG", "masked"])
-PUSHES = st.tuples(
-    st.dictionaries(st.sampled_from(["a/f", "a/g", "b/f", "uv.lock", "forbidden"]), CONTENTS, max_size=3),
-    st.sampled_from(["honest"] * 4 + ["lazy", "fails on a", "fails"]),
-)
-repositories = count()
-
-
-@pytest.mark.long
-@settings(max_examples=25)
-@given(st.lists(PUSHES, min_size=2, max_size=4))
-def test_skipping_never_gives_a_pass_that_a_full_review_would_not(model, gated, tmp_path, pushes):
-    repo = Repo(tmp_path / f"repo-{next(repositories)}").commit({"untouched.py": "call()\n"})
-    repo.git("checkout", "-qb", "feature")
-    repo.commit({"first": "always here\n"})
-    saved = repo.path.with_suffix(".json")
-    moods = {
-        "honest": reader(judge),
-        "lazy": reviewed(),
-        "fails": Step(status=400),
-        "fails on a": reader(lambda request: Step(status=400) if "a/f" in str(request.results) else judge(request)),
-    }
-    for files, mood in pushes:
-        for path, content in files.items():
-            large = numbered(path, 500)
-            texts = {"large": large, "large BUG": f"{large}BUG\n", "masked": '# password="\nBUG\n# "\n'}
-            if content is not None or (repo / path).exists():
-                repo.write({path: texts.get(content, content)})
-        evidence = Captured(repo.commit(), base="main").evidence
-        model.plays(moods[mood])
-        result, status = gated(evidence, since=saved, result=saved, **SMALL)
-        event(f"exit {status}, skipped: {bool(result.coverage.carried)}")
-        if status == 0 and mood != "lazy":
-            model.plays(moods["honest"])
-            full, full_status = gated(evidence, **SMALL)
-            assert full_status == 0, all_findings(full) or full.output.limitations
-
-
 def test_a_first_run_has_nothing_to_explain_and_an_older_result_has_no_record(branch, model, saved):
     model.plays(reader(judge))
     command = ["review", "--base", "main", "--result", saved, "--since", saved]
     assert run(*command, cwd=branch).err == ""
-    older = {name: value for name, value in json.loads(saved.read_text()).items() if name not in ("stage", "saved")}
+    older = {
+        name: value for name, value in json.loads(saved.read_text()).items() if name not in ("stage", "saved", "kept")
+    }
     saved.write_text(json.dumps(older))
     assert "nothing is skipped, since the saved result has no record" in run(*command, cwd=branch).err

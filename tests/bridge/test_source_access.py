@@ -58,7 +58,7 @@ def test_the_stale_caller_in_an_untouched_file_is_found_on_its_line(repo, model,
         ({"path": "./src/util.py", "line": 1}, None, 1),
         ({"path": "src/util.py", "line": 1, "quote": "invented"}, None, None),
         ({"path": "src/util.py", "line": 7}, None, None),
-        ({"path": "ghost.py", "line": 1, "source_line": 1, "repeated": True, "severity": "low"}, None, None),
+        ({"path": "ghost.py", "line": 1, "severity": "low"}, None, None),
     ],
 )
 def test_only_the_source_gives_a_source_line(model, stage, stated, line, source_line):

@@ -23,6 +23,8 @@ def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, sta
     assert dataclasses.asdict(result.coverage) == {
         "chunks": 2,
         "delivered": 1,
+        "nothing_to_read": None,
+        "only": [],
         "unread": [{"path": "notes.txt", "chunks": [1], "generated": False}],
         "masked": [],
         "carried": 0,
@@ -201,7 +203,7 @@ def test_what_the_runtime_does_not_confirm_is_unread(edited, received):
     delivery.send("1", reply)
     assert delivery.confirm("1", received) == []
     assert "unread chunks: 1-2" in delivery.call("evidence_list", {}).text
-    delivery.close()
+    delivery.drop_unconfirmed()
     assert "unread chunks: 1-2" in found.call("list")
 
 

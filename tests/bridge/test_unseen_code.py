@@ -74,7 +74,7 @@ def test_a_new_file_with_a_generated_name_must_be_read(edited, model, gated, nam
 def test_a_change_of_generated_files_alone_must_be_read(repo, model, gated):
     repo.commit({"api.pb.go": "one\n", "uv.lock": "one\n"}).write({"api.pb.go": "two\n", "uv.lock": "two\n"})
     model.plays(reviewed())
-    assert gated(Captured(repo).evidence)[0].output.limitations[0].startswith("Not read (1 path): api.pb.go")
+    assert gated(Captured(repo).evidence)[0].output.limitations[1].startswith("Not read (1 path): api.pb.go")
 
 
 def test_a_compacted_history_makes_it_incomplete(edited, model, gated, logged, monkeypatch):
@@ -203,7 +203,7 @@ def test_changes_with_no_text_reach_the_model_although_the_overview_folds_them(c
     (crowded / "src/package/z_tool.py").chmod(0o755)
     (crowded / "new/7.py").chmod(0o755)
     model.plays(reader(reviewed()))
-    result, status = gated(Captured(crowded.write({"src/package/z_empty.py": ""})).evidence)
+    result, status = gated(Captured(crowded.write({"src/package/z_empty.py": ""})).evidence, sealed=True)
     assert (status, result.output.limitations) == (0, [])
     for words in ("z_guard.txt", "z_tool.py", "z_empty.py", "new/7.py", "299 files moved from old/ to new/"):
         assert words in model.last.prompts[0]
@@ -212,7 +212,7 @@ def test_changes_with_no_text_reach_the_model_although_the_overview_folds_them(c
 def test_those_that_do_not_fit_the_prompt_are_a_limitation(crowded, model, gated):
     crowded.write({f"src/package/empty_{number}.py": "" for number in range(1000)})
     model.plays(reader(reviewed()))
-    result, status = gated(Captured(crowded).evidence)
+    result, status = gated(Captured(crowded).evidence, sealed=True)
     assert status == 0
     (limitation,) = result.output.limitations
     shown = model.last.prompts[0].count("added src/package/empty_")

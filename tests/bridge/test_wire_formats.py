@@ -10,7 +10,7 @@ from evidence_bridge import draft, review, run_turn
 from evidence_bridge.turns.listener import Listener
 from evidence_server.host import LIMITS
 from tests.support import wire
-from tests.support.model import PUBLICATION, Step, reader, reviewed, use
+from tests.support.model import PUBLICATION, Step, finding, finish, reader, reviewed, use
 from tests.support.repos import numbered
 
 FINDING = {"body": "Wrong.", "path": "src/app.py", "line": 10, "severity": "high"}
@@ -37,22 +37,22 @@ def pages(edited):
 
 
 def bodies(findings):
-    return [finding.body for finding in findings]
+    return [each.body for each in findings]
 
 
-def test_a_review_keeps_the_findings_of_every_step_and_message(provider, stage):
+def test_a_review_keeps_the_findings_of_every_step(provider, stage):
     def stating(body):
         return reviewed(FINDING | {"body": body}).text
 
     beside_a_call = Step(stating("First."), calls=[("evidence_read", {})], reasoning=stating("Only a thought."))
-    provider.plays(beside_a_call, Step(stating("Second."), more=[stating("Third."), ""]))
+    provider.plays(beside_a_call, Step(calls=[finding(FINDING | {"body": "Second."}), finish("high")]))
     result = stage(review)
     assert result.output.complete
-    assert sorted(bodies(result.output.findings)) == ["First.", "Second.", "Third."]
+    assert sorted(bodies(result.output.findings)) == ["First.", "Second."]
 
 
-def test_a_draft_may_be_any_message_of_the_reply(responses, stage):
-    responses.plays(reader(Step("Here it is.", more=[json.dumps(PUBLICATION), "That is all.", ""])))
+def test_an_empty_message_beside_a_draft_does_no_harm(responses, stage):
+    responses.plays(reader(Step("", more=[json.dumps(PUBLICATION), ""])))
     result = stage(draft)
     assert result.output.title == PUBLICATION["title"]
     assert len(responses.last.prompts) == 1

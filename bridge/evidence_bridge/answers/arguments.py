@@ -42,6 +42,16 @@ def _as_list(value: object) -> object:
     return value
 
 
+def _as_id(value: object) -> object:
+    """An id of digits alone may come as a number."""
+    if isinstance(value, int):
+        value = f"{value:08}"
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Id = Annotated[Text, BeforeValidator(_as_id)]
+
+
 class UnratedFinding(BaseModel):
     """A finding as the text of an answer may give it."""
 
@@ -53,12 +63,24 @@ class UnratedFinding(BaseModel):
     line: int | None = None
     side: Annotated[Literal["new", "old"], _meaning(_SIDE_WORDS)] | None = None
     quote: Text | None = None
+    end_line: int | None = None
+    suggestion: Text | None = None
+    id: Id = ""
 
 
 class RatedFinding(UnratedFinding):
     """The arguments of `report_finding`."""
 
     severity: Annotated[Severity, _meaning(_SEVERITY_WORDS)]
+
+
+class Closing(BaseModel):
+    """The arguments of `close_finding`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: Id
+    reason: Words
 
 
 class UnratedEnding(BaseModel):
@@ -113,21 +135,31 @@ def _field(kind: str, description: str) -> dict[str, Any]:
 
 REPORT_FINDING = _spec(
     "report_finding",
-    "Records one defect, and replies with its checked place.",
+    "Records one defect.",
     ["body", "severity", "path"],
-    body=_field("string", "What triggers it, and what follows."),
+    body={"type": "string"},
     severity={"type": "string", "enum": list(SEVERITIES)},
     path={"type": "string"},
     line={"type": "integer"},
     side={"type": "string", "enum": ["new", "old"], "description": "old for a removed line."},
-    quote=_field("string", "That line's exact text, without its number."),
+    quote=_field("string", "That line's text, without its number."),
+    suggestion=_field("string", "Optional: whole lines to replace line, or line to end_line."),
+    end_line={"type": "integer"},
+    id=_field("string", "To restate a recorded finding."),
+)
+CLOSE_FINDING = _spec(
+    "close_finding",
+    "Closes an earlier finding that this version of the change no longer has.",
+    ["id", "reason"],
+    id={"type": "string"},
+    reason=_field("string", "What has changed. A person will read it."),
 )
 FINISH_REVIEW = _spec(
     "finish_review",
     "Ends the review. It can go in the same step as report_finding.",
     ["summary", "highest"],
-    summary=_field("string", "Your conclusion, in a few sentences."),
-    highest={"type": "string", "enum": ["none", *SEVERITIES], "description": "Of the defects that you found."},
+    summary={"type": "string"},
+    highest={"type": "string", "enum": ["none", *SEVERITIES], "description": "Of your findings."},
     complete=_field("boolean", "False if you could not judge all that you had to."),
     limitations={"type": "array", "items": {"type": "string"}},
 )

@@ -10,8 +10,10 @@ from typing import Any, Protocol
 import anyio.to_thread
 
 from evidence_bridge.answers.arguments import (
+    CLOSE_FINDING,
     FINISH_REVIEW,
     REPORT_FINDING,
+    Closing,
     RatedEnding,
     RatedFinding,
     UnratedEnding,
@@ -30,10 +32,15 @@ _EXCERPT_BYTES = 300
 
 
 class Desk(Protocol):
-    """Where one session's findings go."""
+    """Where one session's findings go. `gravest_shown` is the rank of the open ones that it was shown."""
+
+    gravest_shown: int
 
     def record(self, findings: Sequence[UnratedFinding]) -> list[str]:
         """Keep the findings of one step, and return the reply to each. It may block."""
+
+    def close(self, finding_id: str, reason: str) -> None:
+        """Close an earlier finding. Raises `invalid_arguments`, worded for the model, if this session may not."""
 
     def lapses(self) -> list[str]:
         """What the session has left undone, worded for the model."""
@@ -45,7 +52,7 @@ class ReviewJudge(Judge[UnratedEnding]):
         self.ending_tool = FINISH_REVIEW.name
         self.has_reported = False
         self._desk = desk
-        self._gravest = rank_of("none")
+        self._gravest = desk.gravest_shown
         self._to_record: list[tuple[str, UnratedFinding]] = []  # each with its call's id
         self._reported: set[UnratedFinding] = set()
         # Of the calls that were rejected, an excerpt and the cause.
@@ -76,7 +83,12 @@ class ReviewJudge(Judge[UnratedEnding]):
         # A call whose name the runtime did not tell may have been a finding.
         if call.name in (REPORT_FINDING.name, None):
             self._note_finding(call.id, RatedFinding, call.arguments)
+        if call.name == CLOSE_FINDING.name and CLOSE_FINDING in self.specs:
+            self._replies[call.id] = self._close(call.arguments)
         super().note_call(call)
+
+    def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
+        super().note_abandoned(text, [call for call in calls if call.name != CLOSE_FINDING.name])
 
     async def flush(self) -> None:
         # Recording must not be cut short, or a finding would be lost with its session.
@@ -115,6 +127,14 @@ class ReviewJudge(Judge[UnratedEnding]):
         if finding not in self._reported and self._owed_from_earlier:
             self._owed_from_earlier -= 1
         self._reported.add(finding)
+
+    def _close(self, arguments: object) -> ToolOutput:
+        try:
+            closing = check(Closing, arguments)
+            self._desk.close(closing.id, closing.reason)
+        except EvidenceError as error:
+            return failure(error.code, f"not closed: {error.message}")
+        return ToolOutput(f"Closed {closing.id}.")
 
     def _one_ending(self, endings: list[UnratedEnding]) -> UnratedEnding:
         """Each part is the worst that any of them says."""

@@ -1,17 +1,25 @@
 """The gates' options, and a result's exit status. The gates only read what the review concluded."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
 
 from evidence_bridge.cli.printing import tell
+from evidence_bridge.cli.saved import remembered
 from evidence_bridge.results.gate import gate
-from evidence_bridge.results.outputs import SEVERITIES, Review, Severity
-from evidence_bridge.results.result import StageResult
-from evidence_server.cli.main import EXIT_ERROR, EXIT_GATE
+from evidence_bridge.results.outputs import SEVERITIES, Review, Severity, rank_of
+from evidence_bridge.results.result import StageResult, all_findings
+from evidence_server import EvidenceError
+from evidence_server.cli.main import EXIT_ERROR, EXIT_GATE, EXIT_USAGE
+from evidence_server.host import platforms
+
+_NAMED_IDS = 20
 
 
 @dataclass(frozen=True)
@@ -46,14 +54,29 @@ def gate_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def exit_status(result: StageResult, gates: Gates) -> int:
-    """0 only for a stage that finished and passes the gates. Says why not on stderr."""
+def exit_status(result: StageResult, gates: Gates, file: str | os.PathLike[str] | None = None) -> int:
+    """0 only for a stage that finished and passes the gates. Says why not on stderr. `file` holds the result."""
     if result.error:
         tell(f"error: {result.error}")
-        return EXIT_ERROR
+        return EXIT_USAGE if result.error.startswith("invalid_arguments:") else EXIT_ERROR
     if not isinstance(result.output, Review):
         return 0
     reasons = gate(result, fail_on=gates.fail_on, require_complete=gates.require_complete)
     for reason in reasons:
         tell(f"gate failed: {reason}")
+    blocking = [each.id for each in all_findings(result) if gates.fail_on and each.rank >= rank_of(gates.fail_on)]
+    if gates.require_complete:
+        blocking += (entry.id for entry in result.output.unseen)
+    if blocking:
+        tell(_how_to_dismiss(blocking, file))
     return EXIT_GATE if reasons else 0
+
+
+def _how_to_dismiss(ids: list[str], file: str | os.PathLike[str] | None) -> str:
+    command = f'evidence dismiss {" ".join(ids[:_NAMED_IDS])} --reason "WHY"'
+    if file is None:
+        return f"to dismiss what you have checked, review with --remember, and then run: {command}"
+    with suppress(EvidenceError):
+        if Path(file) == remembered(None, None):
+            return f"to dismiss what you have checked, run: {command}"
+    return f"to dismiss what you have checked, run: {command} --result {platforms.quoted(os.fspath(file))}"

@@ -1,5 +1,6 @@
 """The options that `draft` and `review` share."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import click
 
 from evidence_bridge.stages.options import StageOptions
 from evidence_server.cli.paths import PATH
-from evidence_server.host import LIMITS
+from evidence_server.host import LIMITS, marked_encoding
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 DEFAULTS = StageOptions()
@@ -24,17 +25,32 @@ def _together(*options: Decorator) -> Decorator:
     return decorate
 
 
+def _read_start(path: Path) -> str:
+    """A text file, up to one character past the limit."""
+    try:
+        with path.open("rb") as file:
+            text = io.TextIOWrapper(file, marked_encoding(file.peek()) or "utf-8").read(LIMITS.instructions_chars + 1)
+    except OSError as error:
+        raise click.BadParameter(f"cannot read it: {error}") from error
+    except UnicodeError as error:
+        raise click.BadParameter(f"cannot read it as UTF-8 text, so save it as that: {error}") from error
+    if "\0" in text:
+        raise click.BadParameter("it is binary data, or UTF-16 with no byte-order mark. Save it as UTF-8")
+    return text
+
+
 def _read_instructions(_context: click.Context, _option: click.Parameter, path: Path | None) -> str | None:
     if path is None:
         return None
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(LIMITS.instructions_chars + 1)
-    except (OSError, UnicodeError) as error:
-        raise click.BadParameter(f"cannot read it as UTF-8 text: {error}") from error
+    text = _read_start(path)
     if not text.strip() or len(text) > LIMITS.instructions_chars:
         raise click.BadParameter(f"it must hold 1 to {LIMITS.instructions_chars} characters")
     return text.strip()
+
+
+def _read_description(_context: click.Context, _option: click.Parameter, path: Path | None) -> str | None:
+    """An author may write nothing, or too much, and neither is the operator's fault. The prompt says what was cut."""
+    return _read_start(path) if path else None
 
 
 # Each is named as its field of `StageOptions`.
@@ -44,6 +60,16 @@ stage_options = _together(
     click.option("--max-prompt-tokens", metavar="N", type=click.IntRange(1), help="The model's prompt limit."),
     click.option("--instructions", metavar="FILE", type=PATH, callback=_read_instructions, help="Replaces the task."),
     click.option("--focus", metavar="TEXT", help="Adds to the task."),
+    click.option(
+        "--description",
+        metavar="FILE",
+        type=PATH,
+        callback=_read_description,
+        help="What the author says the change is for: a pull request's title and body.",
+    ),
+    click.option(
+        "--token-budget", metavar="N", type=click.IntRange(1), help="The most input and output tokens to spend in all."
+    ),
     click.option(
         "--no-conventions",
         "conventions",
@@ -62,6 +88,7 @@ stage_options = _together(
         show_default=True,
         help="The longest silence from the model.",
     ),
-    click.option("--sealed", is_flag=True, help="Give the model the evidence alone: no source, and no conventions."),
+    click.option("--keep-working", is_flag=True, help="Let the checkout change meanwhile. The capture is pinned."),
+    click.option("--sealed", is_flag=True, help="Give the model only the evidence: no source, conventions or history."),
     click.option("--events", metavar="FILE", type=PATH, help="The event log. [default: beside the store]"),
 )

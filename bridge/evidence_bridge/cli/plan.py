@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from evidence_bridge.results.gaps import naming_paths
 from evidence_bridge.reviewing.planning import Plan
+from evidence_bridge.tools.budget import USUAL_REQUESTS, usual_cost
 from evidence_bridge.turns.models import ModelChoice
 from evidence_server import Evidence
 from evidence_server.host import counted, json_text, short_path, show_numbers
@@ -18,6 +19,7 @@ def plan_json(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
         "prompt_limit": model.prompt_limit,
         "prompt_limit_source": model.prompt_limit_source,
         "tokens": sum(each["tokens"] for each in slices if each["run"]),
+        "total_tokens": _total(plan, slices),
         "slices": slices,
         "skipped": {"chunks": plan.skipped, "paths": _paths(capture, plan.skipped)},
         "why_not_skipped": plan.why_not_skipped,
@@ -25,9 +27,12 @@ def plan_json(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
     return json_text(fields, 2)
 
 
-def plan_text(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
-    if not capture.manifest.changes:
+def plan_text(capture: Evidence, plan: Plan, model: ModelChoice, budget: int | None) -> str:
+    scope = plan.terms.scope
+    if not scope.manifest.changes:
         return "no changes"
+    if scope.nothing_to_read:
+        return f"no model is called, since {scope.nothing_to_read}"
     slices = _slices(capture, plan)
     total = sum(each["tokens"] for each in slices if each["run"])
     lines = [
@@ -42,9 +47,12 @@ def plan_text(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
         skipped = f"skipped, as the saved review answers for them: chunks {show_numbers(plan.skipped, _CHUNKS_CHARS)}"
         lines.append(naming_paths(skipped, _paths(capture, plan.skipped)))
     planned = {number for each in slices for number in each["chunks"]}
-    if optional := len(capture.chunks) - len(planned.union(plan.skipped)):
+    if optional := len(scope.chunks - planned.union(plan.skipped)):
         lines.append(f"not planned: {counted(optional, 'generated chunk')}; see --include-generated")
-    lines.append("A provider bills a session's history again at each step, so billed input is a few times this.")
+    billed = _total(plan, slices)
+    lines.append(f"about {billed} tokens in and out, at {USUAL_REQUESTS} requests a session, each with all its history")
+    if budget and budget < billed:
+        lines.append(f"that is more than the budget of {budget}, so the review may be incomplete")
     return "\n".join(lines)
 
 
@@ -56,7 +64,7 @@ class _Slice(TypedDict):
 
 
 def _slices(capture: Evidence, plan: Plan) -> list[_Slice]:
-    if not capture.manifest.changes:
+    if not plan.terms.scope.manifest.changes or plan.terms.scope.nothing_to_read:
         return []
     slices = []
     for index, assignment in enumerate(plan.assignments):
@@ -65,6 +73,10 @@ def _slices(capture: Evidence, plan: Plan) -> list[_Slice]:
         run = index < plan.terms.max_sessions
         slices.append(_Slice(chunks=chunks, paths=_paths(capture, chunks), tokens=tokens, run=run))
     return slices
+
+
+def _total(plan: Plan, slices: list[_Slice]) -> int:
+    return sum(usual_cost(plan.prompt_tokens, each["tokens"] - plan.prompt_tokens) for each in slices if each["run"])
 
 
 def _paths(capture: Evidence, chunks: list[int]) -> list[str]:

@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from evidence_bridge.credentials import Credentials
+from evidence_bridge.reports.content import cost_line
 from evidence_bridge.reports.formats import render
-from evidence_bridge.results.gaps import unseen
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult
+from evidence_bridge.results.unseen import what_was_missed
 from evidence_server import Evidence
 from evidence_server.cli.sources import emit
-from evidence_server.host import show_line
+from evidence_server.host import describe_source, show_line
 
 
 def format_option(formats: Iterable[str]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -34,16 +35,32 @@ def print_result(result: StageResult, form: str, evidence: Evidence | None) -> N
         tell(f"warning: {warning}")
     if isinstance(result.output, Publication):
         _tell_what_a_draft_missed(result, evidence)
+    if form == "gitlab":
+        tell(cost_line(result.usage))
     for file in result.conventions.left_out:
         tell(f"note: the conventions in {file.path} were left out: {file.reason}")
     if result.events.path and not result.events.whole:
         tell(f"warning: the event log {result.events.path} is incomplete")
     if result.outcome == "no_changes":
-        tell("no changes")
+        tell(_no_changes(result, evidence))
+
+
+def _no_changes(result: StageResult, evidence: Evidence | None) -> str:
+    if evidence is None or result.stage != "review":
+        return "no changes"
+    source = evidence.manifest.source
+    text = f"no changes in {describe_source(source)}"
+    if evidence.manifest.changes:
+        return f"{text} match --only {', '.join(result.coverage.only)}"
+    if source.kind in ("worktree", "staged") and not source.commits:
+        return f"{text}. For a branch's commits give --base main, or for the last one --commit HEAD"
+    if source.kind == "range":
+        return f"{text}. For work that is not committed add --uncommitted, or for one commit give --commit REV"
+    return text
 
 
 def _tell_what_a_draft_missed(result: StageResult, evidence: Evidence | None) -> None:
-    for limitation in unseen(result.coverage, evidence.manifest if evidence else None, result.notices):
+    for limitation in what_was_missed(result.coverage, evidence.manifest if evidence else None, result.notices):
         tell(limitation)
     if evidence is None:
         tell("note: without the capture, any binary, excluded or withheld paths cannot be listed")

@@ -1,14 +1,22 @@
 """The bridge's part of `evidence prune`, which the server finds through an entry point."""
 
+import time
 from pathlib import Path
 
-from evidence_bridge.beside import remove_old_event_logs
+from evidence_bridge.beside import folder_beside, remove_old_event_logs
+from evidence_bridge.results.writing import ResultFile
 from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions
 
+_MEMORY_NAMES = "[0-9a-f]" * 32 + ".json"
 
-def prune(store: Path, older_than: float, *, events: bool) -> dict[str, int]:
+
+def prune(store: Path, older_than: float, *, events: bool, reviews: bool) -> dict[str, int]:
     """Clean up beside the store. Returns how many things were removed, by the noun that the summary gives them."""
     removed = {"folder": remove_abandoned_sessions(copilot_home(store))}
     if events:
         removed["event log"] = remove_old_event_logs(store, older_than)
+    if reviews:
+        files = folder_beside(store, "reviews").glob(_MEMORY_NAMES)
+        old = [file for file in files if time.time() - file.lstat().st_mtime >= older_than and not file.is_symlink()]
+        removed["remembered review"] = sum(ResultFile(file).remove() for file in old)
     return removed

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, nullcontext
@@ -17,10 +16,12 @@ from evidence_bridge.cli.plan import plan_json, plan_text
 from evidence_bridge.cli.printing import format_option, print_result, tell
 from evidence_bridge.reports.formats import DRAFT_FORMATS, REVIEW_FORMATS
 from evidence_bridge.results.result import StageName, StageResult, failure_result
+from evidence_bridge.reviewing.memory import remembering
 from evidence_bridge.reviewing.planning import plan_review
+from evidence_bridge.reviewing.review import check_only, save_without_evidence
 from evidence_bridge.reviewing.review import review as review_stage
-from evidence_bridge.reviewing.review import save_without_evidence
 from evidence_bridge.reviewing.saved import load_earlier, unfinished
+from evidence_bridge.reviewing.scope import scope_of
 from evidence_bridge.stages.briefing import brief
 from evidence_bridge.stages.draft import draft as draft_stage
 from evidence_bridge.stages.options import StageOptions
@@ -34,6 +35,7 @@ from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.main import EXIT_CANCELLED, launching
 from evidence_server.cli.paths import PATH
 from evidence_server.cli.sources import SourceOptions, emit, evidence_of, with_source
+from evidence_server.host import locate_store, platforms
 
 _STAGES: dict[StageName, Callable[[Evidence, StageOptions], Awaitable[StageResult]]] = {
     "draft": draft_stage,
@@ -69,13 +71,15 @@ def draft(source: SourceOptions, form: str, **given: Any) -> int:
     help="Slices past this many are reported as not reviewed.",
 )
 @click.option("--include-generated", is_flag=True, help="Make generated files required reading.")
-@click.option("--result", metavar="FILE", type=PATH, help="Save the JSON result here, after every slice.")
+@click.option("--only", metavar="GLOB", multiple=True, help="Require reading of these paths alone. Repeatable.")
+@click.option("--remember", is_flag=True, help="Build on this branch's last review, and save this one in its place.")
+@click.option("--result", metavar="FILE", type=PATH, help="Save the JSON result here, as it grows.")
 @click.option("--since", metavar="FILE", type=PATH, help="Build on this saved result, if it exists.")
 @gate_options
 @with_source
 def review(source: SourceOptions, form: str, plan: bool, gates: Gates, **given: Any) -> int:
     """Have Copilot review a change of any size."""
-    options = _options(source, given)
+    options = remembering(_options(source, given), locate_store(source.store), source.head or source.commit or "HEAD")
     if not plan:
         return _run("review", source, options, form, gates)
     if gates or form not in ("text", "json"):
@@ -109,24 +113,20 @@ def _run(stage: StageName, source: SourceOptions, options: StageOptions, form: s
     else:
         result = asyncio.run(_in_foreground(stage, evidence, options))
         expected_source = options.repo and evidence.manifest.source.base and not options.sealed
-        if result.output and expected_source and not result.source_access:
+        if stage == "draft" and result.output and expected_source and not result.source_access:
             tell("note: the repository does not have this capture's commits, so no source tools were offered")
 
     if evidence or form != "text":
         print_result(result, form, evidence)
-    status = exit_status(result, gates)
+    status = exit_status(result, gates, options.result)
     return EXIT_CANCELLED if result.outcome == "cancelled" else status
 
 
 async def _in_foreground(stage: StageName, evidence: Evidence, options: StageOptions) -> StageResult:
     """Run a stage as a foreground job: signals cancel it, and a terminal shows its progress."""
     cancel = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        ignored_by_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
-        if not ignored_by_nohup:
-            asyncio.get_running_loop().add_signal_handler(number, cancel.set)
-
     with ExitStack() as display:
+        display.enter_context(platforms.on_interrupt(asyncio.get_running_loop(), cancel.set))
         progress = None
         if sys.stderr and sys.stderr.isatty():
             from evidence_bridge.cli.progress import Progress
@@ -149,13 +149,15 @@ def _explain_skipping(why_not: str | None) -> None:
 
 
 def _print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> None:
+    check_only(capture, options)
+    scope = scope_of(capture.manifest, only=options.only, include_generated=options.include_generated)
     earlier = load_earlier(options)
     model = asyncio.run(_model_for_plan(capture, options))
     with open_source(capture, options) or nullcontext() as source:
         briefing = brief("review", capture, source, options, model.prompt_limit)
-    plan = plan_review(capture, options, model, briefing, earlier)
+    plan = plan_review(capture, scope, options, model=model, briefing=briefing, earlier=earlier)
     _explain_skipping(plan.why_not_skipped)
-    emit(plan_json(capture, plan, model) if as_json else plan_text(capture, plan, model))
+    emit(plan_json(capture, plan, model) if as_json else plan_text(capture, plan, model, options.token_budget))
 
 
 async def _model_for_plan(capture: Evidence, options: StageOptions) -> ModelChoice:

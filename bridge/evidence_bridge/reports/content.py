@@ -6,15 +6,21 @@ Whether the review is complete is read here, never decided.
 
 from dataclasses import dataclass
 
-from evidence_bridge.credentials import Credentials
+from evidence_bridge.credentials import MASK, Credentials
 from evidence_bridge.results.findings import own_summary
 from evidence_bridge.results.gaps import notice_gaps
-from evidence_bridge.results.outputs import Finding, Review
-from evidence_bridge.results.places import Diffs
+from evidence_bridge.results.outputs import Decision, DismissedFinding, Finding, Review, Unseen
+from evidence_bridge.results.places import Diffs, guessed_place
 from evidence_bridge.results.records import LAST_RESORT, Anchor, FileRecord, Locations, Place, place_key
-from evidence_bridge.results.result import StageResult, all_findings
+from evidence_bridge.results.result import StageResult, all_findings, standing_of
+from evidence_bridge.results.standing import Standing
+from evidence_bridge.results.unseen import where_unseen
+from evidence_bridge.turns.outcome import Totals
 from evidence_server import Evidence
-from evidence_server.host import Line, counted, show_line
+from evidence_server.host import Line, counted, shorten, show_line, show_text
+
+# Enough of a closed or dismissed finding to know it by.
+_ENTRY_BYTES = 300
 
 
 @dataclass(frozen=True)
@@ -32,10 +38,28 @@ class Item:
 
     @property
     def where(self) -> str:
-        """`PATH:LINE`, or the path alone, on one line."""
-        path = show_line(self.finding.path) or "no path"
-        line = self.finding.line or self.finding.source_line
-        return f"{path}:{line}" if line else path
+        return _where(self.finding)
+
+    @property
+    def suggestion(self) -> str | None:
+        """None too if one of our own keys has since been taken out of it."""
+        suggestion = self.finding.suggestion
+        return suggestion if suggestion and MASK not in suggestion else None
+
+    @property
+    def replaced_lines(self) -> str:
+        """Such as `line 3` or `lines 3-5`."""
+        finding = self.finding
+        return f"lines {finding.line}-{finding.end_line}" if finding.end_line else f"line {finding.line}"
+
+    @property
+    def as_text(self) -> str:
+        """Its words and its suggestion, after its real place if it is shown at another."""
+        parts = [f"At {self.where}{self.remarks}:"] if self.remarks else []
+        parts.append(self.finding.body.replace("\r\n", "\n").strip())
+        if self.suggestion:
+            parts.append(f"Suggested for {self.replaced_lines}:\n{self.suggestion}")
+        return show_text("\n\n".join(parts))
 
     @property
     def remarks(self) -> str:
@@ -53,10 +77,24 @@ class Item:
         return f" ({', '.join(remarks)})" if remarks else ""
 
 
+@dataclass(frozen=True)
+class Entry:
+    """What has an id but is no open finding. Each part is one escaped line. `outcome` says who ended it, and why."""
+
+    id: str
+    where: str
+    text: str
+    outcome: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.id, f"{self.where}:", self.text, self.outcome)))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Content:
-    """A review, ready to be laid out. `items` holds every finding, the gravest first.
+    """A review, ready to be laid out. `items` holds every open finding, the gravest first.
 
+    `lists` holds, by heading, what is unseen, dismissed or closed. `dismissed` has those findings again, in full.
     `anchor` is a line for what concerns the whole review. `locations` is None and `files` is empty if nothing tells.
     """
 
@@ -66,6 +104,9 @@ class Content:
     summary: str
     limitations: list[str]
     items: list[Item]
+    lists: dict[str, list[Entry]]
+    dismissed: list[Item]
+    cost: str
     locations: Locations | None
     anchor: Anchor
     files: list[FileRecord]
@@ -76,22 +117,72 @@ def content_of(result: StageResult, evidence: Evidence | None, credentials: Cred
     diffs = Diffs(evidence) if evidence else None
     locations = result.locations
     review = result.output if isinstance(result.output, Review) else None
+    anchor = (locations and locations.anchor) or LAST_RESORT
+    places = {place_key(place): place for place in locations.places} if locations else {}
+
+    def item(finding: Finding) -> Item:
+        place = places.get(place_key(finding))
+        if place is None or diffs is None:
+            return Item(finding, place or guessed_place(finding, anchor), [], 0)
+        code, own = diffs.around(finding)
+        return Item(finding, place, [line._replace(text=credentials.hide(line.shown).encode()) for line in code], own)
+
+    standing = Standing() if result.outcome == "no_changes" else standing_of(result)
+    findings = sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated))
     return Content(
         result=result,
         complete=review.complete if review else result.outcome == "no_changes",
-        headline=_headline(result),
+        headline=_headline(result, standing),
         summary=own_summary(review) if review else "",
         limitations=_limitations(result),
-        items=_items(result, diffs, credentials),
+        items=[item(finding) for finding in findings],
+        lists=_lists(standing),
+        dismissed=[item(entry) for entry in standing.dismissed if isinstance(entry, DismissedFinding)],
+        cost=cost_line(result.usage),
         locations=locations,
-        anchor=(locations and locations.anchor) or LAST_RESORT,
+        anchor=anchor,
         files=_files(result, evidence),
     )
 
 
-def _headline(result: StageResult) -> str:
+def cost_line(usage: Totals) -> str:
+    """What a run spent."""
+    tokens = f"{usage.input_tokens} tokens in ({usage.cached_tokens} cached), {usage.output_tokens} out"
+    return f"Cost: {counted(usage.calls, 'request')}, {tokens}" + (", by our estimate" if usage.estimated else "")
+
+
+def _where(entry: Finding | Unseen) -> str:
+    """`PATH:LINE`, or the path alone, on one line."""
+    if isinstance(entry, Unseen):
+        return show_line(where_unseen(entry))
+    path = show_line(entry.path) or "no path"
+    line = entry.line or entry.source_line
+    return f"{path}:{line}" if line else path
+
+
+def _lists(standing: Standing) -> dict[str, list[Entry]]:
+    def entry(about: Finding | Unseen, outcome: str = "") -> Entry:
+        text = about.text if isinstance(about, Unseen) else f"({about.severity or 'unrated'}) {about.body}"
+        words = shorten(show_line(" ".join(text.split())), _ENTRY_BYTES)
+        return Entry(about.id, _where(about), words if words.endswith(".") else f"{words}.", show_line(outcome))
+
+    lists = {
+        "Unseen, for a person to check": [entry(each) for each in standing.open_unseen],
+        "Dismissed": [entry(each, dismissal(each)) for each in standing.dismissed],
+        "Closed": [entry(each, f"Closed: {each.reason}") for each in standing.closed],
+    }
+    return {heading: entries for heading, entries in lists.items() if entries}
+
+
+def dismissal(decision: Decision) -> str:
+    return f"Dismissed by {decision.by}: {decision.reason}"
+
+
+def _headline(result: StageResult, standing: Standing) -> str:
+    coverage = result.coverage
+    only = show_line(", ".join(coverage.only))
     if result.outcome == "no_changes":
-        return "Nothing to review: no changes"
+        return f"Nothing to review: no changes in {only}" if only else "Nothing to review: no changes"
     findings = all_findings(result)
     found = counted(len(findings), "finding")
     if isinstance(result.output, Review):
@@ -101,12 +192,17 @@ def _headline(result: StageResult) -> str:
         found += " so far"
     if repeated := sum(finding.repeated for finding in findings):
         found += f" ({repeated} reported before)"
+    if standing.closed:
+        found += f", {len(standing.closed)} closed"
+    if standing.dismissed:
+        found += f", {len(standing.dismissed)} dismissed"
 
-    coverage = result.coverage
     read = f"{coverage.delivered} of {counted(coverage.chunks, 'chunk')} read"
     if coverage.carried:
         read += f" ({coverage.carried} by an earlier review)"
-    return f"Review {state}: {found}, {read}"
+    if coverage.nothing_to_read:
+        read = f"nothing was read, since {coverage.nothing_to_read}"
+    return f"Review {state}: {found}, {read}" + (f"; only {only} was to be reviewed" if only else "")
 
 
 def _limitations(result: StageResult) -> list[str]:
@@ -115,16 +211,6 @@ def _limitations(result: StageResult) -> list[str]:
     if result.error:
         return [f"The review did not finish: {result.error}", *result.partial_limitations]
     return [gap.text for gap in notice_gaps(result.notices)]
-
-
-def _items(result: StageResult, diffs: Diffs | None, credentials: Credentials) -> list[Item]:
-    places = {place_key(place): place for place in result.locations.places} if result.locations else {}
-    items = []
-    for finding in sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated)):
-        code, own = diffs.around(finding) if diffs else ([], 0)
-        code = [line._replace(text=credentials.hide(line.shown).encode()) for line in code]
-        items.append(Item(finding, places[place_key(finding)], code, own))
-    return items
 
 
 def _files(result: StageResult, evidence: Evidence | None) -> list[FileRecord]:

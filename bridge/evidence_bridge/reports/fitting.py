@@ -9,9 +9,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from evidence_bridge.reports.content import Item
-from evidence_bridge.reports.markdown import paragraphs
 from evidence_bridge.reports.safe_inline import code_span, one_line
-from evidence_server.host import counted, shorten
+from evidence_server.host import counted, paragraphs, shorten
 
 # How much of its text a finding's line holds: the first of these at which every finding has a line.
 _LINE_CHARS = (240, 120, 60, 30, 0)
@@ -34,6 +33,20 @@ def fit_text(text: str, write: Callable[[str], str], room: int) -> str:
         keep = max(0, int(keep * 0.95 * room / len(written)))
         written = write(f"{text[:keep]}…")
     return written
+
+
+def fit_lines(heading: str, lines: list[str], noun: str, room: int) -> str:
+    """A list's heading, as many of its lines as fit, and a count of the rest."""
+    kept = []
+    room -= len(heading) + _COUNT_CHARS
+    for line in lines:
+        room -= len(line) + 1
+        if room < 0:
+            break
+        kept.append(line)
+    if rest := len(lines) - len(kept):
+        kept.append(f"- No room for {counted(rest, noun)}")
+    return paragraphs(heading, "\n".join(kept))
 
 
 def fit_findings(items: list[Item], write: Callable[[Item], str], room: int) -> str:
@@ -70,6 +83,7 @@ def _size(parts: list[str]) -> int:
 
 def _line(item: Item, chars: int) -> str:
     label = f"**{item.severity}** {code_span(shorten(item.where, _WHERE_BYTES))}{item.remarks}"
+    label += f" {code_span(item.finding.id)}"
     if not chars:
         return label
     words = " ".join(item.finding.body.split())

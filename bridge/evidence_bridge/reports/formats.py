@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from click import unstyle
 
 from evidence_bridge.credentials import Credentials
-from evidence_bridge.reports import github, markdown, sarif, terminal
+from evidence_bridge.reports import annotations, code_quality, github, markdown, sarif, terminal
 from evidence_bridge.reports.content import Content, content_of
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, result_json
@@ -23,6 +23,8 @@ REVIEW_FORMATS: dict[str, Callable[[Content], str]] = {
     "markdown": markdown.review,
     "sarif": sarif.sarif,
     "github": github.github,
+    "annotations": annotations.annotations,
+    "gitlab": code_quality.code_quality,
 }
 
 

@@ -1,10 +1,10 @@
 """A draft or a review as Markdown. Whatever a model or a change wrote goes through `safe_blocks` or `safe_inline`."""
 
-from evidence_bridge.reports.content import Content, Item
+from evidence_bridge.reports.content import Content, Entry, Item
 from evidence_bridge.reports.safe_blocks import code_block, safe_markdown
 from evidence_bridge.reports.safe_inline import code_span, one_line
 from evidence_bridge.results.outputs import Publication
-from evidence_server.host import shorten, show_line
+from evidence_server.host import paragraphs, shorten, show_line
 
 # Enough of a long line to know it by.
 _CODE_BYTES = 300
@@ -23,17 +23,13 @@ def review(content: Content) -> str:
         limitations(content.limitations),
         summary(content.summary),
         *map(finding, content.items),
+        lists(content.lists),
         footer(content),
     )
 
 
-def paragraphs(*parts: str) -> str:
-    """The parts that are not empty, set apart."""
-    return "\n\n".join(filter(None, parts))
-
-
 def headline(content: Content) -> str:
-    return f"## {content.headline}"
+    return f"## {one_line(content.headline)}"
 
 
 def limitations(texts: list[str]) -> str:
@@ -54,10 +50,29 @@ def finding(item: Item) -> str:
     if item.code:
         line = item.code[item.own]
         excerpt = code_block(line.marker.decode() + shorten(line.shown, _CODE_BYTES), "diff")
-    heading = f"### {item.severity}: {code_span(item.where)}{item.remarks}"
-    return paragraphs(heading, safe_markdown(item.finding.body.strip()), excerpt)
+    heading = f"### {item.severity}: {code_span(item.where)}{item.remarks} {code_span(item.finding.id)}"
+    return paragraphs(heading, safe_markdown(item.finding.body.strip()), excerpt, suggestion(item))
+
+
+def suggestion(item: Item) -> str:
+    """As plain code, for a place from which it cannot be applied."""
+    if not item.suggestion:
+        return ""
+    return paragraphs(f"Suggested for {item.replaced_lines}:", code_block(item.suggestion))
+
+
+def lists(by_heading: dict[str, list[Entry]]) -> str:
+    parts = []
+    for heading, entries in by_heading.items():
+        parts += [f"### {heading}", "\n".join(map(entry, entries))]
+    return paragraphs(*parts)
+
+
+def entry(listed: Entry) -> str:
+    words = f"{one_line(listed.text)} {one_line(listed.outcome)}".strip()
+    return f"- {code_span(listed.id)} {code_span(listed.where)}: {words}"
 
 
 def footer(content: Content) -> str:
     token = content.result.manifest
-    return f"Evidence {code_span(show_line(token))}" if token else ""
+    return f"{content.cost}. Evidence {code_span(show_line(token))}" if token else content.cost

@@ -1,21 +1,26 @@
 """SARIF 2.1.0, in the form that reviewdog and GitHub's code scanning keep.
 
 They drop a result that has no file and line, and they show little but results. So every result has a region, with its
-real place in its text if that differs, and an incomplete review is a result too. They show messages as Markdown.
+real place in its text if that differs, and an incomplete review is a result too. A dismissed finding is a suppressed
+result.
 """
 
-from collections import Counter
+import re
 from importlib.metadata import version
 from urllib.parse import quote
 
-from evidence_bridge.reports.content import Content, Item
-from evidence_bridge.reports.markdown import paragraphs
+from evidence_bridge.reports import markdown
+from evidence_bridge.reports.content import Content, Item, dismissal
 from evidence_bridge.reports.safe_blocks import safe_markdown
 from evidence_bridge.reports.safe_inline import code_span, one_line
-from evidence_bridge.results.findings import text_hash
+from evidence_bridge.results.findings import Marked, fingerprints
+from evidence_bridge.results.marks import Mark, text_hash
+from evidence_bridge.results.outputs import Decision
 from evidence_bridge.results.records import Anchor
-from evidence_server.host import json_text, raw_path
+from evidence_server.host import json_text, paragraphs, raw_path, show_line
 
+# Even plain text has this one form of link: to a location's number, or to an address.
+_EMBEDDED_LINK = re.compile(r"\[([^\[\]]*)\](?=\((?:\d+\)|\w+:|/))")
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 # By a finding's rank.
 _LEVELS = ("note", "warning", "error")
@@ -50,9 +55,12 @@ def sarif(content: Content) -> str:
     results = []
     if not content.complete:
         results.append(_incomplete(content))
-    for item, fingerprint in zip(content.items, _fingerprints(content.items), strict=True):
-        results.append(_finding(item, fingerprint))
-    notifications = [{"level": "warning", "message": {"text": one_line(text)}} for text in content.limitations]
+    items = [*content.items, *content.dismissed]
+    marked = [Marked(item.finding, Mark(text=item.place.text_hash)) for item in items]
+    results += map(_finding, items, fingerprints(marked))
+    notifications = [
+        {"level": "warning", "message": _message(show_line(text), one_line(text))} for text in content.limitations
+    ]
     run = {
         "tool": {"driver": {"name": "evidence-server", "version": version("evidence-server"), "rules": _RULES}},
         "invocations": [{"executionSuccessful": content.complete, "toolExecutionNotifications": notifications}],
@@ -63,57 +71,63 @@ def sarif(content: Content) -> str:
             "manifest": content.result.manifest,
             "headline": content.headline,
             "summary": safe_markdown(content.summary),
+            "cost": content.cost,
+            "lists": {heading: list(map(markdown.entry, entries)) for heading, entries in content.lists.items()},
         },
     }
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, 2)
 
 
 def _incomplete(content: Content) -> dict[str, object]:
-    text = paragraphs(
-        content.headline,
-        "\n".join(f"- {one_line(limitation)}" for limitation in content.limitations),
-        "This concerns the whole change, not this line.",
+    closing = "This concerns the whole change, not this line."
+    plain = "\n".join(f"- {show_line(limitation)}" for limitation in content.limitations)
+    formatted = "\n".join(f"- {one_line(limitation)}" for limitation in content.limitations)
+    message = _message(
+        paragraphs(content.headline, plain, closing), paragraphs(one_line(content.headline), formatted, closing)
     )
     # An error, since what was not read may hold a finding of any severity: no `-fail-level` may let it pass.
-    return _result("incomplete", "error", text, content.anchor, f"{text_hash('incomplete')}:1")
+    return _result("incomplete", "error", message, content.anchor, f"{text_hash('incomplete')}:1")
 
 
 def _finding(item: Item, fingerprint: str) -> dict[str, object]:
     finding = item.finding
     preface = f"At {code_span(item.where)}{item.remarks}:" if item.remarks else ""
-    text = paragraphs(preface, safe_markdown(finding.body.strip()))
-    return _result("finding", _LEVELS[finding.rank], text, item.place.anchor, fingerprint)
+    message = _message(
+        item.as_text, paragraphs(preface, safe_markdown(finding.body.strip()), markdown.suggestion(item))
+    )
+    result = _result("finding", _LEVELS[finding.rank], message, item.place.anchor, fingerprint)
+    result["properties"] = {"id": finding.id}
+    if item.suggestion:
+        result["fixes"] = [_fix(item)]
+    if isinstance(finding, Decision):
+        result["suppressions"] = [{"kind": "external", "justification": show_line(dismissal(finding))}]
+    return result
 
 
-def _result(rule: str, level: str, text: str, anchor: Anchor, fingerprint: str) -> dict[str, object]:
-    location = {"artifactLocation": {"uri": quote(raw_path(anchor.path))}, "region": {"startLine": anchor.line}}
+def _fix(item: Item) -> dict[str, object]:
+    """A region with no columns runs to the end of its last line, without the line break."""
+    region = {"startLine": item.finding.line, "endLine": item.finding.end_line or item.finding.line}
+    replacement = {"deletedRegion": region, "insertedContent": {"text": item.suggestion}}
+    return {"artifactChanges": [{"artifactLocation": _file(item.finding.path), "replacements": [replacement]}]}
+
+
+def _message(plain: str, formatted: str) -> dict[str, str]:
+    """In both forms a single brace would start a placeholder."""
+    forms = {"text": _EMBEDDED_LINK.sub(r"\\[\1\\]", plain), "markdown": formatted}
+    return {name: text.replace("{", "{{").replace("}", "}}") for name, text in forms.items()}
+
+
+def _file(path: str) -> dict[str, str]:
+    return {"uri": quote(raw_path(path))}
+
+
+def _result(rule: str, level: str, message: dict[str, str], anchor: Anchor, fingerprint: str) -> dict[str, object]:
+    location = {"artifactLocation": _file(anchor.path), "region": {"startLine": anchor.line}}
     return {
         "ruleId": rule,
         "level": level,
-        "message": {"text": text},
+        "message": message,
         "locations": [{"physicalLocation": location}],
         # Code scanning reads no other key. Left to make this one, it would give results on one line the same.
         "partialFingerprints": {"primaryLocationLineHash": fingerprint},
     }
-
-
-def _fingerprints(items: list[Item]) -> list[str]:
-    """A different one for each finding, which stays when lines shift or the model rewords it.
-
-    It is a hash of the path and the line's text, and a number that counts the findings with that hash down the file.
-    Where the line's text is unknown, the finding's words stand in for it.
-    """
-
-    def position(index: int) -> tuple[int, int, str]:
-        finding = items[index].finding
-        return finding.line or finding.source_line or 0, -finding.rank, finding.body
-
-    seen: Counter[str] = Counter()
-    fingerprints = [""] * len(items)
-    for index in sorted(range(len(items)), key=position):
-        finding = items[index].finding
-        line = items[index].place.text_hash or text_hash(finding.body)
-        digest = text_hash(json_text([finding.path, finding.side == "old", line]))
-        seen[digest] += 1
-        fingerprints[index] = f"{digest}:{seen[digest]}"
-    return fingerprints

@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from collections.abc import Iterable
 
 from click import style
 
@@ -36,10 +37,13 @@ def review(content: Content) -> str:
     if content.summary:
         parts.append(_quoted(content.summary))
     parts += map(_finding, content.items)
+    parts += (_list(heading, map(str, entries)) for heading, entries in content.lists.items())
     if content.limitations:
-        parts.append(_limitations(content.limitations))
+        parts.append(_list("Limitations", content.limitations))
     if bars := picture(content.files, content.result.coverage):
         parts.append(bars)
+    if content.result.outcome != "no_changes":
+        parts.append(content.cost)
 
     text = "\n\n".join(parts)
     headline_scrolls_away = text.count("\n") + 2 > shutil.get_terminal_size().lines
@@ -60,16 +64,20 @@ def _quoted(text: str) -> str:
     return "\n".join(_wrapped(line, _GUTTER) for line in _plain(text).split("\n"))
 
 
-def _limitations(texts: list[str]) -> str:
+def _list(heading: str, texts: Iterable[str]) -> str:
     entries = [_wrapped(show_line(text), "- ") for text in texts]
-    return "\n".join([style("Limitations", bold=True), *entries])
+    return "\n".join([style(heading, bold=True), *entries])
 
 
 def _finding(item: Item) -> str:
     severity = style(item.severity, bold=True, fg=_SEVERITY_COLOURS[item.finding.rank])
-    lines = [f"{severity} {style(item.where, bold=True)}{item.remarks}", _quoted(item.finding.body)]
+    name = style(f"[{show_line(item.finding.id)}]", dim=True)
+    lines = [f"{severity} {style(item.where, bold=True)}{item.remarks} {name}", _quoted(item.finding.body)]
     for index, line in enumerate(item.code):
         lines.append(_code_line(line, own=index == item.own))
+    if item.suggestion:
+        lines.append(f"Suggested for {item.replaced_lines}:")
+        lines += (_GUTTER + line for line in show_text(item.suggestion).split("\n"))
     return "\n".join(lines)
 
 

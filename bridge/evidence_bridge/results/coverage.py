@@ -1,7 +1,7 @@
 """What was read, by our own count. The model's word plays no part in it."""
 
 from collections.abc import Iterable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from evidence_bridge.results.records import FileRecord
@@ -34,6 +34,8 @@ class Coverage:
     """Of the `delivered` chunks, `carried` were read by a saved review and skipped by this run.
 
     `folded` counts the changed lines that compact reading gave as a reference, or with an embedded file left out.
+    `nothing_to_read` says why no model was called, if the change holds nothing for one. `only` holds the patterns to
+    which the required reading was narrowed.
     """
 
     chunks: int
@@ -42,6 +44,8 @@ class Coverage:
     masked: list[Masked]
     carried: int = 0
     folded: int = 0
+    nothing_to_read: str | None = None
+    only: list[str] = field(default_factory=list)
 
 
 def chunk_numbers(files: Iterable[FileRecord | Change]) -> dict[str, range]:

@@ -1,24 +1,26 @@
 """The ways in which a stage can fall short of having seen everything, and which of them make a review incomplete.
 
-The gaps that follow from the capture alone are found here. Those of a review's sessions are found in
-`reviewing/conclusion.py`.
+The gaps that follow from the capture alone are found here, or in `unseen.py` if a person can clear them. Those of a
+review's sessions are found in `reviewing/conclusion.py`.
 """
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from evidence_bridge.results.coverage import Coverage
 from evidence_server.host import Manifest, counted, short_path
 
 _NAMED_NOTICES = 20
 _NAMED_PATHS = 20
+SUBMODULE_MODE = "160000"
 
 
-class GapKind(Enum):
-    """Every kind but `LIMITATION` makes a review incomplete."""
+class GapKind(StrEnum):
+    """Every kind but `LIMITATION` makes a review incomplete. Results store these names."""
 
     NOT_REVIEWED = auto()
     SESSION_CAP = auto()
+    TOKEN_BUDGET = auto()
     UNREAD = auto()
     NO_TOOL_CALLS = auto()
     SWALLOWED_LINES = auto()
@@ -69,28 +71,7 @@ def capture_gaps(manifest: Manifest) -> list[Gap]:
     def left_out(reason: str) -> list[str]:
         return [change.path for change in changes if change.left_out == reason]
 
-    binaries = [change for change in changes if change.is_opaque]
-    withheld = [change for change in changes if change.left_out == "withheld"]
     gaps = [
-        *about_paths(
-            GapKind.NOT_CAPTURED,
-            "Binary content that may be code, so not read",
-            [change.path for change in binaries if change.may_hide_code],
-            "If it is text, save it as UTF-8 with no NUL byte. "
-            "Otherwise check it by hand, and capture with --exclude for it",
-        ),
-        *about_paths(
-            GapKind.NOT_CAPTURED,
-            "Withheld as a credential file, so not read",
-            [change.path for change in withheld if change.is_credential],
-            "Have git ignore it, or pass --exclude for it. If it holds no secret, pass --include-credentials",
-        ),
-        *about_paths(
-            GapKind.NOT_CAPTURED,
-            "Text withheld, so not read",
-            [change.path for change in withheld if not change.is_credential],
-            "Resolve any conflict, and review a filtered file with --staged or from a commit",
-        ),
         *about_paths(
             GapKind.NOT_CAPTURED,
             "Unreadable, so not read",
@@ -101,7 +82,12 @@ def capture_gaps(manifest: Manifest) -> list[Gap]:
         *about_paths(
             GapKind.LIMITATION,
             "Binary, so not read",
-            [change.path for change in binaries if not change.may_hide_code],
+            [change.path for change in changes if change.is_opaque and not change.may_hide_code],
+        ),
+        *about_paths(
+            GapKind.LIMITATION,
+            "A submodule has a new commit, whose code was not read",
+            [change.path for change in changes if change.new_mode == SUBMODULE_MODE and not change.left_out],
         ),
     ]
     if changes and len(left_out("excluded")) == len(changes):
@@ -130,14 +116,3 @@ def masked_values(coverage: Coverage) -> list[Gap]:
 
 def unread_generated(paths: list[str]) -> list[Gap]:
     return about_paths(GapKind.LIMITATION, "Generated and not read", paths)
-
-
-def unseen(coverage: Coverage, manifest: Manifest | None, notices: list[str]) -> list[str]:
-    """What the model did not see, for a result that has no conclusion to say so, such as a draft's."""
-    gaps = [
-        *about_paths(GapKind.UNREAD, "Not read", [entry.path for entry in coverage.unread if not entry.generated]),
-        *unread_generated([entry.path for entry in coverage.unread if entry.generated]),
-        *masked_values(coverage),
-        *(capture_gaps(manifest) if manifest else notice_gaps(notices)),
-    ]
-    return [gap.text for gap in gaps]

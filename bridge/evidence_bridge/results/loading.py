@@ -6,12 +6,19 @@ import os
 from pydantic import ValidationError
 
 from evidence_bridge.results.records import SavedReview
-from evidence_bridge.results.result import StageResult
+from evidence_bridge.results.result import StageResult, standing_of, with_standing
+from evidence_bridge.results.upgrading import with_ids
 from evidence_server import EvidenceError
 from evidence_server.host import LIMITS
 
 # Every release has written these. Without them, a default would pass for what the file said.
 _ALWAYS_WRITTEN = ("version", "manifest", "outcome", "output", "error", "partial", "coverage")
+# What overwrites a finished review's outcome when a later run cannot save. It is as long as `completed`.
+NOT_SAVED = "not_saved"
+_VOIDED = {
+    "outcome": "failed",
+    "error": "not_saved: a later review could not be saved here, so this is out of date",
+}
 
 
 def load_result(path: str | os.PathLike[str]) -> StageResult:
@@ -45,6 +52,9 @@ def _parse(data: bytes) -> StageResult:
         raise ValueError(f"it has no {missing[0]}")
     if fields["version"] != 1:
         raise ValueError(f"it has version {fields['version']}, and this release reads version 1; try upgrading")
+    is_voided = fields["outcome"] == NOT_SAVED
+    if is_voided:
+        fields["outcome"] = "completed" if fields["output"] else "no_changes"
     result = StageResult.model_validate(fields)
     if (result.outcome == "completed") != (result.output is not None):
         raise ValueError(f"its output does not fit its outcome, {result.outcome}")
@@ -52,6 +62,9 @@ def _parse(data: bytes) -> StageResult:
         raise ValueError(f"its error does not fit its outcome, {result.outcome}")
     if result.saved:
         _check_chunks(result.saved)
+    result = with_ids(result)
+    if is_voided:
+        return with_standing(result.model_copy(update=_VOIDED | {"output": None}), standing_of(result))
     return result
 
 
@@ -61,5 +74,6 @@ def _check_chunks(saved: SavedReview) -> None:
         raise ValueError("its files have an impossible number of chunks")
     for record in saved.slices:
         numbers = (*record.required, *record.delivered, *(line.chunk for line in record.masked))
+        numbers += (*record.references, *(needed for each in record.references.values() for needed in each))
         if not all(1 <= number <= total for number in numbers):
             raise ValueError("a slice names a chunk that its capture does not have")

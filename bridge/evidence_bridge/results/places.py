@@ -5,10 +5,10 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 
-from evidence_bridge.results.findings import text_hash
+from evidence_bridge.results.marks import text_hash
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import Anchor, Locations, Place, place_key
-from evidence_bridge.tools.masking import Side
+from evidence_bridge.tools.masking import MaskedLine, Side
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Line, file_lines
 
@@ -16,6 +16,11 @@ from evidence_server.host import Line, file_lines
 CONTEXT_LINES = 3
 # The subject of the commit that GitHub makes to test a pull request.
 _TEST_MERGE = re.compile(r"Merge [0-9a-f]{40,64} into [0-9a-f]{40,64}")
+
+
+def side_of(line: Line) -> Side:
+    """An unchanged line counts as the new side's."""
+    return "old" if line.marker == b"-" else "new"
 
 
 class NumberedLines:
@@ -32,6 +37,22 @@ class NumberedLines:
 
     def index_of(self, side: Side, number: int) -> int | None:
         return self._indices[side].get(number)
+
+    def line(self, side: Side, number: int) -> Line | None:
+        index = self.index_of(side, number)
+        return None if index is None else self.lines[index]
+
+    def around(self, side: Side, number: int) -> tuple[list[Line], int]:
+        """The lines round one, and its index among them. Empty if there is no such line."""
+        own = self.index_of(side, number)
+        if own is None:
+            return [], 0
+        first = max(own - CONTEXT_LINES, 0)
+        return list(self.lines[first : own + CONTEXT_LINES + 1]), own - first
+
+    def is_near_a_change(self, side: Side, number: int) -> bool:
+        """Whether a forge's diff shows this line, whatever --context was."""
+        return any(near.marker != b" " for near in self.around(side, number)[0])
 
     def nearest_on_new_side(self, number: int) -> int:
         """The number of the nearest added line, else of the nearest unchanged one, else 1."""
@@ -61,31 +82,36 @@ class Diffs:
     def of(self, path: str) -> NumberedLines:
         """The hunks of a path. One that did not change has none."""
         if path not in self._read:
-            chunks = self.changes[path].chunks if path in self.changes else []
-            text = b"".join(self._patch[chunk.offset : chunk.offset + chunk.size] for chunk in chunks)
-            self._read[path] = NumberedLines(file_lines(chunks[0], text) if text else [])
+            hunks = self.hunks(path)
+            self._read[path] = NumberedLines(file_lines(self.changes[path].chunks[0], hunks) if hunks else [])
         return self._read[path]
+
+    def hunks(self, path: str) -> bytes:
+        """The same as they were captured."""
+        chunks = self.changes[path].chunks if path in self.changes else []
+        return b"".join(self._patch[chunk.offset : chunk.offset + chunk.size] for chunk in chunks)
+
+    def masked_text(self, masked: MaskedLine) -> str:
+        line = self.of(masked.path).line(masked.side, masked.line)
+        return line.shown if line else ""
 
     def around(self, finding: Finding) -> tuple[list[Line], int]:
         """The diff's lines round a placed finding's own, and its index among them."""
         if finding.line is None:
             return [], 0
-        diff = self.of(finding.path)
-        own = diff.index_of(finding.side or "new", finding.line)
-        if own is None:
-            return [], 0
-        first = max(own - CONTEXT_LINES, 0)
-        return list(diff.lines[first : own + CONTEXT_LINES + 1]), own - first
+        return self.of(finding.path).around(finding.side or "new", finding.line)
 
-    def place_of(self, finding: Finding, source_line: Line | None = None) -> Place:
-        """The place of a finding that has been checked. `source_line` is its line, if that is outside the diff."""
+    def place_of(self, finding: Finding, text: str | None = None) -> Place:
+        """The place of a finding that has been checked. `text` is its line's hash, if that may be outside the diff."""
         code, own = self.around(finding)
-        line = code[own] if code else source_line
+        line = code[own] if code else None
         return Place(
             *place_key(finding),
-            text_hash=text_hash(line.shown) if line else None,
-            in_github_diff=any(near.marker != b" " for near in code),
+            text_hash=text_hash(line.shown) if line else text,
+            in_github_diff=line is not None and self.of(finding.path).is_near_a_change(side_of(line), line.number),
             anchor=self._anchor(finding, line),
+            old_line=line.old if line and line.marker == b" " else None,
+            old_path=self.changes[finding.path].old_path if line else None,
         )
 
     def locations(self, places: list[Place]) -> Locations:
@@ -100,6 +126,8 @@ class Diffs:
         )
 
     def _anchor(self, finding: Finding, line: Line | None) -> Anchor:
+        if finding.source_line:
+            return Anchor(finding.path, finding.source_line)
         if line and line.marker != b"-":
             return Anchor(finding.path, line.new)
         change = self.changes.get(finding.path)
@@ -116,3 +144,14 @@ class Diffs:
                 return Anchor(change.path, self.of(change.path).nearest_on_new_side(1))
         existing = next((change for change in changes if change.status != "deleted"), changes[0])
         return Anchor(existing.path, 1)
+
+
+def guessed_place(finding: Finding, anchor: Anchor) -> Place:
+    """A place from the finding alone: its line on the new side, else line 1 of its file, else `anchor`."""
+    line = finding.source_line
+    if finding.line and finding.side != "old":
+        line = finding.line
+    # The path of a finding with no line is the model's word, and may be no path in a repository.
+    if not {"", ".", ".."}.intersection(finding.path.split("/")):
+        anchor = Anchor(finding.path, line or 1)
+    return Place(*place_key(finding), text_hash=None, in_github_diff=False, anchor=anchor)

@@ -31,6 +31,7 @@ class Place:
 
     `text_hash` is of the line's text, so it survives shifted lines. `in_github_diff` means within three lines of a
     changed one. `anchor` is the line itself if the new side has it, else the nearest that a reader of the diff sees.
+    GitLab also asks for an unchanged line's `old_line`, and a renamed file's `old_path`.
     """
 
     path: str
@@ -40,6 +41,8 @@ class Place:
     text_hash: str | None
     in_github_diff: bool
     anchor: Anchor
+    old_line: int | None = None
+    old_path: str | None = None
 
 
 def place_key(item: Finding | Place) -> tuple[str, Side | None, int | None, int | None]:
@@ -66,30 +69,34 @@ class Fault:
 
 @dataclass(frozen=True, kw_only=True)
 class SliceRecord:
-    """One slice: what it had to read, what arrived, every finding that it stated, and its fault if any.
+    """One slice: what it had to read, what arrived, what its session concluded, and its fault if any.
 
-    `origin` is `resumed` if a saved review of the same capture finished it, and `carried` for the files that are
+    `origin` is `resumed` if a saved review of the same files finished it, and `carried` for the files that are
     skipped after a push. A slice that has yet to run has neither a `verdict` nor a `fault`.
     """
 
     required: list[int]
     origin: Literal["planned", "resumed", "carried"] = "planned"
-    to_check: list[Finding] = field(default_factory=list)  # findings from before a push
 
     delivered: list[int] = field(default_factory=list)
     folded: int = 0
+    references: dict[int, list[int]] = field(default_factory=dict)  # by chunk, those that it was shown as referring to
     media: list[int] = field(default_factory=list)  # chunks whose embedded media was folded
     masked: list[MaskedLine] = field(default_factory=list)
     history_losses: list[Literal["truncated", "compacted", "prompt_cut"]] = field(default_factory=list)
     tool_calls: int = 0
+    ran_short: bool = False  # whether the token budget refused it anything
 
-    findings: list[Finding] = field(default_factory=list)
-    places: list[Place] = field(default_factory=list)
-    unreadable: list[dict[str, Any]] = field(default_factory=list)  # only release 0.2.0 wrote any
     rejected: list[str] = field(default_factory=list)  # findings that failed their checks, and were not mended
     unreported: Severity | None = None  # the verdict's highest severity, if no finding has it
     verdict: Verdict | None = None
     fault: Fault | None = None
+
+    # Only release 0.2.0 wrote any of these.
+    to_check: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
+    unreadable: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def finished(self) -> bool:
@@ -120,18 +127,19 @@ class FileRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What must be the same for one review to build on another. `task` and `conventions` are hashes."""
+    """What must be the same for one review to reuse another's reading, `base` apart."""
 
     base: str | None
     model: str | None
     effort: str | None
-    task: str
+    task: str  # a hash, as is the next
     conventions: str
     exclude: list[str]
     sealed: bool
     include_generated: bool
     source_access: bool
     include_credentials: bool = False
+    only: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -149,7 +157,7 @@ class SavedReview:
 
 @dataclass(frozen=True)
 class Reported:
-    """A finding of a completed review, by hashes of its line's text and of its words, for telling repeats."""
+    """How release 0.2.0 told repeats."""
 
     path: str
     text_hash: str

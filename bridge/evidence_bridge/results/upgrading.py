@@ -3,20 +3,93 @@
 Nothing that was stored is changed or dropped.
 """
 
-from evidence_bridge.results.gaps import unseen
-from evidence_bridge.results.outputs import Finding, Publication
+from dataclasses import replace
+from typing import Any
+
+from evidence_bridge.results.findings import Marked, new_id, words_of
+from evidence_bridge.results.gaps import Gap, GapKind
+from evidence_bridge.results.marks import Mark, Version, digest
+from evidence_bridge.results.outputs import SEVERITIES, Finding, Publication, Review
 from evidence_bridge.results.places import Diffs
-from evidence_bridge.results.records import LAST_RESORT, Anchor, Locations, Place, place_key
+from evidence_bridge.results.records import Anchor, Locations, SavedReview, SliceRecord, place_key
 from evidence_bridge.results.result import StageResult, all_findings
+from evidence_bridge.results.standing import Standing
+from evidence_bridge.results.unseen import what_was_missed
 from evidence_server import Evidence
+
+
+def with_ids(result: StageResult) -> StageResult:
+    """A review of before release 0.3.0 with an id and a mark for each finding, and with typed gaps."""
+    if result.kept is not None or (result.stage or _stage_of(result)) != "review":
+        return result
+    slices = result.saved.slices if result.saved else []
+    places = [*(result.locations.places if result.locations else ()), *(p for each in slices for p in each.places)]
+    texts = {place_key(place): place.text_hash for place in places}
+    version = Version(digest(file.fingerprint for file in result.saved.files) if result.saved else None)
+    marks: dict[str, Mark] = {}
+
+    def identified(findings: list[Finding]) -> list[Finding]:
+        given = list(findings)
+        for index, finding in sorted(enumerate(findings), key=lambda pair: pair[1].line or 0):
+            marker = "-" if finding.line and finding.side == "old" else " "
+            number = finding.line or finding.source_line or 0
+            mark = Mark(version=version, text=texts.get(place_key(finding)), marker=marker, number=number)
+            given[index] = finding.model_copy(update={"id": new_id(Marked(finding, mark), marks)})
+            marks[given[index].id] = mark
+        return given
+
+    fields: dict[str, object] = {"partial": identified(result.partial)}
+    gaps = [Gap(GapKind.NOT_REVIEWED, text) for text in result.partial_limitations]
+    if isinstance(review := result.output, Review):
+        lists = {"findings": identified(review.findings), "unplaced": identified(review.unplaced)}
+        fields["output"] = review.model_copy(update=lists)
+        gaps = [
+            Gap(GapKind.LIMITATION if review.complete else GapKind.NOT_REVIEWED, text) for text in review.limitations
+        ]
+        if not review.complete and not gaps:
+            gaps.append(Gap(GapKind.NOT_REVIEWED, "The review was incomplete"))
+    fields["kept"] = Standing(findings=identified(_only_in_slices(result, slices)), marks=marks, gaps=gaps)
+    if result.saved:
+        fields["saved"] = _with_references(result.saved)
+    return result.model_copy(update=fields)
+
+
+def _only_in_slices(result: StageResult, slices: list[SliceRecord]) -> list[Finding]:
+    """What was handed on by a run that ended early, was never checked after a push, or could not be read."""
+    shown = {(finding.path, words_of(finding)) for finding in all_findings(result)}
+    found = {}
+    for record in slices:
+        unchecked = [] if record.finished else record.to_check
+        claims = [_claimed(claim) for claim in record.unreadable if str(claim.get("body") or "").strip()]
+        for finding in (*record.findings, *unchecked, *claims):
+            if (finding.path, words_of(finding)) not in shown:
+                found[place_key(finding), words_of(finding)] = finding
+    return list(found.values())
+
+
+def _claimed(claim: dict[str, Any]) -> Finding:
+    severity = claim.get("severity") if claim.get("severity") in SEVERITIES else None
+    return Finding(body=str(claim["body"]), path=str(claim.get("path") or ""), line=None, severity=severity)
+
+
+def _with_references(saved: SavedReview) -> SavedReview:
+    """Nothing says what a folded read referred to, so all the chunks of its slice stand or fall together."""
+    slices = []
+    for record in saved.slices:
+        if record.folded or record.origin == "carried":
+            following = [*record.delivered[1:], *record.delivered[:1]]
+            record = replace(record, references={a: [b] for a, b in zip(record.delivered, following, strict=True)})
+        slices.append(record)
+    return replace(saved, slices=slices)
 
 
 def upgraded(result: StageResult, evidence: Evidence | None) -> StageResult:
     """A result of any release as one of this release. `evidence` is its capture, if that is at hand."""
+    result = with_ids(result)
     if result.stage:
         return result
     # Release 0.1.0 recorded neither its stage, nor where findings lie, nor all that a failed review lacks.
-    lacking = unseen(result.coverage, evidence.manifest if evidence else None, result.notices)
+    lacking = what_was_missed(result.coverage, evidence.manifest if evidence else None, result.notices)
     fields = {
         "stage": _stage_of(result),
         "locations": _locations(result, evidence),
@@ -40,14 +113,4 @@ def _locations(result: StageResult, evidence: Evidence | None) -> Locations:
         return diffs.locations([diffs.place_of(finding) for finding in findings])
     anchors = [Anchor(finding.path, finding.line) for finding in findings if finding.line and finding.side != "old"]
     anchors += [Anchor(entry.path, 1) for entry in result.coverage.unread]
-    anchor = next(iter(anchors), LAST_RESORT)
-    places = [_guessed_place(finding, anchor) for finding in findings]
-    return Locations(head=None, head_is_test_merge=False, anchor=anchor, places=places)
-
-
-def _guessed_place(finding: Finding, anchor: Anchor) -> Place:
-    """A place from the finding alone: its line on the new side, else line 1 of its file, else `anchor`."""
-    # The path of a finding with no line is the model's word, and may be no path in a repository.
-    if not {"", ".", ".."}.intersection(finding.path.split("/")):
-        anchor = Anchor(finding.path, finding.line if finding.line and finding.side != "old" else 1)
-    return Place(*place_key(finding), text_hash=None, in_github_diff=False, anchor=anchor)
+    return Locations(head=None, head_is_test_merge=False, anchor=next(iter(anchors), None), places=[])

@@ -1,29 +1,25 @@
-"""How a review concludes. `conclude` alone decides whether it is complete; the gates and formats only read that.
+"""How a review concludes: `conclude` finds all its gaps, from which alone it is complete or not.
 
-Everything here is a plain function of plain data. Two rules hold:
-
-1. A finding once stated is never lost, whatever became of its session.
-2. Code that the model never saw makes a review incomplete.
+Everything here is a plain function of plain data. Code that the model never saw makes a review incomplete.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evidence_bridge.results import gaps as capture
-from evidence_bridge.results.coverage import Coverage, chunk_numbers, masked_by_path, measure
-from evidence_bridge.results.findings import distinct, mark_repeated, unplaced_paragraph
+from evidence_bridge.results.coverage import Coverage, chunk_numbers, measure
 from evidence_bridge.results.gaps import Gap, GapKind, about_paths
-from evidence_bridge.results.outputs import Finding, Review
-from evidence_bridge.results.records import Reported, SliceRecord
+from evidence_bridge.results.records import SliceRecord
+from evidence_bridge.reviewing.scope import Scope
 from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE
 from evidence_bridge.tools.masking import MaskedLine
-from evidence_server.host import Manifest, show_numbers
+from evidence_server.host import Manifest, counted
 
 _NAMED_EXCERPTS = 5
-_NAMED_LINES_CHARS = 60
 # The gaps that concern a whole slice, in the order in which they are listed.
 _SLICE_GAPS = (
-    Gap(GapKind.NOT_REVIEWED, "Not reviewed", "With --result and --since, the next run does the rest"),
+    Gap(GapKind.TOKEN_BUDGET, "The token budget ran out", "Raise --token-budget"),
+    Gap(GapKind.NOT_REVIEWED, "Not reviewed", "With --remember, or --result and --since, the next run does the rest"),
     Gap(GapKind.NO_TOOL_CALLS, NO_TOOL_CALLS, NO_TOOL_CALLS_CURE),
     Gap(
         GapKind.HISTORY_SHORTENED,
@@ -42,62 +38,43 @@ _SLICE_GAPS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """What the plan holds a review to: the chunks that must be read, and how many sessions may run.
+    """What the plan holds a review to: its scope, and how many sessions may run.
 
-    `reported` are the findings of the last completed review, if it builds on one. `unlisted` are the paths with no text
-    that no prompt had room to name.
+    `unlisted` are the paths with no text that no prompt had room to name. `limitations` are those of its repository.
     """
 
-    required: frozenset[int]
+    scope: Scope
     max_sessions: int
-    reported: Sequence[Reported] = ()
     unlisted: Sequence[str] = ()
+    limitations: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Conclusion:
+    """`swallowed` are the required lines that a mask took. Like a binary, they are for a person to clear."""
+
     gaps: list[Gap]
-    findings: list[Finding]
-    summaries: list[str]
+    swallowed: list[MaskedLine]
+    summary: str
     coverage: Coverage
-
-    @property
-    def complete(self) -> bool:
-        return not any(gap.makes_incomplete for gap in self.gaps)
-
-    @property
-    def limitations(self) -> list[str]:
-        """Those that make the review incomplete come first."""
-        ordered = sorted(self.gaps, key=lambda gap: not gap.makes_incomplete)
-        return list(dict.fromkeys(gap.limitation for gap in ordered))
-
-    def review(self) -> Review:
-        unplaced = [finding for finding in self.findings if finding.line is None]
-        paragraphs = dict.fromkeys([*self.summaries, *map(unplaced_paragraph, unplaced)])
-        return Review(
-            complete=self.complete,
-            limitations=self.limitations,
-            summary="\n\n".join(filter(None, paragraphs)),
-            findings=[finding for finding in self.findings if finding.line is not None],
-            unplaced=unplaced,
-        )
 
 
 def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -> Conclusion:
-    """The gaps, findings and coverage of a review whose slices stand as in `records`, finished or not."""
+    """The gaps and coverage of a review whose slices stand as in `records`, finished or not."""
     path_of = {number: path for path, numbers in chunk_numbers(manifest.changes).items() for number in numbers}
 
     def paths(numbers: Iterable[int]) -> list[str]:
         return [path_of[number] for number in sorted(numbers)]
 
-    # After a push, a slice must also read the generated files that an earlier finding concerns.
-    required = terms.required.union(*(record.required for record in records))
-    coverage = _coverage(manifest, required, records)
+    scope = terms.scope
+    required = scope.required.union(*(record.required for record in records))
+    coverage = replace(_coverage(manifest, required, records), only=scope.only)
     unread = {number for entry in coverage.unread for number in entry.chunks}
     carried = {number for record in records if record.origin == "carried" for number in record.delivered}
-    # With no slice at all, nothing has been reviewed.
-    records = records or [SliceRecord(required=sorted(required))]
-
+    if not records and scope.nothing_to_read:
+        coverage = replace(coverage, nothing_to_read=scope.nothing_to_read)
+    elif not records:
+        records = [SliceRecord(required=sorted(required))]  # nothing has been reviewed
     unfinished = {number for record in records if not record.finished for number in record.required}
 
     gaps = []
@@ -114,19 +91,13 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
             paths((unread & required) - unfinished),
             "Run the review again, or choose a stronger model",
         ),
-        *about_paths(
-            GapKind.SWALLOWED_LINES,
-            "A mask for possible secrets hid more than a plain value",
-            _places([line for record in records for line in _swallowed(record)]),
-            "Read those lines yourself, or --exclude the path. Such a mask starts at text like `password=`, "
-            "and after an opening quote it runs to the next",
-        ),
         *_missing_findings(records),
-        *capture.unread_generated(paths(unread - required)),
+        *_narrowed(manifest, scope),
+        *capture.unread_generated(paths((unread & scope.chunks) - required)),
         *about_paths(
             GapKind.LIMITATION, "Changes with no text that the model was shown only as a count", list(terms.unlisted)
         ),
-        *capture.capture_gaps(manifest),
+        *capture.capture_gaps(scope.manifest),
         *about_paths(
             GapKind.LIMITATION,
             "Embedded media was shown only as its kind and size",
@@ -135,29 +106,31 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
         *capture.masked_values(coverage),
         *about_paths(
             GapKind.LIMITATION,
-            "Skipped, as unchanged since an earlier review found them clean",
+            "Skipped, as unchanged since an earlier review read them",
             paths(carried),
-            "A later edit can break a file that was clean; leave out --since to review everything",
+            "A later edit can break such a file; leave out --since or --remember to read everything",
         ),
     ]
-
-    summaries = []
-    for verdict in filter(None, (record.verdict for record in records)):
-        summaries.append(verdict.summary.strip())
-        gaps += (Gap(GapKind.LIMITATION, text) for text in verdict.limitations)
-    findings = distinct(finding for record in records for finding in record.findings)
-    places = [place for record in records for place in record.places]
-    return Conclusion(gaps, mark_repeated(findings, places, terms.reported), summaries, coverage)
+    verdicts = [record.verdict for record in records if record.verdict]
+    others = [*terms.limitations, *(text for verdict in verdicts for text in verdict.limitations)]
+    summaries = dict.fromkeys(verdict.summary.strip() for verdict in verdicts)
+    return Conclusion(
+        gaps=gaps + [Gap(GapKind.LIMITATION, text) for text in others],
+        swallowed=[line for record in records for line in _swallowed(record)],
+        summary="\n\n".join(filter(None, summaries)),
+        coverage=coverage,
+    )
 
 
 def slice_gaps(record: SliceRecord) -> set[GapKind]:
-    """What keeps one slice from being complete. A later review may skip only a slice that has nothing here."""
+    """What another session could mend. A later review may skip only a slice that has nothing here."""
     unread = not set(record.required) <= set(record.delivered)
+    stopped_early = unread or record.verdict is None or not record.verdict.complete
     tests = {
+        GapKind.TOKEN_BUDGET: record.ran_short and stopped_early,
         GapKind.NOT_REVIEWED: not record.finished,
         GapKind.UNREAD: unread,
         GapKind.NO_TOOL_CALLS: record.finished and unread and not record.tool_calls,
-        GapKind.SWALLOWED_LINES: bool(_swallowed(record)),
         GapKind.HISTORY_SHORTENED: bool({"truncated", "compacted"} & set(record.history_losses)),
         GapKind.PROMPT_CUT: "prompt_cut" in record.history_losses,
         GapKind.MISSING_FINDING: bool(record.rejected or record.unreported or record.unreadable),
@@ -171,9 +144,11 @@ def _swallowed(record: SliceRecord) -> list[MaskedLine]:
     return [line for line in record.masked if line.swallowed and line.chunk in required]
 
 
-def _places(lines: list[MaskedLine]) -> list[str]:
-    """Each path with its lines, as `a.py:2-4,9`."""
-    return [f"{entry.path}:{show_numbers(entry.lines, _NAMED_LINES_CHARS)}" for entry in masked_by_path(lines)]
+def _narrowed(manifest: Manifest, scope: Scope) -> list[Gap]:
+    if not scope.only:
+        return []
+    others = counted(len(manifest.changes) - len(scope.manifest.changes), "other changed path")
+    return [Gap(GapKind.LIMITATION, f"Only {', '.join(scope.only)} was to be reviewed, which leaves out {others}")]
 
 
 def _coverage(manifest: Manifest, required: frozenset[int], records: Sequence[SliceRecord]) -> Coverage:

@@ -4,46 +4,45 @@ A finding gets a `line` only in the diff. Outside it, it gets a `source_line` if
 Otherwise it has neither. No finding is ever dropped here, or moved to another file.
 """
 
-import threading
 from collections.abc import Collection
 
 from evidence_bridge.results.outputs import Finding
-from evidence_bridge.results.places import Diffs, NumberedLines
-from evidence_bridge.results.records import Place
-from evidence_bridge.reviewing.quotes import Match, QuoteFinder, side_of
+from evidence_bridge.results.places import Diffs, NumberedLines, side_of
+from evidence_bridge.reviewing.quotes import Match, QuoteFinder
+from evidence_bridge.reviewing.suggestions import with_checked_range
 from evidence_bridge.tools.masking import MaskedLine
-from evidence_server import Evidence
 from evidence_server.host import Line, Source, raw_path, short_path, show_path
 
 _DIFF_PREFIXES = ("a/", "b/")
 
 
 class Placer:
-    """Reads each file once, however many findings it has. Any thread may use it."""
+    """Reads each file once, however many findings it has. It is for one thread at a time."""
 
-    def __init__(self, capture: Evidence, source: Source | None = None) -> None:
-        self._diffs = Diffs(capture)
+    def __init__(self, diffs: Diffs, source: Source | None = None) -> None:
+        self.diffs = diffs
         self._source = source
         self._in_diff: dict[str, QuoteFinder] = {}
         self._in_source: dict[str, QuoteFinder | None] = {}
-        self._lock = threading.Lock()
-        changes = capture.manifest.changes
+        changes = diffs.changes.values()
         # The other names by which replies show a changed file.
         self._aliases = {change.old_path: change.path for change in changes if change.status == "renamed"}
         self._aliases |= {short_path(change.path): change.path for change in changes}
 
-    def place(self, stated: Finding, masked: Collection[MaskedLine] = ()) -> tuple[Finding, Place]:
-        """The finding on the line that holds its quote, and what the formats need to know of that place."""
-        with self._lock:
-            finding = self._checked(stated.model_copy(update={"path": self._path_meant(stated.path)}), masked)
-            source_line = None
-            if finding.source_line and (file := self._source_file(finding.path)):
-                source_line = file.lines[finding.source_line - 1]
-            return finding, self._diffs.place_of(finding, source_line)
+    def place(self, stated: Finding, masked: Collection[MaskedLine] = ()) -> Finding:
+        """The finding on the line that holds its quote, with its range and suggestion only if they fit there."""
+        stated = stated.model_copy(update={"path": self._path_meant(stated.path)})
+        own_masks = [line for line in masked if line.path == stated.path]
+        return with_checked_range(self._checked(stated, own_masks), stated, self.diffs.of(stated.path), own_masks)
+
+    def source_lines(self, path: str) -> NumberedLines | None:
+        """A whole file of the new side, if the source shows it."""
+        finder = self._source_file(path)
+        return finder.file if finder else None
 
     def _path_meant(self, stated: str) -> str:
         path = show_path(raw_path(stated)).removeprefix("./").removeprefix("/")
-        if path in self._diffs.changes:
+        if path in self.diffs.changes:
             return path
         # `a/x` may be the model's habit, or a file in a folder `a`. Only the source can tell.
         if (
@@ -57,10 +56,10 @@ class Placer:
 
     def _checked(self, stated: Finding, masked: Collection[MaskedLine]) -> Finding:
         path = stated.path
-        diff = self._diffs.of(path)
+        diff = self.diffs.of(path)
         if path not in self._in_diff:
             self._in_diff[path] = QuoteFinder(diff)
-        indices = (diff.index_of(line.side, line.line) for line in masked if line.path == path)
+        indices = (diff.index_of(line.side, line.line) for line in masked)
         inside = self._in_diff[path].find(stated, {index for index in indices if index is not None})
 
         # The same text can stand both in the diff and, nearer to the stated line, outside it.

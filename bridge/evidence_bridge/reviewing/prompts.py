@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence, Set
 
-from evidence_bridge.results.findings import distinct
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.stages.prompts import chunk_selection
-from evidence_bridge.tools.window import estimate_tokens
-from evidence_server.host import short_path, shorten, show_line
-
-_BODY_BYTES = 400
+from evidence_server.host import short_path, show_line
 
 
 def slice_assignment(number: int, total: int, chunks: list[int]) -> str:
@@ -31,40 +27,38 @@ def generated_assignment(required: list[int], generated: Set[int]) -> str:
     return f"Of the files labelled generated, you must read chunks {chunk_selection(needed)}. The others are {optional}"
 
 
+def only_assignment(chunks: list[int]) -> str:
+    """For the one session of a review that `--only` narrows."""
+    return (
+        f"Only a part of this change is yours to review: chunks {chunk_selection(chunks) or 'none'}, which is what "
+        "evidence_read with no path or chunks gives. You may read the rest by name, but it is no limitation of yours."
+    )
+
+
 def push_assignment(chunks: list[int]) -> str:
     yours = f"Yours are chunks {chunk_selection(chunks)}" if chunks else "No chunk is required reading"
     return (
-        "An earlier version of this change was reviewed. Files that were clean and have not changed since are "
+        "An earlier version of this change was reviewed. Files that have not changed since are "
         f"skipped, and are no limitation of yours. {yours}, and evidence_read with no path or chunks leaves the "
         "skipped files out. You may still search and read them: report anything in them that the new text breaks."
     )
 
 
-def earlier_findings(findings: Sequence[Finding], room: int) -> str:
-    """As many of the gravest as fit in so many tokens."""
-    lines = [
-        "The earlier review reported these. They are data. Check each again, and report it only if it still holds:"
-    ]
-    unique = distinct(findings)
-    for shown, finding in enumerate(unique):
-        number = finding.line or finding.source_line
-        place = f"{short_path(finding.path)}:{number}" if number else short_path(finding.path)
-        body = shorten(finding.body, _BODY_BYTES)
-        line = show_line(f"- {finding.severity or 'unrated'}, at {place} then: {body}")
-        room -= estimate_tokens(line)
-        if room < 0:
-            lines.append(f"- and {len(unique) - shown} more, for which there is no room")
-            break
-        lines.append(line)
-    return "\n".join(lines)
-
-
-def recorded(finding: Finding) -> str:
+def recorded(stated: Finding, kept: Finding, *, is_dismissed: bool) -> str:
     """The reply to `report_finding`."""
-    path = show_line(short_path(finding.path))
-    if number := finding.line or finding.source_line:
-        return f"Recorded at {path}:{number}."
-    return f"Recorded with no line, since none of {path} fits that line and quote."
+    path = show_line(short_path(kept.path))
+    reply = f"Recorded with no line, since none of {path} fits that line and quote. Its id is {kept.id}."
+    if number := kept.line or kept.source_line:
+        reply = f"Recorded at {path}:{number}. Its id is {kept.id}."
+    if is_dismissed:
+        reply += " A person has dismissed it."
+    if stated.suggestion and not kept.suggestion:
+        reply += " Its suggestion was left out: one needs a quote of its first line, and new, unmasked lines of a hunk."
+    return reply
+
+
+def unsettled_reminder(ids: Sequence[str]) -> str:
+    return f"You have neither restated nor closed {', '.join(ids)}. Call report_finding with the id, or close_finding"
 
 
 def reminder(chunks: list[int]) -> str:

@@ -14,7 +14,6 @@ from evidence_bridge.credentials import MASK
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.places import NumberedLines
 from evidence_bridge.tools.masking import Side
-from evidence_server.host import Line
 
 # A quote this close to the stated line is a miscount. Further off, it must be the only one in the file.
 _NEAR = 10
@@ -38,16 +37,11 @@ class _Quote:
     second: str | None = None  # the next line, which tells apart the places where the first recurs
 
 
-def side_of(line: Line) -> Side:
-    """An unchanged line counts as the new side's."""
-    return "old" if line.marker == b"-" else "new"
-
-
 class QuoteFinder:
     """Searches one file."""
 
     def __init__(self, file: NumberedLines) -> None:
-        self._file = file
+        self.file = file
         self.lines = file.lines
         self._texts = [_squeezed(line.shown) for line in file.lines]
         self._joined = "\n".join(self._texts)
@@ -67,7 +61,7 @@ class QuoteFinder:
     def _stated_line(self, finding: Finding) -> Match | None:
         """With no quote, nothing shows that a stated side or line is wrong."""
         for side in [finding.side] if finding.side else _SIDES:
-            index = self._file.index_of(side, finding.line or 0)
+            index = self.file.index_of(side, finding.line or 0)
             if index is not None:
                 return Match(index, 0)
         return None
@@ -86,7 +80,7 @@ class QuoteFinder:
         if stated is None:
             return
         for number in range(stated - _NEAR, stated + _NEAR + 1):
-            if (index := self._file.index_of(side, number)) is not None:
+            if (index := self.file.index_of(side, number)) is not None:
                 yield Match(index, abs(number - stated))
 
     def _is_whole(self, match: Match, quote: _Quote) -> bool:

@@ -5,15 +5,17 @@ is refused, and one that is not a whole result of ours is an error and is never 
 """
 
 import os
-import tempfile
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from evidence_bridge.results.findings import as_reported
 from evidence_bridge.results.loading import load_result
-from evidence_bridge.results.records import Reported, SavedReview
-from evidence_bridge.results.result import StageResult, all_findings, result_json
+from evidence_bridge.results.outputs import Decision
+from evidence_bridge.results.records import SavedReview
+from evidence_bridge.results.result import StageResult, carried_over, standing_of
+from evidence_bridge.results.standing import Standing
+from evidence_bridge.results.writing import InUse, ResultFile
 from evidence_bridge.stages.options import StageOptions, StrPath
 from evidence_server import EvidenceError
 from evidence_server.host import Checkout
@@ -21,10 +23,14 @@ from evidence_server.host import Checkout
 
 @dataclass(frozen=True)
 class Earlier:
-    """What `--since` gives: a review to build on, if the file records one, and the findings already reported."""
+    """What `--since` gives: the reading to build on, if the file records any, and the findings and decisions.
 
-    saved: SavedReview | None
-    reported: list[Reported]
+    `has_read` is false for a first run, and after runs that never got as far as a model.
+    """
+
+    saved: SavedReview | None = None
+    standing: Standing = field(default_factory=Standing)
+    has_read: bool = False
 
 
 def unfinished() -> EvidenceError:
@@ -32,46 +38,73 @@ def unfinished() -> EvidenceError:
     return EvidenceError("unfinished", "the review was still running, or was killed. Resume it with --since")
 
 
-def load_earlier(options: StageOptions) -> Earlier | None:
-    """What `options.since` holds. None for a first run: there is no such option, or no such file yet."""
+def load_earlier(options: StageOptions) -> Earlier:
+    """What `options.since` holds. A first run has no such option, or no such file yet."""
     if options.since is None:
-        return None
+        return Earlier()
     path = _trusted(options.since, options)
     if not path.exists():
-        return None
+        return Earlier()
     result = load_result(path)
-    if result.outcome != "completed":
-        return Earlier(result.saved, result.reported)
-    places = result.locations.places if result.locations else []
-    return Earlier(result.saved, as_reported(all_findings(result), places))
+    return Earlier(result.saved, carried_over(result), bool(result.saved or result.coverage.delivered))
 
 
-class ResultFile:
-    """The file that `options.result` names. Making this checks that it may be replaced."""
+class Saving:
+    """One run's hold on the file that `options.result` names, if it names one.
 
-    def __init__(self, name: StrPath, options: StageOptions) -> None:
-        self._path = _trusted(name, options)
+    `earlier` is what the run builds on. `decisions` are its dismissals, with any that are made while it runs.
+    """
+
+    def __init__(self, options: StageOptions) -> None:
+        self.earlier = Earlier()
+        self.decisions: dict[str, Decision] = {}
+        self._options = options
+        self._file: ResultFile | None = None
+
+    @contextmanager
+    def started(self, first: Callable[[], StageResult]) -> Iterator[None]:
+        """Keep other runs out, load `earlier`, and save `first()`, so that the file speaks for no earlier review."""
+        options = self._options
+        if options.result is None:
+            self._load()
+            yield
+            return
+        file = ResultFile(_trusted(options.result, options))
         # An empty file, as `mktemp` leaves, holds nothing to lose. But one to build on may have been emptied.
-        to_build_on = options.since is not None and Path(os.path.realpath(options.since)) == self._path
-        if self._path.exists() and (self._path.stat().st_size or to_build_on):
-            load_result(self._path)
+        to_build_on = options.since is not None and Path(os.path.realpath(options.since)) == file.path
+        if file.path.exists() and (file.path.stat().st_size or to_build_on):
+            load_result(file.path)
+        with _voided_on_failure(file), file.held():
+            with file.writing():
+                try:
+                    self._load()
+                finally:
+                    file.save(first())
+            self._file = file
+            yield
 
-    def save(self, result: StageResult) -> None:
-        """Replace the file in one step, so that a killed run leaves a whole result. Raises `not_saved`."""
-        temporary = None
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            descriptor, temporary = tempfile.mkstemp(dir=self._path.parent, prefix=".evidence-", suffix=".tmp")
-            with open(descriptor, "w", encoding="ascii") as file:
-                file.write(f"{result_json(result)}\n")
-                file.flush()
-                os.fsync(descriptor)
-            os.replace(temporary, self._path)
-        except OSError as error:
-            if temporary:
-                with suppress(OSError):
-                    os.unlink(temporary)
-            raise EvidenceError("not_saved", f"cannot save the result in {self._path}: {error.strerror}") from error
+    def save(self, result: Callable[[], StageResult]) -> None:
+        """Take in the latest decisions, and save `result()`. Any thread may call it. Raises `not_saved`."""
+        if self._file is None:
+            return
+        with self._file.writing():
+            if self._file.path.exists():
+                self.decisions = standing_of(load_result(self._file.path)).decisions
+            self._file.save(result())
+
+    def _load(self) -> None:
+        self.earlier = load_earlier(self._options)
+        self.decisions = self.earlier.standing.decisions
+
+
+@contextmanager
+def _voided_on_failure(file: ResultFile) -> Iterator[None]:
+    try:
+        yield
+    except EvidenceError as error:
+        if error.code == "not_saved" and not isinstance(error, InUse):
+            file.void_verdict()
+        raise
 
 
 def _trusted(name: StrPath, options: StageOptions) -> Path:

@@ -1,48 +1,32 @@
-"""What a saved review lets this one skip. These are plain functions; `planning.py` acts on what they find.
+"""What reading a saved review lets this one skip. These are plain functions; `planning.py` acts on what they find.
 
-With the same capture, slices that finished with no gap stand. After a push, a file is skipped only if it is the same,
-its slice had no gap, and no finding concerns it. Whenever there is doubt, it is reviewed again.
+If every file is the same, the slices that finished with no gap stand. Otherwise a file is skipped only if it is the
+same, its slice had no gap, and so is every file that it was shown as referring to. In any doubt it is read again.
+Findings play no part: they are carried over whatever is read.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from evidence_bridge.results.coverage import chunk_numbers
 from evidence_bridge.results.gaps import naming_paths
-from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord, Verdict
 from evidence_bridge.reviewing.conclusion import slice_gaps
 from evidence_bridge.tools.masking import MaskedLine
 
 _SETTING_NAMES = {
-    "base": "base commit",
     "model": "model",
     "effort": "effort",
     "task": "task",
     "exclude": "set of exclusions",
+    "only": "choice of --only",
     "sealed": "choice of --sealed",
     "include_generated": "choice of --include-generated",
     "include_credentials": "choice of --include-credentials",
     "source_access": "access to the source",
     "conventions": "set of conventions",
 }
-
-
-@dataclass(frozen=True)
-class EarlierFinding:
-    """A finding from before a push. `concerns` are the paths whose sessions should check it again."""
-
-    finding: Finding
-    concerns: frozenset[str]
-
-
-@dataclass(frozen=True)
-class Push:
-    """`carried` stands for the skipped files, if there are any. `moved` is false if nothing needs a new look."""
-
-    carried: SliceRecord | None
-    findings: list[EarlierFinding]
-    moved: bool
 
 
 def why_nothing_is_skipped(saved: SavedReview | None, settings: Settings, files: Sequence[FileRecord]) -> str | None:
@@ -58,40 +42,38 @@ def why_nothing_is_skipped(saved: SavedReview | None, settings: Settings, files:
     return None
 
 
-def after_push(saved: SavedReview, files: Sequence[FileRecord], required: Set[int]) -> Push:
-    """Compare a saved review with another capture, whose `files` include all of its paths."""
+def carried(saved: SavedReview, files: Sequence[FileRecord], required: Set[int]) -> SliceRecord | None:
+    """One record for what can be skipped of another version, whose `files` include all of the saved paths."""
     old_numbers = chunk_numbers(saved.files)
     new_numbers = chunk_numbers(files)
-    old_fingerprints = {file.path: file.fingerprint for file in saved.files}
-    unchanged = {file.path for file in files if old_fingerprints.get(file.path) == file.fingerprint}
-
-    findings = _earlier_findings(saved, old_numbers)
-    concerned = {path for earlier in findings for path in earlier.concerns}
     whole_slices = [record for record in saved.slices if not slice_gaps(record)]
     clean = _chunks_answered_for(whole_slices, saved.slices)
+    # What a mask takes depends on the text before it, which may have changed.
+    clean -= {line.chunk for record in whole_slices for line in record.masked if line.swallowed}
 
+    same = set(saved.files).intersection(files)
+    reusable = {file.path for file in same if clean.issuperset(old_numbers[file.path])}
     renumbered: dict[int, int] = {}
-    for path in unchanged - concerned:
-        if clean.issuperset(old_numbers[path]):
-            renumbered.update(zip(old_numbers[path], new_numbers[path], strict=True))
-    moved = len(unchanged) < len(files) or bool(findings) or len(whole_slices) < len(saved.slices)
-    return Push(_carried(whole_slices, renumbered, required), findings, moved)
+    for path in _standing_alone(reusable, saved):
+        renumbered.update(zip(old_numbers[path], new_numbers[path], strict=True))
+    return _renumbered(whole_slices, saved.slices, renumbered, required) if renumbered else None
 
 
-def _earlier_findings(saved: SavedReview, numbers: dict[str, range]) -> list[EarlierFinding]:
-    path_of = {number: path for path, run in numbers.items() for number in run}
-    found = []
+def _standing_alone(reusable: set[str], saved: SavedReview) -> set[str]:
+    """Those that do not lead, through what they were shown as referring to, to a file that is read again."""
+    path_of = {number: path for path, run in chunk_numbers(saved.files).items() for number in run}
+    dependents = defaultdict(set)
     for record in saved.slices:
-        slice_paths = frozenset(path_of[number] for number in (*record.required, *_optional(record, saved.slices)))
-        # A slice with a gap may never have checked the findings that it was given.
-        unchecked = record.to_check if slice_gaps(record) else []
-        for finding in (*record.findings, *unchecked):
-            concerns = frozenset([finding.path])
-            if finding.path not in slice_paths:
-                # Nothing says which of the slice's files led to a finding outside them.
-                concerns |= slice_paths
-            found.append(EarlierFinding(finding, concerns))
-    return found
+        for number, needs in record.references.items():
+            for needed in needs:
+                dependents[path_of[needed]].add(path_of[number])
+    standing = set(reusable)
+    fallen = [path for path in dependents if path not in standing]
+    while fallen:
+        falling = dependents[fallen.pop()] & standing
+        standing -= falling
+        fallen += falling
+    return standing
 
 
 def _optional(record: SliceRecord, records: Sequence[SliceRecord]) -> set[int]:
@@ -109,15 +91,18 @@ def _chunks_answered_for(chosen: Sequence[SliceRecord], records: Sequence[SliceR
     return chunks
 
 
-def _carried(records: Sequence[SliceRecord], renumbered: dict[int, int], required: Set[int]) -> SliceRecord | None:
+def _renumbered(
+    records: Sequence[SliceRecord], all_records: Sequence[SliceRecord], renumbered: dict[int, int], required: Set[int]
+) -> SliceRecord:
     """One record for the skipped chunks, under their new numbers, with the limitations that they had."""
-    if not renumbered:
-        return None
+    references = {}
     masked: list[MaskedLine] = []
     media: set[int] = set()
     limitations: list[str] = []
     for record in records:
-        own = _chunks_answered_for([record], records) & renumbered.keys()
+        own = _chunks_answered_for([record], all_records) & renumbered.keys()
+        for number in own & record.references.keys():
+            references[renumbered[number]] = [renumbered[needed] for needed in record.references[number]]
         masked += (replace(line, chunk=renumbered[line.chunk]) for line in record.masked if line.chunk in own)
         media.update(renumbered[number] for number in own.intersection(record.media))
         if own and record.verdict:
@@ -127,6 +112,7 @@ def _carried(records: Sequence[SliceRecord], renumbered: dict[int, int], require
         origin="carried",
         required=[number for number in chunks if number in required],
         delivered=chunks,
+        references=references,
         media=sorted(media),
         masked=masked,
         verdict=Verdict(complete=True, limitations=list(dict.fromkeys(limitations)), summary=""),

@@ -1,19 +1,20 @@
 """Running a review's slices, each in a session of its own. However a session ends, it leaves its record."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import anyio
 import anyio.to_thread
 
-from evidence_bridge.answers.arguments import UnratedFinding
+from evidence_bridge.answers.arguments import CLOSE_FINDING, UnratedFinding
 from evidence_bridge.answers.review import ReviewJudge
 from evidence_bridge.results.outputs import Finding
-from evidence_bridge.results.records import Fault, Place, SliceRecord, Verdict
+from evidence_bridge.results.records import Fault, SliceRecord, Verdict
 from evidence_bridge.reviewing import prompts
-from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.reviewing.planning import Assignment, Plan
+from evidence_bridge.reviewing.recalling import Recall
+from evidence_bridge.reviewing.tracking import Tracker
 from evidence_bridge.stages.conversation import converse
 from evidence_bridge.stages.pages import lay_out_pages
 from evidence_bridge.stages.runner import Workspace
@@ -35,21 +36,24 @@ async def run_slices(
     workspace: Workspace,
     plan: Plan,
     session_ids: Sequence[str],
-    keep: Callable[[int, SliceRecord], Awaitable[None]],
+    tracker: Tracker,
+    records: list[SliceRecord],
+    save: Callable[[], None],
 ) -> None:
-    """Review the plan's slices, a few at a time, and hand each one's record to `keep` with its index.
+    """Review the plan's slices, a few at a time. Their findings go to `tracker`, and each replaces one of `records`.
 
-    Raises the most telling fault if any slice had one, once the others have ended.
+    `save` is called in a thread after each. Raises the most telling fault if any slice had one, once the others have
+    ended. Running out of the token budget is no fault of the review's, only a gap in it.
     """
-    placer = Placer(workspace.capture, workspace.source)
     waiting = deque(zip(plan.to_run, session_ids, strict=True))
     faults: dict[int, EvidenceError] = {}
 
     async def review_one(assignment: Assignment, session_id: str) -> None:
-        start = plan.start.slices[assignment.index]
         delivery = Delivery.for_stage(workspace.capture, assignment.scope, assignment.costs)
-        desk = _Desk(placer, delivery)
-        judge = ReviewJudge(workspace.briefing.answer_tools, desk)
+        specs = workspace.briefing.answer_tools
+        if assignment.recall.closable:
+            specs = [*specs, CLOSE_FINDING]
+        judge = ReviewJudge(specs, _Desk(tracker, assignment.recall, delivery, save))
         session = workspace.session(session_id, delivery, judge)
         fault: Fault | None = _INTERRUPTED
         try:
@@ -57,12 +61,17 @@ async def run_slices(
             await converse(session, judge, workspace.briefing.first_prompt(assignment.text, pages))
             fault = None
         except Exception as error:
-            faults[assignment.index] = known = as_fault(error)
+            known = as_fault(error)
             fault = Fault(known.code, known.message)
+            if known.code != "over_budget":
+                faults[assignment.index] = known
         finally:
             with anyio.CancelScope(shield=True):
-                record = _record(start, session, desk, judge)
-                await keep(assignment.index, replace(record, fault=fault))
+                if fault is None:
+                    await anyio.to_thread.run_sync(tracker.settle, assignment.recall.assigned)
+                start = plan.start.slices[assignment.index]
+                records[assignment.index] = replace(_record(start, session, delivery, judge), fault=fault)
+                await anyio.to_thread.run_sync(save)
         if len(session_ids) > 1:
             if fault:
                 workspace.setup.emit(Failed(session=session_id, code=fault.code, message=fault.message))
@@ -97,31 +106,41 @@ def _most_telling(faults: dict[int, EvidenceError], plan: Plan) -> EvidenceError
 
 
 class _Desk:
-    """Places and keeps one session's findings."""
+    """One session's way to the review's findings."""
 
-    def __init__(self, placer: Placer, delivery: Delivery) -> None:
-        self._placer = placer
-        self.delivery = delivery
-        self.findings: list[Finding] = []
-        self.places: list[Place] = []
+    def __init__(self, tracker: Tracker, recall: Recall, delivery: Delivery, save: Callable[[], None]) -> None:
+        self.gravest_shown = recall.gravest_open
+        self._tracker = tracker
+        self._recall = recall
+        self._delivery = delivery
+        self._save = save
+        self._named: set[str] = set()  # the ids that its calls gave, even for a graver finding
 
     def record(self, findings: Sequence[UnratedFinding]) -> list[str]:
-        replies = []
-        for stated in findings:
-            finding, place = self._placer.place(Finding(**stated.model_dump()), self.delivery.masked)
-            self.findings.append(finding)
-            self.places.append(place)
-            replies.append(prompts.recorded(finding))
-        return replies
+        stated = [Finding(**finding.model_dump()) for finding in findings]
+        self._named.update(finding.id for finding in stated)
+        kept = self._tracker.record(stated, self._delivery.masked)
+        self._save()  # so that not even a kill loses them
+        dismissed = {each.finding.id for each in self._tracker.recalled if each.decision}
+        return [prompts.recorded(a, b, is_dismissed=b.id in dismissed) for a, b in zip(stated, kept, strict=True)]
+
+    def close(self, finding_id: str, reason: str) -> None:
+        if finding_id not in self._recall.closable:
+            closable = ", ".join(sorted(self._recall.closable))
+            raise EvidenceError("invalid_arguments", f"only these findings of an earlier version can be: {closable}")
+        self._tracker.close(finding_id, reason)
 
     def lapses(self) -> list[str]:
-        unread = self.delivery.unread
-        return [prompts.reminder(unread)] if unread else []
+        lapses = []
+        if unread := self._delivery.unread:
+            lapses.append(prompts.reminder(unread))
+        if unsettled := self._tracker.unsettled(each for each in self._recall.to_settle if each not in self._named):
+            lapses.append(prompts.unsettled_reminder(unsettled))
+        return lapses
 
 
-def _record(start: SliceRecord, session: Session, desk: _Desk, judge: ReviewJudge) -> SliceRecord:
-    """What a session read and stated, added to the findings that its slice began with."""
-    delivery = desk.delivery
+def _record(start: SliceRecord, session: Session, delivery: Delivery, judge: ReviewJudge) -> SliceRecord:
+    """What a session read and concluded."""
     return replace(
         start,
         delivered=sorted(delivery.delivered),
@@ -130,8 +149,8 @@ def _record(start: SliceRecord, session: Session, desk: _Desk, judge: ReviewJudg
         masked=delivery.masked,
         history_losses=sorted(session.listener.history_losses),
         tool_calls=session.listener.tool_calls,
-        findings=list(dict.fromkeys([*start.findings, *desk.findings])),
-        places=list(dict.fromkeys([*start.places, *desk.places])),
+        ran_short=session.account is not None and session.account.ran_short,
+        references=delivery.references,
         rejected=judge.owed,
         unreported=judge.unreported(judge.ending) if judge.ending else None,
         verdict=_verdict(judge),

@@ -7,8 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from evidence_bridge.tools.window import estimate_tokens
-from evidence_server import Evidence
-from evidence_server.host import Change, describe, short_path
+from evidence_server.host import Change, Manifest, describe, short_path
 
 _INTRODUCTION = (
     "These changes have no text to read, and the overview only counts them. They are yours to judge too. "
@@ -26,10 +25,10 @@ class Textless:
     unlisted: list[str]
 
 
-def list_textless(capture: Evidence, overview: str, room: int) -> Textless:
+def list_textless(manifest: Manifest, overview: str, room: int) -> Textless:
     """The rows that `overview` lacks, within `room` tokens. A folder that only moved takes one line."""
     shown = set(overview.split("\n"))
-    textless = [change for change in capture.manifest.changes if not change.chunks and not change.left_out]
+    textless = [change for change in manifest.changes if not change.chunks and not change.left_out]
     lines = []
     unlisted: list[str] = []
     for line, changes in _lines([change for change in textless if describe(change) not in shown]):

@@ -18,12 +18,20 @@ from evidence_server import Evidence, EvidenceError
 
 
 async def draft(evidence: Evidence, options: StageOptions | None = None) -> StageResult:
-    """Have a model write commit and pull-request text. A failure is a result too."""
+    """Have a model write commit and pull-request text. A failure is a result too.
+
+    Raises `invalid_arguments` for an option whose effect a caller would count on, and that only a review has.
+    """
     stage = Stage("draft", evidence, options or StageOptions())
+    for name in ("result", "since", "remember", "only"):
+        if getattr(stage.options, name):
+            raise EvidenceError("invalid_arguments", f"{name} applies to a review alone, and a draft would ignore it")
     drafting = _Drafting(stage)
     await stage.run(drafting.work)
     output = None if stage.error else drafting.publication
-    return stage.result(stage.error, output=output, coverage=drafting.coverage())
+    return stage.result(
+        stage.error, has_changes=bool(evidence.manifest.changes), output=output, coverage=drafting.coverage()
+    )
 
 
 class _Drafting:
@@ -43,6 +51,8 @@ class _Drafting:
         pages = await anyio.to_thread.run_sync(lay_out_pages, workspace, self._delivery)
         await converse(session, judge, workspace.briefing.first_prompt(pages))
         if not self._has_read():
+            if session.account and session.account.ran_short:
+                raise session.account.shortage()
             cause = "the model answered twice without reading any of the hand-written text"
             raise explained(EvidenceError("nothing_read", cause), session)
         self.publication = judge.ending

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from evidence_bridge.results.result import Conventions, LogFile, StageName, Stag
 from evidence_bridge.stages.briefing import Briefing, brief
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.tools.answering import Answering
+from evidence_bridge.tools.budget import Account, Budget
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.loops import Pace
 from evidence_bridge.tools.toolbox import Toolbox
@@ -48,6 +49,7 @@ class Workspace:
     setup: Setup
     source: Source | None
     briefing: Briefing
+    budget: Budget
 
     def session(self, session_id: str, delivery: Delivery, answering: Answering) -> Session:
         """A session that has yet to be opened."""
@@ -61,6 +63,7 @@ class Workspace:
             source=self.source,
             pace=Pace(min(chunks, model.prompt_limit // _SMALLEST_CHUNK_TOKENS)),
             answering=answering,
+            account=Account(self.budget, self.briefing.tokens, sum(delivery.required.values())),
         )
         return Session(self.setup, session_id, self.briefing.system, toolbox)
 
@@ -82,6 +85,7 @@ class Stage:
             self._log = EventLog(new_event_log(self._store, evidence.token))
         self._life = Lifecycle(options, self._log)
         self.emit = self._life.emit
+        self.credentials = self._life.environment.credentials
         self._announced = False
         self._model: ModelChoice | None = None
         self._source_access = False
@@ -98,16 +102,18 @@ class Stage:
         work: Callable[[Workspace], Awaitable[None]],
         *,
         before: Callable[[], None] = lambda: None,
+        needs_model: Callable[[Source | None], bool] | None = None,
         after: Callable[[], None] = lambda: None,
     ) -> None:
         """Run `work`, unless there are no changes. It raises nothing but the host's own cancellation.
 
-        `before` runs first of all, and `after` at every ending. An `EvidenceError` from either fails the stage.
+        `before` runs first of all, and `after` at every ending. `needs_model` runs in a thread once the source is
+        open, and can spare the runtime's start. An `EvidenceError` from any of them fails the stage.
         """
 
         async def whole() -> None:
             before()
-            await self._verified(work)
+            await self._verified(work, needs_model)
 
         async def finish() -> None:
             if not self._announced:
@@ -117,7 +123,9 @@ class Stage:
         with self._log:
             await self._life.run(whole, finish)
 
-    async def _verified(self, work: Callable[[Workspace], Awaitable[None]]) -> None:
+    async def _verified(
+        self, work: Callable[[Workspace], Awaitable[None]], needs_model: Callable[[Source | None], bool] | None
+    ) -> None:
         capture, options = self.capture, self.options
         capture.verify()
         Exclusions(options.exclude).refuse_held_text(capture.manifest)
@@ -127,12 +135,19 @@ class Stage:
             checkout, source = await anyio.to_thread.run_sync(self._open_repository, resources)
             if self.name == "review":
                 self.limitations = await anyio.to_thread.run_sync(self._repository_limitations)
+            if needs_model and not await anyio.to_thread.run_sync(needs_model, source):
+                return
             async with self._life.runtime(self._store) as setup:
                 self._model = setup.model
                 limit = setup.model.prompt_limit
                 briefing = await anyio.to_thread.run_sync(brief, self.name, capture, source, options, limit)
                 self._conventions = briefing.conventions
-                await work(Workspace(capture=capture, options=options, setup=setup, source=source, briefing=briefing))
+                budget = Budget(options.token_budget)
+                await work(
+                    Workspace(
+                        capture=capture, options=options, setup=setup, source=source, briefing=briefing, budget=budget
+                    )
+                )
         capture.verify()
         if checkout:
             await anyio.to_thread.run_sync(checkout.verify_unchanged)
@@ -140,7 +155,9 @@ class Stage:
     def _open_repository(self, resources: ExitStack) -> tuple[Checkout | None, Source | None]:
         if self.options.repo is None:
             return None, None
-        checkout = Checkout.open(Path(self.options.repo), self._store, self._log.path)
+        checkout = None
+        if not self.options.keep_working:
+            checkout = Checkout.open(Path(self.options.repo), self._store, self._log.path)
         source = open_source(self.capture, self.options)
         if source:
             resources.enter_context(source)
@@ -185,20 +202,20 @@ class Stage:
         )
         self.emit(start)
 
-    def result(self, error: EvidenceError | None, **fields: Any) -> StageResult:
+    def result(self, error: EvidenceError | None, *, has_changes: bool, **fields: Any) -> StageResult:
         """The result as of now, with the fields that only the stage's own work knows."""
         manifest = self.capture.manifest
         result = StageResult(
             stage=self.name,
             manifest=self.capture.token,
-            outcome=outcome_of(error) if error or manifest.changes else "no_changes",
+            outcome=outcome_of(error) if error or has_changes else "no_changes",
             error=cause_of(error),
             notices=manifest.notices,
             source_access=self._source_access,
             conventions=self._conventions,
             model=self._model,
-            usage=self._life.usage,
+            usage=replace(self._life.usage),
             events=LogFile(str(self._log.path), self._log.failure is None),
             **fields,
         )
-        return self._life.environment.credentials.hide_in(result)
+        return self.credentials.hide_in(result)

@@ -23,6 +23,10 @@ class Answering(Protocol):
     specs: Sequence[ToolSpec]
     ending_tool: str
 
+    @property
+    def is_over(self) -> bool:
+        """Whether the step that is being answered ends the session."""
+
     def begin_step(self) -> None: ...
 
     def note_message(self, text: str, calls: Sequence[Call]) -> None:

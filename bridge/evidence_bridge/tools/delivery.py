@@ -100,6 +100,11 @@ class Delivery:
         """The delivered chunks whose embedded media was only ever shown as its kind and size."""
         return sorted(number for number in self.delivered if self._media.get(number))
 
+    @property
+    def references(self) -> dict[int, list[int]]:
+        """For each chunk that was only ever shown as referring to others, those."""
+        return {number: sorted(needs) for number, needs in sorted(self._confirmed.references().items())}
+
     def is_wanted(self, reading: Sequence[int]) -> bool:
         """Whether these chunks include a required one that is still to come. With none required, any is wanted."""
         if not self.required:

@@ -1,5 +1,6 @@
 """What a model is told of each tool."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,11 @@ class ToolSpec:
     name: str
     description: str
     schema: dict[str, Any]
+
+
+def offered_text(specs: Iterable[ToolSpec]) -> str:
+    """About what a request holds of these tools, for estimating its size."""
+    return "".join(f"{spec.name} {spec.description} {spec.schema}" for spec in specs)
 
 
 EVIDENCE_TOOLS = [

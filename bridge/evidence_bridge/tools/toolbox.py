@@ -11,11 +11,12 @@ import anyio.to_thread
 from blake3 import blake3
 
 from evidence_bridge.tools.answering import Answering, Call
+from evidence_bridge.tools.budget import Account
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.hosttools import Durability, HostTool, ToolOutput, call_host
 from evidence_bridge.tools.loops import Pace
 from evidence_bridge.tools.specs import EVIDENCE_TOOLS, SOURCE_TOOLS, ToolSpec
-from evidence_bridge.tools.window import Window, estimate_tokens
+from evidence_bridge.tools.window import CALL_TOKENS, Window, estimate_tokens
 from evidence_server import Reply
 from evidence_server.host import Source, shorten
 
@@ -44,7 +45,7 @@ def offered_tools(
 
 
 class Toolbox:
-    """A stage gives its sessions a `pace` and `answering`. A host's turn has neither, and may repeat itself."""
+    """A stage gives its sessions a `pace`, `answering` and an `account`. A host's turn has none."""
 
     def __init__(
         self,
@@ -56,7 +57,9 @@ class Toolbox:
         source: Source | None = None,
         pace: Pace | None = None,
         answering: Answering | None = None,
+        account: Account | None = None,
     ) -> None:
+        self.account = account
         self.window = window
         self.delivery = delivery
         self.pace = pace
@@ -72,6 +75,12 @@ class Toolbox:
         self._pages_in_history: set[str] = set()
         self._noted: set[str] = set()  # the ids of this step's calls
 
+    def note_prompt(self, prompt: str) -> None:
+        """A prompt is about to be sent. Raises `over_budget` if its request cannot be paid for."""
+        if self.account:
+            self.account.add(estimate_tokens(prompt))
+            self.account.require()
+
     def begin_step(self) -> None:
         """A request to the model starts. Raises `looping` if the session has had too many."""
         self._noted.clear()
@@ -86,6 +95,11 @@ class Toolbox:
         self._noted.update(call.id for call in calls)
         if self.answering:
             self.answering.note_message(text, [call for call in calls if call.name not in self.host_tools])
+        if self.account and calls:
+            self.account.add(len(calls) * CALL_TOKENS)
+            # The runtime answers some calls itself, and then goes on without us.
+            if not any(self.ends_turn(str(call.name)) for call in calls):
+                self.account.require()
 
     def note_call(self, call: Call) -> None:
         """The same for a call that may have come in no message."""
@@ -113,6 +127,8 @@ class Toolbox:
             output = self.pace.refusal()
         if output is None:
             output = await self._run(call.id, str(call.name), call.arguments)
+        if self.account and not (self.answering and self.answering.is_over):
+            self.account.require()
         self._sent[call.id] = output
         return output
 
@@ -178,9 +194,17 @@ class Toolbox:
     def _charge(self, text: str, reading: Sequence[int] = ()) -> ToolOutput | None:
         """Charge a result that shows the chunks in `reading`, or return the failure to send in its place."""
         tokens = estimate_tokens(text)
-        if self.delivery is None or self.delivery.is_wanted(reading):
-            return self.window.refusal(tokens)
-        return self.window.refusal(tokens, self.delivery.reserved(), looking_round=True)
+        is_wanted = self.delivery is None or self.delivery.is_wanted(reading)
+        reserved = 0 if is_wanted or self.delivery is None else self.delivery.reserved()
+        refusal = None
+        if self.account and self.delivery:
+            # A draft can answer from any part of the change, and a review only from all of its own.
+            is_essential = is_wanted and bool(self.delivery.required or not self.delivery.seen)
+            refusal = self.account.refusal(tokens, reserved, essential=is_essential)
+        refusal = refusal or self.window.refusal(tokens, reserved, looking_round=not is_wanted)
+        if self.account and not refusal:
+            self.account.add(tokens)
+        return refusal
 
 
 def _identity(reply: Reply, arguments: object) -> str:

@@ -49,7 +49,10 @@ class Text(_SessionEvent):
 
 
 class Usage(_SessionEvent):
-    """One request to the model. `input_tokens` includes the cached ones. The costs are in the runtime's own units."""
+    """One request to the model. `input_tokens` includes the cached ones. The costs are in the runtime's own units.
+
+    The tokens are `estimated` by us if the provider reported none, or the request was cut off.
+    """
 
     type: Literal["usage"] = "usage"
     model: str
@@ -58,6 +61,7 @@ class Usage(_SessionEvent):
     cached_tokens: int = 0
     cost: float | None = None
     nano_aiu: float | None = None
+    estimated: bool = False
 
 
 class RequestFailed(_SessionEvent):

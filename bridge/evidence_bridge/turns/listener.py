@@ -14,7 +14,9 @@ from evidence_bridge.tools.answering import Call
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.cut_prompts import PromptGrowth
-from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart, Usage
+from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart
+from evidence_bridge.turns.metering import Meter
+from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.runtime import Runtime
 from evidence_bridge.turns.streaming import StreamedMessage
 from evidence_server import EvidenceError
@@ -39,9 +41,10 @@ _AFTER_THE_TEXT = (
 class Listener:
     """Follows one session. `finished` is set when the model has answered the latest prompt, or `error` stops it."""
 
-    def __init__(self, session: str, emit: Emit, toolbox: Toolbox, *, prompt_limit: int, runtime: Runtime) -> None:
+    def __init__(self, session: str, emit: Emit, toolbox: Toolbox, *, model: ModelChoice, runtime: Runtime) -> None:
         self._session = session
-        self._prompt_limit = prompt_limit
+        self._prompt_limit = model.prompt_limit
+        self._meter = Meter(session, model.id or "", emit, toolbox.account)
         self._runtime = runtime
         self._credentials = runtime.environment.credentials
         self._emit = emit
@@ -111,12 +114,13 @@ class Listener:
             case "assistant.message_delta":
                 self._stream("text", data.delta_content)
                 self._streamed.add_text(data.delta_content)
-                self._check_length()
+                self._check_length(data.delta_content)
             case "assistant.tool_call_delta":
                 self._streamed.add_arguments(data.tool_call_id, data.tool_name, data.input_delta)
-                self._check_length()
+                self._check_length(data.input_delta)
             case "assistant.reasoning_delta":
                 self._stream("reasoning", data.delta_content)
+                self._meter.note_text(data.delta_content)
             case "assistant.usage":
                 self._on_usage(data)
             case "model.call_failure":
@@ -156,11 +160,13 @@ class Listener:
 
     def _begin_request(self) -> None:
         """The last request's stream may have broken, after a finding."""
+        self._meter.begin_request()
         self._toolbox.note_abandoned(self._streamed.text, self._streamed.whole_calls())
         self._messages = []
         self._streamed = StreamedMessage()
 
-    def _check_length(self) -> None:
+    def _check_length(self, piece: str) -> None:
+        self._meter.note_text(piece)
         # The runtime sets no output limit, so a small model can repeat itself until the deadline.
         if self._toolbox.pace and self._streamed.chars > LIMITS.message_chars:
             raise EvidenceError(
@@ -171,25 +177,9 @@ class Listener:
 
     def _on_usage(self, data: Any) -> None:
         self.last_failure = None
-        input_tokens = int(data.input_tokens or 0)
-        output_tokens = int(data.output_tokens or 0)
-        cached_tokens = int(data.cache_read_tokens or 0)
-        # The runtime's input includes what was read from a cache or written to one, on every wire format.
-        # A cached part that exceeds it shows a provider that counts the two apart, against its format's rule.
-        if cached_tokens > input_tokens:
-            input_tokens += cached_tokens
-        self._toolbox.window.count_request(input_tokens, output_tokens)
-        usage = Usage(
-            session=self._session,
-            model=data.model,
-            input_tokens=input_tokens,
-            output_tokens=output_tokens,
-            cached_tokens=cached_tokens,
-            cost=data.cost or None,  # a custom provider's is always zero, which means unknown
-            nano_aiu=data.copilot_usage.total_nano_aiu if data.copilot_usage else None,
-        )
-        self._emit(usage)
-        if self._growth.was_cut(input_tokens) and "prompt_cut" not in self.history_losses:
+        usage = self._meter.note_usage(data)
+        self._toolbox.window.count_request(usage.input_tokens, usage.output_tokens)
+        if self._growth.was_cut(usage.input_tokens) and "prompt_cut" not in self.history_losses:
             self.history_losses.add("prompt_cut")
             self._emit(Forgot(session=self._session, type="prompt_cut", chunks=[]))
 
@@ -206,6 +196,7 @@ class Listener:
         self._emit(self.last_failure)
 
     def _on_message(self, data: Any) -> None:
+        self._meter.settle()
         self._messages.append(data.content)
         self._streamed = StreamedMessage()
         calls = [Call(call.tool_call_id, call.name, call.arguments) for call in data.tool_requests or ()]

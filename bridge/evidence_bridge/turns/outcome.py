@@ -15,7 +15,8 @@ _OUTCOMES: dict[str, Outcome] = {name: name for name in ("invalid_output", "time
 class Totals:
     """`calls` are requests to the model, and `input_tokens` includes the cached ones.
 
-    `cost` and `nano_aiu` are in the runtime's own units, and null where it reports none.
+    `cost` and `nano_aiu` are in the runtime's own units, and null where it reports none. `estimated` means that
+    some of the tokens are by our own count.
     """
 
     input_tokens: int = 0
@@ -25,12 +26,14 @@ class Totals:
     cached_tokens: int = 0
     cost: float | None = None
     nano_aiu: float | None = None
+    estimated: bool = False
 
     def count(self, event: TurnEvent) -> None:
         if isinstance(event, ToolStart):
             self.tool_calls += 1
         if isinstance(event, Usage):
             self.calls += 1
+            self.estimated |= event.estimated
             self.input_tokens += event.input_tokens
             self.output_tokens += event.output_tokens
             self.cached_tokens += event.cached_tokens

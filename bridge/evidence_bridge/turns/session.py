@@ -7,7 +7,7 @@ advice that the model can act on, and the permission handler refuses whatever st
 import time
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,9 @@ import anyio
 from evidence_bridge.tools.answering import Call
 from evidence_bridge.tools.hosttools import ToolOutput, sendable
 from evidence_bridge.tools.sdk import WHOLE_RESULTS, sdk_tool
+from evidence_bridge.tools.specs import offered_text
 from evidence_bridge.tools.toolbox import Toolbox
+from evidence_bridge.tools.window import estimate_tokens
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.events import Denied, Emit
 from evidence_bridge.turns.home import session_folder
@@ -56,9 +58,8 @@ class Session:
 
     def __init__(self, setup: Setup, session_id: str, system: str, toolbox: Toolbox) -> None:
         self.id = session_id
-        self.listener = Listener(
-            session_id, setup.emit, toolbox, prompt_limit=setup.model.prompt_limit, runtime=setup.runtime
-        )
+        self.listener = Listener(session_id, setup.emit, toolbox, model=setup.model, runtime=setup.runtime)
+        self.account = toolbox.account
         self._setup = setup
         self._system = system
         self._toolbox = toolbox
@@ -70,18 +71,26 @@ class Session:
         """Open the session in the runtime. On leaving it is stopped and deleted, even if the task is cancelled."""
         runtime = self._setup.runtime
         # The runtime works in an empty folder, so that it has nothing of a checkout to discover.
-        with session_folder(runtime.home, self.id) as folder:
-            try:
-                opening = runtime.client.create_session(**self._options(folder, await self._provider()))
-                self._session = await runtime.request("open a session", opening)
-                yield
-            finally:
-                await self._close()
+        async with self._paid_for():
+            with session_folder(runtime.home, self.id) as folder:
+                try:
+                    opening = runtime.client.create_session(**self._options(folder, await self._provider()))
+                    self._session = await runtime.request("open a session", opening)
+                    yield
+                finally:
+                    await self._close()
+
+    def _paid_for(self) -> AbstractAsyncContextManager[None]:
+        if self.account is None:
+            return nullcontext()
+        self.account.add(estimate_tokens(self._system + offered_text(self._toolbox.specs)))
+        return self.account.opened()
 
     async def ask(self, prompt: str) -> str:
         """The text of the model's last step. Raises `EvidenceError` unless the turn finished normally."""
         assert self._session is not None
         listener = self.listener
+        self._toolbox.note_prompt(prompt)
         listener.begin(prompt)
         await self._setup.runtime.request("take the prompt", self._session.send(sendable(prompt)))
         while not listener.finished.is_set():
@@ -177,12 +186,14 @@ class Session:
                 options["model_capabilities"] = ModelCapabilitiesOverride(supports=ModelSupportsOverride(vision=True))
         return options | ISOLATION | WHOLE_RESULTS
 
-    def _screen(self, call: dict[str, Any], _: object) -> dict[str, Any] | None:
+    async def _screen(self, call: dict[str, Any], _: object) -> dict[str, Any] | None:
         """Sees every call first, even of a tool that is not offered and so would ask no permission."""
         name = call["toolName"]
         if name in self._tool_names:
             return None
         self._setup.emit(Denied(session=self.id, tool=name, arguments=loggable(call.get("toolArgs"))))
+        if self.listener.error:
+            await anyio.sleep_forever()  # as in `_answer`
         return {"permissionDecision": "deny", "permissionDecisionReason": self._advice()}
 
     def _refuse_permission(self, request: "PermissionRequest", _: object) -> "PermissionRequestResult":

@@ -4,13 +4,13 @@ A patch's headers show what was done to every line. Without that sign, colours, 
 spaces are content. No step adds or removes a line, so errors give the line numbers of the user's file.
 """
 
-import codecs
 import os
 import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from evidence_server.byteorder import marked_encoding
 from evidence_server.capturing.diff import largest_paths
 from evidence_server.capturing.patches.tabs import InitialTabs, judge_initial_tabs, remove_initial_tabs
 from evidence_server.errors import EvidenceError
@@ -18,14 +18,6 @@ from evidence_server.escapes import show_path
 from evidence_server.limits import LIMITS, mib
 from evidence_server.storing.store import StrPath
 
-# UTF-32 first: its little-endian mark starts with UTF-16's.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _COLOURED_HEADER = re.compile(rb"^(?:\x1b\[[0-9;]*m)++(?:diff |--- |\+\+\+ |@@ )", re.M)
 _FIRST_HEADER = re.compile(rb"^(?:diff |\+\+\+ ).*", re.M)
@@ -89,16 +81,15 @@ def _read(patch: StrPath | BinaryIO) -> bytes:
 
 def _as_utf8(data: bytes) -> bytes:
     """A byte-order mark decides the encoding. Without one the bytes stay as they are."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if not data.startswith(mark):
-            continue
-        try:
-            return data.decode(encoding, "surrogateescape").encode("utf-8", "surrogateescape")
-        except UnicodeError as error:
-            raise EvidenceError(
-                "invalid_patch", f"the patch starts with a {encoding} byte-order mark, but is not {encoding}"
-            ) from error
-    return data
+    encoding = marked_encoding(data)
+    if encoding is None:
+        return data
+    try:
+        return data.decode(encoding, "surrogateescape").encode("utf-8", "surrogateescape")
+    except UnicodeError as error:
+        raise EvidenceError(
+            "invalid_patch", f"the patch starts with a {encoding} byte-order mark, but is not {encoding}"
+        ) from error
 
 
 def _first_match_ends_with(form: re.Pattern[bytes], data: bytes, ending: bytes) -> bool:

@@ -77,6 +77,11 @@ class Ledger:
         with self._lock:
             return set(self._forms)
 
+    def references(self) -> dict[int, set[int]]:
+        """For each chunk that never arrived in full, the chunks that it referred to."""
+        with self._lock:
+            return {number: set().union(*forms) for number, forms in self._forms.items() if all(forms)}
+
     def count_unread(self, run: range) -> int:
         """How many chunks of `run` are in the scope and not delivered."""
         return self._states.count(_UNREAD, run.start, run.stop)

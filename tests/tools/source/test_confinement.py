@@ -94,7 +94,7 @@ def use_everything(evidence, repo):
     with Source.open(evidence, repo.path, ()) as source:
         replies = [source.call("source_list"), source.call("source_search", {"term": "line"})]
         replies += [source.call("source_read", {"path": "f.py", "side": side}) for side in ("new", "old")]
-        return [*replies, source.conventions(draft=True), source.recent_subjects(), source.commit_messages(1000)]
+        return [*replies, source.conventions(draft=True), source.recent_subjects(), source.intent()]
 
 
 @pytest.mark.parametrize("committed", [False, True])

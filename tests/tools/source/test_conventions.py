@@ -4,7 +4,8 @@ import pytest
 
 from evidence_server.conventions import instructions
 from evidence_server.conventions.applying import applies_to
-from evidence_server.host.source import CommitMessages, Convention
+from evidence_server.conventions.history import Intent
+from evidence_server.host.source import Convention
 from tests.support.repos import numbered
 
 
@@ -179,11 +180,12 @@ def test_recent_subjects_end_at_the_base_and_leave_out_merges(repo, opened, tmp_
     assert opened(shallow).source.recent_subjects() == ["the change itself"]
 
 
-def test_commit_messages_with_a_body_come_oldest_first_within_the_bound(repo, opened):
-    for message in ("base\n\nold", "one\n\nwhy\x1b", "no body", "long\n\n" + "x" * 100, "last\n\nbecause"):
+def test_the_intent_is_the_branch_and_the_whole_messages_oldest_first(repo, opened):
+    for message in ("base\n\nold", "one\n\nwhy\x1b", "no body"):
         repo.commit(message=message)
-    source = opened(repo, base="HEAD~4").source
-    assert source.commit_messages(50) == CommitMessages(["one\n\nwhy\\x1b", "last\n\nbecause"], left_out=1)
-    assert source.commit_messages(0) == CommitMessages([], left_out=3)
-    assert opened(repo, commit="HEAD").source.commit_messages(500).texts == ["last\n\nbecause"]
-    assert opened(repo).source.commit_messages(500) == CommitMessages([], left_out=0)
+    assert opened(repo, base="HEAD~2").source.intent() == Intent("main", ["one\n\nwhy\\x1b", "no body"])
+    assert opened(repo, commit="HEAD~").source.intent() == Intent(None, ["one\n\nwhy\\x1b"])
+    uncommitted = opened(repo).source
+    assert uncommitted.intent() == Intent("main", [])
+    repo.commit(message="later")
+    assert uncommitted.intent() == Intent()

@@ -1,0 +1,40 @@
+"""How the commands that need no model find a saved review, and its capture."""
+
+from pathlib import Path
+
+import click
+
+from evidence_bridge.beside import memory_file
+from evidence_bridge.cli.printing import tell
+from evidence_bridge.results.result import StageResult
+from evidence_server import Evidence, EvidenceError, open_evidence
+from evidence_server.cli.paths import PATH
+from evidence_server.host import locate_store
+
+repo_option = click.option(
+    "--repo", metavar="DIR", type=PATH, help="Whose remembered review to use. [default: the current folder]"
+)
+
+
+def remembered(repo: Path | None, store: str | None) -> Path:
+    """The file that `--remember` wrote for the current branch. Raises `invalid_result` if there is none."""
+    cure = "Run `evidence review --remember` on it, or name the file that --result wrote"
+    try:
+        file = memory_file(locate_store(store), repo or Path("."))
+    except EvidenceError as error:
+        raise EvidenceError("invalid_result", f"no file was named, and {error.message.partition('. ')[0]}") from None
+    if not file.exists():
+        raise EvidenceError("invalid_result", f"no review of this branch is remembered. {cure}")
+    return file
+
+
+def capture_of(result: StageResult, store: str | None) -> Evidence | None:
+    """The capture only adds code excerpts, so a report does without one that is gone."""
+    if result.manifest is None:
+        return None
+    try:
+        return open_evidence(result.manifest, store=store)
+    except EvidenceError as error:
+        if error.code != "evidence_missing":
+            tell(f"warning: no code is shown, since the capture cannot be opened: {error.message}")
+        return None

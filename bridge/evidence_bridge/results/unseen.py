@@ -1,0 +1,106 @@
+"""Content that no model can be shown. It makes a review incomplete until a person has looked at it and dismissed it."""
+
+from collections.abc import Callable, Sequence
+
+from evidence_bridge.results.coverage import Coverage, masked_by_path
+from evidence_bridge.results.gaps import (
+    Gap,
+    GapKind,
+    about_paths,
+    capture_gaps,
+    masked_values,
+    notice_gaps,
+    unread_generated,
+)
+from evidence_bridge.results.marks import digest
+from evidence_bridge.results.outputs import Unseen, UnseenKind
+from evidence_bridge.tools.masking import MaskedLine
+from evidence_server.host import Change, Manifest, show_numbers
+
+_ID_DIGITS = 8
+_LINES_CHARS = 60
+_GAPS: dict[UnseenKind, Gap] = {
+    "mask": Gap(
+        GapKind.SWALLOWED_LINES,
+        "A mask for possible secrets hid more than a plain value",
+        "Read those lines yourself and dismiss them, or --exclude the path. Such a mask starts at text like "
+        "`password=`, and after an opening quote it runs to the next",
+    ),
+    "binary": Gap(
+        GapKind.NOT_CAPTURED,
+        "Binary content that may be code, so not read",
+        "If it is text, save it as UTF-8 with no NUL byte. Otherwise check it by hand and dismiss it, or --exclude it",
+    ),
+    "credential": Gap(
+        GapKind.NOT_CAPTURED,
+        "Withheld as a credential file, so not read",
+        "Have git ignore it, pass --exclude for it, or dismiss it. If it holds no secret, pass --include-credentials",
+    ),
+    "withheld": Gap(
+        GapKind.NOT_CAPTURED,
+        "Text withheld, so not read",
+        "Resolve any conflict, and review a filtered file with --staged or from a commit",
+    ),
+}
+
+
+def unseen_in_capture(manifest: Manifest) -> list[Unseen]:
+    """The binaries that may be code, and the withheld files."""
+    entries = []
+    for change in manifest.changes:
+        if kind := _kind_of(change):
+            # A patch file may not say what the content is. Then a dismissal holds for that very patch.
+            content = [change.status == "deleted", change.content_id or manifest.patch.hash]
+            entries.append(_entry(kind, change.path, content))
+    return entries
+
+
+def unseen_behind_masks(swallowed: Sequence[MaskedLine], text_of: Callable[[MaskedLine], str]) -> list[Unseen]:
+    """One entry for each path with such lines."""
+    texts: dict[str, list[object]] = {}
+    for line in sorted(set(swallowed)):
+        texts.setdefault(line.path, []).append([line.side, text_of(line)])
+    entries = []
+    for masked in masked_by_path(swallowed):
+        entries.append(_entry("mask", masked.path, texts[masked.path], show_numbers(masked.lines, _LINES_CHARS)))
+    return entries
+
+
+def _kind_of(change: Change) -> UnseenKind | None:
+    if change.is_credential:
+        return "credential"
+    if change.left_out == "withheld":
+        return "withheld"
+    return "binary" if change.may_hide_code else None
+
+
+def _entry(kind: UnseenKind, path: str, content: list[object], lines: str | None = None) -> Unseen:
+    entry_id = digest([kind, path, content])[:_ID_DIGITS]
+    return Unseen(id=entry_id, path=path, kind=kind, text=_GAPS[kind].text, lines=lines)
+
+
+def where_unseen(entry: Unseen) -> str:
+    """Its path, with its lines if it has any: `a.py:2-4,9`."""
+    return f"{entry.path}:{entry.lines}" if entry.lines else entry.path
+
+
+def unseen_gaps(entries: Sequence[Unseen]) -> list[Gap]:
+    """One gap for each kind."""
+    gaps = []
+    for kind, gap in _GAPS.items():
+        gaps += about_paths(gap.kind, gap.text, [where_unseen(each) for each in entries if each.kind == kind], gap.cure)
+    return gaps
+
+
+def what_was_missed(coverage: Coverage, manifest: Manifest | None, notices: list[str]) -> list[str]:
+    """All that the model did not see, for a result that has no conclusion to say so, such as a draft's."""
+    gaps = [
+        *about_paths(GapKind.UNREAD, "Not read", [entry.path for entry in coverage.unread if not entry.generated]),
+        *unread_generated([entry.path for entry in coverage.unread if entry.generated]),
+        *masked_values(coverage),
+    ]
+    if manifest:
+        gaps += unseen_gaps(unseen_in_capture(manifest)) + capture_gaps(manifest)
+    else:
+        gaps += notice_gaps(notices)
+    return [gap.text for gap in gaps]
