@@ -20,6 +20,8 @@ Code = Literal[
     "store_failed",
     # The repository cannot give what a source tool was asked for.
     "source_unavailable",
+    # A forge could not be made to show a review.
+    "post_failed",
     # A Copilot turn or stage could not do its work.
     "authentication",
     "checkout_changed",

@@ -20,7 +20,7 @@ def store(tmp_path, monkeypatch, request):
     """Each test has its own store and home, and none of the user's git or Copilot settings."""
     if not request.node.get_closest_marker("live"):
         for name in os.environ:
-            if name.startswith(("GIT_", "COPILOT_", "GH_", "GITHUB_", "XDG_")):
+            if name.startswith(("GIT_", "COPILOT_", "GH_", "GITHUB_", "GITLAB_", "CI_", "XDG_")):
                 monkeypatch.delenv(name)
         monkeypatch.setenv("HOME", str(tmp_path / "home"))
         (tmp_path / "home").mkdir()

@@ -54,7 +54,9 @@ def gate_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def exit_status(result: StageResult, gates: Gates, file: str | os.PathLike[str] | None = None) -> int:
+def exit_status(
+    result: StageResult, gates: Gates, file: str | os.PathLike[str] | None = None, *, by_comment: bool = False
+) -> int:
     """0 only for a stage that finished and passes the gates. Says why not on stderr. `file` holds the result."""
     if result.error:
         tell(f"error: {result.error}")
@@ -67,7 +69,9 @@ def exit_status(result: StageResult, gates: Gates, file: str | os.PathLike[str] 
     blocking = [each.id for each in all_findings(result) if gates.fail_on and each.rank >= rank_of(gates.fail_on)]
     if gates.require_complete:
         blocking += (entry.id for entry in result.output.unseen)
-    if blocking:
+    if blocking and by_comment:
+        tell(f"to dismiss what you have checked, comment `/dismiss {blocking[0]} WHY`, and run this again")
+    elif blocking:
         tell(_how_to_dismiss(blocking, file))
     return EXIT_GATE if reasons else 0
 

@@ -49,17 +49,21 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> Rendere
     """The same as `report`, for the command line."""
     if evidence and evidence.token != result.manifest:
         raise EvidenceError("invalid_arguments", "the evidence is not the capture that this result is about")
-    # An older result may hold one, and so may the captured code.
-    credentials = Credentials.of_process()
-    result = credentials.hide_in(result)
+    result = Credentials.of_process().hide_in(result)  # an older one may hold a key
     if form == "json":
         return Rendered(result_json(result))
     if is_draft(result, form):
         _check_format("draft", form, list(DRAFT_FORMATS))
         return Rendered(DRAFT_FORMATS[form](result.output) if isinstance(result.output, Publication) else "")
     _check_format("review", form, list(REVIEW_FORMATS))
-    content = content_of(upgraded(result, evidence), evidence, credentials)
+    content = review_content(result, evidence)
     return Rendered(REVIEW_FORMATS[form](content), github.warnings(content) if form == "github" else [])
+
+
+def review_content(result: StageResult, evidence: Evidence | None) -> Content:
+    """What to say of a review, without our own keys, which the captured code may hold too."""
+    credentials = Credentials.of_process()
+    return content_of(upgraded(credentials.hide_in(result), evidence), evidence, credentials)
 
 
 def is_draft(result: StageResult, form: str) -> bool:

@@ -1,0 +1,1 @@
+"""Showing a saved review on a pull or merge request, and reading people's dismissals there."""

@@ -1,0 +1,168 @@
+"""A forge's REST API: its pages, its rate limits and its errors. The token goes only to the given address."""
+
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+
+from evidence_bridge.credentials import Credentials
+from evidence_server import EvidenceError
+from evidence_server.host import shorten
+
+ATTEMPTS = 4
+# All the waiting that one run may do for rate limits and server errors.
+_PATIENCE_SECONDS = 300
+_TIMEOUT_SECONDS = 30
+_LIMITED_SECONDS = 60
+# Both forges limit how fast comments are made, and GitHub asks for this gap.
+_SECONDS_BETWEEN_WRITES = 1
+_MAX_PAGES = 200
+_MESSAGE_BYTES = 300
+
+
+class ForgeError(EvidenceError):
+    """`status` is the forge's answer, or 0 if there was none."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__("post_failed", Credentials.of_process().hide_in_error(message))
+        self.status = status
+
+
+class Unanswered(ForgeError):
+    """A server error or a lost connection. What was asked may have been done all the same."""
+
+
+class RateLimited(ForgeError):
+    """The forge asks for a longer wait than we allow."""
+
+
+def variable(*names: str) -> str:
+    """The first of these environment variables that is set. Raises `post_failed` if none is."""
+    for name in names:
+        if value := os.environ.get(name, "").strip():
+            if not (value.isascii() and value.isprintable()):
+                raise ForgeError(f"{name} holds a character that a request cannot carry")
+            return value
+    raise ForgeError(f"{' or '.join(names)} is not set")
+
+
+class Api:
+    """`cure` says what a token needs, for when the forge refuses it."""
+
+    def __init__(self, address: str, headers: dict[str, str], cure: str) -> None:
+        try:
+            self.address = httpx.URL(address.rstrip("/"))
+        except httpx.InvalidURL as error:
+            raise ForgeError(f"the forge's address is not a URL: {error}") from None
+        if self.address.scheme not in ("http", "https"):
+            raise ForgeError("the forge's address must start with https://")
+        self._client = httpx.Client(headers=headers | {"User-Agent": "evidence-server"}, timeout=_TIMEOUT_SECONDS)
+        self._cure = cure
+        self._waited = 0.0
+        self._next_write = 0.0
+
+    def close(self) -> None:
+        self._client.close()
+
+    def get(self, path: str) -> Any:
+        return _json(self._send("GET", self._url(path)))
+
+    def every(self, path: str) -> Iterator[Any]:
+        """The entries of every page of a list."""
+        url = self._url(f"{path}?per_page=100")
+        for _ in range(_MAX_PAGES):
+            response = self._send("GET", url)
+            yield from _json(response)
+            if "next" not in response.links:
+                return
+            url = url.join(response.links["next"]["url"])
+            if (url.scheme, url.netloc) != (self.address.scheme, self.address.netloc):
+                raise ForgeError(f"the next page of {path} is at another address, to which the token is not sent")
+        raise ForgeError(f"{path} has more than {_MAX_PAGES} pages")
+
+    def query(self, url: httpx.URL, fields: dict[str, Any]) -> Any:
+        """A POST that changes nothing."""
+        return _json(self._send("POST", url, fields))
+
+    def write(self, method: str, path: str, fields: dict[str, Any]) -> None:
+        """A POST that gets no answer is not sent again, since it may have made its comment: it raises `Unanswered`."""
+        time.sleep(max(self._next_write - time.monotonic(), 0))
+        try:
+            self._send(method, self._url(path), fields)
+        finally:
+            self._next_write = time.monotonic() + _SECONDS_BETWEEN_WRITES
+
+    def wait(self, attempt: int, error: ForgeError, seconds: float | None = None) -> None:
+        """Pause before the next attempt, or raise `error` if there is to be none."""
+        seconds = 2**attempt if seconds is None else max(seconds, 0)
+        if attempt + 1 >= ATTEMPTS or self._waited + seconds > _PATIENCE_SECONDS:
+            raise error
+        self._waited += seconds
+        time.sleep(seconds)
+
+    def _url(self, path: str) -> httpx.URL:
+        return httpx.URL(f"{self.address}{path}")
+
+    def _send(self, method: str, url: httpx.URL, fields: dict[str, Any] | None = None) -> httpx.Response:
+        attempt = 0
+        while True:
+            try:
+                response = self._attempt(method, url, fields)
+            except Unanswered as error:
+                if method == "POST":
+                    raise
+                self.wait(attempt, error)
+            else:
+                if response.is_success:
+                    return response
+                seconds = _asked_wait(response, attempt)
+                if seconds is None:
+                    raise self._refusal(response)
+                message = f"{_answer(response)}. Its rate limit ends in {seconds:.0f} s: run this again then"
+                self.wait(attempt, RateLimited(message, response.status_code), seconds)
+            attempt += 1
+
+    def _attempt(self, method: str, url: httpx.URL, fields: dict[str, Any] | None) -> httpx.Response:
+        try:
+            response = self._client.request(method, url, json=fields)
+        except httpx.HTTPError as error:
+            raise Unanswered(f"{method} {url.path} got no answer from {url.host}: {error!r}") from None
+        if response.is_server_error:
+            raise Unanswered(_answer(response), response.status_code)
+        return response
+
+    def _refusal(self, response: httpx.Response) -> ForgeError:
+        message = _answer(response)
+        if response.is_redirect:
+            message += ". The token does not follow a redirect: check the address and the repository's name"
+        elif response.status_code in (401, 403, 404):
+            message += f". {self._cure}"
+        return ForgeError(message, response.status_code)
+
+
+def _asked_wait(response: httpx.Response, attempt: int) -> float | None:
+    """None unless this is a rate limit. GitHub answers one with 403, as it does a missing permission."""
+    if response.status_code not in (403, 429):
+        return None
+    headers = response.headers
+    if headers.get("retry-after", "").isdecimal():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+        return float(headers["x-ratelimit-reset"]) - time.time() + 1
+    if response.status_code == 429 or "rate limit" in response.text.lower():
+        return _LIMITED_SECONDS * (attempt + 1)
+    return None
+
+
+def _answer(response: httpx.Response) -> str:
+    words = shorten(Credentials.of_process().hide_in_error(" ".join(response.text.split())), _MESSAGE_BYTES)
+    return f"the forge answered {response.request.method} {response.url.path} with {response.status_code}: {words}"
+
+
+def _json(response: httpx.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        raise ForgeError(f"{response.url.path} did not answer with JSON. Is this the address of the API?") from None

@@ -1,0 +1,72 @@
+"""People's `/dismiss ID REASON` lines. A request's comments are the whole truth about the decisions made in them."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+from evidence_bridge.credentials import Credentials
+from evidence_bridge.forges.api import ForgeError
+from evidence_bridge.forges.forge import MARKER, Comment, Forge
+from evidence_bridge.results import dismissing
+from evidence_bridge.results.outputs import Decision
+from evidence_bridge.results.result import StageResult, standing_of
+from evidence_server.host import shorten, show_line
+
+_COMMAND = re.compile(r"/dismiss[ \t]+`?(?P<id>[0-9a-f]{8})`?:?(?:[ \t]+(?P<reason>.*))?", re.IGNORECASE)
+_REASON_BYTES = 1_000
+
+
+def decisions_in(
+    comments: list[Comment], result: StageResult, forge: Forge, warn: Callable[[str], None]
+) -> dict[str, Decision]:
+    """By id, the first dismissal that counts, of those that concern this review."""
+    known = dismissing.dismissible(result) | standing_of(result).decisions.keys()
+
+    @cache
+    def objection_to(user: str) -> str | None:
+        try:
+            return None if user and forge.can_write(user) else "its author has no write access"
+        except ForgeError as error:
+            return f"its author's access could not be checked: {error.message}"
+
+    decisions: dict[str, Decision] = {}
+    for comment in comments:
+        for name, reason in _commands(comment.body):
+            if name not in known or name in decisions:
+                continue
+            objection = objection_to(comment.user) if reason else "it gives no reason"
+            if objection:
+                warn(f"`/dismiss {name}` by {show_line(comment.login) or 'a deleted user'} does not count: {objection}")
+            else:
+                decisions[name] = Decision(by=show_line(comment.login), reason=reason, comment=comment.path)
+    return decisions
+
+
+def recorded(result: StageResult, decisions: dict[str, Decision]) -> StageResult:
+    """The result with these in place of all that came from comments. What `evidence dismiss` recorded stays."""
+    held = standing_of(result).decisions
+    gone = [name for name, decision in held.items() if decision.comment and name not in decisions]
+    new = {name: decisions[name] for name in dismissing.dismissible(result) & decisions.keys()}
+    new = {name: each for name, each in new.items() if name not in held or held[name].comment}
+    if gone:
+        result = dismissing.undo(result, gone)
+    return dismissing.dismiss(result, new) if new else result
+
+
+def _commands(body: str) -> Iterator[tuple[str, str]]:
+    """Each id and reason, from the lines of top-level paragraphs: none is in a quote, a list, code or HTML."""
+    if body.startswith(MARKER) or "/dismiss" not in body.lower():
+        return
+    tokens = MarkdownIt("commonmark").parse(body)
+    for opening, inline in pairwise(tokens):
+        # A line of dashes below a paragraph, as above a signature, makes it a heading.
+        if opening.level or opening.type not in ("paragraph_open", "heading_open") or opening.markup.startswith("#"):
+            continue
+        in_code = " ".join(child.content for child in inline.children or [] if child.type == "code_inline")
+        for line in inline.content.split("\n"):
+            if (found := _COMMAND.fullmatch(line.rstrip())) and found[0] not in in_code:
+                reason = Credentials.of_process().hide(found["reason"] or "").strip()
+                yield found["id"].lower(), shorten(show_line(reason), _REASON_BYTES)

@@ -1,0 +1,55 @@
+"""What posting needs of a pull or merge request, whichever forge it is on."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from evidence_bridge.forges.api import Api
+from evidence_bridge.reports.content import Item
+
+# How every comment of ours opens. No forge shows it.
+MARKER = "<!-- evidence-review:"
+
+
+@dataclass(frozen=True)
+class Comment:
+    """`path` is its own in the API. `user` is how the API names its author, and is empty for a deleted account.
+
+    `thread` is set if the comment opens one that can be resolved.
+    """
+
+    path: str
+    body: str
+    user: str
+    login: str
+    thread: str | None = None
+
+
+class Forge(Protocol):
+    """One request. Each method raises `ForgeError` if it fails."""
+
+    api: Api
+    max_chars: int
+
+    def head(self) -> str:
+        """The id of its newest commit."""
+
+    def own_user(self) -> str:
+        """The `Comment.user` of what this token writes."""
+
+    def comments(self) -> list[Comment]:
+        """All that people and programs have written on it."""
+
+    def can_write(self, user: str) -> bool:
+        """Whether this user may push to the repository."""
+
+    def fence(self, item: Item) -> str:
+        """The word on the fence of this finding's suggestion."""
+
+    def add_summary(self, body: str) -> None: ...
+
+    def add_on_line(self, item: Item, head: str, body: str) -> None: ...
+
+    def edit(self, comment: Comment, body: str) -> None: ...
+
+    def resolve(self, comment: Comment, resolved: bool) -> None:
+        """Resolve or reopen its thread, if the forge can."""

@@ -1,0 +1,94 @@
+"""A pull request on GitHub or GitHub Enterprise."""
+
+import json
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+from evidence_bridge.forges.api import Api, ForgeError, RateLimited, variable
+from evidence_bridge.forges.forge import Comment
+from evidence_bridge.reports.comments import MAX_TEXT_CHARS
+from evidence_bridge.reports.content import Item
+from evidence_bridge.reports.github import position
+
+_PUBLIC_API = "https://api.github.com"
+_JOB_USER = "github-actions[bot]"
+_CURE = (
+    "The token in GH_TOKEN or GITHUB_TOKEN must be valid for GITHUB_REPOSITORY, and have the permission "
+    "`pull-requests: write`, which a fork's job never has"
+)
+
+
+class GitHub:
+    """A `Forge`, from the variables that Actions sets."""
+
+    max_chars = MAX_TEXT_CHARS
+
+    def __init__(self, number: int | None) -> None:
+        token = variable("GH_TOKEN", "GITHUB_TOKEN")
+        self._repo = f"/repos/{quote(variable('GITHUB_REPOSITORY'))}"
+        self._number = number or _event_number()
+        headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
+        self.api = Api(os.environ.get("GITHUB_API_URL", "").strip() or _PUBLIC_API, headers, _CURE)
+
+    def head(self) -> str:
+        return str(self.api.get(f"{self._repo}/pulls/{self._number}")["head"]["sha"])
+
+    def own_user(self) -> str:
+        try:
+            return str(self.api.get("/user")["login"])
+        except ForgeError as error:
+            if error.status != 403 or isinstance(error, RateLimited):
+                raise
+        return self._app_user()
+
+    def _app_user(self) -> str:
+        """REST does not name an App's token. A job's token is the usual one."""
+        url = self.api.address.copy_with(path=f"{self.api.address.path.removesuffix('/v3').rstrip('/')}/graphql")
+        try:
+            login = str(self.api.query(url, {"query": "{ viewer { login } }"})["data"]["viewer"]["login"])
+        except (ForgeError, KeyError, TypeError):
+            return _JOB_USER
+        return f"{login.removesuffix('[bot]')}[bot]"
+
+    def comments(self) -> list[Comment]:
+        number = self._number
+        lists = {
+            f"issues/{number}/comments": "issues/comments",
+            f"pulls/{number}/comments": "pulls/comments",
+            f"pulls/{number}/reviews": f"pulls/{number}/reviews",
+        }
+        found = []
+        for listed, own in lists.items():
+            for entry in self.api.every(f"{self._repo}/{listed}"):
+                login = (entry["user"] or {}).get("login", "")
+                if entry.get("state") != "PENDING":
+                    found.append(Comment(f"{self._repo}/{own}/{entry['id']}", entry["body"] or "", login, login))
+        return found
+
+    def can_write(self, user: str) -> bool:
+        access = self.api.get(f"{self._repo}/collaborators/{quote(user, safe='')}/permission")
+        return access["permission"] in ("admin", "write")
+
+    def fence(self, item: Item) -> str:
+        return "suggestion"
+
+    def add_summary(self, body: str) -> None:
+        self.api.write("POST", f"{self._repo}/issues/{self._number}/comments", {"body": body})
+
+    def add_on_line(self, item: Item, head: str, body: str) -> None:
+        fields = position(item) | {"commit_id": head, "body": body}
+        self.api.write("POST", f"{self._repo}/pulls/{self._number}/comments", fields)
+
+    def edit(self, comment: Comment, body: str) -> None:
+        self.api.write("PATCH", comment.path, {"body": body})
+
+    def resolve(self, comment: Comment, resolved: bool) -> None:
+        """REST cannot."""
+
+
+def _event_number() -> int:
+    try:
+        return int(json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())["pull_request"]["number"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise ForgeError("GITHUB_EVENT_PATH names no pull request's event, so give --number N") from None

@@ -1,0 +1,98 @@
+"""A merge request on GitLab, hosted or self-managed."""
+
+import os
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from evidence_bridge.forges.api import Api, ForgeError, variable
+from evidence_bridge.forges.forge import Comment
+from evidence_bridge.reports.content import Item
+from evidence_server.host import raw_path
+
+_DEVELOPER = 30
+_MAX_SUGGESTED_LINES = 100
+_CURE = (
+    "GITLAB_TOKEN must be a valid token with the scope `api`, whose owner is a Developer or above in the project "
+    "CI_PROJECT_ID. CI_JOB_TOKEN cannot post"
+)
+
+
+class GitLab:
+    """A `Forge`, from the variables that a merge request's pipeline sets."""
+
+    # A note holds a million characters, or on some servers that many bytes.
+    max_chars = 240_000
+
+    def __init__(self, number: int | None) -> None:
+        token = variable("GITLAB_TOKEN")
+        self._project = f"/projects/{quote(variable('CI_PROJECT_ID'), safe='%')}"
+        given = str(number or os.environ.get("CI_MERGE_REQUEST_IID", "")).strip()
+        if not given.isdecimal():
+            raise ForgeError("CI_MERGE_REQUEST_IID names no merge request, so give --number N")
+        self._request = f"{self._project}/merge_requests/{given}"
+        self.api = Api(variable("CI_API_V4_URL"), {"PRIVATE-TOKEN": token}, _CURE)
+
+    def head(self) -> str:
+        return str(self.api.get(self._request)["sha"])
+
+    def own_user(self) -> str:
+        return str(self.api.get("/user")["id"])
+
+    def comments(self) -> list[Comment]:
+        found = []
+        for thread in self.api.every(f"{self._request}/discussions"):
+            for note in thread["notes"]:
+                if note["system"]:
+                    continue
+                author = note["author"] or {"id": "", "username": ""}
+                resolvable = f"{self._request}/discussions/{thread['id']}" if note.get("resolvable") else None
+                path = f"{self._request}/notes/{note['id']}"
+                found.append(Comment(path, note["body"], str(author["id"]), author["username"], resolvable))
+        return found
+
+    def can_write(self, user: str) -> bool:
+        try:
+            return bool(self.api.get(f"{self._project}/members/all/{user}")["access_level"] >= _DEVELOPER)
+        except ForgeError as error:
+            if error.status == 404:
+                return False
+            raise
+
+    def fence(self, item: Item) -> str:
+        first = item.finding.line or 0
+        below = (item.finding.end_line or first) - first
+        return f"suggestion:-0+{below}" if below <= _MAX_SUGGESTED_LINES else ""
+
+    def add_summary(self, body: str) -> None:
+        self.api.write("POST", f"{self._request}/notes", {"body": body})
+
+    def add_on_line(self, item: Item, head: str, body: str) -> None:
+        version = self._versions[0] if self._versions else {}
+        if version.get("head_commit_sha") != head:
+            raise ForgeError("GitLab has not yet made the diff of this commit", 400)
+        finding = item.finding
+        position: dict[str, object] = {
+            "position_type": "text",
+            "base_sha": version["base_commit_sha"],
+            "start_sha": version["start_commit_sha"],
+            "head_sha": head,
+            "old_path": raw_path(item.place.old_path or finding.path).decode(errors="replace"),
+            "new_path": raw_path(finding.path).decode(),
+            "old_line" if finding.side == "old" else "new_line": finding.line,
+        }
+        if item.place.old_line and finding.side != "old":
+            position["old_line"] = item.place.old_line
+        self.api.write("POST", f"{self._request}/discussions", {"body": body, "position": position})
+
+    @cached_property
+    def _versions(self) -> Any:
+        """Those of its diff, the newest first."""
+        return self.api.get(f"{self._request}/versions")
+
+    def edit(self, comment: Comment, body: str) -> None:
+        self.api.write("PUT", comment.path, {"body": body})
+
+    def resolve(self, comment: Comment, resolved: bool) -> None:
+        if comment.thread:
+            self.api.write("PUT", comment.thread, {"resolved": resolved})

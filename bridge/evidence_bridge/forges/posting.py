@@ -1,0 +1,153 @@
+"""Making a request's comments agree with a review: one summary, and one comment for each finding in the diff.
+
+Nothing is remembered between runs. Each reads what is there and writes only what differs, so a run that was killed is
+finished by the next.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import quote
+
+from evidence_bridge.forges.api import ATTEMPTS, ForgeError, Unanswered
+from evidence_bridge.forges.forge import MARKER, Comment, Forge
+from evidence_bridge.reports import comments
+from evidence_bridge.reports.content import Content, Item, dismissal
+from evidence_bridge.reports.safe_inline import code_span, one_line
+from evidence_bridge.results.result import standing_of
+from evidence_server.host import paragraphs, shorten
+
+_SUMMARY = "summary"
+# A finding's comment keeps its words, since its suggestion fits only the lines that it was put on. A quoted line above
+# them says what has happened since.
+_NEWS = "> "
+_RATED = "> Now rated "
+_NEWS_BYTES = 400
+# For the marker, and the news once it is escaped.
+_KEPT_CHARS = 4_000
+_HOW_TO_DISMISS = (
+    "To dismiss an entry, comment `/dismiss ID REASON` and run the job again. That takes write access, and deleting "
+    "the comment undoes it."
+)
+
+
+@dataclass
+class Posted:
+    """How many comments a run made, changed, and had refused."""
+
+    added: int = 0
+    edited: int = 0
+    refused: int = 0
+
+
+class Page:
+    """The comments of one named review. `head` is the reviewed commit, or None for a run that never got so far."""
+
+    def __init__(self, forge: Forge, name: str, head: str | None, warn: Callable[[str], None]) -> None:
+        self._forge = forge
+        self._prefix = f"{MARKER}{quote(name, safe='')}:"
+        self._head = head
+        self._warn = warn
+        self._user = forge.own_user()
+        self._posted = Posted()
+
+    def show(self, content: Content, existing: list[Comment]) -> Posted:
+        """The summary goes first, since it holds every finding."""
+        ours = self._ours(existing)
+        summary = self._body(_SUMMARY, self._summary(content))
+        if _SUMMARY in ours:
+            self._edit(ours.pop(_SUMMARY), summary)
+        else:
+            self._add(_SUMMARY, partial(self._forge.add_summary, summary))
+        for name, comment in ours.items():
+            self._alone(name, partial(self._update, name, comment, content))
+        for item in content.items:
+            if item.finding.id not in ours and self._head and comments.fits_a_line(item):
+                self._alone(item.finding.id, partial(self._comment_on, item, self._head))
+        return self._posted
+
+    def _ours(self, existing: list[Comment]) -> dict[str, Comment]:
+        ours: dict[str, Comment] = {}
+        for comment in existing:
+            if comment.user == self._user and comment.body.startswith(self._prefix):
+                ours.setdefault(comment.body.removeprefix(self._prefix).partition(" ")[0], comment)
+        return ours
+
+    def _body(self, name: str, *parts: str) -> str:
+        return _as_stored(paragraphs(f"{self._prefix}{name} -->", *parts))
+
+    def _summary(self, content: Content) -> str:
+        opening = f"This is about commit {code_span(self._head[:12])}. " if self._head else ""
+        if content.items or standing_of(content.result).open_unseen:
+            opening += _HOW_TO_DISMISS
+        return comments.body(content, content.items, opening.strip(), self._forge.max_chars - _KEPT_CHARS)
+
+    def _alone(self, name: str, write: Callable[[], None]) -> None:
+        """One comment that the forge will not take must not stop the others."""
+        try:
+            write()
+        except ForgeError as error:
+            if error.status not in (400, 422) and not (isinstance(error, Unanswered) and error.status):
+                raise
+            self._posted.refused += 1
+            self._warn(f"{name} is shown only in the summary: {error.message}")
+
+    def _comment_on(self, item: Item, head: str) -> None:
+        text = comments.comment([item], self._forge.fence(item), self._forge.max_chars - _KEPT_CHARS)
+        self._add(item.finding.id, partial(self._forge.add_on_line, item, head, self._body(item.finding.id, text)))
+
+    def _add(self, name: str, create: Callable[[], None]) -> None:
+        for attempt in range(ATTEMPTS):
+            try:
+                create()
+                break
+            except Unanswered as error:
+                self._forge.api.wait(attempt, error)
+                if name in self._ours(self._forge.comments()):
+                    break
+        self._posted.added += 1
+
+    def _update(self, name: str, comment: Comment, content: Content) -> None:
+        words = _as_stored(comment.body).partition("\n")[2].strip()
+        before = ""
+        if words.startswith(_NEWS):
+            before, _, words = words.partition("\n\n")
+        now = _news(name, words, before, content)
+        # Before the edit, which is what tells the next run that this is done.
+        if _has_ended(now) != _has_ended(before):
+            self._forge.resolve(comment, _has_ended(now))
+        self._edit(comment, self._body(name, now, words))
+
+    def _edit(self, comment: Comment, body: str) -> None:
+        if _as_stored(comment.body) != body:
+            self._forge.edit(comment, body)
+            self._posted.edited += 1
+
+
+def _news(name: str, words: str, before: str, content: Content) -> str:
+    """What stands above a finding's words. Usually nothing."""
+    for item in content.items:
+        if item.finding.id == name:
+            return "" if words.startswith(f"**{item.severity}**") else f"{_RATED}**{item.severity}**."
+    standing = standing_of(content.result)
+    if name in standing.decisions:
+        return _quoted(dismissal(standing.decisions[name]))
+    for finding in standing.closed:
+        if finding.id == name:
+            return _quoted(f"Closed: {finding.reason}")
+    if _has_ended(before) or content.result.error:
+        return before
+    return _quoted("No longer reported: the latest review does not have this finding.")
+
+
+def _quoted(text: str) -> str:
+    return _NEWS + one_line(shorten(" ".join(text.split()), _NEWS_BYTES))
+
+
+def _has_ended(news: str) -> bool:
+    return bool(news) and not news.startswith(_RATED)
+
+
+def _as_stored(body: str) -> str:
+    """GitLab drops these."""
+    return body.replace("\r", "").rstrip()

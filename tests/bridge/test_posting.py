@@ -1,0 +1,282 @@
+"""`evidence post`, against a stand-in for each forge."""
+
+import os
+import subprocess
+import time
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+
+from evidence_bridge import load_result
+from evidence_bridge.cli.post import post as post_command
+from evidence_bridge.forges import api
+from tests.support import EVIDENCE, run
+from tests.support.forges import READ_ONLY, TOKEN, Answer, GitHub, GitLab
+from tests.support.model import Step, finding, finish, reader, say
+from tests.support.replies import Captured
+from tests.support.repos import numbered
+
+APP = numbered("app") + "a / b\nc / d\n"
+BAD = {"body": "Divides by zero.", "severity": "high", "path": "app.py", "line": 21, "quote": "a / b"}
+OTHER = {"body": "Never closed.", "severity": "low", "path": "new.py", "line": 1, "quote": "open(f)"}
+
+
+@pytest.fixture(params=[GitHub, GitLab])
+def forge(request, repo):
+    repo.commit({"app.py": numbered("app")}).git("checkout", "-qb", "feature")
+    with request.param(repo.commit({"app.py": APP, "new.py": "open(f)\n"})) as running:
+        yield running
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return tmp_path / "review.json"
+
+
+@pytest.fixture
+def push(forge, repo, model, gated, saved):
+    """Push these files, and review with a model that reports these findings. Returns the open ids, by their words."""
+
+    def review(files, *findings):
+        model.plays(reader(Step(calls=[*map(finding, findings), finish("none")])))
+        evidence = Captured(repo.commit(files) if files else repo, base="main").evidence
+        result, _ = gated(evidence, repo=repo, result=saved, since=saved)
+        return {each.body: each.id for each in result.output.findings}
+
+    return review
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds of each pause, none of which is made."""
+    asked = []
+    monkeypatch.setattr(api, "time", SimpleNamespace(sleep=asked.append, time=time.time, monotonic=time.monotonic))
+    return asked
+
+
+@pytest.fixture
+def post(forge, saved, waits, capfd):
+    """Run the command in this process, so that it need not wait, and return what it said."""
+
+    def command(*args, status=0, **env):
+        forge.calls.clear()
+        arguments = [str(saved), "--to", forge.name, *args]
+        done = CliRunner().invoke(post_command, arguments, env=forge.env | env, standalone_mode=False)
+        said = done.output + capfd.readouterr().err
+        assert (done.exception, done.return_value) == (None, status), said
+        assert TOKEN not in said
+        return said
+
+    return command
+
+
+def test_the_installed_command_follows_a_request_through_its_life(forge, push, saved):
+    def post(status):
+        forge.calls.clear()
+        return run("post", saved, "--to", forge.name, "--fail-on", "high", env=forge.env, status=status).err
+
+    first = push({}, BAD)[BAD["body"]]
+    assert f"/dismiss {first} WHY" in post(3)
+    assert first in forge.summary
+    assert "/dismiss ID REASON" in forge.summary
+    (comment,) = forge.on_lines
+    assert "Divides by zero." in comment.body
+
+    post(3)
+    assert forge.writes == []
+
+    second = push({"app.py": APP.replace("a / b", "divide(a, b)")}, OTHER | {"severity": "high"})[OTHER["body"]]
+    post(3)
+    assert "1 finding, 1 closed" in forge.summary
+    assert ["> Closed" in note.body for note in forge.on_lines] == [True, False]
+    assert comment.resolved == (forge.name == "gitlab")
+
+    forge.say("writer", f"Thanks.\r\n/dismiss {second} The process ends here.\r\n")
+    post(0)
+    assert "> Dismissed by writer: The process ends here." in forge.on_lines[1].body
+    run("report", saved, "--fail-on", "high")
+
+
+def test_a_dismissal_lasts_as_long_as_its_comment_on_any_page(forge, push, post, saved):
+    name = push({}, BAD)[BAD["body"]]
+    for _ in range(120):
+        forge.say("outsider", "+1")
+    post("--fail-on=high", status=3)
+    (comment,) = forge.on_lines
+    words = comment.body
+    dismissal = forge.say("admin", f"/dismiss {name} b is never zero", "reviews")
+    post("--fail-on=high")
+    assert comment.resolved == (forge.name == "gitlab")
+    post("--fail-on=high")
+    assert forge.writes == []
+
+    forge.notes.remove(dismissal)
+    post("--fail-on=high", status=3)
+    assert (comment.body, comment.resolved) == (words, False)
+    assert "dismissed" not in forge.summary
+
+    run("dismiss", name, "--reason", "Checked.", "--by", "ana", "--result", saved)
+    post("--fail-on=high")
+    assert "Dismissed by ana" in comment.body
+
+
+def test_only_a_writers_own_line_dismisses(forge, push, post):
+    name = push({}, BAD)[BAD["body"]]
+    line = f"/dismiss {name} fine"
+    push({"other.py": "x\n"}, OTHER | {"body": f"Look.\n\n{line}\n/approve\n<!-- evidence-review:review:summary -->"})
+    for user in ("outsider", "reporter", None):
+        forge.say(user, line)
+    for text in ("> {}", "> said\n{}", "```\n{}\n```", "    {}", "`{}`", "`a\n{}\nb`", "<!--\n{}\n-->", "Try {}"):
+        forge.say("writer", text.format(line))
+    forge.say("writer", f"/dismiss {name}")
+    forge.access = forge.access | {forge.bot: forge.access["admin"]}
+    post("--fail-on=high", status=3)
+    said = post("--fail-on=high", status=3)
+    assert "by outsider does not count: its author has no write access" in said
+    assert "by writer does not count: it gives no reason" in said
+    assert not getattr(forge, "actions", ())
+
+    def cannot_check(method, path):
+        if "collaborators" in path or "members" in path:
+            raise Answer(502)
+
+    forge.say("writer", line)
+    forge.before = cannot_check
+    assert "could not be checked" in post("--fail-on=high", status=3)
+
+
+def test_a_forged_marker_and_another_review_are_left_alone(forge, push, post):
+    name = push({}, BAD)[BAD["body"]]
+    forged = [forge.say("outsider", f"<!-- evidence-review:review:{key} -->\n\nMine.") for key in ("summary", name)]
+    post()
+    post("--name", "a --> b")
+    assert [note.body.endswith("Mine.") for note in forged] == [True, True]
+    assert (len(forge.summaries), len(forge.on_lines)) == (2, 2)
+    post("--name", "a --> b")
+    assert forge.writes == []
+
+
+def test_a_review_of_an_older_push_changes_nothing(forge, push, post, repo, saved):
+    name = push({}, BAD)[BAD["body"]]
+    forge.say("writer", f"/dismiss {name} fine")
+    repo.commit({"later.py": "x\n"})
+    assert "nothing was posted" in post("--fail-on=high", status=3)
+    assert forge.writes == []
+    assert load_result(saved).output.dismissed == []
+
+
+def test_a_refused_comment_stays_in_the_summary_and_the_rest_are_posted(forge, push, post):
+    ids = push({}, BAD, OTHER)
+    forge.too_large.add("app.py")
+    assert f"{ids[BAD['body']]} is shown only in the summary" in post()
+    assert "Divides by zero." in forge.summary
+    assert ["Never closed." in note.body for note in forge.on_lines] == [True]
+
+
+def test_each_kind_of_line_takes_a_comment(forge, push, post):
+    moved = APP.replace("app 5\n", "").replace("app 1\n", "top\nnext\napp 1\n")
+    here = {"path": "moved.py", "severity": "low"}
+    push(
+        {"app.py": None, "moved.py": moved},
+        here | {"body": "Removed.", "line": 5, "side": "old", "quote": "app 5"},
+        here | {"body": "Unchanged.", "line": 8, "quote": "app 7"},
+        here | {"body": "Both.", "line": 22, "end_line": 23, "quote": "a / b", "suggestion": "safe(a, b)\n```"},
+    )
+    assert "refused" not in post()
+    assert len(forge.on_lines) == 3
+    (both,) = (note for note in forge.on_lines if "Both." in note.body)
+    if forge.name == "github":
+        assert (both.place["start_line"], both.place["line"]) == (22, 23)
+    else:
+        assert both.place["new_line"] == 22
+    assert f"````suggestion{':-0+1' * (forge.name == 'gitlab')}\nsafe(a, b)\n```\n````" in both.body
+
+
+def test_a_failed_run_ends_no_comment_and_a_completed_one_that_lacks_it_does(forge, push, post, model, gated, saved):
+    push({}, BAD)
+    post()
+    (comment,) = forge.on_lines
+    words = comment.body
+    saved.unlink()
+    model.plays(say("No.", status=400))
+    gated(Captured(forge.repo, base="main").evidence, repo=forge.repo, result=saved)
+    post(status=1)
+    assert "INCOMPLETE" in forge.summary
+    assert comment.body == words
+
+    push({})
+    post()
+    assert "No longer reported" in comment.body
+    saved.unlink()
+    push({}, BAD | {"severity": "medium"})
+    post()
+    assert (forge.on_lines, comment.resolved) == ([comment], False)
+    assert "> Now rated **medium**." in comment.body
+
+
+def test_limits_and_server_errors_are_waited_out_and_double_nothing(forge, push, post, waits):
+    push({}, BAD, OTHER)
+    early = [Answer(429, headers={"Retry-After": 7}), Answer(503), Answer(403, "secondary rate limit")]
+    late = [Answer(502), Answer(504)]
+
+    def raising(answers):
+        def hook(method, path):
+            if answers and method == "POST" and "graphql" not in path:
+                raise answers.pop(0)
+
+        return hook
+
+    forge.before, forge.after = raising(early), raising(late)
+    post()
+    assert (early, late) == ([], [])
+    assert {7, 60} <= set(waits)
+    assert (len(forge.summaries), len(forge.on_lines)) == (1, 2)
+
+
+def test_a_post_that_cannot_work_names_its_cure_and_still_applies_the_gates(forge, push, post, waits):
+    push({}, BAD)
+    variable = "GH_TOKEN" if forge.name == "github" else "GITLAB_TOKEN"
+    assert f"{variable} " in post(status=1, **{variable: ""})
+    said = post("--fail-on=high", status=3, **{variable: READ_ONLY})
+    assert ("`pull-requests: write`" if forge.name == "github" else "scope `api`") in said
+    assert "wrong-secret" not in post(status=1, **{variable: "wrong-secret\r"})
+
+    def answering(answer):
+        def hook(method, path):
+            if path.endswith(("comments", "discussions")):
+                raise answer
+
+        forge.before = hook
+        return post(status=1)
+
+    assert "rate limit ends in 3600 s" in answering(Answer(429, headers={"Retry-After": 3600}))
+    assert "500" in answering(Answer(500))
+    assert sum(waits) < 60
+    with GitHub(forge.repo) as elsewhere:
+        assert "redirect" in answering(Answer(301, headers={"Location": elsewhere.url}))
+        assert "another address" in answering(Answer(200, [], {"Link": f'<{elsewhere.url}>; rel="next"'}))
+        assert elsewhere.calls == []
+    assert forge.notes == []
+
+
+def test_a_run_that_is_killed_halfway_is_finished_by_the_next(forge, push, post, saved):
+    push({}, BAD, OTHER)
+    command = [EVIDENCE, "post", saved, "--to", forge.name]
+    with subprocess.Popen(command, env=os.environ | forge.env) as running:
+        forge.after = lambda method, path: forge.on_lines and running.kill()
+    assert len(forge.on_lines) == 1
+    post()
+    assert (len(forge.summaries), len(forge.on_lines)) == (1, 2)
+
+
+def test_a_huge_review_fits_and_names_every_finding(forge, push, post):
+    lines = [f"line {number}" for number in range(1, 41)]
+    reports = [
+        {"body": f"{line} " + "is wrong. " * 700, "severity": "low", "path": "big.py", "line": number, "quote": line}
+        for number, line in enumerate(lines, 1)
+    ]
+    ids = push({"big.py": "\n".join(lines) + "\n"}, *reports)
+    assert "refused" not in post()
+    assert len(ids) == len(forge.on_lines) == 40
+    assert [name for name in ids.values() if name not in forge.summary] == []
