@@ -71,6 +71,7 @@ def post(forge, saved, waits, capfd):
     return command
 
 
+@pytest.mark.long
 def test_the_installed_command_follows_a_request_through_its_life(forge, push, saved):
     def post(status):
         forge.calls.clear()
@@ -209,10 +210,10 @@ def test_a_failed_run_ends_no_comment_and_a_completed_one_that_lacks_it_does(for
     post()
     assert "No longer reported" in comment.body
     saved.unlink()
-    push({}, BAD | {"severity": "medium"})
+    push({}, BAD)
     post()
     assert (forge.on_lines, comment.resolved) == ([comment], False)
-    assert "> Now rated **medium**." in comment.body
+    assert comment.body == words
 
 
 def test_limits_and_server_errors_are_waited_out_and_double_nothing(forge, push, post, waits):

@@ -16,11 +16,12 @@ from tests.support.repos import numbered
 
 # Read before each test gets a home of its own: the installers' settings and caches are in the real one.
 REAL_HOME = os.environ["HOME"]
+HIGH = {"body": "Unchecked.", "path": "app.py", "line": 10, "severity": "high"}
 WORKFLOWS = [
     block
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     for block in re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.M | re.S)
-    if "repos" not in yaml.safe_load(block)  # that is pre-commit's configuration
+    if "jobs" in yaml.safe_load(block)
 ]
 
 
@@ -45,13 +46,12 @@ def test_nothing_in_the_checkout_reaches_the_installers(pull_request, model, tmp
     assert not trace.exists()
 
 
-def test_a_failed_install_fails_the_job_and_is_posted(pull_request):
+def test_a_failed_install_fails_the_job(pull_request):
     old_python = pull_request.folder / "bin/python3"
     old_python.symlink_to(shutil.which("false"))
     job = pull_request.run(install=True)
     assert job.failed == ["install"]
     assert "actions/setup-python" in job.log
-    assert "INCOMPLETE" in job.posted["body"]
 
 
 def test_a_crash_never_passes_off_the_restored_review_as_its_own(pull_request, model):
@@ -60,9 +60,8 @@ def test_a_crash_never_passes_off_the_restored_review_as_its_own(pull_request, m
     pull_request.push({"notes.txt": "another note\n"})
     # click takes this for a request to complete a command line, and exits 1 before any code of ours runs.
     job = pull_request.run(env={"_EVIDENCE_COMPLETE": "no_such_shell"})
-    assert job.failed == ["review", "collect"], job.log
+    assert job.failed == ["review", "collect", "post"], job.log
     assert job.outputs == {"result": "", "sarif": ""}
-    assert "INCOMPLETE" in job.posted["body"]
     assert len(pull_request.cache) == 1
 
 
@@ -70,7 +69,7 @@ def test_a_crash_never_passes_off_the_restored_review_as_its_own(pull_request, m
 def test_arguments_that_review_nothing_fail_the_job(pull_request, model, argument, failed):
     job = pull_request.run({"arguments": argument})
     assert job.failed == failed
-    assert "INCOMPLETE" in job.posted["body"]
+    assert "INCOMPLETE" in job.posted
 
 
 def test_a_damaged_cache_entry_is_replaced(pull_request, model):
@@ -114,7 +113,7 @@ def test_a_failed_review_is_saved_and_posted_and_fails_with_no_gate(pull_request
     model.plays(say("##[error]from the provider", status=400))
     job = pull_request.run({"fail-on": "none", "require-complete": "false"})
     assert job.failed == ["review", "gates"], job.log
-    assert "INCOMPLETE" in job.posted["body"]
+    assert "INCOMPLETE" in job.posted
     assert len(pull_request.cache) == 1
     assert "##[error]from the provider" in job.log
     assert [command for command in job.commands if "from the provider" in command] == []
@@ -124,27 +123,78 @@ def test_a_shallow_clone_is_told_the_cure(pull_request, model):
     job = pull_request.run(shallow=True)
     assert job.failed == ["review", "gates"]
     assert "fetch-depth: 0" in job.log
-    assert "fetch-depth: 0" in job.posted["body"]
+    assert "fetch-depth: 0" in job.posted
 
 
 def test_an_incomplete_review_is_posted_and_fails_its_gate(pull_request, model):
     model.plays(reader(reviewed(complete=False, limitations=["Too hard."])))
     job = pull_request.run({"cache": "false", "exclude": "notes.*\n*.lock\n", "model": "chosen"})
     assert job.failed == ["gates"], job.log
-    assert "Too hard." in job.posted["body"]
+    assert "Too hard." in job.posted
     assert pull_request.cache == {}
     assert "a note" not in model.last.results[0]
     assert model.last.body["model"] == "chosen"
 
 
 def test_a_refused_post_fails_the_job_and_loses_no_finding(pull_request, model):
-    finding = {"body": "Unchecked.", "path": "app.py", "line": 10, "severity": "high"}
-    model.plays(reader(reviewed(finding, complete=False, limitations=["Too hard."])))
+    model.plays(reader(reviewed(HIGH, complete=False, limitations=["Too hard."])))
     job = pull_request.run({"github-token": "read-only", "fail-on": "none", "require-complete": "false"})
     assert job.failed == ["post"], job.log
     assert "post: false" in job.commands[0]
     assert "Unchecked." in job.summary
-    assert "Unchecked." in job.log
+    assert job.commands[1].startswith("::error file=app.py,line=10")
+
+
+def test_a_dismissal_passes_the_next_run_with_no_model(pull_request, model):
+    pull_request.body = "Why: " + "é" * 65_000
+    model.plays(reader(reviewed(HIGH)))
+    first = pull_request.run()
+    assert first.failed == ["gates"], first.log
+    assert "Why: é" in model.last.prompts[0]
+    pull_request.forge.say("writer", f"/dismiss {first.result['output']['findings'][0]['id']} It is checked above.")
+    model.plays(say("unused"))
+    second = pull_request.run()
+    assert (second.failed, model.requests) == ([], []), second.log
+    assert "Dismissed by writer" in second.summary
+    assert b"It is checked above." in list(pull_request.cache.values())[-1]
+
+
+def test_advice_never_fails_the_job(pull_request, model):
+    model.plays(reader(reviewed(HIGH)))
+    job = pull_request.run({"advisory": "true", "token-budget": "1"})
+    assert (job.failed, model.requests) == ([], [])
+    assert "gates" in job.excused
+    assert "budget" in job.posted
+    job = pull_request.run({"advisory": "true", "fail-on": "wrong"})
+    assert (job.failed, job.excused) == ([], ["prepare"])
+
+
+def test_each_job_of_a_matrix_has_its_own_comments(pull_request, model):
+    model.plays(reader(reviewed(HIGH)))
+    for provider in ("one", "two", "one"):
+        pull_request.matrix = {"provider": provider}
+        pull_request.run()
+    assert (len(pull_request.forge.summaries), len(pull_request.forge.on_lines)) == (2, 2)
+
+
+def test_a_job_for_forks_trusts_the_cache_only_when_told_to(pull_request, model):
+    model.plays(reader(reviewed()))
+    pull_request.run()
+    pull_request.event = "pull_request_target"
+    for inputs, asks in (({}, True), ({"cache": "true"}, False)):
+        model.plays(reader(reviewed()))
+        assert pull_request.run(inputs).failed == []
+        assert bool(model.requests) == asks
+
+
+def test_a_huge_review_still_has_a_job_summary(pull_request, model):
+    pull_request.push({"big.txt": numbered("big", 150)})
+    words = [{"body": f"{line} " + "is wrong. " * 800, "path": "big.txt", "line": line} for line in range(1, 151)]
+    model.plays(reader(reviewed(*(each | {"severity": "low"} for each in words))))
+    job = pull_request.run({"post": "false", "arguments": "--max-prompt-tokens=2000000"})
+    assert job.failed == [], job.log[-2000:]
+    assert job.summary.startswith("**Cut")
+    assert 900_000 < len(job.summary.encode()) < 1024 * 1024
 
 
 def actionlint(workflow, repo):

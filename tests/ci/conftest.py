@@ -2,18 +2,25 @@ import pytest
 
 from tests.bridge.conftest import model, runtimes  # noqa: F401
 from tests.ci.runner import PullRequest
+from tests.support.forges import GitHub
 from tests.support.repos import numbered
 
 
 @pytest.fixture
-def pull_request(repo, tmp_path):
+def branch(repo):
     """It edits line 10 of app.py and adds notes.txt. Main has since moved, so in the test merge that line is 12."""
     repo.commit({"app.py": numbered("app")})
     repo.git("branch", "feature")
     repo.commit({"app.py": "import os\nimport sys\n" + numbered("app")})
     repo.git("checkout", "-q", "feature")
     repo.commit({"app.py": numbered("app").replace("app 10\n", "total = price * count\n"), "notes.txt": "a note\n"})
-    return PullRequest(repo, tmp_path / "actions")
+    return repo
+
+
+@pytest.fixture
+def pull_request(branch, tmp_path):
+    with GitHub(branch) as forge:
+        yield PullRequest(forge, tmp_path / "actions")
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Runs the action's steps, as read from action.yml, the way GitHub's runner does.
 
-The shell steps are real. The cache actions and `gh` are stand-ins, and only the expressions that the action uses are
+The shell steps are real. The cache actions and GitHub are stand-ins, and only the expressions that the action uses are
 understood: any other is an error.
 """
 
@@ -17,33 +17,24 @@ from pathlib import Path
 import yaml
 
 from tests.support import ROOT
+from tests.support.forges import TOKEN
 
 ACTION_FOLDER = ROOT / ".github/actions/review"
 ACTION = yaml.safe_load((ACTION_FOLDER / "action.yml").read_text())
 STEPS = ACTION["runs"]["steps"]
 
-_GH = """#!/bin/sh
-if [ "$GH_TOKEN" = read-only ]; then
-    echo "gh: Resource not accessible by integration (HTTP 403)" >&2
-    exit 1
-fi
-[ "$1 $3" = "api --input" ] || exit 2
-echo "$GH_TOKEN $2" >>"$GH_CALLS/requests"
-cp "$4" "$GH_CALLS/body"
-"""
-
 
 @dataclass
 class Job:
-    """One run of the action. `request` and `posted` are what `gh` was given."""
+    """One run of the action. `posted` is the summary comment, if the job wrote anything."""
 
     log: str = ""
     failed: list = field(default_factory=list)
     cancelled: bool = False
     outputs: dict = field(default_factory=dict)
     summary: str = ""
-    request: str | None = None
-    posted: dict | None = None
+    posted: str | None = None
+    excused: list = field(default_factory=list)
 
     @property
     def result(self):
@@ -67,8 +58,12 @@ class Job:
 class PullRequest:
     """A repository with a branch to merge, and the cache that its jobs share."""
 
-    def __init__(self, origin, folder):
-        self.origin = origin
+    def __init__(self, forge, folder):
+        self.forge = forge
+        self.origin = forge.repo
+        self.event = "pull_request"
+        self.matrix = None
+        self.body = None
         self.folder = folder
         self.number = "7"
         self.cache = {}  # by key, oldest first
@@ -76,8 +71,6 @@ class PullRequest:
         self.running = None
         self.job = None
         (folder / "bin").mkdir(parents=True)
-        (folder / "bin/gh").write_text(_GH)
-        (folder / "bin/gh").chmod(0o755)
 
     def push(self, files):
         self.origin.commit(files)
@@ -90,6 +83,7 @@ class PullRequest:
     def run(self, inputs=None, *, shallow=False, install=False, env=None):
         """Run a job on a new machine. Without `install`, the tests' own environment stands in for that step."""
         self.runs += 1
+        self.forge.calls.clear()
         self.job = job = Job()
         machine = self.folder / "machine"
         shutil.rmtree(machine, ignore_errors=True)
@@ -112,14 +106,14 @@ class PullRequest:
                 status = self._run_shell(step, context, variables)
             context[f"steps.{name}.outcome"] = "failure" if status else "success"
             if status:
-                job.failed.append(name)
+                excused = _holds(step["continue-on-error"].removeprefix("${{ ").removesuffix(" }}"), context)
+                (job.excused if excused else job.failed).append(name)
 
         job.outputs = {name: _expand(output["value"], context) for name, output in ACTION["outputs"].items()}
         if (machine / "summary").exists():
             job.summary = (machine / "summary").read_text()
-        if (machine / "body").exists():
-            job.request = (machine / "requests").read_text().strip()
-            job.posted = json.loads((machine / "body").read_text())
+        if self.forge.writes:
+            job.posted = self.forge.summaries[-1].body
         return job
 
     def _check_out(self, workspace, shallow):
@@ -132,7 +126,8 @@ class PullRequest:
     def _context(self, machine, inputs):
         context = {
             "runner.temp": str(machine / "temp"),
-            "github.token": "job-token",
+            "github.token": TOKEN,
+            "toJSON(matrix)": json.dumps(self.matrix),
             "github.run_id": str(self.runs),
             "github.run_attempt": "1",
             "github.event.pull_request.number": self.number,
@@ -145,9 +140,13 @@ class PullRequest:
         return context
 
     def _variables(self, machine):
+        event = {"pull_request": {"number": 7, "title": "Add a total", "body": self.body}}
+        (machine / "event.json").write_text(json.dumps(event))
         return {
             "PATH": f"{self.folder / 'bin'}:{os.environ['PATH']}",
-            "GH_CALLS": str(machine),
+            "GITHUB_API_URL": self.forge.url,
+            "GITHUB_EVENT_NAME": self.event,
+            "GITHUB_EVENT_PATH": str(machine / "event.json"),
             "GITHUB_ACTION_PATH": str(ACTION_FOLDER),
             "GITHUB_JOB": "review",
             "GITHUB_OUTPUT": str(machine / "output"),
@@ -209,12 +208,9 @@ def _should_run(step, context, job):
     statuses = {"always()": True, "!cancelled()": not job.cancelled, "success()": not (job.failed or job.cancelled)}
     if not statuses.keys() & terms:
         terms.append("success()")
-    for term in terms:
-        if term in statuses:
-            holds = statuses[term]
-        else:
-            name, wanted = re.fullmatch(r"(\S+) == '(\w+)'", term).groups()
-            holds = context[name] == wanted
-        if not holds:
-            return False
-    return True
+    return all(statuses[term] if term in statuses else _holds(term, context) for term in terms)
+
+
+def _holds(comparison, context):
+    name, wanted = re.fullmatch(r"(\S+) == '(\w+)'", comparison).groups()
+    return _expand(f"${{{{ {name} }}}}", context) == wanted

@@ -18,9 +18,9 @@ def test_a_second_push_builds_on_the_first_review(pull_request, model):
     first = pull_request.run({"focus": "Mind $(touch ran) and 'quotes'"})
     assert first.failed == ["gates"], first.log
     assert "Mind $(touch ran) and 'quotes'" in model.last.prompts[0]
-    assert first.request == "job-token repos/octo/app/pulls/7/reviews"
-    assert first.posted["commit_id"] == pull_request.origin.id("feature")
-    assert [(comment["path"], comment["line"]) for comment in first.posted["comments"]] == [("app.py", 10)]
+    (comment,) = pull_request.forge.on_lines
+    assert (comment.place["path"], comment.place["line"]) == ("app.py", 10)
+    assert "Add a total" in model.last.prompts[0]
     assert "10+total = price * count" in model.last.results[0]
     assert "Unchecked." in first.summary
     assert (
@@ -33,7 +33,8 @@ def test_a_second_push_builds_on_the_first_review(pull_request, model):
     model.plays(reader(reviewed()))
     second = pull_request.run({"focus": "Mind $(touch ran) and 'quotes'"})
     assert second.failed == [], second.log
-    assert second.posted["commit_id"] == pull_request.origin.id("feature")
+    assert pull_request.origin.id("feature")[:12] in pull_request.forge.summary
+    assert "> Closed" in comment.body
     assert second.result["coverage"]["carried"] == 1
     assert "checked(count)" in model.last.results[0]
     assert "a note" not in model.last.results[0]
@@ -48,6 +49,13 @@ def test_a_misspelt_input_fails_the_job_and_is_named(pull_request, inputs):
     assert job.commands[0].startswith(f"::error::{next(iter(inputs))} must be")
 
 
+def test_a_merge_queue_passes_with_no_review_and_says_so(pull_request):
+    pull_request.number, pull_request.event = "", "merge_group"
+    job = pull_request.run()
+    assert (job.failed, job.outputs["result"], pull_request.forge.calls) == ([], "", [])
+    assert job.commands[0].startswith("::notice::Nothing is reviewed")
+
+
 def test_an_event_with_no_pull_request_fails_the_job(pull_request):
     pull_request.number = ""
     job = pull_request.run()
@@ -57,7 +65,7 @@ def test_an_event_with_no_pull_request_fails_the_job(pull_request):
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: step["name"])
 def test_a_step_keeps_the_rules_of_the_action(step):
-    assert "continue-on-error" not in step
+    assert step["continue-on-error"] == "${{ inputs.advisory == 'true' }}"
     assert "${{" not in step.get("run", "")
     assert "uses" in step or "working-directory" in step
 

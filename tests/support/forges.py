@@ -215,9 +215,7 @@ class GitLab(Forge):
     def _check_place(self, place):
         line = (place.get("old_line"), place.get("new_line"))
         is_current = all(place[f"{name}_sha"] == commit for name, commit in self._commits().items())
-        was_there = (
-            line[0] is None or self.repo.git("ls-tree", "main", place["old_path"])
-        )
+        was_there = line[0] is None or self.repo.git("ls-tree", "main", place["old_path"])
         if not (is_current and was_there and any(line in hunk for hunk in self.hunks(place["new_path"]))):
             raise Answer(400, "line_code must be a valid line code")
 

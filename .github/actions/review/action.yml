@@ -2,7 +2,7 @@
 #
 # - Inputs reach the shell only as variables.
 # - No step works in the reviewed checkout, so nothing there can configure an installer or shadow a module.
-# - No step has `continue-on-error`, so any failure fails the job.
+# - Any failure fails the job, unless `advisory` is on. Then a failed step counts as passed, so each `if` names an outcome.
 # - The restored review is `saved.json`, and this run's is `result.json`. Only the second is posted or judged.
 # - Whatever can hold text from the change or the model reaches the log through `as_text` (common.sh).
 name: Evidence review
@@ -19,8 +19,14 @@ inputs:
     description: Post the review on the pull request.
     default: "true"
   cache:
-    description: Build on this pull request's last review, kept in the Actions cache.
-    default: "true"
+    description: Build on this pull request's last review, kept in the Actions cache. `auto` is true, except under pull_request_target.
+    default: auto
+  advisory:
+    description: Never fail the job.
+    default: "false"
+  token-budget:
+    description: The most input and output tokens that one run may spend.
+    default: ""
   model:
     description: The model's id.
     default: ""
@@ -56,6 +62,7 @@ runs:
   steps:
     - name: Check the inputs
       id: prepare
+      continue-on-error: ${{ inputs.advisory == 'true' }}
       shell: bash
       working-directory: ${{ runner.temp }}
       env:
@@ -64,6 +71,8 @@ runs:
         REQUIRE_COMPLETE: ${{ inputs.require-complete }}
         POST: ${{ inputs.post }}
         CACHE: ${{ inputs.cache }}
+        ADVISORY: ${{ inputs.advisory }}
+        MATRIX: ${{ toJSON(matrix) }}
         MODEL: ${{ inputs.model }}
         FOCUS: ${{ inputs.focus }}
         EXCLUDE: ${{ inputs.exclude }}
@@ -71,23 +80,33 @@ runs:
         CHECKOUT: ${{ inputs.path }}
       run: |
         source "$GITHUB_ACTION_PATH/common.sh"
+        if [[ $GITHUB_EVENT_NAME == merge_group ]]; then
+          echo "::notice::Nothing is reviewed in a merge queue. Each pull request's own review decides."
+          exit 0
+        fi
         [[ $NUMBER ]] || fail "This event has no pull request. Run the action on pull_request."
         # A misspelt value must not turn a gate off.
         [[ $FAIL_ON =~ ^(low|medium|high|none)$ ]] || fail "fail-on must be low, medium, high or none."
         [[ $REQUIRE_COMPLETE =~ ^(true|false)$ ]] || fail "require-complete must be true or false."
         [[ $POST =~ ^(true|false)$ ]] || fail "post must be true or false."
-        [[ $CACHE =~ ^(true|false)$ ]] || fail "cache must be true or false."
+        [[ $CACHE =~ ^(true|false|auto)$ ]] || fail "cache must be true, false or auto."
+        [[ $ADVISORY =~ ^(true|false)$ ]] || fail "advisory must be true or false."
+        if [[ $CACHE == auto ]]; then
+          # There the job has our secrets, and a fork's author may have written the entry.
+          if [[ $GITHUB_EVENT_NAME == pull_request_target ]]; then CACHE=false; else CACHE=true; fi
+        fi
 
-        # Different reviews of one pull request, as in a matrix, each get a folder and a cache entry of their own.
-        settings=("$GITHUB_WORKFLOW" "$GITHUB_JOB" "$MODEL" "$FOCUS" "$EXCLUDE" "$ARGUMENTS" "$CHECKOUT")
+        # Different reviews of one pull request each get a folder, a cache entry and comments of their own.
+        settings=("$GITHUB_WORKFLOW" "$GITHUB_JOB" "$MATRIX" "$MODEL" "$FOCUS" "$EXCLUDE" "$ARGUMENTS" "$CHECKOUT")
         name="evidence-review-$NUMBER-$(printf '%s\0' "${settings[@]}" | cksum | cut -d ' ' -f 1)"
         rm -rf "$name"
         mkdir "$name"
-        echo "name=$name" >>"$GITHUB_OUTPUT"
-        echo "folder=$RUNNER_TEMP/$name" >>"$GITHUB_OUTPUT"
+        printf '%s\n' "name=$name" "folder=$RUNNER_TEMP/$name" "cache=$CACHE" "ready=true" >>"$GITHUB_OUTPUT"
 
     - name: Install
       id: install
+      if: steps.prepare.outputs.ready == 'true'
+      continue-on-error: ${{ inputs.advisory == 'true' }}
       shell: bash
       working-directory: ${{ steps.prepare.outputs.folder }}
       env:
@@ -97,8 +116,8 @@ runs:
         source "$GITHUB_ACTION_PATH/common.sh"
         # A job may point these at its checkout, and pip starts further Pythons that -I does not reach.
         unset PYTHONPATH PYTHONHOME NODE_OPTIONS NODE_PATH
-        python3 -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-          fail "python3 must be 3.11 or newer. Run actions/setup-python before this action."
+        python3 -I -c 'import sys; sys.exit(sys.version_info < (3, 11, 5))' ||
+          fail "python3 must be 3.11.5 or newer. Run actions/setup-python before this action."
         python3 -I -m venv venv
         venv/bin/python -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH/../../.."
 
@@ -108,7 +127,8 @@ runs:
         ln -s "$PWD/node_modules/$package/prebuilds/$platform/copilot-runtime" runtime
 
     - name: Restore the last review
-      if: inputs.cache == 'true'
+      if: steps.install.outcome == 'success' && steps.prepare.outputs.cache == 'true'
+      continue-on-error: ${{ inputs.advisory == 'true' }}
       uses: actions/cache/restore@v5
       with:
         path: ${{ steps.prepare.outputs.folder }}/saved.json
@@ -118,6 +138,8 @@ runs:
 
     - name: Review
       id: review
+      if: steps.install.outcome == 'success'
+      continue-on-error: ${{ inputs.advisory == 'true' }}
       shell: bash
       working-directory: ${{ steps.prepare.outputs.folder }}
       env:
@@ -129,11 +151,19 @@ runs:
         EXCLUDE: ${{ inputs.exclude }}
         ARGUMENTS: ${{ inputs.arguments }}
         CHECKOUT: ${{ inputs.path }}
+        TOKEN_BUDGET: ${{ inputs.token-budget }}
         COPILOT_GITHUB_TOKEN: ${{ inputs.copilot-token }}
         COPILOT_CLI_PATH: ${{ steps.prepare.outputs.folder }}/runtime
       run: |
         source "$GITHUB_ACTION_PATH/common.sh"
-        review=("${evidence[@]}" review)
+        # From the event's file, since a body can be too long for a variable.
+        venv/bin/python -I -X utf8 -c 'import json, sys
+        request = json.load(sys.stdin)["pull_request"]
+        sys.stdout.reconfigure(errors="replace")
+        print(request["title"], request["body"] or "", sep="\n\n")' <"$GITHUB_EVENT_PATH" >description.txt
+
+        review=("${evidence[@]}" review --description=description.txt)
+        if [[ $TOKEN_BUDGET ]]; then review+=("--token-budget=$TOKEN_BUDGET"); fi
         while read -r argument; do
           if [[ $argument ]]; then review+=("$argument"); fi
         done <<<"$ARGUMENTS"
@@ -159,18 +189,50 @@ runs:
     - name: Collect the result
       id: collect
       if: always() && steps.install.outcome == 'success'
+      continue-on-error: ${{ inputs.advisory == 'true' }}
       shell: bash
       working-directory: ${{ steps.prepare.outputs.folder }}
       run: |
         source "$GITHUB_ACTION_PATH/common.sh"
         if [[ -s review.log ]]; then as_text cat review.log; fi
         [[ -f result.json ]] || fail "The review did not start, so there is no result."
-        rm -rf saved.json
-        cp result.json saved.json
         echo "result=$PWD/result.json" >>"$GITHUB_OUTPUT"
 
+    - name: Post the review, finished or not
+      id: post
+      if: ${{ !cancelled() && inputs.post == 'true' && steps.install.outcome == 'success' }}
+      continue-on-error: ${{ inputs.advisory == 'true' }}
+      shell: bash
+      working-directory: ${{ steps.prepare.outputs.folder }}
+      env:
+        NAME: ${{ steps.prepare.outputs.name }}
+        GH_TOKEN: ${{ inputs.github-token }}
+      run: |
+        source "$GITHUB_ACTION_PATH/common.sh"
+        file=result.json
+        if [[ ! -f $file ]]; then
+          # Otherwise an earlier push's review would remain the last word.
+          file="$GITHUB_ACTION_PATH/not-started.json"
+        fi
+        # Its status cannot tell a failed post from a failed review, which has failed its own step already.
+        as_text "${evidence[@]}" post "$file" --to=github "--name=$NAME" | tee post.log || true
+        grep -q -e '^posted: ' -e '^nothing was posted: ' post.log ||
+          fail "The review was not posted; it is in the job summary. Posting needs 'pull-requests: write'," \
+            "which a fork's token never has: set 'post: false' there."
+
+    - name: Keep the review with its dismissals
+      id: keep
+      if: always() && steps.collect.outcome == 'success'
+      continue-on-error: ${{ inputs.advisory == 'true' }}
+      shell: bash
+      working-directory: ${{ steps.prepare.outputs.folder }}
+      run: |
+        rm -rf saved.json
+        cp result.json saved.json
+
     - name: Save the review, finished or not
-      if: always() && inputs.cache == 'true' && steps.collect.outcome == 'success'
+      if: always() && steps.prepare.outputs.cache == 'true' && steps.keep.outcome == 'success'
+      continue-on-error: ${{ inputs.advisory == 'true' }}
       uses: actions/cache/save@v5
       with:
         path: ${{ steps.prepare.outputs.folder }}/saved.json
@@ -179,41 +241,33 @@ runs:
     - name: Write the job summary and SARIF
       id: formats
       if: ${{ !cancelled() && steps.collect.outcome == 'success' }}
+      continue-on-error: ${{ inputs.advisory == 'true' }}
       shell: bash
       working-directory: ${{ steps.prepare.outputs.folder }}
       env:
         REVIEW_OUTCOME: ${{ steps.review.outcome }}
+        POST_OUTCOME: ${{ steps.post.outcome }}
       run: |
         source "$GITHUB_ACTION_PATH/common.sh"
         as_text write_report markdown summary.md
-        cat summary.md >>"$GITHUB_STEP_SUMMARY"
+        # GitHub drops a summary of over 1 MiB whole.
+        if (($(wc -c <summary.md) > 1000000)); then
+          printf '%s\n\n' "**Cut at GitHub's size limit. The job's log has every finding.**"
+          head -c 1000000 summary.md | sed '$d'
+        else
+          cat summary.md
+        fi >>"$GITHUB_STEP_SUMMARY"
         as_text write_report sarif result.sarif
         echo "sarif=$PWD/result.sarif" >>"$GITHUB_OUTPUT"
-
-    - name: Post the review, finished or not
-      id: post
-      if: ${{ !cancelled() && inputs.post == 'true' && steps.prepare.outcome == 'success' }}
-      shell: bash
-      working-directory: ${{ steps.prepare.outputs.folder }}
-      env:
-        NUMBER: ${{ github.event.pull_request.number }}
-        REVIEW_OUTCOME: ${{ steps.review.outcome }}
-        GH_TOKEN: ${{ inputs.github-token }}
-      run: |
-        source "$GITHUB_ACTION_PATH/common.sh"
-        if [[ -f result.json ]]; then
-          as_text write_report github post.json
-        else
-          # Otherwise an earlier push's review would remain the last word.
-          echo '{"event": "COMMENT", "body": "## Review INCOMPLETE: it did not start. See the job log."}' >post.json
+        if [[ $POST_OUTCOME != success ]]; then
+          as_text write_report annotations annotations.txt
+          cat annotations.txt
         fi
-        as_text gh api "repos/$GITHUB_REPOSITORY/pulls/$NUMBER/reviews" --input post.json --silent ||
-          fail "The review was not posted; it is in the job summary. Posting needs 'pull-requests: write'," \
-            "which a fork's token never has: set 'post: false' there."
 
     - name: Apply the gates
       id: gates
       if: ${{ !cancelled() && steps.collect.outcome == 'success' }}
+      continue-on-error: ${{ inputs.advisory == 'true' }}
       shell: bash
       working-directory: ${{ steps.prepare.outputs.folder }}
       env:

@@ -19,9 +19,8 @@ from evidence_server.host import paragraphs, shorten
 
 _SUMMARY = "summary"
 # A finding's comment keeps its words, since its suggestion fits only the lines that it was put on. A quoted line above
-# them says what has happened since.
+# them says how it ended.
 _NEWS = "> "
-_RATED = "> Now rated "
 _NEWS_BYTES = 400
 # For the marker, and the news once it is escaped.
 _KEPT_CHARS = 4_000
@@ -112,10 +111,10 @@ class Page:
         before = ""
         if words.startswith(_NEWS):
             before, _, words = words.partition("\n\n")
-        now = _news(name, words, before, content)
+        now = _news(name, before, content)
         # Before the edit, which is what tells the next run that this is done.
-        if _has_ended(now) != _has_ended(before):
-            self._forge.resolve(comment, _has_ended(now))
+        if bool(now) != bool(before):
+            self._forge.resolve(comment, bool(now))
         self._edit(comment, self._body(name, now, words))
 
     def _edit(self, comment: Comment, body: str) -> None:
@@ -124,28 +123,23 @@ class Page:
             self._posted.edited += 1
 
 
-def _news(name: str, words: str, before: str, content: Content) -> str:
-    """What stands above a finding's words. Usually nothing."""
-    for item in content.items:
-        if item.finding.id == name:
-            return "" if words.startswith(f"**{item.severity}**") else f"{_RATED}**{item.severity}**."
+def _news(name: str, before: str, content: Content) -> str:
+    """How a finding has ended, or nothing while it is open."""
+    if any(item.finding.id == name for item in content.items):
+        return ""
     standing = standing_of(content.result)
     if name in standing.decisions:
         return _quoted(dismissal(standing.decisions[name]))
     for finding in standing.closed:
         if finding.id == name:
             return _quoted(f"Closed: {finding.reason}")
-    if _has_ended(before) or content.result.error:
+    if before or content.result.error:
         return before
     return _quoted("No longer reported: the latest review does not have this finding.")
 
 
 def _quoted(text: str) -> str:
     return _NEWS + one_line(shorten(" ".join(text.split()), _NEWS_BYTES))
-
-
-def _has_ended(news: str) -> bool:
-    return bool(news) and not news.startswith(_RATED)
 
 
 def _as_stored(body: str) -> str:
