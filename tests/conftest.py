@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 
 import pytest
@@ -45,3 +46,16 @@ def edited(repo):
 @pytest.fixture(scope="session")
 def django(tmp_path_factory):
     return release_change(tmp_path_factory.mktemp("django") / "repo", "Django", "4.2", "5.1")
+
+
+@pytest.fixture
+def wrap_git(tmp_path, monkeypatch):
+    """Put shell commands in front of every start of the real git."""
+
+    def wrap(commands):
+        (tmp_path / "bin").mkdir()
+        (tmp_path / "bin/git").write_text(f'#!/bin/sh\n{commands}\nexec {shutil.which("git")} "$@"\n')
+        (tmp_path / "bin/git").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+
+    return wrap

@@ -8,12 +8,12 @@ from pydantic import TypeAdapter
 from evidence_bridge import StageResult, TurnEvent
 from evidence_server.manifest import Manifest
 from evidence_server.serving.events import ServerEvent
-from evidence_server.tools.evidence.table import TABLE
+from evidence_server.serving.readers import SERVED
 from evidence_server.tools.source.table import TABLE as SOURCE_TABLE
 from tests.support import ROOT
 
 FOLDER = ROOT / "schemas"
-TABLES = TABLE | SOURCE_TABLE
+TABLES = SERVED | SOURCE_TABLE
 RECORDS = {"manifest": Manifest, "server-events": ServerEvent, "bridge-events": TurnEvent, "result": StageResult}
 # The fields that release 0.1.0 did not write. They are optional, so that what it stored still fits.
 ADDED = {

@@ -55,11 +55,14 @@ def capture(
     return token
 
 
-def capture_manifest(options: SourceOptions, warn: Callable[[str], None] | None = None) -> tuple[str, Manifest]:
+def capture_manifest(
+    options: SourceOptions, warn: Callable[[str], None] | None = None, own_log: Path | None = None
+) -> tuple[str, Manifest]:
     """Like `capture`, but it also returns the manifest.
 
     `warn` is told if the change may not be the one that was meant. That depends on where the
     command ran, so it cannot be a notice: the same change must give the same token.
+    `own_log` is the caller's event log, which is no part of the change unless git tracks it.
     """
     options.check()
     exclusions = Exclusions(options.exclude)
@@ -86,9 +89,13 @@ def capture_manifest(options: SourceOptions, warn: Callable[[str], None] | None 
         screen = Screen(exclusions, credentials=not options.include_credentials and source.head is None)
         context = _DEFAULT_CONTEXT if options.context is None else options.context
         with scratch(folder) as work:
-            diff = read_git(repository, source, screen, context, work)
+            diff = read_git(repository, source, screen, context, work, own_log)
         _check_folder(repository, is_empty=not diff.files, warn=warn)
     manifest, sections = assemble(diff, exclusions.patterns)
+    for pattern in options.exclude:
+        alone = Exclusions(pattern)
+        if warn and not any(change.path in alone for change in manifest.changes):
+            warn(f"--exclude {pattern} matches no changed path")
     return publish(folder, manifest, sections), manifest
 
 

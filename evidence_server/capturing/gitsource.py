@@ -37,7 +37,9 @@ class _ChangedMeanwhile(Exception):
         self.path = path
 
 
-def read_git(repository: Repository, source: Source, screen: Screen, context: int, scratch: Path) -> Diff:
+def read_git(
+    repository: Repository, source: Source, screen: Screen, context: int, scratch: Path, own_log: Path | None
+) -> Diff:
     """The change that `source` names, as it stood at one moment. Only the `scratch` folder is written to."""
     assert source.base is not None
     for attempt in range(_ATTEMPTS):
@@ -45,7 +47,7 @@ def read_git(repository: Repository, source: Source, screen: Screen, context: in
         try:
             with closing(sandbox.objects), ExitStack() as running:
                 base_revision = BaseRevision(sandbox, source.base, running, find_keys=screen.credentials)
-                return _Comparison(sandbox, base_revision, source, screen, context).run()
+                return _Comparison(sandbox, base_revision, source, screen, context, own_log).run()
         except _ChangedMeanwhile as changed:
             path = show_path(changed.path)
     raise EvidenceError(
@@ -59,7 +61,13 @@ class _Comparison:
     """One attempt. Its steps fill in `_files`, by raw path, and `_notices`."""
 
     def __init__(
-        self, sandbox: Sandbox, base_revision: BaseRevision, source: Source, screen: Screen, context: int
+        self,
+        sandbox: Sandbox,
+        base_revision: BaseRevision,
+        source: Source,
+        screen: Screen,
+        context: int,
+        own_log: Path | None,
     ) -> None:
         assert source.base is not None
         self._sandbox = sandbox
@@ -68,6 +76,7 @@ class _Comparison:
         self._screen = screen
         self._exclude = screen.exclude
         self._context = context
+        self._own_log = own_log
         self._base_revision = base_revision
         self._files: dict[bytes, FileDiff] = {}
         self._notices: list[str] = []
@@ -113,7 +122,7 @@ class _Comparison:
         self._notices += notices_naming("unresolved merge conflicts", map(show_path, conflicts))
 
     def _compare_disk(self, staged: set[bytes], maybe_new: set[bytes]) -> None:
-        tree = WorkingTree(self._sandbox)
+        tree = WorkingTree(self._sandbox, self._own_log)
         untracked_before = tree.stamps(tree.untracked)
         tree.stage_everything()
         rows = self._sandbox.rows(self._base)

@@ -24,7 +24,7 @@ from evidence_server.exclusions import Exclusions
 from evidence_server.git.objects import OBJECT_ID
 from evidence_server.git.process import Git
 from evidence_server.git.repository import Repository
-from evidence_server.git.sandbox import Sandbox
+from evidence_server.git.sandbox import REFRESH, Sandbox
 from evidence_server.manifest import Change, Manifest
 from evidence_server.stamps import Stamp
 from evidence_server.storing.evidence import Evidence
@@ -36,10 +36,13 @@ _FILE_TIME_STEP_NS = 2 * 10**9
 State = dict[bytes, object]
 
 
-def look(repository: Repository, store: Path, own_log: Path | None, *, on_disk: bool = True) -> State:
+def look(
+    repository: Repository, store: Path, own_log: Path | None, *, on_disk: bool = True, rules: bool = False
+) -> State:
     """HEAD, the index and, if `on_disk`, every file that git does not ignore: by path, a value that moves with it.
 
-    `own_log` is the caller's event log, which is free to grow if it is untracked.
+    `own_log` is the caller's event log, which is free to grow if it is untracked. `rules` adds what says how git reads
+    those files, such as `core.autocrlf`, which can alter a capture with no file written.
     """
     head = repository.head()
     with scratch(store) as folder:
@@ -48,13 +51,27 @@ def look(repository: Repository, store: Path, own_log: Path | None, *, on_disk: 
         state: State = {b".git/HEAD": head, b".git/index": sandbox.rows(head, cached=True)}
         if not on_disk:
             return state
-        tree = WorkingTree(sandbox)
+        tree = WorkingTree(sandbox, own_log)
+        files = [*tree.tracked, *tree.untracked]
         state[b".git/modules"] = sandbox.submodule_moves(tree.checked_out_submodules())
-    log = _path_in(repository, own_log)
-    untracked = [path for path in tree.untracked if path != log]
-    state.update(tree.stamps([*tree.tracked, *tree.nested, *tree.unopened, *untracked]))
+        if rules:
+            state[b".git/config"] = sandbox.settings
+            state[b".git/info/attributes"] = sandbox.attributes(files)
+    state.update(tree.stamps([*files, *tree.nested, *tree.unopened]))
     state[b".git/index flags"] = tree.unwatched
     return state
+
+
+def disk_differs(repository: Repository, store: Path, commit: str | None) -> bool:
+    """Whether any tracked file on disk differs from the commit or, with none, from the index."""
+    with scratch(store) as folder:
+        sandbox = Sandbox(repository, folder, on_disk=True)
+        sandbox.load_index()
+        sandbox.set_entries([], *REFRESH)
+        if commit is not None:
+            return bool(sandbox.rows(commit))
+        head = repository.head()
+        return sandbox.rows(head) != sandbox.rows(head, cached=True)
 
 
 def can_move(options: SourceOptions) -> bool:
@@ -96,17 +113,18 @@ class Watcher:
         return False
 
     def _look(self, repository: Repository) -> State:
-        return look(repository, self._store, self._own_log, on_disk=not self._options.staged)
+        return look(repository, self._store, self._own_log, on_disk=not self._options.staged, rules=True)
 
     def _new_capture_differs(self, repository: Repository) -> bool:
         with scratch(self._store) as folder:
             # From the root, since a capture from an ignored folder refuses an empty change. And into a store of its
             # own, since a store is locked to write in it, and `folder` is locked already.
-            _, new = capture_manifest(replace(self._options, repo=repository.root, store=folder / "store"))
+            options = replace(self._options, repo=repository.root, store=folder / "store")
+            _, new = capture_manifest(options, own_log=self._own_log)
         old = self._captured
         if new.source != old.source or new.notices != old.notices:
             return True
-        log = _path_in(repository, self._own_log)
+        log = repository.path_of(self._own_log)
         return _watched_changes(new, log) != _watched_changes(old, log)
 
 
@@ -136,13 +154,13 @@ def is_current(evidence: Evidence, repo: StrPath = ".", *, own_log: Path | None 
     screen = Screen(exclusions, credentials=any(change.is_credential for change in captured.changes))
     try:
         with scratch(store) as folder:
-            now = read_git(repository, source, screen, 0, folder)
+            now = read_git(repository, source, screen, 0, folder, own_log)
     except EvidenceError as error:
         if error.code == "too_large":  # which the captured content was not
             return False
         raise
     differing = _contents(file.change for file in now.files) ^ _contents(captured.changes)
-    log = show_path(_path_in(repository, own_log))
+    log = show_path(repository.path_of(own_log))
     return all(path == log or path in exclusions for path, _ in differing)
 
 
@@ -169,10 +187,3 @@ def _watched_changes(manifest: Manifest, log: bytes) -> list[Change]:
         if change.path != show_path(log) and change.path not in exclusions:
             changes.append(replace(change, chunks=[]))
     return changes
-
-
-def _path_in(repository: Repository, file: Path | None) -> bytes:
-    """The file's path as git lists it. Empty unless it lies in the checkout."""
-    if file and repository.root and file.resolve().is_relative_to(repository.root):
-        return bytes(file.resolve().relative_to(repository.root))
-    return b""

@@ -8,6 +8,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from evidence_server.capturing.diff import check_path_count, notices_naming
@@ -15,7 +16,7 @@ from evidence_server.capturing.labels import SUBMODULE_MODE
 from evidence_server.escapes import decode, show_line, show_path
 from evidence_server.git.process import fields
 from evidence_server.git.rows import Row
-from evidence_server.git.sandbox import SNIFF_BYTES, IndexEntry, Sandbox
+from evidence_server.git.sandbox import REFRESH, SNIFF_BYTES, IndexEntry, Sandbox
 from evidence_server.limits import LIMITS
 from evidence_server.stamps import Stamp
 
@@ -34,10 +35,14 @@ class OnDisk(NamedTuple):
 
 
 class WorkingTree:
-    """The checkout's paths by kind, from the sandbox's index and the disk. Ignored files are not among them."""
+    """The checkout's paths by kind, from the sandbox's index and the disk. Ignored files are not among them.
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    Nor is `own_log`, the caller's event log, unless git tracks it.
+    """
+
+    def __init__(self, sandbox: Sandbox, own_log: Path | None = None) -> None:
         self._sandbox = sandbox
+        self._own_log = sandbox.repository.path_of(own_log)
         self._root = bytes(sandbox.root) + b"/"
         self.tracked: list[bytes] = []
         self.untracked: list[bytes] = []
@@ -69,7 +74,7 @@ class WorkingTree:
         if tag == b"?":
             if rest.endswith(b"/"):
                 self.nested.append(rest)
-            else:
+            elif rest != self._own_log:
                 self.untracked.append(rest)
             return
         details, _, path = rest.partition(b"\t")
@@ -93,8 +98,7 @@ class WorkingTree:
         check_path_count(len(self.untracked))
         entries = [IndexEntry(path, mode) for path, mode in self.conflicts.items() if mode != SUBMODULE_MODE]
         entries += [IndexEntry(path, "100644") for path in self.untracked]
-        # The refresh clears files that were only touched.
-        self._sandbox.set_entries(entries, "-q", "--unmerged", "--ignore-submodules", "--refresh")
+        self._sandbox.set_entries(entries, *REFRESH)
 
     def stamps(self, paths: Iterable[bytes]) -> dict[bytes, Stamp | int | None]:
         """For each path, a value that differs once its file has been written, replaced or removed."""

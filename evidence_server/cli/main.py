@@ -30,6 +30,7 @@ _OWN = {
     "read": "tools",
     "search": "tools",
     "serve": "serve",
+    "coverage": "coverage",
 }
 # Where the bridge attaches its commands, so that the server never imports it.
 _ENTRY_POINTS = "evidence_server.commands"

@@ -62,12 +62,7 @@ def manifest_of(options: SourceOptions) -> tuple[str, Manifest]:
         if sys.stdin is None:
             raise click.UsageError("--patch - needs a standard input, and it is closed")
         options = replace(options, patch=sys.stdin.buffer)
-    token, manifest = capture_manifest(options, warn)
-    for pattern in options.exclude:
-        alone = Exclusions(pattern)
-        if not any(change.path in alone for change in manifest.changes):
-            warn(f"--exclude {pattern} matches no changed path")
-    return token, manifest
+    return capture_manifest(options, warn)
 
 
 def evidence_of(options: SourceOptions, *, hiding_source: bool = False) -> Evidence:

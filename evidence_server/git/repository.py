@@ -188,6 +188,12 @@ class Repository:
                 return os.fsdecode(names.pop())
         return None
 
+    def path_of(self, file: Path | None) -> bytes:
+        """The file's path as git lists it. Empty unless it lies in the checkout."""
+        if file and self.root and file.resolve().is_relative_to(self.root):
+            return os.fsencode(file.resolve().relative_to(self.root).as_posix())
+        return b""
+
     def uncommitted(self, kind: Kind, *, base: str | None = None) -> Source:
         """The working tree or the index, against HEAD or else against HEAD's merge base with `base`."""
         if self.root is None:

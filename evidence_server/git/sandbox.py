@@ -20,10 +20,12 @@ from evidence_server.git.objects import CAT_FILE, Objects
 from evidence_server.git.process import Git, fields, nul_joined
 from evidence_server.git.repository import Repository, Settings
 from evidence_server.git.rows import Row, parse_rows
+from evidence_server.languages import SCRIPT_HEADINGS, SUFFIXES
 from evidence_server.limits import LIMITS
 
 _SETTINGS = (
     f"core.bigFileThreshold={LIMITS.text_file_bytes}",
+    f"diff.script.xfuncname={SCRIPT_HEADINGS}",
     "core.safecrlf=false",
     "core.splitIndex=false",
     # Names that would be unsafe to check out are safe to list.
@@ -40,6 +42,8 @@ _SPARSE_EXTENSION = b"sdir\0\0\0\0"
 _INDEX_TAIL = 128
 # git's own rule: a file is binary if its first 8,000 bytes hold a NUL.
 SNIFF_BYTES = 8000
+# For `set_entries`: files that were only touched then no longer count as changed.
+REFRESH = ("-q", "--unmerged", "--ignore-submodules", "--refresh")
 
 
 class IndexEntry(NamedTuple):
@@ -68,10 +72,12 @@ class Sandbox:
             self._copy(repository.common_dir / name, name)
         with (folder / "info/attributes").open("ab") as attributes:
             attributes.write(b"\n* !diff\n")  # or a change could mark its own text as binary
+            for language, suffixes in SUFFIXES.items():
+                attributes.writelines(f"*.{suffix} diff={language}\n".encode() for suffix in suffixes)
         # With an empty work tree git cannot take a filtered file on disk for the blob it stands for.
         self.root = repository.root if on_disk and repository.root else folder / "empty"
         settings = repository.settings() if on_disk else Settings()
-        self._filters = settings.filters
+        self.settings = settings
         self.git = Git(self.root, env | {"GIT_WORK_TREE": str(self.root)}, (*settings.values, *_SETTINGS))
         self.objects = Objects(self.git, failure)
         # The base has a directory of its own, in which no attribute of this clone, user or machine counts.
@@ -192,9 +198,13 @@ class Sandbox:
 
     def filtered(self, paths: Sequence[bytes]) -> set[bytes]:
         """The paths that git would pass through a configured program before comparing them."""
-        if not self._filters:
+        if not self.settings.filters:
             return set()
-        return {path for path, name in _attribute(self.git, "filter", paths).items() if name in self._filters}
+        return {path for path, name in _attribute(self.git, "filter", paths).items() if name in self.settings.filters}
+
+    def attributes(self, paths: Sequence[bytes]) -> bytes:
+        """Every attribute of these paths, wherever it is set, in a form that is only good for comparing."""
+        return self.git.run("check-attr", "--all", "-z", "--stdin", stdin=nul_joined(paths))
 
     def read_base_tree(self, base: str) -> AbstractContextManager[Iterator[bytes]]:
         """Start git reading the base into an index of its own. It is done when its output ends."""

@@ -2,6 +2,9 @@
 
 The `mcp` package cancels the requests in flight as soon as its input ends. So a script that writes its calls and
 closes the pipe would lose their answers. These two streams hold the end of input back until none is in flight.
+
+That package also lets a connection's first request decide its protocol, and some clients ask `server/discover` and then
+`initialize` all the same. So the input ends before such a handshake too, and is served anew from there.
 """
 
 from collections import Counter
@@ -16,12 +19,10 @@ from mcp.shared.message import ServerMessageMetadata, SessionMessage
 
 class _Source(Protocol):
     async def receive(self) -> SessionMessage | Exception: ...
-    async def aclose(self) -> None: ...
 
 
 class _Sink(Protocol):
     async def send(self, item: SessionMessage, /) -> None: ...
-    async def aclose(self) -> None: ...
 
 
 class InFlight:
@@ -52,10 +53,12 @@ class Incoming(ObjectReceiveStream[SessionMessage | Exception]):
     def __init__(self, source: _Source, in_flight: InFlight) -> None:
         self._source = source
         self._in_flight = in_flight
+        self._opening: str | None = None  # the first request's method
+        self.handshake: SessionMessage | None = None  # one that ended the stream, and opens it again
 
     async def receive(self) -> SessionMessage | Exception:
         try:
-            item = await self._source.receive()
+            item = await self._next()
         except anyio.EndOfStream:
             await self._in_flight.wait_until_none()
             raise
@@ -66,8 +69,18 @@ class Incoming(ObjectReceiveStream[SessionMessage | Exception]):
             item.metadata = ServerMessageMetadata(on_request_unanswered=settle)
         return item
 
+    async def _next(self) -> SessionMessage | Exception:
+        item = self.handshake or await self._source.receive()
+        self.handshake = None
+        if isinstance(item, SessionMessage) and isinstance(item.message, types.JSONRPCRequest):
+            if item.message.method == "initialize" and self._opening == "server/discover":
+                self.handshake, self._opening = item, None
+                raise anyio.EndOfStream
+            self._opening = self._opening or item.message.method
+        return item
+
     async def aclose(self) -> None:
-        await self._source.aclose()
+        """The source outlasts it."""
 
 
 class Outgoing(ObjectSendStream[SessionMessage]):
@@ -83,4 +96,4 @@ class Outgoing(ObjectSendStream[SessionMessage]):
             await self._in_flight.settle(item.message.id)
 
     async def aclose(self) -> None:
-        await self._sink.aclose()
+        """The sink outlasts it."""

@@ -9,19 +9,30 @@ from evidence_server.eventlog import Event, loggable
 from evidence_server.tools.evidence.table import Reply
 
 
-class Launch(Event):
-    """The server has verified this capture and starts to serve it."""
+class _OfLaunch(Event):
+    """`launch` tells apart the servers that share a log. `manifest` is null until that launch has its capture."""
+
+    launch: str
+    manifest: str | None
+
+
+class Launch(_OfLaunch):
+    """The server starts to serve."""
 
     type: Literal["launch"] = "launch"
-    manifest: str
     page_bytes: int
 
 
-class Call(Event):
+class Captured(_OfLaunch):
+    """A launch that started without a capture has made the one that it will serve."""
+
+    type: Literal["captured"] = "captured"
+
+
+class Call(_OfLaunch):
     """One tool call. `hash` is the BLAKE3 hash of the reply's text; `error` is a failure's code."""
 
     type: Literal["call"] = "call"
-    manifest: str
     tool: str
     arguments: JsonValue
     error: str | None
@@ -29,12 +40,14 @@ class Call(Event):
     chunks: list[int]
     bytes: int
     hash: str
+    stale: bool
 
     @classmethod
-    def of(cls, token: str, tool: str, arguments: object, reply: Reply) -> Self:
+    def of(cls, launch: str, token: str | None, tool: str, arguments: object, reply: Reply, *, stale: bool) -> Self:
         """The event for a call and the reply that is sent for it. A huge name or argument is cut short."""
         data = reply.text.encode()
         return cls(
+            launch=launch,
             manifest=token,
             tool=tool[:200],
             arguments=loggable(arguments),
@@ -43,15 +56,15 @@ class Call(Event):
             chunks=list(reply.chunks),
             bytes=len(data),
             hash=blake3(data).hexdigest(),
+            stale=stale,
         )
 
 
-class Refused(Event):
+class Refused(_OfLaunch):
     """A request too long to be read."""
 
     type: Literal["refused"] = "refused"
-    manifest: str
     message: str
 
 
-ServerEvent = Launch | Call | Refused
+ServerEvent = Launch | Captured | Call | Refused

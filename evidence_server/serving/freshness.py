@@ -1,6 +1,6 @@
 """Telling an agent that the capture it reads is out of date.
 
-The server stays locked to its token, and only adds a note to the last line of each reply. A tool call may start a
+The server stays locked to its token, and only adds a note to each reply. A tool call may start a
 check, but passes nothing to it. No note means that a recent check found the source unchanged: a check that failed,
 or has not finished, is "unknown". Once the capture is stale, checking stops.
 """
@@ -79,10 +79,13 @@ class Freshness:
 
 
 def with_note(reply: Reply, note: str | None, page_bytes: int) -> Reply:
-    """The reply with the note at the end of its last line, within `page_bytes`. No other line changes."""
+    """The reply with the note at the end of its last line, within `page_bytes`. A stale page also says so first."""
     if note is None:
         return reply
     body, line_break, last_line = reply.text.rpartition("\n")
+    if body and note == STALE:
+        first, line_feed, rest = body.partition("\n")
+        body = f"{first} | stale{line_feed}{rest}"
     ending = f" | {note}"
     room = page_bytes - size(body + line_break + ending)
     return replace(reply, text=body + line_break + shorten(last_line, room) + ending)

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
-from evidence_server.escapes import counted, decode, show_line, size
+from evidence_server.escapes import counted, decode, shorten, show_line, size
 from evidence_server.tools.paging import Pages, Section, line_cost, pack
 from evidence_server.tools.wording import short_path
 
 PREVIEW_BYTES = 120
 _BEFORE_MATCH = 30
+_TERM_BYTES = 50
 _ELLIPSIS = "…".encode()
 # A model may copy a term from a reply, with an escape in it.
 _LOOKS_ESCAPED = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
@@ -23,17 +24,19 @@ class MatchingFile(NamedTuple):
     path: str
     matches: int
     heading: str
+    ends: Sequence[int] = ()  # the running total of its hits' sizes, if they were measured
 
 
 class Matches:
     """The matching files of one search, laid out on pages of `room`.
 
-    Every hit is charged `hit_bytes`, its largest size, so that no preview is made just to find a page's start.
+    A hit that was not measured is charged `hit_bytes`, its largest size, so that a huge search makes few previews.
     """
 
     def __init__(self, term: str, files: list[MatchingFile], unsearched: str, hit_bytes: int, room: int) -> None:
         self._files = files
-        self.title = f"{sum(file.matches for file in files)} matches in {counted(len(files), 'file')}"
+        total = sum(file.matches for file in files)
+        self.title = f'"{shorten(show_line(term), _TERM_BYTES)}" | {total} matches in {counted(len(files), "file")}'
         self._opening = [unsearched]
         if _LOOKS_ESCAPED.search(term):
             self._opening.append(
@@ -41,7 +44,8 @@ class Matches:
             )
         sections = []
         for file in files:
-            sections.append(Section(line_cost(file.heading), range(hit_bytes, file.matches * hit_bytes + 1, hit_bytes)))
+            ends = file.ends or range(hit_bytes, file.matches * hit_bytes + 1, hit_bytes)
+            sections.append(Section(line_cost(file.heading), ends))
         needed = sum(section.heading + section.ends[-1] for section in sections)
         if needed + sum(map(line_cost, self._opening)) > room:
             self._opening += _total_rows(files, room // 4)

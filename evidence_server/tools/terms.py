@@ -31,13 +31,13 @@ class Hit(NamedTuple):
 
 
 class Term:
-    """`ignore_case` folds ASCII for an ASCII term, and else all of Unicode.
+    """`ignore_case` folds ASCII for an ASCII term, and else all of Unicode. `word` asks for whole words.
 
     With `markers`, each line starts with a marker, which is no part of a match, and only lines with one of these
     count. Raises `invalid_arguments` for a term that no line can hold.
     """
 
-    def __init__(self, text: str, *, ignore_case: bool, markers: bytes = b"") -> None:
+    def __init__(self, text: str, *, ignore_case: bool, word: bool = False, markers: bytes = b"") -> None:
         if "\n" in text:
             raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
         self._fold: Callable[[bytes], bytes] = bytes
@@ -47,7 +47,8 @@ class Term:
         self._markers = markers
         # On reversed text this runs from a line's last match to its start, so it gives each matching line's marker
         # once, with no Python code run for a line.
-        self._backwards = re.compile(re.escape(self._term[::-1]) + (rb".*(.)" if markers else rb".*()"))
+        self._backwards = re.compile(_pattern(self._term[::-1], word) + (rb".*(.)" if markers else rb".*()"))
+        self._forwards = re.compile(_pattern(self._term, word))
 
     def count(self, text: bytes) -> int:
         """How many of these lines hold the term."""
@@ -77,13 +78,13 @@ class Term:
         found = []
         for row, line in enumerate(block.text.split(b"\n")):
             marker, text = line[:width], line[width:]
-            if marker in self._markers and self._term in self._fold(text):
+            if marker in self._markers and self._forwards.search(self._fold(text)):
                 found.append((row, text))
         return found
 
     def _column(self, text: bytes) -> int:
         folded = self._fold(text)
-        column = folded.find(self._term)
+        column = next(self._forwards.finditer(folded)).start()
         if len(folded) == len(text):
             return column
         # Folding changed the length, so find the prefix that folds to this one: by pieces, then within one.
@@ -97,6 +98,14 @@ class Term:
             column -= length
             done += len(piece)
         return done
+
+
+def _pattern(term: bytes, word: bool) -> bytes:
+    """Only an end of the term that is part of a word needs a boundary. The term comes first, so it is found fast."""
+    literal = re.escape(term)
+    before = rb"(?<!\w%b)" % literal if word and re.match(rb"\w", term) else b""
+    after = rb"(?!\w)" if word and re.match(rb"\w", term[-1:]) else b""
+    return literal + before + after
 
 
 def _fold_unicode(data: bytes) -> bytes:

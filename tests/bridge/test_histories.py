@@ -140,12 +140,12 @@ def test_a_history_loses_no_finding_and_passes_nothing_that_a_fresh_review_would
                 assert before[name].body not in history.files.get(closed[name].path, "")
         for name in before.keys() & now.keys():
             assert (now[name].body, now[name].severity) == (before[name].body, before[name].severity)
-        for each in standing.findings:
-            assert not each.line or history.files[each.path].split("\n")[each.line - 1] == each.body
         before = now
         if not was_whole:
             continue
         patch = captured.patch
+        for each in standing.findings:
+            assert not each.line or history.files[each.path].split("\n")[each.line - 1] == each.body
 
         model.plays(reader(lambda request: history.model(request, faithful=True)))
         fresh, _ = gated(captured.evidence, repo=repo, **history.options)

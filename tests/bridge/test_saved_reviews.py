@@ -109,13 +109,13 @@ BLOCK = numbered("a line that is long enough to be worth folding", 12)
     ("first", "second", "reference"),
     [
         (dict.fromkeys("abc", f"{BLOCK}BUG\n"), {"a": "mended\n", "b": "mended too\n"}, "repeats"),
-        ({"c": "kept\n", "b": f"kept\n{BLOCK.upper()}"}, {"b": "kept\nanother\n"}, "moved to b"),
+        ({"c": "kept\n", "b": f"kept\n{BLOCK.upper()}"}, {"b": "kept\nanother\n"}, "in b\n"),
     ],
 )
 def test_a_file_that_was_shown_as_a_reference_is_skipped_only_if_that_one_is(
     repo, model, gated, saved, first, second, reference
 ):
-    tail = BLOCK.upper() if "moved" in reference else ""
+    tail = BLOCK.upper() if reference != "repeats" else ""
     repo.commit({"a": "kept\n", "b": "kept\n", "c": f"kept\n{tail}"}).git("checkout", "-qb", "feature")
     pages = []
     for files in (first | {"d": "other\n"}, second):

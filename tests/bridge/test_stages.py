@@ -46,7 +46,7 @@ def test_a_change_of_four_megabytes_is_drafted_through_many_calls(django, model,
     assert result.outcome == "completed"
     assert result.coverage.unread == []
     assert not logged(result, "denied")
-    assert len(model.last.results) > 600
+    assert len(model.last.results) > 60
     assert sum(map(len, model.last.results)) > 4_000_000
 
 

@@ -9,7 +9,8 @@ from evidence_server import EvidenceError, open_evidence
 from evidence_server.capturing import watching
 from evidence_server.capturing.capture import capture_manifest
 from evidence_server.capturing.options import SourceOptions
-from evidence_server.capturing.watching import Watcher, can_move
+from evidence_server.capturing.watching import Watcher, can_move, disk_differs
+from evidence_server.git.repository import Repository
 from tests.support.repos import Repo, numbered, snapshot
 
 SOURCES = {
@@ -146,6 +147,33 @@ def test_the_servers_own_log_in_the_checkout_does_not_count(branch):
     watcher = watch(branch, own_log=branch / "calls.jsonl")
     branch.write({"calls.jsonl": "an earlier launch\nthis launch\n"})
     assert not watcher.has_moved()
+
+
+@pytest.mark.parametrize("rule", ["core.autocrlf", "core.attributesFile", "info/attributes"])
+def test_a_new_rule_for_line_ends_makes_it_stale_with_no_file_written(repo, tmp_path, rule):
+    watcher = watch(repo.commit().write({"windows.txt": "one\r\n"}))
+    assert not watcher.has_moved()
+    (tmp_path / "attributes").write_text("* text\n")
+    if rule == "info/attributes":
+        repo.write({".git/info/attributes": "* text\n"})
+    else:
+        repo.git("config", rule, "true" if rule == "core.autocrlf" else tmp_path / "attributes")
+    assert watcher.has_moved()
+
+
+def test_the_disk_differs_by_content_from_a_commit_or_the_index(repo, store):
+    first = repo.commit({"file": "one\n"}).id("HEAD")
+    second = repo.commit({"file": "two\n"}).id("HEAD")
+
+    def differs():
+        return [disk_differs(Repository(repo.path), store, commit) for commit in (first, second, None)]
+
+    os.utime(repo / "file", (1, 1))
+    assert differs() == [True, False, False]
+    repo.write({"file": "three\n"})
+    assert differs() == [True, True, True]
+    repo.git("add", "file")
+    assert differs() == [True, True, False]
 
 
 def test_a_check_runs_no_program_of_the_repository_and_leaves_no_trace(branch, store, tmp_path):

@@ -189,7 +189,7 @@ def test_a_job_for_forks_trusts_the_cache_only_when_told_to(pull_request, model)
 
 def test_a_huge_review_still_has_a_job_summary(pull_request, model):
     pull_request.push({"big.txt": numbered("big", 150)})
-    words = [{"body": f"{line} " + "is wrong. " * 800, "path": "big.txt", "line": line} for line in range(1, 151)]
+    words = [{"body": f"{line} " + "<<<< " * 800, "path": "big.txt", "line": line} for line in range(1, 151)]
     model.plays(reader(reviewed(*(each | {"severity": "low"} for each in words))))
     job = pull_request.run({"post": "false", "arguments": "--max-prompt-tokens=2000000"})
     assert job.failed == [], job.log[-2000:]

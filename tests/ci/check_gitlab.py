@@ -44,7 +44,9 @@ class Pipeline:
             "CI_PROJECT_DIR": str(self.checkout),
             "TMPDIR": str(self.folder),
         }
-        lines = [f"ln -s {sys.prefix} venv" if "pip" in part and not install else part for part in JOB["script"]]
+        lines = [
+            f"ln -s {sys.prefix} venv" if "pip install" in part and not install else part for part in JOB["script"]
+        ]
         command = ["bash", "-eo", "pipefail", "-c", "\n".join(lines)]
         env = os.environ | env | variables
         done = subprocess.run(command, cwd=self.checkout, env=env, capture_output=True, text=True)

@@ -112,7 +112,7 @@ class PullRequest:
         job.outputs = {name: _expand(output["value"], context) for name, output in ACTION["outputs"].items()}
         if (machine / "summary").exists():
             job.summary = (machine / "summary").read_text()
-        if self.forge.writes:
+        if self.forge.writes and self.forge.summaries:
             job.posted = self.forge.summaries[-1].body
         return job
 

@@ -12,6 +12,9 @@ from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
 
 COMMANDS = [
+    "coverage",
+    "dismiss",
+    "post",
     "capture",
     "show",
     "verify",

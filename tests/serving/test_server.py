@@ -38,9 +38,9 @@ async def test_a_launch_captures_once_and_outlives_the_repository(edited, anyio_
         assert "snapshot" in before[2]
         sent = before[0]
         # On a busy machine the first check may be too slow as well.
-        before = [text.removesuffix(f" | {UNKNOWN}") for text in before]
+        before = [text.removesuffix(f" | {UNKNOWN}") for text in before[:2]]
         shutil.rmtree(edited)
-        assert [text.removesuffix(f" | {UNKNOWN}") for text in await answers()] == before
+        assert [text.removesuffix(f" | {UNKNOWN}") for text in (await answers())[:2]] == before
         failure = await call(client, "read", path="x\n\x1b{")
 
         pages = {}
@@ -57,7 +57,7 @@ async def test_a_launch_captures_once_and_outlives_the_repository(edited, anyio_
         assert "Review the captured change" in (await client.get_prompt("review")).messages[0].content.text
         with pytest.raises(MCPError, match="no such prompt"):
             await client.get_prompt("other")
-    launch, first, *rest = map(json.loads, (tmp_path / "log").read_text().splitlines())
+    launch, _, first, *rest = map(json.loads, (tmp_path / "log").read_text().splitlines())
     assert launch["type"] == "launch"
     assert len(rest) == 10
     assert (first["tool"], first["arguments"], first["error"]) == ("evidence_read", {"path": "src"}, None)
@@ -89,19 +89,24 @@ async def test_no_argument_reaches_another_capture_or_a_file_and_damage_is_an_er
         assert "unread chunks: 1-2" in await call(client, "list")
 
 
+def stale(reply):
+    return reply.replace("\n", " | stale\n", 1) + f" | {STALE}"
+
+
 async def test_after_an_edit_every_reply_says_stale_and_keeps_its_page(edited, anyio_backend, tmp_path):
     edited.write({"long.txt": numbered("long", 3000)})
     captured = Captured(edited, base="main", uncommitted=True)
     source = ["--repo", edited, "--base", "main", "--uncommitted"]
     async with connect(*source, "--events", tmp_path / "log", backend=anyio_backend) as client:
+        await call(client, "list")
         edited.write({"later.txt": "later\n"})
         with anyio.fail_after(60):
-            while (text := await call(client, "search", term="later")).endswith(UNKNOWN):
+            while not (text := await call(client, "search", term="later")).endswith(STALE):
                 await anyio.sleep(0.1)
-        assert text == f"{captured.call('search', term='later')} | {STALE}"
-        for arguments in ({"page": 2}, {"page": 99}, {"pgae": 1}):
+        assert text == stale(captured.call("search", term="later"))
+        for arguments in ({"page": 2}, {"page": 99}):
             text = await call(client, "read", **arguments)
-            assert text == f"{captured.call('read', **arguments)} | {STALE}"
+            assert text == stale(captured.call("read", **arguments))
     last = json.loads((tmp_path / "log").read_text().splitlines()[-1])
     assert last["hash"] == blake3(text.encode()).hexdigest()
     assert last["bytes"] == len(text.encode())

@@ -5,11 +5,12 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 
 from evidence_server import capture
-from evidence_server.serving.freshness import UNKNOWN
+from evidence_server.serving.freshness import CHECK_INTERVAL_SECONDS, UNKNOWN
 from tests.support import EVIDENCE, run
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
@@ -91,7 +92,10 @@ exec {shutil.which("git")} "$@"
         hello = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": HELLO}
         print(json.dumps(hello), file=process.stdin, flush=True)
         process.stdout.readline()
+        print(json.dumps(request(2)), file=process.stdin, flush=True)
+        process.stdout.readline()
         hang.touch()
+        time.sleep(CHECK_INTERVAL_SECONDS)
         try:
             output, _ = process.communicate(json.dumps(request(1)), timeout=60)
         finally:
@@ -116,3 +120,51 @@ def test_missing_or_damaged_evidence_exits_before_serving(edited, store):
         assert done.out == ""
         assert done.err.startswith(f"error: {code}: ")
     assert "give --patch a file" in run("serve", "--patch", "-", status=2).err
+
+
+def test_a_handshake_may_follow_discovery(edited):
+    envelope = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    lines = [
+        {"jsonrpc": "2.0", "id": 1, "method": "server/discover", "params": {"_meta": envelope}},
+        {"jsonrpc": "2.0", "id": 2, "method": "initialize", "params": HELLO},
+        {"jsonrpc": "2.0", "method": "notifications/initialized"},
+        request(3),
+    ]
+    done = run("serve", "--repo", edited, stdin="\n".join(map(json.dumps, lines)).encode())
+    discovered, greeted, answered = (json.loads(line)["result"] for line in done.out.splitlines())
+    assert "2026-07-28" in discovered["supportedVersions"]
+    assert greeted["protocolVersion"] == HELLO["protocolVersion"]
+    assert "2 matches" in answered["content"][0]["text"]
+
+
+def test_an_oversized_notification_gets_no_reply(server):
+    notice = {"jsonrpc": "2.0", "method": "notifications/progress", "params": {"id": 9, "text": "a" * 2_000_000}}
+    print(json.dumps(notice), file=server.stdin, flush=True)
+    assert server.ask(request(1))["id"] == 1
+
+
+def test_a_cancelled_read_is_neither_marked_nor_logged_as_served(edited, tmp_path, wrap_git):
+    started, go_on = tmp_path / "started", tmp_path / "go-on"
+    wrap_git(f"touch {started}; while [ ! -e {go_on} ]; do sleep 0.02; done")
+    command = [EVIDENCE, "serve", "--repo", edited, "--events", tmp_path / "log"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0"} | message), file=process.stdin, flush=True)
+
+        send(id=0, method="initialize", params=HELLO)
+        send(id=1, method="tools/call", params={"name": "evidence_read"})
+        while not started.exists():
+            time.sleep(0.02)
+        send(method="notifications/cancelled", params={"requestId": 1})
+        send(id=2, method="ping")
+        assert [json.loads(process.stdout.readline())["id"] for _ in range(2)] == [0, 2]
+        go_on.touch()
+        send(id=3, method="tools/call", params={"name": "evidence_list"})
+        output, _ = process.communicate(timeout=60)
+    assert "unread chunks: 1-2" in output
+    calls = [event for event in map(json.loads, (tmp_path / "log").read_text().splitlines()) if "tool" in event]
+    assert [(event["error"], event["chunks"]) for event in calls] == [("cancelled", []), (None, [])]

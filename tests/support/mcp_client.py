@@ -16,9 +16,10 @@ main()
 
 
 @asynccontextmanager
-async def connect(*args, backend="asyncio"):
+async def connect(*args, backend="asyncio", mode="auto"):
     arguments = ["-c", _LAUNCH.format(backend), "serve", *map(str, args)]
-    async with Client(StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))) as client:
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+    async with Client(server, mode=mode) as client:
         yield client
 
 

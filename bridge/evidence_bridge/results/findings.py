@@ -44,9 +44,9 @@ class Marked:
         return self.place, words_of(self.finding)
 
 
-def new_id(stated: Marked, taken: Container[str]) -> str:
-    """The first id for such a finding that no other has."""
-    ids = (digest([*stated.identity, stated.finding.rank, rank])[:_ID_DIGITS] for rank in count(1))
+def new_id(stated: Marked, taken: Container[str], equals: int = 0) -> str:
+    """The first id for such a finding that no other has. `equals` is how many just like it are known to have one."""
+    ids = (digest([*stated.identity, stated.finding.rank, rank])[:_ID_DIGITS] for rank in count(equals + 1))
     return next(each for each in ids if each not in taken)
 
 

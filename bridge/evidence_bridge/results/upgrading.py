@@ -3,6 +3,7 @@
 Nothing that was stored is changed or dropped.
 """
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +28,7 @@ def with_ids(result: StageResult) -> StageResult:
     texts = {place_key(place): place.text_hash for place in places}
     version = Version(digest(file.fingerprint for file in result.saved.files) if result.saved else None)
     marks: dict[str, Mark] = {}
+    equals: Counter[object] = Counter()
 
     def identified(findings: list[Finding]) -> list[Finding]:
         given = list(findings)
@@ -34,7 +36,10 @@ def with_ids(result: StageResult) -> StageResult:
             marker = "-" if finding.line and finding.side == "old" else " "
             number = finding.line or finding.source_line or 0
             mark = Mark(version=version, text=texts.get(place_key(finding)), marker=marker, number=number)
-            given[index] = finding.model_copy(update={"id": new_id(Marked(finding, mark), marks)})
+            marked = Marked(finding, mark)
+            kind = (*marked.identity, finding.rank)
+            given[index] = finding.model_copy(update={"id": new_id(marked, marks, equals[kind])})
+            equals[kind] += 1
             marks[given[index].id] = mark
         return given
 

@@ -27,7 +27,7 @@ def intent_text(intent: Intent, description: str | None, room: int) -> str:
     # The overview has the subjects.
     messages = [quoted("A commit's message", text) for text in intent.messages if "\n" in text]
     # Either may have what the other leaves of its half.
-    for_messages = min(sum(map(_cost, messages)), room // 2)
+    for_messages = _cost(_whole_messages(messages, room // 2)) if messages else 0
     described = _description(description or "", room - for_messages)
     claims = paragraphs(branch, described, _whole_messages(messages, room - _cost(described)))
     return f"{_INTRODUCTION}\n{claims}" if claims else ""

@@ -1,4 +1,4 @@
-"""Which chunks a read has delivered, for one server launch or one Copilot session.
+"""Which chunks a read has delivered, for one reader of a server or one Copilot session.
 
 A chunk *arrives* in some form. It is *delivered* once, in one of its forms, every chunk that it refers to is
 delivered too. Until then it waits, and is reported as unread.
@@ -11,10 +11,12 @@ to added ones. So following references always ends at text that was shown.
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import count
 
 from evidence_server.tools.replies import ShownChunk
 
 _OUT_OF_SCOPE, _UNREAD, _READ = 0, 1, 2
+_VERSIONS = count()
 
 
 class Ledger:
@@ -22,7 +24,7 @@ class Ledger:
 
     def __init__(self, total: int, scope: Iterable[int] | None = None) -> None:
         self.scope = range(1, total + 1) if scope is None else sorted(set(scope))
-        self.version = 0  # differs whenever the unread chunks do
+        self.version = next(_VERSIONS)  # differs whenever the unread chunks do, and between ledgers
         self._states = bytearray(total + 1)  # one byte a chunk, so that a reply's last line costs little
         for number in self.scope:
             self._states[number] = _UNREAD
@@ -133,4 +135,4 @@ class Ledger:
         for number in numbers:
             if self._states[number] not in (_OUT_OF_SCOPE, state):
                 self._states[number] = state
-                self.version += 1
+                self.version = next(_VERSIONS)

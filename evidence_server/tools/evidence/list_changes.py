@@ -9,7 +9,6 @@ from evidence_server.tools.evidence.arguments import ListArguments
 from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.overview import Row, file_row, fold
 from evidence_server.tools.evidence.view import View
-from evidence_server.tools.guidance import SNAPSHOT
 from evidence_server.tools.paging import line_cost, pack, page_of
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.wording import describe_source, totals
@@ -17,6 +16,7 @@ from evidence_server.tools.wording import describe_source, totals
 _FOLDED = 'some rows are folded: give a folder as "path", or page through all with "expand": true'
 _NOTICE_BYTES = 700
 _SUBJECT_BYTES = 200
+_WHOSE_MARKS_BYTES = 160
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ def list_changes(view: View, arguments: ListArguments) -> Reply:
     key = ("list", arguments.path, arguments.expand, ledger_version)
     layout = view.layouts.get(key, lambda: _lay_out(view, arguments))
     lines = [row.show(view.ledger) for row in page_of(layout.pages, arguments.page)]
+    if view.whose_marks and arguments.page == 1:
+        lines.insert(1, view.whose_marks)
     last = _FOLDED if layout.folded else ""
     return Reply(view.frame("evidence_list", arguments, len(layout.pages), lines, last=last))
 
@@ -50,9 +52,9 @@ def overview(evidence: Evidence, room_bytes: int) -> str:
 def _lay_out(view: View, arguments: ListArguments) -> _Layout:
     manifest = view.evidence.manifest
     changes = view.select(arguments.path)
+    room = view.room if view.whose_marks is None else view.room - _WHOSE_MARKS_BYTES
     lines = [f"source: {describe_source(manifest.source)}"]
-    if view.snapshot:
-        lines.append(SNAPSHOT)
+    lines += view.about
     lines.append(f"total: {totals(manifest.changes)}")
     if arguments.path:
         lines.append(f"selected: {totals(changes)}")
@@ -70,13 +72,13 @@ def _lay_out(view: View, arguments: ListArguments) -> _Layout:
             lines.append(f"and {counted(commits - len(subjects), 'earlier commit')}")
         rows = [Row(line, []) for line in lines]
         rows += [file_row(view.evidence, change) for change in changes]
-        return _Layout(pack(rows, lambda row: row.cost, view.room), folded=False)
+        return _Layout(pack(rows, lambda row: row.cost, room), folded=False)
 
     lines += _first_few(notices, len(notices), view.room // 4, "more notice")
     if not arguments.path and not arguments.unread:
         lines += _first_few(subjects, commits, view.room // 8, "more commit")
     head = [Row(line, []) for line in lines]
-    rows, folded = fold(view.evidence, changes, view.room - sum(row.cost for row in head))
+    rows, folded = fold(view.evidence, changes, room - sum(row.cost for row in head))
     return _Layout([head + rows], folded)
 
 

@@ -31,8 +31,8 @@ TABLE = table_of(
         "evidence_read",
         "Reads the captured change's diff, a page at a time: all of it, or a path, folder, glob or chunks. "
         "Each line starts with its number in the file: 12+ added, 12- removed (old number), 12 and a space "
-        "unchanged, 12> the rest of a long line. In a compact read, a line that starts with ~ says where repeated "
-        "or moved lines are shown, and its chunk counts as read once that one is. "
+        "unchanged, 12> the rest of a long line. In a compact read, a line that starts with ~ stands for lines that "
+        "are shown elsewhere or were only reformatted, and its chunk counts as read once those are. "
         "Pages can be asked for in parallel.",
         ReadArguments,
         read,
@@ -76,11 +76,9 @@ class Tools:
     def fresh(self) -> Self:
         """Tools with the same evidence, page size, scope and defaults, that have read nothing. Not public."""
         view = self.view
-        tools = self.for_session(
+        return self.for_session(
             view.evidence, scope=view.ledger.scope, compact=view.compact, page_bytes=view.page_bytes
         )
-        tools.view.snapshot = view.snapshot
-        return tools
 
     @property
     def ledger(self) -> Ledger:

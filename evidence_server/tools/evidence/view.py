@@ -39,7 +39,9 @@ class View:
         # Whether reads are compact by default, with references that range over all the required chunks.
         self.compact = compact
         self.required: Sequence[int] = ledger.scope
-        self.snapshot = False  # whether the capture was made at launch, from files that may since have changed
+        # What an MCP server adds to the overview: lines on the checkout, and one that differs from call to call.
+        self.about: list[str] = []
+        self.whose_marks: str | None = None
         self.layouts = Recent(_LAYOUTS)
         self.compact_layouts = Recent(_COMPACT_LAYOUTS)
 

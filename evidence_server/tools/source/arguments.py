@@ -8,6 +8,7 @@ from evidence_server.limits import LIMITS
 from evidence_server.tools.arguments import Arguments, TermArguments, Text
 
 _PATH_CHARS = 4 * LIMITS.path_bytes  # every byte escaped
+_MAX_CONTEXT = 20
 _SELECTION = (
     f"A file, else a folder, else a glob (* also matches /, at most {LIMITS.glob_chars} characters), "
     "from the repository's root."
@@ -25,6 +26,7 @@ class SourceReadArguments(Arguments):
         max_length=40,
         description='Line numbers, as "120-180", "120" or "120-" for the rest. Leave it out for the whole file.',
     )
+    around: int = Field(0, ge=0, description="In place of lines: a line, for the whole function that holds it.")
     side: Literal["new", "old"] = Field(
         "new", description="The file with the change (new, the default) or before it (old)."
     )
@@ -32,3 +34,5 @@ class SourceReadArguments(Arguments):
 
 class SourceSearchArguments(TermArguments):
     path: Text = Field("", max_length=_PATH_CHARS, description=f"{_SELECTION} Leave it out to search everything.")
+    word: bool = Field(False, description="Match whole words only.")
+    context: int = Field(0, ge=0, le=_MAX_CONTEXT, description=f"Lines to show round each hit, up to {_MAX_CONTEXT}.")

@@ -19,6 +19,7 @@ from evidence_server.tools.paging import line_cost, pack, page_of
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceReadArguments
 from evidence_server.tools.source.lines import count_lines, line_start
+from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.source.sides import Side
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
@@ -27,6 +28,8 @@ from evidence_server.tools.wording import join_fields, short_path
 _LINES = re.compile(r"\s*([0-9]+)\s*(?:(-)\s*([0-9]*)\s*)?")
 # As many as the largest page holds.
 _SAMPLED_CHUNKS = LIMITS.max_page_bytes // LIMITS.chunk_shown_bytes
+_NEARBY_LINES = 30
+_DEFINITION_LINES = 300
 _ELSEWHERE = "evidence_read shows what the capture has of a changed file"
 
 
@@ -50,10 +53,16 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
         heading = join_fields(heading, "a link: its text is its target")
 
     total = count_lines(text)
-    wanted = _wanted_lines(arguments.lines, total)
+    if arguments.around:
+        if arguments.lines:
+            raise EvidenceError("invalid_arguments", "give lines or around, not both")
+        wanted, found = _around(Outline(path, text), _wanted_lines(str(arguments.around), total).start, total)
+        heading = join_fields(heading, found)
+    else:
+        wanted = _wanted_lines(arguments.lines, total)
     hunk = _as_hunk(text, wanted, total)
     # A whole file comes in small pages, since the first often shows that the rest is not needed.
-    room = _room_for_range(view, hunk) if arguments.lines else view.room
+    room = _room_for_range(view, hunk) if arguments.lines or arguments.around else view.room
     room -= line_cost(f"{heading} | lines {total}-{total} of {total}")
     layout = view.layouts.get(
         ("read", entry.id, wanted, room), lambda: pack(cut(hunk), lambda chunk: chunk.shown, room)
@@ -63,6 +72,18 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
         del lines[0]  # the hunk's header
     heading = join_fields(heading, f"lines {lines[0].number}-{lines[-1].number} of {total}")
     return view.reply("source_read", arguments, len(layout), [heading, _shown(lines)])
+
+
+def _around(outline: Outline, line: int, total: int) -> tuple[range, str]:
+    """The lines to show for one, and what they are."""
+    definition = outline.around(line)
+    if definition is None:
+        return range(max(line - _NEARBY_LINES, 1), min(line + _NEARBY_LINES, total) + 1), "no definition found: nearby"
+    whole = range(definition.first, definition.last + 1)
+    if len(whole) <= _DEFINITION_LINES:
+        return whole, "a whole definition"
+    start = min(max(line - _DEFINITION_LINES // 2, whole.start), whole.stop - _DEFINITION_LINES)
+    return range(start, start + _DEFINITION_LINES), f"part of the definition at {definition.opens}-{definition.last}"
 
 
 def _room_for_range(view: SourceView, hunk: bytes) -> int:

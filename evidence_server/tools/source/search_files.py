@@ -1,34 +1,33 @@
 """`source_search`: the term in the files of the new side. Only a count is kept for each file."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted
 from evidence_server.git.objects import unavailable
-from evidence_server.tools.matches import PREVIEW_BYTES, Matches, MatchingFile, first_names, preview
+from evidence_server.tools.matches import Matches, MatchingFile, first_names
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceSearchArguments
 from evidence_server.tools.source.hiding import HIDDEN
-from evidence_server.tools.source.lines import blocks, numbered_blocks
+from evidence_server.tools.source.hits import Hits, most_bytes
+from evidence_server.tools.source.lines import blocks
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
 from evidence_server.tools.terms import Term
 from evidence_server.tools.wording import join_fields, short_path
 
-# A preview with its number, a space and a line feed.
-_HIT_BYTES = PREVIEW_BYTES + 10
-_NAMES_BYTES = 240
+_NAMES_BYTES = 120
+# A search with no more hits than this is laid out by their real sizes, which fills its pages.
+_MEASURED_HITS = 300
 # These may well hold text with the term, so the first line says that the total could be higher.
 _GAPS = (NoText.MISSING, NoText.NOT_REBUILT, NoText.NOT_CAPTURED, NoText.TOO_LARGE)
 
 
 def search_source(view: SourceView, arguments: SourceSearchArguments) -> Reply:
     """One page of the lines of the new side that hold a term."""
-    term = Term(arguments.term, ignore_case=arguments.ignore_case)
-    key = ("search", arguments.term, arguments.ignore_case, arguments.path)
-    matches = view.layouts.get(key, lambda: _search(view, term, arguments))
-    lines = matches.lines(arguments.page, lambda path, wanted: _hit_lines(view, term, path, wanted))
+    term = Term(arguments.term, ignore_case=arguments.ignore_case, word=arguments.word)
+    matches = view.layouts.get(arguments.model_copy(update={"page": 1}), lambda: _search(view, term, arguments))
+    lines = matches.lines(arguments.page, lambda path, wanted: _hits(view, term, path, wanted, arguments).lines())
     return view.reply("source_search", arguments, len(matches.pages), lines, matches.title)
 
 
@@ -44,8 +43,12 @@ def _search(view: SourceView, term: Term, arguments: SourceSearchArguments) -> M
         elif count := sum(map(term.count, blocks(text))):
             files.append(MatchingFile(path, count, f"## {short_path(path)} | matches: {count}"))
 
+    if sum(file.matches for file in files) <= _MEASURED_HITS:
+        files = [
+            file._replace(ends=_hits(view, term, file.path, range(file.matches), arguments).ends()) for file in files
+        ]
     unsearched = _not_searched(view, skipped, view.new.count_hidden(arguments.path))
-    matches = Matches(arguments.term, sorted(files), unsearched, _HIT_BYTES, view.room)
+    matches = Matches(arguments.term, sorted(files), unsearched, most_bytes(arguments.context), view.room)
     if gaps := sum(len(skipped.get(reason, ())) for reason in _GAPS):
         if view.new.paths.file(arguments.path):
             raise EvidenceError("too_large" if NoText.TOO_LARGE in skipped else "source_unavailable", unsearched)
@@ -53,23 +56,22 @@ def _search(view: SourceView, term: Term, arguments: SourceSearchArguments) -> M
     return matches
 
 
-def _hit_lines(view: SourceView, term: Term, path: str, wanted: range) -> Iterator[str]:
+def _hits(view: SourceView, term: Term, path: str, wanted: range, arguments: SourceSearchArguments) -> Hits:
     text = view.texts.read(view.new.entries[path])
     if isinstance(text, NoText):
         raise unavailable(f"'{short_path(path)}' held the term, but is now {text}")
-    for block, hits in term.hits(numbered_blocks(text), wanted):
-        for hit in hits:
-            yield f"{block.first + hit.row} {preview(hit.text, hit.column)}"
+    return Hits(path, text, term, wanted, arguments.context)
 
 
 def _not_searched(view: SourceView, skipped: dict[NoText, list[str]], hidden: int) -> str:
     parts = []
     for reason in (*_GAPS, NoText.PRIVATE_KEY, NoText.SUBMODULE, NoText.BINARY):
         if paths := skipped.get(reason):
-            parts.append(f"{len(paths)} {reason} ({first_names(sorted(paths), _NAMES_BYTES)})")
+            names = "" if reason is NoText.BINARY else f" ({first_names(sorted(paths), _NAMES_BYTES)})"
+            parts.append(f"{len(paths)} {reason}{names}")
     if hidden:
         parts.append(f"{hidden} {HIDDEN}")
     manifest = view.evidence.manifest
     if manifest.notices and not manifest.source.head:
         parts.append(f"what evidence_list names in {counted(len(manifest.notices), 'notice')}")
-    return "not searched: " + "; ".join([*parts, "files outside git, such as ignored ones"])
+    return "not searched: " + "; ".join([*parts, "files outside git"])

@@ -25,7 +25,7 @@ def test_a_read_has_the_documented_form(found):
     assert found.call("read", path="src/app.py").split("\n") == [
         f"evidence {found.token[:8]} | read | page 1 of 1",
         "## modified src/app.py +1 -1 | chunks 2 of 2",
-        "@@ -7,7 +7,7 @@ app 6",
+        "@@ -7,7 +7,7 @@",
         *(f"{n} app {n}" for n in (7, 8, 9)),
         "10-app 10",
         "10+total = price * count",

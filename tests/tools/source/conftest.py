@@ -40,7 +40,7 @@ class Opened:
                     assert numbered[2] == " "
                     found.append((path, int(numbered[1]), numbered[3]))
                 else:
-                    assert line.startswith(("not searched: ", "count ", "note: ")), line
+                    assert line.startswith(("not searched: ", "count ", "note: ", "@@ ")), line
         return found
 
     def read(self, path, **arguments):

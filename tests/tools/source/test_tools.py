@@ -144,7 +144,7 @@ def test_a_search_names_what_it_could_not_search(repo, opened, monkeypatch):
     first, not_searched, *_ = tools.call("search", term="term").split("\n")
     assert "| 1 matches in 1 file | 1 file could not be searched |" in first
     assert not_searched.startswith(
-        "not searched: 1 larger than 16 MiB (huge); 1 submodule (vendor); 1 binary (logo); 1 excluded or withheld;"
+        "not searched: 1 larger than 16 MiB (huge); 1 submodule (vendor); 1 binary; 1 excluded or withheld;"
     )
     assert tools.call("read", path="huge").startswith("error: too_large: ")
     assert tools.call("search", term="term", path="huge").startswith("error: too_large: ")

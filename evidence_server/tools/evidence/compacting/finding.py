@@ -1,7 +1,7 @@
 """Finding the folds of a set of chunks.
 
 Folds depend on nothing but the set, and refer only into it. They never overlap: a repeated hunk is folded whole,
-moves are sought in what remains, and media in what remains after that. Nothing here is stored.
+and reformatted lines, moves and media are each sought in what then remains. Nothing here is stored.
 """
 
 from collections import defaultdict
@@ -13,6 +13,7 @@ from evidence_server.tools.evidence.compacting.folds import Fold
 from evidence_server.tools.evidence.compacting.media import find_media
 from evidence_server.tools.evidence.compacting.moves import SMALLEST_BLOCK_BYTES, find_moves
 from evidence_server.tools.evidence.compacting.passages import Passage, Span, read_passages
+from evidence_server.tools.evidence.compacting.reformats import find_reformats
 from evidence_server.tools.evidence.compacting.repeats import RepeatFinder
 
 
@@ -21,7 +22,7 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
     selected = set(numbers)
     passages = read_passages(evidence, sorted(selected))
     folds: defaultdict[int, list[Fold]] = defaultdict(list)
-    for fold in _repeats_and_moves(evidence, passages):
+    for fold in _of_whole_lines(evidence, passages):
         folds[fold.chunk].append(fold)
 
     # A run is judged whole, even if the selection has only a part of it.
@@ -39,7 +40,7 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
     return {number: sorted(of_chunk, key=lambda fold: (fold.start, fold.stop)) for number, of_chunk in folds.items()}
 
 
-def _repeats_and_moves(evidence: Evidence, passages: list[Passage]) -> Iterator[Fold]:
+def _of_whole_lines(evidence: Evidence, passages: list[Passage]) -> Iterator[Fold]:
     repeats = RepeatFinder(evidence)
     remaining = []
     for passage in passages:
@@ -53,7 +54,22 @@ def _repeats_and_moves(evidence: Evidence, passages: list[Passage]) -> Iterator[
         if lines.stop - start >= SMALLEST_BLOCK_BYTES:
             remaining.append(Span(passage, start, lines.stop))
     del repeats  # its memory is needed for the moves
-    yield from find_moves(remaining)
+    rest: list[Span] = []
+    for span in remaining:
+        taken = []
+        for reformat in find_reformats(span):
+            yield from reformat.folds
+            taken += [reformat.old, reformat.new]
+        rest += _without(span, taken)
+    yield from find_moves(rest)
+
+
+def _without(span: Span, parts: list[Span]) -> Iterator[Span]:
+    start = span.start
+    for part in sorted(parts, key=lambda part: part.start):
+        yield Span(span.passage, start, part.start)
+        start = part.stop
+    yield Span(span.passage, start, span.stop)
 
 
 def _with_whole_lines(evidence: Evidence, numbers: set[int]) -> set[int]:

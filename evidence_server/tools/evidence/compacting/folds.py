@@ -30,7 +30,7 @@ class Fold(NamedTuple):
     needs: range = range(0)
     # Whether it stands within a numbered line, rather than as a line of its own.
     inline: bool = False
-    # Whether it is the rest of media that began in an earlier chunk.
+    # Whether it is the rest of a fold that began in an earlier chunk.
     continued: bool = False
 
 
@@ -59,7 +59,7 @@ def opening_size(folds: Sequence[Fold]) -> int:
 def compact_lines(chunk: Chunk, data: bytes, folds: Sequence[Fold], *, opens: bool) -> list[bytes]:
     """A chunk's lines, numbered but not yet escaped, with its folds in place.
 
-    `opens` says that it is the first under a heading. If not, media that began above needs no second label.
+    `opens` says that it is the first under a heading. If not, a fold that began above needs no second label.
     """
     if not folds:
         return [line.numbered() for line in walk(chunk, data)]
@@ -72,7 +72,8 @@ def compact_lines(chunk: Chunk, data: bytes, folds: Sequence[Fold], *, opens: bo
         done = fold.stop
         if not fold.inline:
             lines += _numbered(chunk, data[:start], kept)
-            lines.append(fold.text.encode())
+            if opens or not fold.continued:
+                lines.append(fold.text.encode())
             start, kept = fold.stop, b""
         elif opens or not fold.continued:
             kept += fold.text.encode()

@@ -22,6 +22,8 @@ from evidence_server.tools.wording import short_path
 
 # A reference and two notes, at their shortest. `_folds` asks that much of a block.
 SMALLEST_BLOCK_BYTES = 110
+# A shorter move only chops its hunk into notes.
+_FEWEST_LINES = 8
 # About 20 MiB of index. Past it only every Nth window is kept, so a block under N + 2 lines may stay unfolded.
 _INDEXED_WINDOWS = 65_000
 # How many places with the same window are compared. It keeps the time linear when many lines are equal.
@@ -113,7 +115,7 @@ def _moves_of(removed: Span, index: dict[int, list[_Place]]) -> Iterator[Fold]:
             continue
         start, size, place = match
         tried = start + size
-        if size < SMALLEST_BLOCK_BYTES:
+        if size < SMALLEST_BLOCK_BYTES or lines.count(b"\n", start, tried) < _FEWEST_LINES:
             continue
         source = Span(passage, origin + start, origin + start + size)
         if folds := _folds(source, Span(place.run.span.passage, place.offset, place.offset + size)):

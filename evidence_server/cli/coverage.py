@@ -1,0 +1,73 @@
+"""`coverage`: which chunks an MCP server sent, so that any agent's review can be gated on its reading."""
+
+from pathlib import Path
+
+import click
+
+from evidence_server.cli.main import EXIT_GATE, tell
+from evidence_server.cli.paths import PATH
+from evidence_server.cli.sources import emit, store_option
+from evidence_server.escapes import counted
+from evidence_server.manifest import Manifest
+from evidence_server.serving.served import Record, last_launch
+from evidence_server.storing.evidence import Evidence, open_evidence
+from evidence_server.tools.runs import merge, show_runs
+
+_RUNS_CHARS = 200
+
+
+@click.command(epilog="Example: evidence coverage calls.jsonl --manifest TOKEN --require-complete")
+@click.argument("log", type=PATH)
+@click.option("--manifest", "token", metavar="TOKEN", help="The capture that the launch must have served.")
+@click.option("--require-complete", is_flag=True, help="Exit 3 unless it served every required chunk.")
+@store_option
+def coverage(log: Path, token: str | None, require_complete: bool, store: str | None) -> int:
+    """Say which required chunks were served by the last launch in an `evidence serve --events` log."""
+    record = last_launch(log)
+    if record is None:
+        gaps = ["the log holds no launch"]
+    elif record.token is None:
+        gaps = ["the last launch never captured a change"]
+    else:
+        gaps = _report(record, open_evidence(record.token, store=store))
+        if token is not None and open_evidence(token, store=store).token != record.token:
+            gaps.insert(0, "the last launch served another capture than --manifest names")
+    emit(
+        "\n".join([*(f"incomplete: {gap}" for gap in gaps), "This is what the server sent, not what a model took in."])
+    )
+    if gaps and require_complete:
+        tell(f"gate failed: {gaps[0]}")
+        return EXIT_GATE
+    return 0
+
+
+def _report(record: Record, evidence: Evidence) -> list[str]:
+    """Print the totals, and return what the launch lacks. Generated files are not required."""
+    required = [change for change in evidence.manifest.changes if not change.generated]
+    gaps = ["the source changed while it was served"] if record.went_stale else []
+    served = total = 0
+    for change in required:
+        numbers = evidence.numbers(change)
+        missing = [range(number, number + 1) for number in numbers if number not in record.chunks]
+        total += len(numbers)
+        served += len(numbers) - len(missing)
+        if missing:
+            gaps.append(f"not served: {change.path}, chunks {show_runs(merge(missing), _RUNS_CHARS)}")
+    emit(f"evidence {evidence.token}\nlaunch {record.launch} served {served} of {counted(total, 'required chunk')}")
+    for change in evidence.manifest.changes:
+        if change.left_out == "excluded":
+            emit(f"excluded: {change.path}")
+    return gaps + _cannot_be_shown(evidence.manifest)
+
+
+def _cannot_be_shown(manifest: Manifest) -> list[str]:
+    gaps = [f"not in the patch: {notice}" for notice in manifest.omissions]
+    for change in manifest.changes:
+        if change.may_hide_code or change.left_out in ("withheld", "unreadable"):
+            gaps.append(f"cannot be shown: {change.path} ({change.left_out or 'binary'}). Check it, and --exclude it")
+    if manifest.changes and all(change.left_out == "excluded" for change in manifest.changes):
+        gaps.append("every changed path is excluded")
+    return gaps
+
+
+COMMANDS = {"coverage": coverage}

@@ -1,0 +1,92 @@
+"""Marks that belong to a reader, since one process may serve many conversations.
+
+So the served tools take one more argument than those of a stage, whose session is its only reader.
+"""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import Any
+
+from pydantic import Field, create_model
+
+from evidence_server.tools.arguments import Text
+from evidence_server.tools.evidence.ledger import Ledger
+from evidence_server.tools.evidence.table import TABLE, Reply, Tool
+from evidence_server.tools.evidence.view import View
+from evidence_server.tools.paging import Recent
+from evidence_server.tools.replies import ShownChunk
+from evidence_server.tools.table import dispatch
+
+_NAME_CHARS = 32
+# One that is forgotten is told that it has read nothing, which errs the safe way.
+_MAX_READERS = 256
+_READER = Field(
+    "",
+    max_length=_NAME_CHARS,
+    description=f"A name of at most {_NAME_CHARS} characters that keeps your marks of what is read apart from other "
+    "conversations'. Give the same one in every call.",
+)
+
+SERVED = {
+    name: replace(
+        tool, arguments=create_model(tool.arguments.__name__, __base__=tool.arguments, reader=(Text, _READER))
+    )
+    for name, tool in TABLE.items()
+}
+
+
+class _Marks:
+    """`ledger` may be ahead of what was sent by one reply."""
+
+    def __init__(self, chunks: int) -> None:
+        self._chunks = chunks
+        self._sent: set[ShownChunk] = set()
+        self.ledger = Ledger(chunks)
+
+    @property
+    def are_any(self) -> bool:
+        return bool(self._sent)
+
+    def keep(self, reply: Reply) -> None:
+        self._sent.update(reply.shown)
+        self.ledger.add(reply.shown)
+
+    def drop_unsent(self) -> None:
+        self.ledger = Ledger(self._chunks)
+        self.ledger.add(self._sent)
+
+
+class Readers:
+    """One capture's tools. Make one call at a time, and `settle` it before the next."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self._new_marks = partial(_Marks, len(view.evidence.chunks))
+        self._launch = self._calling = self._new_marks()
+        self._named = Recent(_MAX_READERS)
+        self._offers = count(1)
+        self._table = {name: replace(tool, handler=partial(self._handle, tool)) for name, tool in SERVED.items()}
+
+    def call(self, name: str, arguments: object) -> Reply:
+        return dispatch(self._table, name, arguments, nullcontext(self.view))
+
+    def settle(self, reply: Reply, *, sent: bool) -> None:
+        """What a reply showed counts only if it is sent."""
+        if sent:
+            self._calling.keep(reply)
+            self._launch.keep(reply)
+        elif reply.shown:
+            self._calling.drop_unsent()
+
+    def _handle(self, tool: Tool, view: View, arguments: Any) -> Reply:
+        self._calling = self._named.get(arguments.reader, self._new_marks) if arguments.reader else self._launch
+        view.ledger = self._calling.ledger
+        view.whose_marks = ""
+        if tool.name == "evidence_list" and not arguments.reader and self._launch.are_any:
+            view.whose_marks = (
+                "marks: they count every read of this server, also in other conversations. "
+                f'To start afresh, give "reader": "new-{next(self._offers)}" in every call'
+            )
+        return tool.handler(view, arguments)

@@ -1,0 +1,75 @@
+"""How `source_search` shows one file's hits: each under the line that opens its definition, with lines round it."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from evidence_server.tools.matches import PREVIEW_BYTES, preview
+from evidence_server.tools.paging import line_cost
+from evidence_server.tools.source.lines import count_lines, numbered_blocks
+from evidence_server.tools.source.outline import Outline
+from evidence_server.tools.terms import Term
+
+# A preview with `@@ `, its number, a space and a line feed.
+_LINE_BYTES = PREVIEW_BYTES + 13
+_TOP_LEVEL = "@@ outside any definition"
+
+
+def most_bytes(context: int) -> int:
+    """The most that one hit can take."""
+    return _LINE_BYTES * (2 * context + 2)
+
+
+class Hits:
+    """`wanted` are the indices of the hits to show, among the file's."""
+
+    def __init__(self, path: str, text: bytes, term: Term, wanted: range, context: int) -> None:
+        self._context = context
+        self._outline = Outline(path, text)
+        self._columns = {
+            block.first + hit.row: hit.column
+            for block, hits in term.hits(numbered_blocks(text), wanted)
+            for hit in hits
+        }
+        self._total = count_lines(text)
+        self._texts: dict[int, bytes] = {}
+        needed = {number for hit in self._columns for number in self._near(hit)}
+        needed.update(found.opens for hit in self._columns if (found := self._outline.enclosing(hit)))
+        for first, block in numbered_blocks(text):
+            held = range(first, first + count_lines(block))
+            if numbers := [number for number in needed if number in held]:
+                lines = block.split(b"\n")
+                self._texts |= {number: lines[number - first] for number in numbers}
+
+    def lines(self) -> Iterator[str]:
+        """No line of the file comes twice, but as a heading."""
+        under = _TOP_LEVEL
+        shown = 0
+        following = [*list(self._columns)[1:], self._total + 1]
+        for hit, next_hit in zip(self._columns, following, strict=True):
+            heading = self._heading(hit)
+            if heading != under:
+                yield heading
+                under = heading
+            for number in self._near(hit):
+                if shown < number < next_hit:
+                    yield self._line(number)
+                    shown = number
+
+    def ends(self) -> list[int]:
+        """The running total of what the hits take, each as if it opened a page."""
+        costs = []
+        for hit in self._columns:
+            costs.append(sum(map(line_cost, [self._heading(hit), *map(self._line, self._near(hit))])))
+        return list(accumulate(costs))
+
+    def _near(self, hit: int) -> range:
+        return range(max(hit - self._context, 1), min(hit + self._context, self._total) + 1)
+
+    def _line(self, number: int) -> str:
+        return f"{number} {preview(self._texts[number], self._columns.get(number, 0))}"
+
+    def _heading(self, hit: int) -> str:
+        definition = self._outline.enclosing(hit)
+        if definition is None:
+            return _TOP_LEVEL
+        return f"@@ {definition.opens} {preview(self._texts[definition.opens].strip(), 0)}"
