@@ -1,6 +1,7 @@
 """The `--exclude` patterns: each is a path, a folder or a glob.
 
 As in `.gitignore`, one with no slash before its end matches a name at any depth, and any other starts at the root.
+A pattern hides whatever it may spell, even if a file has exactly its name: hiding too little would be a leak.
 Letter case counts only where the system's file names keep it apart.
 """
 
@@ -8,9 +9,10 @@ from collections.abc import Iterable
 
 from evidence_server import platforms
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import raw_path, shorten, show_path
+from evidence_server.escapes import shorten
 from evidence_server.globs import compile_glob
 from evidence_server.manifest import Manifest
+from evidence_server.spelling import as_typed, composed, readings
 
 
 class _Pattern:
@@ -43,11 +45,18 @@ class Exclusions:
         if isinstance(patterns, str):
             patterns = [patterns]  # one pattern, not one for each letter
         typed = map(platforms.with_slashes, patterns)
-        self.patterns = sorted({show_path(raw_path(pattern)) for pattern in (*typed, *recorded) if pattern})
-        self._compiled = [_Pattern(platforms.comparable(pattern)) for pattern in self.patterns]
+        self.patterns = sorted({as_typed(pattern) for pattern in (*typed, *recorded) if pattern})
+        spellings = set()
+        for pattern in self.patterns:
+            for reading in readings(pattern):
+                spellings |= _forms(reading)
+        self._compiled = [_Pattern(spelling) for spelling in spellings]
 
     def __contains__(self, path: str) -> bool:
-        return any(pattern.matches(platforms.comparable(path)) for pattern in self._compiled)
+        if not self._compiled:
+            return False
+        forms = _forms(path)
+        return any(pattern.matches(form) for pattern in self._compiled for form in forms)
 
     def refuse_held_text(self, manifest: Manifest) -> None:
         """Raise `invalid_arguments` if a stored capture holds text of a matching path, under its old or new name."""
@@ -59,3 +68,7 @@ class Exclusions:
                         f"{shorten(path, 200)} cannot be excluded, since this capture already holds its text. "
                         "Capture the change again with --exclude, and use the new token",
                     )
+
+
+def _forms(name: str) -> set[str]:
+    return {platforms.comparable(name), platforms.comparable(composed(name))}

@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple, Self
 
+from evidence_server import platforms
+
 
 class Stamp(NamedTuple):
     """Differs after any write, unless that came within one step of the file system's clock."""
@@ -15,4 +17,5 @@ class Stamp(NamedTuple):
 
     @classmethod
     def of(cls, status: os.stat_result) -> Self:
-        return cls(status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        changed = platforms.last_write_ns(status.st_mtime_ns, status.st_ctime_ns)
+        return cls(status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, changed)

@@ -82,6 +82,7 @@ def capture_manifest(
         repository = Repository(Path(options.repo or "."))
         if options.repo is None:
             repository.refuse_other_variables()
+            repository.refuse_unnamed()
         repository.refuse_other_workspace()
         repository.refuse_inside(folder)
         source = resolve(repository, options)
@@ -90,6 +91,8 @@ def capture_manifest(
         context = _DEFAULT_CONTEXT if options.context is None else options.context
         with scratch(folder) as work:
             diff = read_git(repository, source, screen, context, work, own_log)
+        if options.base is not None:
+            diff.notices += repository.stale_base_notices(options.base, source)
         _check_folder(repository, is_empty=not diff.files, warn=warn)
     manifest, sections = assemble(diff, exclusions.patterns)
     for pattern in options.exclude:

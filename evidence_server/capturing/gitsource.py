@@ -10,6 +10,7 @@ from pathlib import Path
 
 from evidence_server.capturing.base import BaseRevision
 from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, file_of, notices_naming
+from evidence_server.capturing.filters import use_indexed_blobs
 from evidence_server.capturing.keys import keep_keys_out
 from evidence_server.capturing.newsides import read_new_start
 from evidence_server.capturing.replacing import replace_stubs
@@ -46,10 +47,16 @@ def read_git(
         sandbox = Sandbox(repository, scratch / str(attempt), on_disk=source.kind == "worktree")
         try:
             with closing(sandbox.objects), ExitStack() as running:
-                base_revision = BaseRevision(sandbox, source.base, running, find_keys=screen.credentials)
+                base_revision = BaseRevision(sandbox, source, running, find_keys=screen.credentials)
                 return _Comparison(sandbox, base_revision, source, screen, context, own_log).run()
         except _ChangedMeanwhile as changed:
             path = show_path(changed.path)
+        except EvidenceError as error:
+            if error.code == "capture_failed" and not all(
+                map(sandbox.has_trees, {source.base, source.head or source.base})
+            ):
+                raise repository.missing_objects("the folders (trees) of these commits", source) from error
+            raise
     raise EvidenceError(
         "capture_failed",
         f"{path} changed during each of {_ATTEMPTS} attempts to capture it. "
@@ -85,7 +92,7 @@ class _Comparison:
     def run(self) -> Diff:
         self._compare()
         files = list(self._files.values())
-        self._base_revision.tell(files)
+        self._notices += self._base_revision.tell(files)
         if self._screen.credentials:
             self._notices += keep_keys_out(files)
         return Diff(self._source, files, self._notices + self._sandbox.notices())
@@ -126,8 +133,11 @@ class _Comparison:
         untracked_before = tree.stamps(tree.untracked)
         tree.stage_everything()
         rows = self._sandbox.rows(self._base)
-        listed = {row.path for row in rows}
         before = tree.stamps(row.path for row in rows) | untracked_before
+        if use_indexed_blobs(self._sandbox, tree, rows):
+            rows = self._sandbox.rows(self._base)
+            before = tree.stamps(row.path for row in rows) | before
+        listed = {row.path for row in rows}
         watched = [path for path in before if show_path(path) not in self._exclude]
         try:
             self._read_files(rows, tree)
@@ -148,7 +158,7 @@ class _Comparison:
 
     def _read_files(self, rows: list[Row], tree: WorkingTree | None) -> None:
         check_path_count(len(rows))
-        triage = Triage(self._sandbox, tree, self._base, rows, self._screen)
+        triage = Triage(self._sandbox, tree, self._source, rows, self._screen)
         listed = {row.path: row for row in rows}
         with ExitStack() as running:
             blocks = running.enter_context(self._sandbox.rows_and_patch(self._base, self._context, renames=True))

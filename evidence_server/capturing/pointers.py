@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from evidence_server.capturing.chunking import first_hunk
 from evidence_server.hunks import HUNK_HEADER
@@ -14,6 +15,22 @@ _FIELD = re.compile(rb"(?:oid|ext-\d-\S+) sha256:[0-9a-f]{64}|size \d+")
 _ID = b"oid sha256:"
 # The version, ten extensions, the id and the size.
 _MOST_LINES = 13
+_TARGET = re.compile(rb"^oid sha256:([0-9a-f]{64})\s+size (\d+)", re.M)
+
+
+class Target(NamedTuple):
+    """The content that a pointer stands for."""
+
+    sha256: str
+    size: int
+
+
+def pointer_target(content: bytes) -> Target | None:
+    """What a blob points to, if it is a pointer."""
+    found = _TARGET.search(content)
+    if not found or not is_pointer(content):
+        return None
+    return Target(found[1].decode(), int(found[2]))
 
 
 def is_pointer(content: bytes) -> bool:

@@ -7,6 +7,7 @@ hidden from it first. Each still gets a row, with its reason.
 from collections.abc import Callable
 from functools import cached_property
 
+from evidence_server.binaries import is_media_name
 from evidence_server.capturing.diff import FileDiff, binary_file_of, file_of, too_much_text
 from evidence_server.capturing.labels import SUBMODULE_MODE
 from evidence_server.capturing.screening import Screen
@@ -17,9 +18,10 @@ from evidence_server.escapes import counted, show_path
 from evidence_server.git.rows import Row
 from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import LIMITS, mib
+from evidence_server.manifest import Source
 
 _CONFLICT = "an unresolved conflict has no single staged version"
-_FILTERED = "compared without its git filter, so it may be unchanged or secret; use --staged"
+_FILTERED = "compared without its git filter, so it may be unchanged or secret; `git add` it to have git run that"
 
 
 class Triage:
@@ -28,7 +30,10 @@ class Triage:
     Raises `capture_failed` if objects are missing, and `too_large` if sizes alone show that it cannot fit.
     """
 
-    def __init__(self, sandbox: Sandbox, tree: WorkingTree | None, base: str, rows: list[Row], screen: Screen) -> None:
+    def __init__(
+        self, sandbox: Sandbox, tree: WorkingTree | None, source: Source, rows: list[Row], screen: Screen
+    ) -> None:
+        assert source.base is not None
         self._sandbox = sandbox
         self._tree = tree
         self._screen = screen
@@ -41,13 +46,13 @@ class Triage:
         self._disk: dict[bytes, OnDisk] = {}
         if tree:
             self._disk = {row.path: tree.inspect(row) for row in rows}
-        self._filtered = sandbox.filtered([row.path for row in rows if row.new_mode])
+        self._filtered = sandbox.filtered([row.path for row in rows if row.new_mode and not row.new_id])
         added = {row.new_id for row in rows if row.letter == "A" and row.new_id}
         self._moved_blobs = {row.old_id for row in rows if row.letter == "D" and row.old_id in added}
 
         self._set_aside(rows, self._undiffable)
-        self._set_aside(self._screened_rows(base), self._screened)
-        self._refuse_missing_blobs()
+        self._set_aside(self._screened_rows(source.base), self._screened)
+        self._refuse_missing_blobs(source)
         self._refuse_hopeless_sizes()
 
     def too_large(self, seen: dict[str, int]) -> EvidenceError:
@@ -122,9 +127,13 @@ class Triage:
             return screened
         if row.letter == "U":
             return self._identify(file_of(row).withhold(_CONFLICT), row)
-        if row.path in self._filtered:
+        if row.path in self._filtered and not self._is_picture(row):
             return self._identify(file_of(row).withhold(_FILTERED), row)
         return self._identify(binary_file_of(row), row) if self._binary(row) else None
+
+    def _is_picture(self, row: Row) -> bool:
+        """Whether the file on disk is a binary that its name excuses. No text is shown of one, filtered or not."""
+        return is_media_name(show_path(row.path)) and self._tree is not None and b"\0" in self._tree.start(row.path)
 
     def _sizes(self, row: Row) -> tuple[int, int]:
         """The old and the new size. An absent side has none."""
@@ -152,14 +161,10 @@ class Triage:
     def _missing(self) -> list[Row]:
         return [row for row in self.rows if any(blob not in self._blob_sizes for blob in _blob_ids(row))]
 
-    def _refuse_missing_blobs(self) -> None:
+    def _refuse_missing_blobs(self, source: Source) -> None:
         if missing := self._missing():
-            raise EvidenceError(
-                "capture_failed",
-                f"objects are missing for {show_path(missing[0].path)} ({counted(len(missing), 'path')} in all), "
-                "and nothing is fetched here. In a partial clone, run `git diff` on the same change once to "
-                "fetch them; otherwise run `git fsck`",
-            )
+            paths = f"{show_path(missing[0].path)} ({counted(len(missing), 'path')} in all)"
+            raise self._sandbox.repository.missing_objects(paths, source)
 
     def _refuse_hopeless_sizes(self) -> None:
         huge = [row for row in self.rows if self._huge(row)]

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from evidence_server import platforms
 from evidence_server.capturing.diff import check_path_count, notices_naming
 from evidence_server.capturing.labels import SUBMODULE_MODE
 from evidence_server.escapes import decode, show_line, show_path
@@ -43,7 +44,7 @@ class WorkingTree:
     def __init__(self, sandbox: Sandbox, own_log: Path | None = None) -> None:
         self._sandbox = sandbox
         self._own_log = sandbox.repository.path_of(own_log)
-        self._root = bytes(sandbox.root) + b"/"
+        self._locate = platforms.locator(sandbox.root)
         self.tracked: list[bytes] = []
         self.untracked: list[bytes] = []
         self.nested: list[bytes] = []  # repositories that are not submodules
@@ -105,7 +106,7 @@ class WorkingTree:
         found: dict[bytes, Stamp | int | None] = {}
         for path in paths:
             try:
-                status = os.lstat(self._root + path)
+                status = os.lstat(self._locate(path))
             except OSError as error:
                 found[path] = error.errno
                 continue
@@ -119,12 +120,12 @@ class WorkingTree:
 
     def exists(self, path: bytes) -> bool:
         """Whether anything is known to lie at the path."""
-        return os.path.lexists(self._root + path)
+        return os.path.lexists(self._locate(path))
 
     def out_of_reach(self, path: bytes) -> str | None:
         """Why it cannot be told whether anything lies at the path, if that is so."""
         try:
-            os.lstat(self._root + path)
+            os.lstat(self._locate(path))
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
@@ -134,7 +135,7 @@ class WorkingTree:
     def inspect(self, row: Row) -> OnDisk:
         """Whether git will be able to read a row's file, and how large it is."""
         try:
-            status = os.lstat(self._root + row.path)
+            status = os.lstat(self._locate(row.path))
             if not row.new_mode or stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode):
                 return OnDisk()
             if not stat.S_ISREG(status.st_mode):
@@ -167,8 +168,16 @@ class WorkingTree:
         except OSError:
             return None
 
+    def sha256(self, path: bytes) -> str | None:
+        """The hash by which Git LFS knows a file's bytes. None if they cannot be read."""
+        try:
+            with open(self._open(path), "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError:
+            return None
+
     def _open(self, path: bytes) -> int:
-        return os.open(self._root + path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        return platforms.open_in_place(self._locate(path))
 
     def notices(self, only_staged: Iterable[bytes]) -> list[str]:
         """What a diff of these files leaves out. `only_staged` are changed in the index but not on disk."""

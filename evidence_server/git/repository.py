@@ -6,10 +6,15 @@ command here compares files, writes or fetches.
 
 import hashlib
 import os
+import re
+import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from evidence_server import platforms
 from evidence_server.errors import EvidenceError
+from evidence_server.escapes import counted, decode, show_line
+from evidence_server.git import cures
 from evidence_server.git.process import PRINT_VERSION, Git, fields, stderr_summary
 from evidence_server.manifest import Kind, Source, source_subjects
 
@@ -29,7 +34,9 @@ _FOLLOW = (
 )
 # What marks the top of a workspace, and the command that prints its change.
 _OTHER_SYSTEMS = {".jj": "jj diff --git", ".sl": "sl diff --git", ".hg": "hg diff --git", ".svn": "svn diff --git"}
-_DEEPEN = "Fetch the rest with `git fetch --unshallow` (in GitHub Actions: fetch-depth: 0)"
+# Where a revision's name ends, as in `main~2`.
+_SUFFIX = re.compile(r"[~^]|@\{")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[/\\]")
 
 
 @dataclass(frozen=True)
@@ -44,9 +51,26 @@ def _failed(message: str) -> EvidenceError:
     return EvidenceError("capture_failed", message)
 
 
+def _broken_link(folder: Path) -> EvidenceError | None:
+    """The error for a linked worktree or submodule whose `.git` file leads to no folder."""
+    links = [place / ".git" for place in (folder, *folder.parents) if os.path.exists(place / ".git")]
+    if not links or not links[0].is_file():
+        return None
+    link = links[0]
+    target = os.fsdecode(link.read_bytes()).strip().removeprefix("gitdir: ")
+    if os.path.exists(link.parent / target):
+        return None
+    cure = f"If the repository has moved, run `git worktree repair {shlex.quote(str(link.parent))}` in it"
+    if _WINDOWS_PATH.match(target) and os.name != "nt":
+        cure = "That is a Windows path. Run this from Windows, or make the path in that file relative, which suits both"
+    return _failed(f"{link} points to {target}, which does not exist here. {cure}")
+
+
 def _cannot_open(folder: Path, stderr: bytes) -> EvidenceError:
     if b"not a git repository" not in stderr:
         return _failed(f"git cannot open {folder}: {stderr_summary(stderr)}")
+    if error := _broken_link(folder):
+        return error
     if os.environ.get("GIT_DIR") or os.environ.get("GIT_WORK_TREE"):
         return _failed(
             f"{folder} is not a git repository, and GIT_DIR and GIT_WORK_TREE are ignored. To follow them: {_FOLLOW}"
@@ -70,6 +94,11 @@ class Repository:
         self._git = Git(folder)
         found = Git(folder, PRINT_VERSION).attempt(*_LOCATE)
         self._git.require_version(found.stderr)
+        # Under `safe.bareRepository=explicit`, git opens a bare repository only if it is named.
+        self._must_be_named = found.returncode != 0 and b"cannot use bare repository" in found.stderr
+        if self._must_be_named:
+            self._git = Git(folder, settings=["safe.bareRepository=all"])
+            found = self._git.attempt(*_LOCATE)
         if found.returncode != 0:
             # Again, for git's own message without the trace around it.
             raise _cannot_open(folder.absolute(), self._git.attempt(*_LOCATE).stderr)
@@ -101,6 +130,14 @@ class Repository:
                 f"To capture this one, give --repo {self.root or self.git_dir}. To follow {variable}: {_FOLLOW}"
             )
 
+    def refuse_unnamed(self) -> None:
+        """Raise `capture_failed` if git is set not to open this repository merely because we stand in it."""
+        if self._must_be_named and not os.environ.get("GIT_DIR"):
+            raise _failed(
+                f"{self.git_dir} is a bare repository, which safe.bareRepository lets git open only by name. "
+                f"If you meant it, give --repo {self.git_dir}"
+            )
+
     def _other_variable(self) -> str | None:
         # In a linked worktree, `.git` is a file that leads to the git directory.
         own = {"GIT_DIR": (self.git_dir, self.root and self.root / ".git"), "GIT_WORK_TREE": (self.root,)}
@@ -125,7 +162,7 @@ class Repository:
         """Raise `store_failed` if the store lies in this repository or in any checkout of it that we know."""
         main_checkout = self.common_dir.parent if self.common_dir.name == ".git" else None
         for folder in (self.root, main_checkout, self.common_dir):
-            if folder and store.is_relative_to(folder):
+            if folder and platforms.path_inside(folder, store):
                 raise EvidenceError(
                     "store_failed",
                     f"the store {store} is inside the checkout {folder}, and capturing writes nothing there. "
@@ -145,13 +182,20 @@ class Repository:
     def settings(self) -> Settings:
         """Read the user's configuration, at all its levels."""
         settings = Settings()
+        attribute_tree = ""
         for entry in fields(self._git.run("config", "-z", "--list")):
             key, _, value = entry.partition(b"\n")
             if os.fsdecode(key) in _CHECKOUT_SETTINGS:
                 settings.values.append(os.fsdecode(entry.replace(b"\n", b"=", 1)))
+            elif key == b"attr.tree":
+                attribute_tree = os.fsdecode(value)
             elif key.startswith(b"filter.") and key.endswith((b".clean", b".process")) and value:
                 name, _, _ = key.removeprefix(b"filter.").rpartition(b".")
                 settings.filters.add(name)
+        # By id, since the private directory has no branches. git too ignores a name that leads nowhere.
+        attribute_tree = os.environ.get("GIT_ATTR_SOURCE", attribute_tree)
+        if attribute_tree and (tree := self._id_of(attribute_tree)):
+            settings.values.append(f"attr.tree={tree}")
         return settings
 
     def empty_id(self, kind: str) -> str:
@@ -190,9 +234,8 @@ class Repository:
 
     def path_of(self, file: Path | None) -> bytes:
         """The file's path as git lists it. Empty unless it lies in the checkout."""
-        if file and self.root and file.resolve().is_relative_to(self.root):
-            return os.fsencode(file.resolve().relative_to(self.root).as_posix())
-        return b""
+        inside = file and self.root and platforms.path_inside(self.root, file.resolve())
+        return os.fsencode(inside.as_posix()) if inside else b""
 
     def uncommitted(self, kind: Kind, *, base: str | None = None) -> Source:
         """The working tree or the index, against HEAD or else against HEAD's merge base with `base`."""
@@ -214,7 +257,7 @@ class Repository:
         if second_line.startswith("parent "):
             base = second_line.removeprefix("parent ")
             if self._git.attempt("cat-file", "-e", base).returncode != 0:
-                raise _failed(f"the history is too shallow to hold the parent of {revision}. {_DEEPEN}")
+                raise _failed(f"the history is too shallow to hold the parent of {revision}. {self._fetch_cure()}")
         return self._with_subjects(Source("commit", base, head), "--max-count=1", head)
 
     def range(self, base: str, head: str) -> Source:
@@ -224,25 +267,99 @@ class Repository:
         found = self._git.attempt("merge-base", base_id, head_id)
         if found.returncode != 0:
             if self._shallow:
-                raise _failed(f"the history is too shallow to find where {base} and {head} part. {_DEEPEN}")
+                raise _failed(f"the history is too shallow to find where {base} and {head} part. {self._fetch_cure()}")
             cause = stderr_summary(found.stderr) or "they share no history"
             raise _failed(f"{base} and {head} have no merge base: {cause}. Choose a --base that {head} grew from")
         source = Source("range", found.stdout.decode().strip(), head_id)
         return self._with_subjects(source, f"{base_id}..{head_id}")
 
+    def stale_base_notices(self, base: str, source: Source) -> list[str]:
+        """Says so if `base` is a local branch that is behind, and the change thus takes in its upstream's commits."""
+        if not source.commits or not cures.is_plain(base):
+            return []
+        branch = base.removeprefix("refs/heads/")
+        local = self._lines("for-each-ref", "--format=%(refname) %(upstream:short)", f"refs/heads/{branch}")
+        upstreams = dict(line.split(" ") for line in local)
+        if f"refs/heads/{branch}" not in upstreams:
+            return []
+        upstream = upstreams[f"refs/heads/{branch}"] or self._on_a_remote(branch)
+        upstream_id = upstream and self._id_of(upstream)
+        if not upstream_id:
+            return []
+        (own,) = self._lines(
+            "rev-list", "--count", source.head or "HEAD", "--not", f"refs/heads/{branch}", upstream_id, "--"
+        )
+        others = source.commits - int(own)
+        if others <= 0:
+            return []
+        return [
+            show_line(
+                f"{branch} is behind {upstream}, so this change takes in {counted(others, 'commit')} that "
+                f"{upstream} already has. For the rest alone, give --base {upstream}"
+            )
+        ]
+
+    def missing_objects(self, what: str, source: Source) -> EvidenceError:
+        """The error for trees or blobs that a capture of `source` needs. `what` says whose they are."""
+        cure = "Run `git fsck` to find the damage"
+        if self._git.attempt("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$").stdout:
+            fetch = cures.fetch_change(self._git_command(), source, self.empty_id("tree"))
+            cure = f"This is a partial clone, made with --filter. Fetch them with `{fetch}`"
+        return _failed(f"objects are missing for {what}, and nothing is fetched here. {cure}")
+
     def _resolve(self, revision: str) -> str:
-        name = revision if revision.startswith(":/") else f"{revision}^{{commit}}"  # a search takes no suffix
-        found = self._git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", name)
-        commit = found.stdout.decode().strip()
-        if found.returncode != 0 or not commit.isalnum():
-            if ".." in revision:
-                cure = "Give a range as --base A --head B"
-            elif self._shallow:
-                cure = f"This clone is shallow. {_DEEPEN}"
-            else:
-                cure = "Check its spelling, or fetch it"
-            raise _failed(f"the revision '{revision}' names no commit in this repository. {cure}")
-        return commit
+        is_search = revision.startswith(":/")  # which takes no suffix
+        if commit := self._id_of(revision if is_search else f"{revision}^{{commit}}"):
+            return commit
+        raise _failed(f"the revision '{revision}' names no commit in this repository. {self._revision_cure(revision)}")
+
+    def _id_of(self, revision: str) -> str | None:
+        found = self._git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", revision)
+        object_id = found.stdout.decode().strip()
+        return object_id if found.returncode == 0 and object_id.isalnum() else None
+
+    def _revision_cure(self, revision: str) -> str:
+        if ".." in revision:
+            return "Give a range as --base A --head B"
+        name = _SUFFIX.split(revision)[0] or "HEAD"
+        if self._id_of(f"{name}^{{object}}"):
+            return f"This clone is shallow. {self._fetch_cure()}" if self._shallow else "Check its spelling"
+        if remote_name := self._on_a_remote(name):
+            return f"There is no local branch {name}, so give {remote_name}{revision.removeprefix(name)} in its place"
+        shallow = "This clone is shallow. " if self._shallow else ""
+        return f"{shallow}Check its spelling. {self._fetch_cure(name)}"
+
+    def _on_a_remote(self, branch: str) -> str | None:
+        """The name of a remote's branch of this name, if we have fetched one."""
+        for remote in self._remotes():
+            if self._id_of(f"refs/remotes/{remote}/{branch}"):
+                return f"{remote}/{branch}"
+        return None
+
+    def _fetch_cure(self, name: str | None = None) -> str:
+        """How to get the whole history, and with it a `name` that this clone lacks."""
+        remotes = self._remotes()
+        if not remotes:
+            return "There is no remote to fetch it from"
+        wanted = cures.fetch_name(name, remotes) if name else remotes[0]
+        if not self._shallow:
+            return f"Fetch it with `{self._git_command()} fetch {wanted}`"
+        command = f"{self._git_command()} fetch --unshallow {wanted}"
+        return f"Fetch the rest with `{command}` (in GitHub Actions: fetch-depth: 0)"
+
+    def _remotes(self) -> list[str]:
+        return sorted(filter(cures.is_plain, self._lines("remote")), key=lambda remote: remote != "origin")
+
+    def _git_command(self) -> str:
+        """What starts git on this repository from the current folder."""
+        if self.root is None:
+            return f"git --git-dir {shlex.quote(str(self.git_dir))}"
+        if self._folder == Path.cwd():
+            return "git"
+        return f"git -C {shlex.quote(str(self.root))}"
+
+    def _lines(self, *args: str) -> list[str]:
+        return decode(self._git.run(*args)).split("\n")[:-1]
 
     def _with_subjects(self, source: Source, *walk: str) -> Source:
         lines = self._git.run("rev-list", "--reverse", "--encoding=UTF-8", "--format=>%s", *walk, "--")

@@ -108,7 +108,9 @@ class Sandbox:
     def _expand_sparse_index(self) -> None:
         """Expanding writes tree objects unless the index has a conflict, so it is lent one meanwhile."""
         self._copy(self.repository.git_dir / "info/sparse-checkout", "info/sparse-checkout")
-        sparse = ("-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=true", "-c", "index.sparse=true")
+        sparse = ["-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=true", "-c", "index.sparse=true"]
+        # Or a file on disk outside the cone would have git expand the index before it has the conflict.
+        sparse += ["-c", "sparse.expectFilesOutsideOfPatterns=true"]
         entry = f"{self.repository.empty_id('blob')} 1\t.evidence-conflict\n"
         self.git.run(*sparse, "update-index", "--index-info", stdin=f"100644 {entry}".encode())
         self.git.run("update-index", "--index-info", stdin=f"0 {entry}".encode())
@@ -126,10 +128,15 @@ class Sandbox:
         self._head = None
         (self._folder / "index").unlink(missing_ok=True)
         self.set_entries(entries)
-        self._keep_off_disk([entry.path for entry in entries if entry.blob])
+        self.keep_off_disk([entry.path for entry in entries if entry.blob])
 
-    def _keep_off_disk(self, paths: Sequence[bytes]) -> None:
+    def keep_off_disk(self, paths: Sequence[bytes]) -> None:
+        """Have git take these paths' blobs from the index, and never look at their files."""
         self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=nul_joined(paths))
+
+    def index_entries(self) -> list[IndexEntry]:
+        """All that the private index holds."""
+        return _entries(self.git)
 
     def set_entries(self, entries: Sequence[IndexEntry], *first: str) -> None:
         """Put entries in the private index. `first` are options of `update-index` that act before that."""
@@ -156,7 +163,7 @@ class Sandbox:
                 restored.append(IndexEntry(row.old_path, row.old_mode, row.old_id))
         removed = [IndexEntry(row.path) for row in rows]
         self.set_entries(removed + restored)
-        self._keep_off_disk([entry.path for entry in restored])
+        self.keep_off_disk([entry.path for entry in restored])
 
     def _diff(self, base: str, *options: str, cached: bool = False) -> tuple[str, ...]:
         if self._head:
@@ -206,6 +213,10 @@ class Sandbox:
         """Every attribute of these paths, wherever it is set, in a form that is only good for comparing."""
         return self.git.run("check-attr", "--all", "-z", "--stdin", stdin=nul_joined(paths))
 
+    def has_trees(self, commit: str) -> bool:
+        """Whether the repository holds every folder of a commit."""
+        return self.git.attempt("ls-tree", "-r", "-d", commit).returncode == 0
+
     def read_base_tree(self, base: str) -> AbstractContextManager[Iterator[bytes]]:
         """Start git reading the base into an index of its own. It is done when its output ends."""
         return self._base_git.stream("read-tree", base, scratch=self._folder)
@@ -215,12 +226,18 @@ class Sandbox:
         values = _attribute(self._base_git, "linguist-generated", paths, "--cached")
         return {path: value in (b"set", b"true") for path, value in values.items() if value != b"unspecified"}
 
+    def missing_base_attributes(self) -> list[bytes]:
+        """The base's `.gitattributes` files that the repository lacks. git takes them for empty, and says nothing."""
+        files = _entries(self._base_git, ":(glob)**/.gitattributes")
+        present = self.objects.sizes([file.blob for file in files if file.blob])
+        return [file.path for file in files if file.blob not in present]
+
     def notices(self) -> list[str]:
         """git reports some gaps, such as an unreadable folder or the rename limit, only on stderr."""
         notices = []
         for warning in dict.fromkeys(self.git.warnings):
             for place, name in ((self._folder, ".git"), (self.root, "."), (Path.home(), "~")):
-                warning = warning.replace(f"{place}/", f"{name}/")
+                warning = warning.replace(f"{place}/", f"{name}/").replace(f"{place.as_posix()}/", f"{name}/")
             if "diff.renameLimit" not in warning:  # advice that has no effect here
                 notices.append(f"git said: {warning}")
         return notices
@@ -234,7 +251,9 @@ def _lay_out(repository: Repository, folder: Path) -> dict[str, str]:
     (folder / "config").write_text(
         f"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {repository.hash_name}\n"
     )
-    (folder / "objects/info/alternates").write_bytes(bytes(repository.common_dir / "objects") + b"\n")
+    (folder / "objects/info/alternates").write_bytes(
+        os.fsencode((repository.common_dir / "objects").as_posix()) + b"\n"
+    )
     return {
         "GIT_DIR": str(folder),
         "GIT_WORK_TREE": str(folder / "empty"),
@@ -247,6 +266,15 @@ def parents(path: bytes) -> list[bytes]:
     """The folders that a path lies in, outermost first."""
     parts = path.split(b"/")
     return [b"/".join(parts[:count]) for count in range(1, len(parts))]
+
+
+def _entries(git: Git, *patterns: str) -> list[IndexEntry]:
+    entries = []
+    for line in fields(git.run("ls-files", "-z", "--stage", "--", *patterns)):
+        details, _, path = line.partition(b"\t")
+        mode, blob, _ = details.decode().split()
+        entries.append(IndexEntry(path, mode, blob))
+    return entries
 
 
 def _attribute(git: Git, name: str, paths: Sequence[bytes], *options: str) -> dict[bytes, bytes]:

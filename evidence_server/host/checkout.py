@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Self
 
+from evidence_server import platforms
 from evidence_server.capturing.watching import look
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
@@ -66,15 +67,16 @@ class Checkout:
         except EvidenceError:
             # git may only be refusing to open it, as it does for another user's checkout.
             roots = [place for place in (folder.resolve(), *folder.resolve().parents) if (place / ".git").exists()]
-            return any(step.is_relative_to(root) for root in roots[:1] for step in _steps_to(file))
+            return any(platforms.path_inside(root, step) for root in roots[:1] for step in _steps_to(file))
         root = repository.root
         if root is None:
             return False
         for step in _steps_to(file):
-            if not step.is_relative_to(root) or step.is_relative_to(repository.git_dir):
+            inside = platforms.path_inside(root, step)
+            if inside is None or platforms.path_inside(repository.git_dir, step):
                 continue
             # A tracked path does not count as ignored, and a path inside a submodule is an error.
-            if Git(root).attempt("check-ignore", "--quiet", "--", f"./{step.relative_to(root)}").returncode != 0:
+            if Git(root).attempt("check-ignore", "--quiet", "--", f"./{inside.as_posix()}").returncode != 0:
                 return True
         return False
 
@@ -87,7 +89,7 @@ def _steps_to(file: Path) -> list[Path]:
         name = pending.pop()
         for part in (name, *name.parents):
             link = Path(os.path.realpath(part.parent), part.name)
-            if link.is_symlink() and link not in steps[1:]:
+            if platforms.is_link(link) and link not in steps[1:]:
                 steps.append(link)
                 pending.append(link.parent / link.readlink())
     return steps

@@ -322,7 +322,7 @@ def test_a_range_starts_at_the_merge_base(diverged):
 
 @pytest.mark.parametrize("source", [{"base": "base"}, {"commit": "HEAD"}, {"base": "HEAD~1"}])
 def test_a_shallow_clone_is_an_error(diverged, tmp_path, source):
-    with pytest.raises(EvidenceError, match=r"shallow.*git fetch --unshallow"):
+    with pytest.raises(EvidenceError, match=r"shallow.*git -C \S+ fetch --unshallow"):
         look(diverged.clone(tmp_path / "clone", "--depth=1", "--no-single-branch"), **source)
 
 
@@ -444,7 +444,8 @@ def test_a_filtered_file_is_withheld_and_its_filter_does_not_run(repo, tmp_path)
     os.utime(repo / "f", LONG_AGO)
     repo.git("add", "f")
     (tmp_path / "ran").unlink()
-    found = look(repo)
+    assert look(repo).changed() == ["1-OLD SECRET", "1+NEW SECRET"]
+    found = look(repo.write({"f": "third secret\n"}))
     assert found.patch == b""
     assert found.changes["f"]["labels"] == ["withheld"]
     assert "filter" in found.changes["f"]["reason"]

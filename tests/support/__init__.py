@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 # tests/run fills this folder from the registries.
 PEERS = ROOT / ".venv" / "peers"
-EVIDENCE = str(Path(sys.executable).with_name("evidence"))
+WINDOWS = sys.platform == "win32"
+EXE = ".exe" if WINDOWS else ""
+EVIDENCE = str(Path(sysconfig.get_path("scripts"), f"evidence{EXE}"))
 
 
 def run(*args, cwd=None, stdin=b"", env=None, status=0, **options):

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.parse import urlsplit
 
-from tests.support import PEERS, wire
+from tests.support import EXE, PEERS, wire
 
 # The folder where tests/full-cli has installed the full CLI, which then takes the small runtime's place.
 FULL_CLI = os.environ.get("EVIDENCE_TEST_FULL_CLI")
@@ -18,7 +18,9 @@ FULL_CLI = os.environ.get("EVIDENCE_TEST_FULL_CLI")
 def runtime_path():
     if FULL_CLI:
         return f"{FULL_CLI}/node_modules/.bin/copilot"
-    found = next(PEERS.glob("node_modules/@github/copilot-sdk-*/prebuilds/*/copilot-runtime"), None)
+    if named := os.environ.get("EVIDENCE_TEST_RUNTIME"):  # by tests/windows/python
+        return named
+    found = next(PEERS.glob(f"node_modules/@github/copilot-sdk-*/prebuilds/*/copilot-runtime{EXE}"), None)
     assert found, "the Copilot runtime is not installed; tests/run installs it"
     return str(found)
 

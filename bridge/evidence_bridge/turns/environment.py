@@ -5,7 +5,6 @@ behaves. A custom provider is chosen with the Copilot CLI's own `COPILOT_PROVIDE
 """
 
 import os
-import shutil
 import subprocess
 from collections.abc import Mapping
 from ipaddress import ip_address
@@ -16,12 +15,14 @@ import anyio
 
 from evidence_bridge.credentials import GITHUB_TOKEN_VARIABLES, Credentials, parse_headers
 from evidence_server import EvidenceError
+from evidence_server.host import platforms
 
 # In the runtime's order of preference.
 HOST_VARIABLES = ("COPILOT_GH_HOST", "GH_HOST")
 
 _INHERITED = {
     *("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR", "XDG_CACHE_HOME"),
+    *platforms.SYSTEM_VARIABLES,
     # Reaching the model.
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "COPILOT_OFFLINE"),
@@ -42,7 +43,7 @@ class Environment:
     """A copy of `variables`, by default the process's own."""
 
     def __init__(self, variables: Mapping[str, str] | None = None) -> None:
-        self._variables = dict(os.environ if variables is None else variables)
+        self._variables = platforms.environment(os.environ if variables is None else variables)
         self.credentials = Credentials(os.environ, self._variables)
 
     def variables(self) -> dict[str, str]:
@@ -82,8 +83,8 @@ class Environment:
         named = self.get("COPILOT_CLI_PATH")
         if named and os.path.isfile(named):
             return os.path.abspath(named)
-        if found := shutil.which(named or "copilot", path=self.get("PATH")):
-            return os.path.abspath(found)
+        if found := platforms.find_program(named or "copilot", self.get("PATH"), batch_files=True):
+            return found
         if named:
             raise EvidenceError(
                 "runtime_failed", f"COPILOT_CLI_PATH names {named}, which is not a program. Correct or unset it"
@@ -105,7 +106,7 @@ class Environment:
             # The full CLI would send even these requests to a proxy, whose loopback is not ours.
             exempt = variables.get("no_proxy") or variables.get("NO_PROXY")
             variables["no_proxy"] = variables["NO_PROXY"] = ",".join(filter(None, [exempt, self._provider_host()]))
-        return variables
+        return platforms.environment(variables)
 
     def requested_model(self, option: str | None) -> str | None:
         """The model that the operator named, by the option or else by a variable."""

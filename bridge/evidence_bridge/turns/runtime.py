@@ -22,6 +22,7 @@ from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions, 
 from evidence_bridge.turns.loading import load
 from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model, usable_models
 from evidence_server import EvidenceError
+from evidence_server.host import platforms
 
 if TYPE_CHECKING:
     from copilot import CopilotClient, CopilotSession
@@ -155,10 +156,11 @@ class Runtime:
     async def stop(self) -> None:
         """End the process, politely if it still answers."""
         process = self._process
-        if self.version:
-            await self.clean_up(self.client.stop)
-        with anyio.CancelScope(shield=True), suppress(Exception):
-            await self.client.force_stop()
+        with platforms.ending_children(process):
+            if self.version:
+                await self.clean_up(self.client.stop)
+            with anyio.CancelScope(shield=True), suppress(Exception):
+                await self.client.force_stop()
         if process:
             # The SDK leaves them open.
             for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):

@@ -4,7 +4,6 @@ from collections import Counter
 
 from evidence_server.escapes import counted
 from evidence_server.tools.paging import line_cost, pack, page_of
-from evidence_server.tools.paths import normal_name
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceListArguments
 from evidence_server.tools.source.hiding import HIDDEN
@@ -20,7 +19,7 @@ def list_source(view: SourceView, arguments: SourceListArguments) -> Reply:
 
 def _rows(view: SourceView, argument: str) -> list[str]:
     side = view.new
-    folder = normal_name(argument)
+    folder = side.paths.name(argument)
     paths = side.select(argument)
     rows = [f"total: {counted(len(paths), 'file')}"]
     if hidden := side.count_hidden(argument):
