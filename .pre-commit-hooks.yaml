@@ -6,5 +6,7 @@
   stages: [prepare-commit-msg]
   # The hook always passes, and pre-commit would otherwise hide why there is no draft.
   verbose: true
-  # The first release that tells a hook where the message came from.
-  minimum_pre_commit_version: "2.20.0"
+  # A configuration's top-level `files` or `exclude` can filter out the message's file, and that would skip the hook.
+  always_run: true
+  # The first release that knows the stage `pre-commit`, which the documented configuration names.
+  minimum_pre_commit_version: "3.2.0"

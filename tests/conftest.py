@@ -23,7 +23,8 @@ def store(tmp_path, monkeypatch, request):
         for name in os.environ:
             if name.startswith(("GIT_", "COPILOT_", "GH_", "GITHUB_", "GITLAB_", "CI_", "XDG_")):
                 monkeypatch.delenv(name)
-        monkeypatch.setenv("HOME", str(tmp_path / "home"))
+        for name in ("HOME", "USERPROFILE"):
+            monkeypatch.setenv(name, str(tmp_path / "home"))
         (tmp_path / "home").mkdir()
     for name, value in (GIT_ENV | {"EVIDENCE_STORE": str(tmp_path / "store")}).items():
         monkeypatch.setenv(name, value)

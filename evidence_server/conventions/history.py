@@ -18,10 +18,14 @@ RECENT_SUBJECTS = 15
 
 @dataclass(frozen=True)
 class Intent:
-    """The name of the change's branch, and the whole messages of its newest commits, oldest first. All are escaped."""
+    """The name of the change's branch, and the whole messages of its newest commits, oldest first. All are escaped.
+
+    `trailers` is the trailer block of the change's commit, if the change is exactly one commit.
+    """
 
     branch: str | None = None
     messages: list[str] = field(default_factory=list)
+    trailers: str = ""
 
 
 def recent_subjects(objects: Objects, base: str) -> list[str]:
@@ -37,7 +41,11 @@ def intent_of(repository: Repository, objects: Objects, source: Source) -> Inten
     if has_moved and not source.head:
         return Intent()
     branch = repository.branch_at(head)
-    return Intent(show_line(branch) if branch else None, messages)
+    trailers = ""
+    if source.head and source.commits == 1:
+        (block,) = _log(objects, "%(trailers)", "--max-count=1", head)
+        trailers = _shown(block)
+    return Intent(show_line(branch) if branch else None, messages, trailers)
 
 
 def _messages(objects: Objects, source: Source, head: str) -> list[str]:
@@ -47,7 +55,11 @@ def _messages(objects: Objects, source: Source, head: str) -> list[str]:
     if source.kind != "commit":
         walk = [f"--max-count={LIMITS.subjects}", f"{source.base}..{head}"]
     messages = _log(objects, "%B", "--reverse", *walk)
-    return [show_text(decode(message).replace("\r\n", "\n").strip()) for message in messages]
+    return [_shown(message) for message in messages]
+
+
+def _shown(message: bytes) -> str:
+    return show_text(decode(message).replace("\r\n", "\n").strip())
 
 
 def _log(objects: Objects, field: str, *walk: str) -> list[bytes]:

@@ -1,4 +1,4 @@
-"""The repository's instructions for an agent, and its pull-request template.
+"""The repository's instructions for an agent, its pull-request template and its rules for commit messages.
 
 They come from the base commit, so a change cannot rewrite the rules that it is judged by. A file that
 applies but cannot be used is still named, with the reason.
@@ -9,9 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from posixpath import dirname
+from posixpath import basename, dirname
 from typing import Literal
 
+from evidence_server.conventions import commit_rules
+from evidence_server.conventions.imports import IMPORT_DEPTH, IMPORTERS, imported_paths
 from evidence_server.conventions.links import BaseFiles, Unusable
 from evidence_server.credentials import holds_key
 from evidence_server.errors import EvidenceError
@@ -26,7 +28,14 @@ CONVENTION_BYTES = 256 * KIB
 # Bounds the memory that thousands of such files would take.
 ALL_CONVENTIONS_BYTES = 16 * MIB
 
-_AGENT_FILES = ("AGENTS.md", "CLAUDE.md")
+# Each is read, and then put before a model or named.
+IMPORTED_FILES = 100
+
+# A folder's first one counts, since people keep the others as copies for their other tools.
+_AGENT_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")
+# Where GitHub looks for a template, and then Azure DevOps.
+_TEMPLATE_FOLDERS = (".github", "", "docs", ".azuredevops", ".vsts")
+_GITLAB_TEMPLATES = ".gitlab/merge_request_templates"
 _TEMPLATE = re.compile(r"pull_request_template(\.md|\.markdown|\.txt)?", re.I)
 _ONE_OF_TEMPLATES = re.compile(r"pull_request_template/.*\.md", re.I)
 
@@ -38,7 +47,7 @@ class Convention:
     path: str
     text: str | None
     reason: str | None = None
-    kind: Literal["instructions", "template"] = "instructions"
+    kind: Literal["instructions", "template", "commit rules"] = "instructions"
 
 
 @dataclass(frozen=True)
@@ -53,32 +62,56 @@ class _Scoped:
 def find_conventions(objects: Objects, base: str, hidden: Hidden, changed: list[str], draft: bool) -> list[Convention]:
     """The files that apply to the `changed` paths: general ones first, then the nearest to most paths."""
     try:
-        return _Finder(BaseFiles(objects, base, hidden), hidden, changed).find(draft)
+        return _Finder(BaseFiles(objects, base, hidden), hidden, changed, draft).find()
     except EvidenceError as error:
         # With a folder missing, as in a clone without trees, nobody can say which files there are.
         return [Convention(".", None, error.message)]
 
 
 class _Finder:
-    def __init__(self, files: BaseFiles, hidden: Hidden, changed: list[str]) -> None:
+    def __init__(self, files: BaseFiles, hidden: Hidden, changed: list[str], draft: bool) -> None:
         self._files = files
         self._hidden = hidden
         self._changed = changed
+        self._draft = draft
         self._room = ALL_CONVENTIONS_BYTES
         self._targets: dict[str, str] = {}  # the file that each path which was read leads to
 
-    def find(self, draft: bool) -> list[Convention]:
+    def find(self) -> list[Convention]:
         found = []
         if self._files.has(".github/copilot-instructions.md"):
             found.append(self._read(".github/copilot-instructions.md"))
         if path := self._agent_file(""):
             found.append(self._read(path))
-        if draft:
+        if self._draft:
             found += [replace(template, kind="template") for template in self._templates()]
+            found += [replace(rules, kind="commit rules") for rules in self._commit_rules()]
         scoped = [*self._nested_agent_files(), *self._instructions_files(".github/instructions")]
         scoped.sort(key=lambda each: (-each.nearest, -each.covered, each.convention.path))
         found += [each.convention for each in scoped]
-        return self._without_repeats(found)
+        return self._without_repeats(self._with_imports(found))
+
+    def _with_imports(self, found: list[Convention]) -> list[Convention]:
+        """Each file, followed by those that it imports. None is read twice, so a circle ends."""
+        seen = {convention.path for convention in found}
+        most = len(seen) + IMPORTED_FILES
+
+        def expanded(convention: Convention, depth: int) -> Iterator[Convention]:
+            yield convention
+            for path in imported_paths(convention.path, convention.text or ""):
+                if path in seen or not self._files.has_file(path):
+                    continue
+                seen.add(path)
+                if depth == IMPORT_DEPTH or len(seen) > most:
+                    limits = f"{IMPORT_DEPTH} levels or {IMPORTED_FILES} files"
+                    yield Convention(path, None, f"imports go no further than {limits}")
+                else:
+                    yield from expanded(self._read(path), depth + 1)
+
+        whole: list[Convention] = []
+        for convention in found:
+            whole += expanded(convention, 0) if basename(convention.path) in IMPORTERS else [convention]
+        return whole
 
     def _without_repeats(self, found: list[Convention]) -> list[Convention]:
         """Several names often link to one file, which is then given once, under the first."""
@@ -132,11 +165,11 @@ class _Finder:
     def _instructions_files(self, folder: str) -> Iterator[_Scoped]:
         """Those whose `applyTo` fits. One that cannot be read may fit, so it is named, last."""
         try:
-            paths = [f"{folder}/{name}" for name in self._files.names_in(folder) if name.lower().endswith(".md")]
+            names = self._files.names_in(folder)
         except Unusable as reason:
             yield _Scoped(Convention(folder, None, str(reason)), 0, 0)
             return
-        for path in paths:
+        for path in (f"{folder}/{name}" for name in names if name.lower().endswith(".instructions.md")):
             from evidence_server.conventions.applying import applies_to  # most repositories need no YAML parser
 
             convention = self._read(path)
@@ -144,15 +177,15 @@ class _Finder:
                 yield _Scoped(convention, 0, 0)
                 continue
             try:
-                if count := applies_to(convention.text, self._changed):
+                if count := applies_to(convention.text, self._changed, review=not self._draft):
                     yield _Scoped(convention, count, count)
             except ValueError as reason:
                 yield _Scoped(Convention(path, None, str(reason)), 0, 0)
 
     def _templates(self) -> list[Convention]:
-        """The one that GitHub fills in; else the only one in a folder of templates."""
+        """The one that a forge fills in; else the only one in a folder of templates."""
         choices: list[str] = []
-        for place in (".github", "", "docs"):
+        for place in _TEMPLATE_FOLDERS:
             with suppress(Unusable):  # a broken link is no place
                 for name in self._files.names_in(place):
                     path = f"{place}/{name}".lstrip("/")
@@ -160,6 +193,22 @@ class _Finder:
                         return [self._read(path)]
                     if _ONE_OF_TEMPLATES.fullmatch(name):
                         choices.append(path)
+        with suppress(Unusable):
+            for name in self._files.names_in(_GITLAB_TEMPLATES):
+                if name.lower() == "default.md":
+                    return [self._read(f"{_GITLAB_TEMPLATES}/{name}")]
+                if name.lower().endswith(".md"):
+                    choices.append(f"{_GITLAB_TEMPLATES}/{name}")
         if len(choices) == 1:
             return [self._read(choices[0])]
         return [Convention(path, None, "one of several templates, none of them the default") for path in choices]
+
+    def _commit_rules(self) -> Iterator[Convention]:
+        """The settings of commitlint and commitizen, as text. Of a file that they share, only their own part."""
+        for path in commit_rules.OWN_FILES:
+            if path in self._files.entries:
+                yield self._read(path)
+        for path, own_part in commit_rules.SHARED_FILES.items():
+            text = self._read(path).text if path in self._files.entries else None
+            if text and (part := own_part(text)):
+                yield Convention(path, part)

@@ -88,11 +88,18 @@ class BaseFiles:
         target = self.resolve(folder)
         return [path.removeprefix(f"{target}/") for path in self.under(target)]
 
+    def has_file(self, path: str) -> bool:
+        """Whether a file or a link is there. The folders on the way may be links."""
+        return self._last_step(path) in self.entries
+
     def has(self, path: str) -> bool:
         """Whether anything is there, even a broken link. The folders on the way may be links."""
+        step = self._last_step(path)
+        return step is not None and (step in self.entries or bool(self.under(step)))
+
+    def _last_step(self, path: str) -> str | None:
         folder, _, name = path.rpartition("/")
         try:
-            path = f"{self.resolve(folder)}/{name}".lstrip("/")
+            return f"{self.resolve(folder)}/{name}".lstrip("/")
         except Unusable:
-            return False
-        return path in self.entries or bool(self.under(path))
+            return None

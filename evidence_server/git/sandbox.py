@@ -279,5 +279,7 @@ def _entries(git: Git, *patterns: str) -> list[IndexEntry]:
 
 def _attribute(git: Git, name: str, paths: Sequence[bytes], *options: str) -> dict[bytes, bytes]:
     """An attribute's value for each path. git answers with three fields a path: itself, the name and the value."""
-    answer = fields(git.run("check-attr", *options, "-z", "--stdin", name, stdin=nul_joined(paths)))
-    return dict(zip(answer[::3], answer[2::3], strict=True))
+    # On Windows a bare `a:b.txt` would be taken for a file on another drive.
+    relative = [b"./" + path for path in paths]
+    answer = fields(git.run("check-attr", *options, "-z", "--stdin", name, stdin=nul_joined(relative)))
+    return dict(zip(paths, answer[2::3], strict=True))

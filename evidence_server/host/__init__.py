@@ -14,6 +14,7 @@ from evidence_server.escapes import counted, json_text, paragraphs, raw_path, sh
 from evidence_server.eventlog import Event, EventLog, loggable
 from evidence_server.exclusions import Exclusions
 from evidence_server.host.checkout import Checkout
+from evidence_server.host.committing import CommitSettings
 from evidence_server.host.source import TABLE as SOURCE_TABLE
 from evidence_server.host.source import Source
 from evidence_server.hunks import Line, file_lines
@@ -27,6 +28,7 @@ from evidence_server.tools.evidence.read_chunks import chunk_texts, chunks_by_pa
 from evidence_server.tools.evidence.table import TABLE as EVIDENCE_TABLE
 from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANCE
 from evidence_server.tools.paging import pack
+from evidence_server.tools.paths import Paths
 from evidence_server.tools.replies import ShownChunk
 from evidence_server.tools.runs import show_numbers
 from evidence_server.tools.wording import describe, describe_source, short_path
@@ -41,6 +43,7 @@ __all__ = [
     "Change",
     "Checkout",
     "Code",
+    "CommitSettings",
     "Event",
     "EventLog",
     "Exclusions",
@@ -48,6 +51,7 @@ __all__ = [
     "Ledger",
     "Line",
     "Manifest",
+    "Paths",
     "ShownChunk",
     "Source",
     "chunk_texts",

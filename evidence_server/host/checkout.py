@@ -43,11 +43,6 @@ class Checkout:
         )
 
     @staticmethod
-    def comment_prefix(folder: Path) -> bytes:
-        """What starts a comment in the message of a commit that is being made there."""
-        return Git(folder).run("stripspace", "--comment-lines", stdin=b"\n").rstrip(b"\n")
-
-    @staticmethod
     def line_of_work(folder: Path, revision: str = "HEAD") -> str:
         """A name that differs for every repository, worktree and branch, and for a worktree's detached HEAD.
 

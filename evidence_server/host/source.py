@@ -107,6 +107,14 @@ class Source:
             lines.pop()
         return lines
 
+    def listed_name(self, typed: str) -> str | None:
+        """The new-side file that a typed path spells, if there is one."""
+        try:
+            with self._turn() as view:
+                return view.new.paths.file(typed)
+        except (EvidenceError, UnicodeEncodeError):
+            return None
+
     def conventions(self, *, draft: bool) -> list[Convention]:
         """The base commit's instructions for the changed paths, most important first; for a draft, its template too."""
         with self._turn() as view:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import capturing, compact, limits, peers, reviews, serving, source, stage
+from tests.benchmarks import capturing, compact, limits, peers, reviews, serving, source, stage, steps
 from tests.benchmarks.inputs import Inputs
 from tests.benchmarks.measure import Table
 from tests.support.repos import GIT_ENV
@@ -19,6 +19,7 @@ GROUPS = {
     "source": source,
     "peers": peers,
     "stage": stage,
+    "steps": steps,
     "reviews": reviews,
     "limits": limits,
 }

@@ -102,6 +102,10 @@ class Table:
         shown = [f"{value * scale:,.{int(value * scale < 100)}f} {unit}".strip() for value in (ours, baseline)]
         self.row(name, *shown, f"{ours / baseline:.2f}", self.target(name, ours / baseline, target))
 
+    def count(self, name, ours, baseline, target):
+        """The target is for our own count, not for the ratio."""
+        self.row(name, f"{ours:,}", f"{baseline:,}", "", self.target(name, ours, target))
+
     def ceiling(self, name, value, target, unit):
         self.row(name, f"{value:.0f} {unit}", "", "", self.target(name, value, target, unit))
 

@@ -29,8 +29,10 @@ def measure(inputs, table):
     patch = open_evidence(tokens[0]).folder / "changes.patch"
     assert 29 * MIB < patch.stat().st_size < 32 * MIB, patch.stat().st_size / MIB
     table.start_ratios()
-    launches = interleaved(21, lambda: launch(*large), lambda: launch(*IDLE))
-    table.ratio("Launch to first `tools/list`, against the idle server", *launches, 1.2)
+    uncaptured = (EVIDENCE, "serve", "--repo", inputs.large, "--commit", "HEAD")
+    *ours, idle = interleaved(21, lambda: launch(*large), lambda: launch(*uncaptured), lambda: launch(*IDLE))
+    for source, seconds in zip(("a stored capture", "a repository"), ours, strict=True):
+        table.ratio(f"Launch to first `tools/list` on {source}, against the idle server", seconds, idle, 1.1)
     with Server(*large) as big, Server(*small) as little, Server(*IDLE) as idle:
         choose = random.Random(1).randint
 
@@ -87,8 +89,7 @@ def measure_freshness(inputs, table):
             time.sleep(CHECK_INTERVAL_SECONDS)
             return listing(watching)
 
-        first = listing_after_a_pause()
-        table.ceiling("The first call on uncommitted Django, which captures it again", first * 1000, None, "ms")
+        table.ceiling("The first call on uncommitted Django, which captures it", listing(watching) * 1000, None, "ms")
         (checking,) = interleaved(5, listing_after_a_pause)
         table.ceiling("A later call that checks its freshness", checking * 1000, 500, "ms")
         times = interleaved(300, lambda: listing(watching), lambda: listing(plain))

@@ -2,16 +2,16 @@
 
 import asyncio
 import json
-import os
-from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from evidence_bridge import StageOptions, review
 from evidence_bridge.cli.gates import Gates, exit_status
 from evidence_server import capture, open_evidence
-from tests.support.model import FULL_CLI, ModelServer
+from tests.support import WINDOWS
+from tests.support.model import FULL_CLI, ModelServer, runtime_path
 from tests.support.repos import numbered
 
 
@@ -25,31 +25,33 @@ def edited(repo):
 
 @pytest.fixture
 def runtimes(tmp_path):
-    """The ids of this test's running runtimes, which are started under a name of their own."""
+    """The ids of this test's running runtimes."""
 
     def running():
-        found = []
-        for command in (Path("/proc", name, "cmdline") for name in os.listdir("/proc") if name.isdigit()):
-            with suppress(OSError):  # that process has just ended
-                if command.read_bytes().startswith(bytes(tmp_path / "runtime") + b"\0"):
-                    found.append(int(command.parent.name))
-        return found
+        program = str(runtime_name(tmp_path))
+        return [each.pid for each in psutil.process_iter(["cmdline"]) if (each.info["cmdline"] or [""])[0] == program]
 
     return running
+
+
+def runtime_name(tmp_path):
+    """A link of the test's own, which tells its runtimes from other tests'. On Windows the tests take turns."""
+    return runtime_path() if WINDOWS else tmp_path / "runtime"
 
 
 @pytest.fixture
 def model(monkeypatch, tmp_path, runtimes):
     """Every test that uses it also proves that it left no process and no session behind."""
     server = ModelServer()
-    (tmp_path / "runtime").symlink_to(server.env["COPILOT_CLI_PATH"])
-    for name, value in (server.env | {"COPILOT_CLI_PATH": str(tmp_path / "runtime")}).items():
+    if not WINDOWS:
+        runtime_name(tmp_path).symlink_to(runtime_path())
+    for name, value in (server.env | {"COPILOT_CLI_PATH": str(runtime_name(tmp_path))}).items():
         monkeypatch.setenv(name, value)
     yield server
     server.close()
     assert runtimes() == []
     # The full CLI also keeps its settings and its own logs there.
-    lasting = ("*.lock", "config.json", "logs/*.log") if FULL_CLI else ("*.lock",)
+    lasting = ("*.lock", "config.json", "logs/*.log") if FULL_CLI else ("*.lock", ".evidence-lock")
     files = [path for path in (tmp_path / "store-copilot").rglob("*") if path.is_file()]
     assert [path for path in files if not any(map(path.match, lasting))] == []
 

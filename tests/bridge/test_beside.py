@@ -1,12 +1,12 @@
 """The Copilot home and the default event logs: what is cleaned up, and what must stay."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
+import psutil
 import pytest
 
 from evidence_bridge.beside import new_event_log
@@ -78,6 +78,7 @@ def test_cleaning_up_makes_no_home(store):
     assert not copilot_home(store).exists()
 
 
+@pytest.mark.portable
 def test_prune_removes_the_captured_text_that_a_killed_review_left(edited, store):
     def holds_captured_text():
         return any(b"price * count" in path.read_bytes() for path in copilot_home(store).rglob("*.jsonl"))
@@ -85,17 +86,21 @@ def test_prune_removes_the_captured_text_that_a_killed_review_left(edited, store
     with closing(ModelServer()) as model:
         model.plays(use("evidence_read"), Step(stall=True))
         command = [EVIDENCE, "review", "--repo", edited, "--idle-timeout", "30"]
-        with subprocess.Popen(command, env=os.environ | model.env, start_new_session=True) as review:
+        with subprocess.Popen(command, env=os.environ | model.env) as review:
             try:
                 # The runtime writes its history a moment after the event. The review ends if it never does.
                 while not holds_captured_text() and review.poll() is None:
                     time.sleep(0.05)
                 assert run("prune", "--older-than", "1d").out == "removed 0 folders\n"
             finally:
-                os.killpg(review.pid, signal.SIGKILL)
+                family = [psutil.Process(review.pid), *psutil.Process(review.pid).children(recursive=True)]
+                for process in family:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+    psutil.wait_procs(family, timeout=2)
     assert holds_captured_text()
     run("prune", "--older-than", "1d")
-    assert contents(store) <= {"installed-plugins"}
+    assert contents(store) <= {"installed-plugins", ".evidence-lock"}
 
 
 def test_only_prune_events_removes_logs_and_only_old_finished_ones_that_we_named(store):

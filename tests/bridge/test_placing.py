@@ -1,5 +1,6 @@
 """A finding lands on the line that holds its quote, or on none."""
 
+import json
 from unittest.mock import Mock
 
 import pytest
@@ -8,6 +9,7 @@ from evidence_bridge import Finding, review
 from evidence_bridge.results import places
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.tools.masking import MaskedLine
+from tests.support import run
 from tests.support.model import reader, reviewed
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
@@ -73,6 +75,21 @@ def test_placing(given, placed):
     finding = placer.place(Finding(**{"body": "Text.", "path": "app.py"} | given), masked)
     assert finding.body == "Text."
     assert (finding.path, finding.side, finding.line) == ("app.py", *placed) if placed else finding.line is None
+
+
+@pytest.mark.parametrize("stated", ["src\\caf\u00e9.py", "src/cafe\u0301.py", "./src\\cafe\u0301.py"])
+def test_a_path_in_another_spelling_finds_its_file(repo, model, stated):
+    repo.commit().write({"src/caf\u00e9.py": "total = 1\n"})
+    model.plays(reader(reviewed({"path": stated, "line": 1, "severity": "low", "body": "Text."})))
+    (found,) = json.loads(run("review", "--format", "json", cwd=repo).out)["output"]["findings"]
+    assert (found["path"], found["line"]) == ("src/caf\u00e9.py", 1)
+
+
+def test_an_unchanged_file_with_exactly_that_name_keeps_its_finding(repo, model):
+    repo.commit({"cafe\u0301.py": "old = 1\n"}).write({"caf\u00e9.py": "total = 1\n"})
+    model.plays(reader(reviewed({"path": "cafe\u0301.py", "line": 1, "severity": "low", "body": "Text."})))
+    (found,) = json.loads(run("review", "--format", "json", cwd=repo).out)["output"]["unplaced"]
+    assert found["path"] == "cafe\u0301.py"
 
 
 FIX = {"line": 21, "quote": "if not items:", "suggestion": "    if items is None:\n"}

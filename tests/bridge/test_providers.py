@@ -2,14 +2,16 @@
 
 import re
 import socket
+import ssl
 
 import pytest
+import trustme
 
 from evidence_bridge import draft, review
 from evidence_bridge.turns.environment import Environment
 from tests.support import run
 from tests.support.github import proxy_variables
-from tests.support.model import FULL_CLI, PUBLICATION, Step, reader, reviewed, say
+from tests.support.model import FULL_CLI, PUBLICATION, ModelServer, Step, reader, reviewed, say
 from tests.support.repos import numbered
 
 SLICED = {"max_prompt_tokens": 16_000}
@@ -186,3 +188,62 @@ def test_a_model_that_called_a_tool_is_not(model, stage):
     error = stage(review).error
     assert error.startswith("invalid_output: ")
     assert "never called a tool" not in error
+
+
+def chunk(delta, finish=None):
+    return {"id": "c", "model": "scripted", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+NO_ID = {"index": 0, "id": "", "type": "function", "function": {"name": "evidence_read", "arguments": "{}"}}
+RESPONSES = {"COPILOT_PROVIDER_WIRE_API": "responses"}
+
+
+def failing_review(repo):
+    failed = run("review", cwd=repo, status=1)
+    assert "is running" not in failed.err
+    return failed.err
+
+
+@pytest.mark.parametrize(("cure", "options"), [(RESPONSES, []), ({}, ["--effort", "low"])])
+def test_a_model_that_refuses_the_temperature_gets_cures_that_work(edited, model, cure, options):
+    refusal = Step("Unsupported value: 'temperature' does not support 0 with this model.", status=400)
+    model.plays(lambda request: refusal if request.body.get("temperature") == 0 else reader(reviewed())(request))
+    error = failing_review(edited)
+    assert all(word in error for word in ("refuses the `temperature: 0`", *cure, *options[:1]))
+    run("review", *options, "--require-complete", cwd=edited, env=cure)
+
+
+@pytest.mark.parametrize(
+    ("events", "cause"),
+    [
+        ([chunk({"content": [{"type": "text", "text": "Hello"}]}), chunk({}, "stop")], "a list of parts"),
+        pytest.param([chunk({"tool_calls": [NO_ID]}), chunk({}, "tool_calls")], "with no id", marks=pytest.mark.long),
+    ],
+)
+def test_a_stream_that_the_runtime_cannot_read_is_named_with_a_cure(edited, model, events, cause):
+    model.plays(lambda request: Step(events=events) if request.format == "completions" else reader(reviewed())(request))
+    error = failing_review(edited)
+    assert cause in error
+    assert "COPILOT_PROVIDER_WIRE_API=responses" in error
+    run("review", "--require-complete", cwd=edited, env=RESPONSES)
+
+
+@pytest.mark.long
+def test_an_error_inside_a_stream_is_the_providers(edited, model):
+    model.plays(Step(events=[chunk({"content": "So"}), {"error": {"message": "upstream overloaded", "code": 502}}]))
+    assert "upstream overloaded. The provider sent this error in the middle of an answer" in failing_review(edited)
+
+
+@pytest.mark.long
+def test_a_private_authority_can_be_trusted_as_the_error_says(edited, model, monkeypatch, tmp_path, request):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    private = ModelServer(tls)
+    request.addfinalizer(private.close)
+    private.plays(reader(reviewed()))
+    monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", private.url)
+    assert "certificate is not trusted. Set SSL_CERT_FILE and NODE_EXTRA_CA_CERTS" in failing_review(edited)
+    trust = dict.fromkeys(["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"], str(tmp_path / "authority.pem"))
+    run("review", "--require-complete", cwd=edited, env=trust)

@@ -356,4 +356,7 @@ def test_a_first_run_has_nothing_to_explain_and_an_older_result_has_no_record(br
         name: value for name, value in json.loads(saved.read_text()).items() if name not in ("stage", "saved", "kept")
     }
     saved.write_text(json.dumps(older))
-    assert "nothing is skipped, since the saved result has no record" in run(*command, cwd=branch).err
+    assert (
+        "nothing is skipped, since the saved result has no record"
+        in run(*command[:3], "--since", saved, cwd=branch).err
+    )

@@ -95,7 +95,7 @@ def test_the_new_text_counts_toward_the_limit(repo):
 def test_the_number_of_git_processes_does_not_grow(repo, tmp_path, wrap_git, source):
     wrap_git(f"echo >> {tmp_path}/starts")
     starts = []
-    for count in (2, 200):
+    for count in (200, 400):
         repo.commit({f"{count}/{n}": f"\0{n}" for n in range(count)})
         repo.write({f"{count}/{n}": f"edit {n}\n" for n in range(count)})
         if source:

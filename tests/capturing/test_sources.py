@@ -14,6 +14,7 @@ from tests.support.replies import Captured
 from tests.support.repos import numbered
 
 
+@pytest.mark.portable
 def test_each_source_takes_its_own_part(repo):
     repo.commit({"root": "1\n"}).commit({"second": "2\n"}).commit({"third": "3\n"})
     repo.write({"staged": "4\n", "loose": "5\n"}).git("add", "staged")
@@ -32,6 +33,7 @@ def test_a_merge_commit_is_taken_against_its_first_parent(repo):
     assert list(Captured(repo, commit="HEAD").rows) == ["from-side"]
 
 
+@pytest.mark.portable
 def test_the_token_depends_on_the_change_alone(edited, tmp_path):
     token = capture(edited)
     shutil.copytree(edited, tmp_path / "copy")

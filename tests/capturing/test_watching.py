@@ -121,6 +121,7 @@ def test_a_change_that_is_undone_is_noticed_from_an_ignored_folder_too(repo):
     assert watcher.has_moved()
 
 
+@pytest.mark.portable
 def test_an_edit_before_the_first_check_is_noticed(repo):
     watcher = watch(repo)
     repo.write({"first": "text\n"})
@@ -142,6 +143,7 @@ def test_an_unchanged_source_is_captured_again_only_while_its_files_are_new(bran
     assert len(tokens) == captures
 
 
+@pytest.mark.portable
 def test_the_servers_own_log_in_the_checkout_does_not_count(branch):
     branch.write({"calls.jsonl": "an earlier launch\n"})
     watcher = watch(branch, own_log=branch / "calls.jsonl")

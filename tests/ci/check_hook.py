@@ -18,14 +18,14 @@ from tests.support.repos import Repo
 PRE_COMMIT = [sys.executable, "-m", "pre_commit"]
 
 
-def configuration(project, arguments=()):
+def configuration(project, arguments=(), **top_level):
     """The manual's, pointed at the copy of this project."""
     block = re.search(r"^```yaml\n(default_install_hook_types.*?)^```", (ROOT / "docs/ci.md").read_text(), re.M | re.S)
     settings = yaml.safe_load(block[1])
     (source,) = settings["repos"]
     source.update(repo=str(project), rev=project.id("HEAD"))
     source["hooks"][0]["args"] = list(arguments)
-    return {".pre-commit-config.yaml": yaml.safe_dump(settings)}
+    return {".pre-commit-config.yaml": yaml.safe_dump(settings | top_level)}
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +49,8 @@ def pre_commit_home(project, tmp_path_factory):
 def install(changed, project, pre_commit_home, monkeypatch):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(pre_commit_home))
 
-    def with_arguments(*arguments):
-        changed.write(configuration(project, arguments))
+    def with_arguments(*arguments, **top_level):
+        changed.write(configuration(project, arguments, **top_level))
         subprocess.run([*PRE_COMMIT, "install"], cwd=changed, check=True)
 
     return with_arguments
@@ -67,6 +67,13 @@ def test_the_draft_is_of_what_is_committed(changed, install, model, arguments, e
     printed = git(changed, "commit", *arguments)
     assert last_message(changed) == f"{DRAFTED}\n #12 is fixed.", printed
     assert re.findall(r"\+(\w+) edit", model.last.results[0]) == edits
+
+
+def test_the_hook_drafts_though_the_configuration_filters_out_the_message_file(changed, install, model):
+    install("--focus", "Briefly", files="^src/")
+    model.plays(drafts())
+    printed = git(changed, "commit")
+    assert last_message(changed) == DRAFTED, printed
 
 
 def test_pre_commit_tells_the_hook_of_the_users_own_message(changed, install, model):

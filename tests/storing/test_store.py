@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import resource
 import shutil
 import stat
 import subprocess
@@ -90,6 +89,7 @@ def forge(found, store, edit, patch=None):
     return folder
 
 
+@pytest.mark.portable
 def test_a_rewritten_capture_with_matching_hashes_fails_against_the_token(edited, store):
     found = Captured(edited)
     other = Captured(edited.write({"notes.txt": "first nope\nsecond nope\n"}))
@@ -188,6 +188,8 @@ def test_failing_any_write_step_leaves_a_whole_capture_or_none(patch, tmp_path, 
 
 
 def test_a_disk_that_really_takes_no_more(patch, store):
+    import resource  # Windows has none
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
@@ -209,10 +211,11 @@ evidence_server.capture(patch={str(patch)!r})"""
     assert len(list(store.iterdir())) == whole_captures(store) == survivors
 
 
+@pytest.mark.portable
 def test_concurrent_captures_all_succeed(edited, store):
     with ThreadPoolExecutor(6) as pool:
         tokens = set(pool.map(lambda _: run("capture", cwd=edited).out, range(6)))
-    assert len(tokens) == whole_captures(store) == len(list(store.iterdir())) == 1
+    assert len(tokens) == whole_captures(store) == len([path for path in store.iterdir() if path.is_dir()]) == 1
 
 
 def test_prune_removes_only_what_we_made(edited, store, tmp_path):
@@ -233,6 +236,7 @@ def test_prune_removes_only_what_we_made(edited, store, tmp_path):
     assert "unit" in run("prune", "--older-than", "soon", status=2).err
 
 
+@pytest.mark.portable
 def test_the_frozen_format_1_capture_opens_whole():
     """Never regenerate this folder: it stands for the captures in users' stores."""
     (folder,) = (Path(__file__).parent / "format-1").iterdir()

@@ -33,7 +33,7 @@ class Step:
     `cached_tokens` is the part of it that was read from a cache, and `newly_cached_tokens` the part written to one.
     `more` are further messages of the same answer, each after some reasoning. With a `status` other than 200,
     `text` is the error's message and `error` holds its other fields. `nano_aiu` is the cost, as Copilot reports it.
-    A `broken` stream loses its connection just before its end.
+    A `broken` stream loses its connection just before its end. `events` are streamed in place of the usual ones.
     """
 
     text: str = ""
@@ -50,6 +50,7 @@ class Step:
     error: dict = field(default_factory=dict)
     nano_aiu: int = 0
     broken: bool = False
+    events: list = field(default_factory=list)
 
     @property
     def texts(self):
@@ -93,15 +94,17 @@ class Request:
 
 
 class ModelServer:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self.closing = threading.Event()
         self.ids = count(1)
         self._script = None
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), ModelHandler)
         self._http.model = self
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
-        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}/v1"
         self.env = {
             "COPILOT_CLI_PATH": runtime_path(),
             "COPILOT_OFFLINE": "true",
@@ -153,7 +156,7 @@ class ModelHandler(BaseHTTPRequestHandler):
             if step.status != 200:
                 self.send_json(step.status, {"error": {"message": step.text or "scripted failure"} | step.error})
             elif request.body.get("stream"):
-                self._stream(step, list(format.stream(step, calls)))
+                self._stream(step, step.events or list(format.stream(step, calls)))
             else:
                 self.send_json(200, format.whole(step, calls))
         except OSError:

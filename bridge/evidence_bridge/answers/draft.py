@@ -3,19 +3,35 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from evidence_bridge.answers.arguments import SUBMIT_DRAFT
+from pydantic import BaseModel
+
+from evidence_bridge.answers.arguments import SUBMIT_DRAFT, check
 from evidence_bridge.answers.judge import Judge
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.tools.specs import ToolSpec
+from evidence_server import EvidenceError
 
 
 class DraftJudge(Judge[Publication]):
-    """`has_read` says whether the model has seen enough of the change to write about it."""
+    """`has_read` says whether the model has seen enough of the change to write about it.
 
-    def __init__(self, specs: Sequence[ToolSpec], has_read: Callable[[], bool]) -> None:
+    `tidy` turns the model's commit message into the one that is kept.
+    """
+
+    def __init__(self, specs: Sequence[ToolSpec], has_read: Callable[[], bool], tidy: Callable[[str], str]) -> None:
         super().__init__(specs, Publication)
         self.ending_tool = SUBMIT_DRAFT.name
         self._has_read = has_read
+        self._tidy = tidy
+
+    def _note_ending(self, kind: type[BaseModel], arguments: object) -> None:
+        try:
+            drafted = check(Publication, arguments)
+        except EvidenceError as error:
+            self._note_fault(error.message)
+            return
+        # Tidying can empty a message, or take it past its limit. So it is checked again while the model can mend it.
+        super()._note_ending(kind, drafted.model_dump() | {"commitMessage": self._tidy(drafted.commit_message)})
 
     def _note_ending_in(self, answer: dict[str, Any] | None) -> bool:
         if answer is None:

@@ -4,20 +4,24 @@ It never replaces or adds to a message of the user's own, and it never fails the
 why, leaves the message as it was, and exits 0.
 """
 
+import codecs
 import io
+import os
+import textwrap
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
 
-from evidence_server.cli.paths import PATH
-from evidence_server.host import Checkout, show_line
+from evidence_bridge.cli.message_file import MessageFile
+from evidence_server.host import CommitSettings, show_line, show_text
 
 # A person is waiting for the editor, so a stage's usual half hour is too long.
 TIMEOUT_SECONDS = 120
-# After this comment, git ignores the rest of the file. `commit --verbose` puts the diff there.
-_SCISSORS = b" ------------------------ >8 ------------------------"
+_FOLLOW_TEMPLATE = (
+    "The commit message must follow this template: fill it in, obey its comments, and leave those comments out."
+)
 
 
 @click.command(
@@ -31,15 +35,14 @@ _SCISSORS = b" ------------------------ >8 ------------------------"
     default="",
     help="The hook's second argument: where the message came from. [default: what pre-commit says]",
 )
-@click.argument("options", metavar="[DRAFT OPTIONS]", nargs=-1, type=click.UNPROCESSED)
-@click.argument("file", type=PATH)
-def prepare_commit_msg(source: str, options: tuple[str, ...], file: Path) -> None:
+@click.argument("arguments", metavar="[DRAFT OPTIONS] [FILE]", nargs=-1, type=click.UNPROCESSED)
+def prepare_commit_msg(source: str, arguments: tuple[str, ...]) -> None:
     """As a git hook, draft a commit's message if it has none."""
     # The other sources are -m and -F, a merge, a squash, and an earlier commit.
     if source not in ("", "template"):
         return
     try:
-        _fill(file, options, from_template=source == "template")
+        _fill(arguments, from_template=source == "template")
     except (KeyboardInterrupt, click.Abort):
         _explain("cancelled")
     except click.ClickException as error:
@@ -52,38 +55,42 @@ def _explain(cause: str) -> None:
     click.echo(f"no commit message was drafted: {show_line(cause)}", err=True)
 
 
-def _fill(file: Path, options: Sequence[str], *, from_template: bool) -> None:
-    prepared = file.read_bytes()
-    comment = Checkout.comment_prefix(Path())
-    if _holds_a_message(prepared, comment, from_template=from_template):
-        return
-    drafted = _draft(options)
-    if not drafted:
-        return
-    lines = []
-    for line in drafted.splitlines():
-        # git would drop a line such as "#12 is fixed". It keeps one that is indented.
-        lines.append(b" " + line if line.startswith(comment) else line)
-    # A blank line keeps the draft's last paragraph apart from a sign-off.
-    file.write_bytes(b"\n".join(lines) + b"\n\n" + prepared.lstrip(b"\n"))
-
-
-def _holds_a_message(prepared: bytes, comment: bytes, *, from_template: bool) -> bool:
-    lines = prepared.partition(comment + _SCISSORS)[0].splitlines()
-    if not from_template:
-        # An earlier hook may have written a subject. What comes below an empty one is from --signoff or --trailer.
-        lines = lines[:1]
-    return any(line.strip() and not line.startswith((comment, b"Signed-off-by: ")) for line in lines)
-
-
-def _draft(options: Sequence[str]) -> bytes:
-    """The message for what is being committed. It is empty if there is none, and then `draft` has said why."""
+def _fill(arguments: Sequence[str], *, from_template: bool) -> None:
     # Most commits bring their own message, and should not wait for this import.
     from evidence_bridge.cli.stages import draft
 
     # --staged reads GIT_INDEX_FILE, which under `commit -a` and `commit PATH` names what is really committed.
-    arguments = [f"--timeout={TIMEOUT_SECONDS}", *options, "--staged", "--format=commit"]
+    arguments = [f"--timeout={TIMEOUT_SECONDS}", *arguments, "--staged", "--format=commit"]
+    drafting = draft.make_context("evidence draft", arguments, allow_extra_args=True)
+    if len(drafting.args) > 1:
+        raise click.UsageError(f"unexpected argument {drafting.args[0]}")
+    settings = CommitSettings.read(Path())
+    # pre-commit passes no file if its configuration's `files` or `exclude` filters that out.
+    file = Path(drafting.args[0]) if drafting.args else settings.file
+    prepared = MessageFile(file.read_bytes(), settings, from_template=from_template)
+    if prepared.holds_a_message():
+        return
+
+    drafting.params["focus"] = _focus(drafting.params["focus"], prepared.template, settings.encoding)
+    if drafted := _printed_by(drafting):
+        # This is how git tells a hook that no editor will open.
+        will_be_edited = os.environ.get("GIT_EDITOR") != ":"
+        file.write_bytes(prepared.with_draft(drafted, will_be_edited=will_be_edited))
+
+
+def _focus(given: str | None, template: str, encoding: str) -> str:
+    """The user's own `--focus`, and what their git settings ask of a message."""
+    parts = [given] if given else []
+    if codecs.lookup(encoding).name != "utf-8":
+        parts.append(f"The commit message is stored as {encoding}, so use only characters that it has.")
+    if template:
+        parts.append(f"{_FOLLOW_TEMPLATE}\n{textwrap.indent(show_text(template), '> ')}")
+    return "\n\n".join(parts)
+
+
+def _printed_by(drafting: click.Context) -> str:
+    """The message for what is being committed. It is empty if there is none, and then `draft` has said why."""
     printed = io.BytesIO()
-    with io.TextIOWrapper(printed) as stdout, redirect_stdout(stdout):
-        status = draft.main(arguments, prog_name="evidence draft", standalone_mode=False)
-        return printed.getvalue() if status == 0 else b""
+    with drafting, io.TextIOWrapper(printed) as stdout, redirect_stdout(stdout):
+        status = drafting.command.invoke(drafting)
+        return printed.getvalue().decode().rstrip("\n") if status == 0 else ""

@@ -6,17 +6,19 @@ from dataclasses import dataclass, field
 from click import unstyle
 
 from evidence_bridge.credentials import Credentials
-from evidence_bridge.reports import annotations, code_quality, github, markdown, sarif, terminal
+from evidence_bridge.reports import annotations, code_quality, github, markdown, pull_request, sarif, terminal
 from evidence_bridge.reports.content import Content, content_of
 from evidence_bridge.results.outputs import Publication
-from evidence_bridge.results.result import StageResult, result_json
+from evidence_bridge.results.result import StageResult, Verbatim, result_json
 from evidence_bridge.results.upgrading import upgraded
 from evidence_server import Evidence, EvidenceError
 
-DRAFT_FORMATS: dict[str, Callable[[Publication], str]] = {
-    "text": terminal.publication,
-    "commit": terminal.commit_message,
-    "markdown": markdown.publication,
+DRAFT_FORMATS: dict[str, Callable[[Publication, Verbatim], str]] = {
+    "text": lambda output, _: terminal.publication(output),
+    "commit": lambda output, _: terminal.commit_message(output),
+    "title": lambda output, _: pull_request.title(output),
+    "body": pull_request.body,
+    "markdown": lambda output, _: markdown.publication(output),
 }
 REVIEW_FORMATS: dict[str, Callable[[Content], str]] = {
     "text": terminal.review,
@@ -54,7 +56,9 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> Rendere
         return Rendered(result_json(result))
     if is_draft(result, form):
         _check_format("draft", form, list(DRAFT_FORMATS))
-        return Rendered(DRAFT_FORMATS[form](result.output) if isinstance(result.output, Publication) else "")
+        if not isinstance(result.output, Publication):
+            return Rendered("")
+        return Rendered(DRAFT_FORMATS[form](result.output, result.verbatim or Verbatim()))
     _check_format("review", form, list(REVIEW_FORMATS))
     content = review_content(result, evidence)
     return Rendered(REVIEW_FORMATS[form](content), github.warnings(content) if form == "github" else [])

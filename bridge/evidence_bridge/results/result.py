@@ -45,12 +45,20 @@ class Conventions:
     left_out: list[LeftOut] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Verbatim:
+    """People's words that a draft may repeat as they are: the pull-request template, and the author's references."""
+
+    template: str = ""
+    references: list[str] = field(default_factory=list)
+
+
 class StageResult(BaseModel):
     """`output` is null unless the outcome is `completed`, and `error` is `CODE: cause`.
 
     When a review did not finish, `partial` holds every finding so far and `partial_limitations` what is missing.
-    `locations`, `saved` and `kept` are for `evidence report` and `--since`. `kept` is the part of the review's standing
-    that the other fields do not hold. Only release 0.2.0 wrote anything in `reported`.
+    `locations`, `saved`, `kept` and `verbatim` are for `evidence report` and `--since`. `kept` is the part of the
+    review's standing that the other fields do not hold. Only release 0.2.0 wrote anything in `reported`.
     """
 
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
@@ -74,6 +82,7 @@ class StageResult(BaseModel):
     saved: SavedReview | None = None
     reported: list[Reported] = []
     kept: Standing | None = None
+    verbatim: Verbatim | None = None
 
 
 def failure_result(stage: StageName, token: str | None, error: EvidenceError) -> StageResult:

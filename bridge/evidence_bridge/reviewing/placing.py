@@ -11,7 +11,7 @@ from evidence_bridge.results.places import Diffs, NumberedLines, side_of
 from evidence_bridge.reviewing.quotes import Match, QuoteFinder
 from evidence_bridge.reviewing.suggestions import with_checked_range
 from evidence_bridge.tools.masking import MaskedLine
-from evidence_server.host import Line, Source, raw_path, short_path, show_path
+from evidence_server.host import Line, Paths, Source, short_path
 
 _DIFF_PREFIXES = ("a/", "b/")
 
@@ -24,6 +24,7 @@ class Placer:
         self._source = source
         self._in_diff: dict[str, QuoteFinder] = {}
         self._in_source: dict[str, QuoteFinder | None] = {}
+        self._changed = Paths(diffs.changes)
         changes = diffs.changes.values()
         # The other names by which replies show a changed file.
         self._aliases = {change.old_path: change.path for change in changes if change.status == "renamed"}
@@ -41,7 +42,11 @@ class Placer:
         return finder.file if finder else None
 
     def _path_meant(self, stated: str) -> str:
-        path = show_path(raw_path(stated)).removeprefix("./").removeprefix("/")
+        typed = stated.removeprefix("/")
+        path = self._changed.name(typed)
+        # If it is not a changed file's very name, an unchanged file may have it.
+        if typed not in self.diffs.changes and self._source:
+            path = self._source.listed_name(typed) or path
         if path in self.diffs.changes:
             return path
         # `a/x` may be the model's habit, or a file in a folder `a`. Only the source can tell.

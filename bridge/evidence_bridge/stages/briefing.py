@@ -25,6 +25,7 @@ _ANSWER_TOOLS = {"draft": [SUBMIT_DRAFT], "review": [REPORT_FINDING, FINISH_REVI
 _INTRODUCTIONS = {
     "instructions": "The repository's conventions in {path}, from before the change. Apply them where they fit",
     "template": "The repository's pull-request template, {path}. Give the description its headings and checklists",
+    "commit rules": "The repository's settings for commit messages, in {path}. Write yours so that it passes them",
 }
 
 _CONVENTIONS_SHARE = 0.1
@@ -52,6 +53,7 @@ class Briefing:
     task: str
     conventions_text: str
     conventions: Conventions
+    template: str
     intent: Intent
     context: str
     tokens: int
@@ -72,9 +74,9 @@ def brief(stage: StageName, capture: Evidence, source: Source | None, options: S
     if options.focus:
         task += f"\n\nThe operator adds: {options.focus}"
 
-    conventions_text, conventions = "", Conventions()
+    conventions_text, conventions, template = "", Conventions(), ""
     if source and options.conventions:
-        conventions_text, conventions = _conventions(stage, source, int(limit * _CONVENTIONS_SHARE))
+        conventions_text, conventions, template = _conventions(stage, source, int(limit * _CONVENTIONS_SHARE))
     intent = source.intent() if source else Intent()
     context = paragraphs(
         intent_text(intent, options.description, int(limit * _INTENT_SHARE)),
@@ -94,6 +96,7 @@ def brief(stage: StageName, capture: Evidence, source: Source | None, options: S
         task=task,
         conventions_text=conventions_text,
         conventions=conventions,
+        template=template,
         intent=intent,
         context=context,
         tokens=tokens,
@@ -115,8 +118,8 @@ def _reading_room(limit: int, prompt_tokens: int, *, source_access: bool) -> int
     return max(room, _SMALLEST_READING_TOKENS)
 
 
-def _conventions(stage: StageName, source: Source, room: int) -> tuple[str, Conventions]:
-    """Each file is given whole or not at all, since half a rule can mislead."""
+def _conventions(stage: StageName, source: Source, room: int) -> tuple[str, Conventions, str]:
+    """The prompt's text, the files' names and the template. A file is given whole or not at all: half can mislead."""
     parts = []
     if stage == "draft" and (subjects := source.recent_subjects()):
         text = quoted("Recent commit subjects. Write yours in their style", "\n".join(subjects))
@@ -127,9 +130,10 @@ def _conventions(stage: StageName, source: Source, room: int) -> tuple[str, Conv
 
     used = []
     left_out = []
+    template = ""
     found = source.conventions(draft=stage == "draft")
-    # A draft has more use for the template than for rules about code.
-    for convention in sorted(found, key=lambda convention: convention.kind != "template"):
+    # A draft has more use for the template and the rules for commits than for rules about code.
+    for convention in sorted(found, key=lambda convention: convention.kind == "instructions"):
         if convention.text is None:
             left_out.append(LeftOut(convention.path, convention.reason or "it cannot be read"))
             continue
@@ -141,4 +145,6 @@ def _conventions(stage: StageName, source: Source, room: int) -> tuple[str, Conv
         room -= tokens
         parts.append(text)
         used.append(convention.path)
-    return paragraphs(*parts), Conventions(used, left_out)
+        if convention.kind == "template":
+            template = convention.text
+    return paragraphs(*parts), Conventions(used, left_out), template

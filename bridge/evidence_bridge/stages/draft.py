@@ -1,20 +1,27 @@
 """The draft stage: commit and pull-request text from one session, which must have read some of the change."""
 
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+
 import anyio
 import anyio.to_thread
 
 from evidence_bridge.answers.draft import DraftJudge
 from evidence_bridge.results.coverage import Coverage, measure
 from evidence_bridge.results.outputs import Publication
-from evidence_bridge.results.result import StageResult
+from evidence_bridge.results.result import StageResult, Verbatim
+from evidence_bridge.stages.authorship import Authorship
+from evidence_bridge.stages.commit_message import ready_for_git
 from evidence_bridge.stages.conversation import converse, explained
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.pages import lay_out_pages
-from evidence_bridge.stages.runner import Stage, Workspace
+from evidence_bridge.stages.runner import Stage, Workspace, open_source
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.events import PlannedSession
 from evidence_bridge.turns.session import new_session_id
 from evidence_server import Evidence, EvidenceError
+from evidence_server.host import Intent
 
 
 async def draft(evidence: Evidence, options: StageOptions | None = None) -> StageResult:
@@ -30,7 +37,11 @@ async def draft(evidence: Evidence, options: StageOptions | None = None) -> Stag
     await stage.run(drafting.work)
     output = None if stage.error else drafting.publication
     return stage.result(
-        stage.error, has_changes=bool(evidence.manifest.changes), output=output, coverage=drafting.coverage()
+        stage.error,
+        has_changes=bool(evidence.manifest.changes),
+        output=output,
+        coverage=drafting.coverage(),
+        verbatim=drafting.verbatim if output else None,
     )
 
 
@@ -41,12 +52,15 @@ class _Drafting:
         self._stage = stage
         self._delivery: Delivery | None = None
         self.publication: Publication | None = None
+        self.verbatim = Verbatim()
 
     async def work(self, workspace: Workspace) -> None:
         session_id = new_session_id()
         self._stage.announce([PlannedSession(session_id, list(range(1, len(workspace.capture.chunks) + 1)))])
         self._delivery = Delivery.for_stage(workspace.capture, None, {})
-        judge = DraftJudge(workspace.briefing.answer_tools, self._has_read)
+        authorship = await anyio.to_thread.run_sync(_authorship, workspace)
+        tidy = partial(ready_for_git, authorship=authorship)
+        judge = DraftJudge(workspace.briefing.answer_tools, self._has_read, tidy)
         session = workspace.session(session_id, self._delivery, judge)
         pages = await anyio.to_thread.run_sync(lay_out_pages, workspace, self._delivery)
         await converse(session, judge, workspace.briefing.first_prompt(pages))
@@ -56,6 +70,9 @@ class _Drafting:
             cause = "the model answered twice without reading any of the hand-written text"
             raise explained(EvidenceError("nothing_read", cause), session)
         self.publication = judge.ending
+        if self.publication:
+            references = authorship.references_in(self.publication.description)
+            self.verbatim = Verbatim(workspace.briefing.template, references)
 
     def coverage(self) -> Coverage:
         manifest = self._stage.capture.manifest
@@ -71,3 +88,15 @@ class _Drafting:
             return True
         assert self._delivery is not None
         return any(not capture.owner(number).generated for number in self._delivery.seen)
+
+
+def _authorship(workspace: Workspace) -> Authorship:
+    """It is only compared with the model's answer. So a sealed stage, whose model is not told it, has it too."""
+    options = workspace.options
+    intent = workspace.briefing.intent
+    if options.sealed:
+        with open_source(workspace.capture, replace(options, sealed=False)) or nullcontext() as source:
+            intent = source.intent() if source else Intent()
+    written = [*workspace.capture.manifest.source.subjects, *intent.messages]
+    written += filter(None, (options.description, options.focus, options.instructions))
+    return Authorship("\n".join(written), intent.branch or "", intent.trailers)

@@ -31,7 +31,13 @@ _CONTEXT_SIZE = re.compile(
 _SHARED_CONTEXT_FULL = re.compile(r"context size has been exceeded", re.I)
 _NO_TOOL_SUPPORT = re.compile(r"does not support tools|requires --jinja|--enable-auto-tool-choice")
 _NO_SUCH_MODEL = re.compile(r"model_not_supported|model_not_found")
+_NO_TEMPERATURE = re.compile(r"\btemperature\b", re.I)
+_UNTRUSTED = re.compile(r"certificate verify failed|unable to verify the first certificate|self.signed certificate")
+# In the runtime's own words.
+_NO_CALL_ID = re.compile(r"missing choices\[\d+\]\.tool_calls\[\d+\]\.id")
+_NO_RESPONSE = "No response was returned"
 
+_OTHER_API = "Set COPILOT_PROVIDER_WIRE_API=responses if the provider has that API"
 _ONE_AT_A_TIME = "In a review, lower --jobs"
 
 
@@ -60,14 +66,39 @@ def provider_fault(
     if error.status_code == HTTPStatus.NOT_FOUND or _NO_SUCH_MODEL.search(details):
         cure = "Check --model and COPILOT_PROVIDER_BASE_URL" if environment.has_provider else "Choose another --model"
         return EvidenceError("model_unavailable", f"{cause}. {cure}")
+    if _UNTRUSTED.search(details):
+        cure = "Set SSL_CERT_FILE and NODE_EXTRA_CA_CERTS to a PEM file that holds the authority's certificate"
+        return EvidenceError("model_unavailable", f"the server's certificate is not trusted. {cure}. It said: {cause}")
+    if environment.has_provider and (mismatch := _mismatch(error.status_code, cause, details)):
+        return mismatch
 
     message = cause + _context_cure(details, environment, prompt_limit)
     size = _context_size(details)
     if size and size < prompt_limit:
         return EvidenceError("model_unavailable", message)
     if last_failure and last_failure.status is None and environment.has_provider:
-        message += ". Check that the server at COPILOT_PROVIDER_BASE_URL is running"
+        # With no status, an object is the provider's own error, and a string is the runtime's.
+        if last_failure.message.startswith("{"):
+            message += ". The provider sent this error in the middle of an answer. Try again, or see its log"
+        else:
+            message += ". Check that the server at COPILOT_PROVIDER_BASE_URL is running"
     return EvidenceError("provider_error", message)
+
+
+def _mismatch(status: int | None, cause: str, details: str) -> EvidenceError | None:
+    """The error for a provider that works, but not in the way that the runtime speaks chat completions."""
+    if status == HTTPStatus.BAD_REQUEST and _NO_TEMPERATURE.search(details):
+        fault = "This model refuses the `temperature: 0` that the runtime sends"
+        cure = f"{_OTHER_API}, or give --effort, with which the temperature is 1"
+        return EvidenceError("model_unavailable", f"{cause}. {fault}. {cure}")
+    cure = f"{_OTHER_API}, or choose another --model"
+    if _NO_CALL_ID.search(details):
+        fault = "the provider sent a tool call with no id, which the runtime refuses"
+        return EvidenceError("model_unavailable", f"{fault}. {cure}")
+    if _NO_RESPONSE in cause:
+        fault = "the provider's answer was empty, or its content was a list of parts, which the runtime cannot read"
+        return EvidenceError("provider_error", f"{fault}. {cure}")
+    return None
 
 
 def refusal(status: int, cause: str, environment: Environment, home: Path) -> EvidenceError:

@@ -124,13 +124,14 @@ def test_a_moved_block_is_shown_where_it_went():
 
 @pytest.mark.parametrize("changed", [BLOCK[5].replace("first", "frist"), f"    {BLOCK[5]}", BLOCK[5][1:]])
 def test_a_line_that_changed_inside_moved_code_shows_on_both_sides(changed):
-    lines = body(move(added=[*BLOCK[:5], changed, *BLOCK[6:]]))
+    block = [f"    step_{number} = compute(first, second, {number})" for number in range(-2, 15)]
+    lines = body(move(removed=block, added=[*block[:8], changed, *block[9:]]))
     assert lines[3:6] == [
-        "~ -11..15 moved to chunk 2 line 51 in b.py",
-        f"16-{BLOCK[5]}",
-        "~ -17..22 moved to chunk 2 line 57 in b.py",
+        "~ -11..18 moved to chunk 2 line 51 in b.py",
+        f"19-{block[8]}",
+        "~ -20..27 moved to chunk 2 line 60 in b.py",
     ]
-    assert f"56+{changed}" in lines
+    assert f"59+{changed}" in lines
 
 
 def test_a_line_that_was_dropped_on_the_way_shows():

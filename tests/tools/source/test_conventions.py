@@ -129,17 +129,17 @@ def test_a_file_that_cannot_be_used_is_named_with_the_reason(found):
         ".github/copilot-instructions.md": "secret",
         "AGENTS.md": "x" * (instructions.CONVENTION_BYTES + 1),
         "src/AGENTS.md": "rule".encode("utf-16"),
-        ".github/instructions/a.md": scoped('"unclosed'),
-        ".github/instructions/b.md": scoped('"' + "{a,b}" * 40 + '"'),
-        ".github/instructions/c.md": scoped("{a: b}"),
+        ".github/instructions/a.instructions.md": scoped('"unclosed'),
+        ".github/instructions/b.instructions.md": scoped('"' + "{a,b}" * 40 + '"'),
+        ".github/instructions/c.instructions.md": scoped("{a: b}"),
     }
     assert found(files, exclude=["*copilot*"]) == [
         Convention(".github/copilot-instructions.md", None, "excluded or withheld"),
         Convention("AGENTS.md", None, "too large: over 262144 bytes"),
         Convention("src/AGENTS.md", None, "not UTF-8 text"),
-        Convention(".github/instructions/a.md", None, "its front matter is not valid YAML"),
-        Convention(".github/instructions/b.md", None, "its applyTo has more than 200 globs"),
-        Convention(".github/instructions/c.md", None, "its applyTo is not a list of globs"),
+        Convention(".github/instructions/a.instructions.md", None, "its front matter is not valid YAML"),
+        Convention(".github/instructions/b.instructions.md", None, "its applyTo has more than 200 globs"),
+        Convention(".github/instructions/c.instructions.md", None, "its applyTo is not a list of globs"),
     ]
 
 
@@ -189,3 +189,55 @@ def test_the_intent_is_the_branch_and_the_whole_messages_oldest_first(repo, open
     assert uncommitted.intent() == Intent("main", [])
     repo.commit(message="later")
     assert uncommitted.intent() == Intent()
+
+
+def test_imports_are_followed_in_the_base_commit_and_never_to_a_hidden_path(found):
+    rules = "See @docs/style.md, @secret/plan.md and @.env. Ask @octocat about @~/mine.md or @../out.md.\n"
+    rules += "`@docs/span.md`\n```\n@docs/fenced.md\n```\n"
+    files = dict.fromkeys(["docs/span.md", "docs/fenced.md", "secret/plan.md", ".env"], "never\n")
+    files |= {"CLAUDE.md": rules, "docs/style.md": "@./deep.md @../CLAUDE.md\n", "docs/deep.md": "old rule\n"}
+    conventions = found(files, changed=["docs/deep.md"], exclude=["secret/"])
+    assert paths(conventions) == ["CLAUDE.md", "docs/style.md", "docs/deep.md", "secret/plan.md", ".env"]
+    assert [convention.text for convention in conventions[2:]] == ["old rule\n", None, None]
+
+
+def test_an_import_that_lies_too_deep_is_named(found):
+    chain = {f"{number}.md": f"@{number + 1}.md\n" for number in range(1, 9)}
+    *used, last = found(chain | {".claude/CLAUDE.md": "@../1.md\n"})
+    assert paths(used) == [".claude/CLAUDE.md", "1.md", "2.md", "3.md", "4.md", "5.md"]
+    assert last == Convention("6.md", None, "imports go no further than 5 levels or 100 files")
+
+
+@pytest.mark.parametrize("draft", [False, True])
+def test_only_instructions_files_count_and_one_can_leave_reviews_out(found, draft):
+    files = {
+        "GEMINI.md": "rule\n",
+        ".github/instructions/notes.md": scoped('"**"'),
+        ".github/instructions/a.instructions.md": scoped('"**"\nexcludeAgent: "coding-agent"'),
+        ".github/instructions/b.instructions.md": scoped('"**"\nexcludeAgent: code-review'),
+        ".github/instructions/c.instructions.md": scoped('"**"\nexcludeAgent: [code-review]'),
+    }
+    names = [f".github/instructions/{name}.instructions.md" for name in ("abc" if draft else "a")]
+    assert paths(found(files, draft=draft)) == ["GEMINI.md", *names]
+
+
+@pytest.mark.parametrize(
+    "path", [".gitlab/merge_request_templates/Default.md", ".azuredevops/pull_request_template.md"]
+)
+def test_the_templates_of_gitlab_and_azure_are_found(found, path):
+    files = {path: "## Why\n", ".gitlab/merge_request_templates/Release.md": "other\n"}
+    assert found(files, draft=True) == [Convention(path, "## Why\n", kind="template")]
+
+
+def test_rules_for_commits_join_a_draft_as_text(found):
+    commitizen = '[tool.commitizen]\nname = "cz_customize"\n[[tool.commitizen.customize.questions]]\nname = "type"'
+    files = {
+        "commitlint.config.js": "throw new Error('ran');\n",
+        "package.json": '{"name": "private", "commitlint": {"extends": ["conventional"]}}',
+        "pyproject.toml": f'[project]\nname = "private"\n{commitizen}\n[[tool.other]]\nx = 1\n',
+    }
+    assert found(files, draft=True) == [
+        Convention("commitlint.config.js", files["commitlint.config.js"], kind="commit rules"),
+        Convention("package.json", '{"commitlint": {"extends": ["conventional"]}}', kind="commit rules"),
+        Convention("pyproject.toml", commitizen, kind="commit rules"),
+    ]

@@ -1,0 +1,117 @@
+"""A draft's title and body, as `gh pr create` and `glab mr create` take them.
+
+The repository's template and the author's references are people's words, and stay as they are. The rest is the
+model's, and is made inert. Each run of it starts a block of its own, so that no template line changes its meaning.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from uuid import uuid4
+
+from evidence_bridge.reports.safe_blocks import safe_markdown
+from evidence_bridge.reports.safe_inline import formatted
+from evidence_bridge.reports.template import Template
+from evidence_bridge.results.outputs import Publication
+from evidence_bridge.results.result import Verbatim
+from evidence_server.host import show_line, show_text
+
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*")
+_BULLET = re.compile(r" *[-*+] +\S")
+_OUTER_ITEM = re.compile(r"\n(?=[-*+] )")
+_TABLE_RULE = re.compile(r"[ |:-]*\|[ |:-]*")
+# HTML that starts a line goes on to the next blank one, and Markdown means nothing inside it.
+_HTML_LINE = re.compile(r"^[\s>*+\d.)-]*<", re.M)
+# With more, a line could be indented code.
+_MOST_INDENT = 3
+# A reference counts only as a word of its own, so that nothing can be added to it.
+_WORD = re.compile(r"(?<![^\s(\[*])[\w.:/#!-]*\d(?=[.,;:!?)\]*]*(?:\s|$))")
+
+
+@dataclass
+class _Run:
+    """Lines that are all the template's, or all the model's."""
+
+    is_template: bool
+    lines: list[str]
+
+
+def title(output: Publication) -> str:
+    """One line of plain text, which is how both forges show a title."""
+    return show_line(" ".join(output.title.split()))
+
+
+def body(output: Publication, verbatim: Verbatim) -> str:
+    """The description as Markdown."""
+    # A stand-in of letters and digits passes through the escaping untouched. The model cannot guess it.
+    stand_ins = {reference: f"r{uuid4().hex}" for reference in verbatim.references}
+    template = Template(verbatim.template)
+    text = ""
+    for run in _runs(show_text(output.description.replace("\r\n", "\n")).split("\n"), template):
+        source = "\n".join(run.lines)
+        if run.is_template:
+            text += f"{source}\n"
+            continue
+        # Beside the model's own words a comment would be escaped, and so become visible.
+        for comment in template.comments:
+            source = source.replace(comment, "")
+        source = _WORD.sub(lambda word: stand_ins.get(word[0], word[0]), source)
+        text += _inert(source, open_block=text.rpartition("\n\n")[2])
+    for reference, stand_in in stand_ins.items():
+        text = text.replace(stand_in, reference)
+    return text.strip("\n")
+
+
+def _runs(lines: list[str], template: Template) -> list[_Run]:
+    runs: list[_Run] = []
+    for is_template, piece in _pieces(lines, template):
+        if runs and runs[-1].is_template == is_template:
+            runs[-1].lines += piece
+        else:
+            runs.append(_Run(is_template, piece))
+    return runs
+
+
+def _pieces(lines: list[str], template: Template) -> Iterator[tuple[bool, list[str]]]:
+    """The lines in order, and whether they are the template's. None in a code block of the model's is."""
+    start = 0
+    fence = ""
+    while start < len(lines):
+        line = lines[start]
+        length = 0 if fence else template.piece_length(lines, start)
+        yield length > 0, lines[start : start + (length or 1)]
+        start += length or 1
+        if fence and line.strip().startswith(fence):
+            fence = ""
+        elif not fence and not length and (opening := _FENCE.fullmatch(line)):
+            fence = opening[1]
+
+
+def _inert(source: str, open_block: str) -> str:
+    """The model's lines, each ended. `open_block` is what has been written since the last blank line."""
+    if not source.strip():
+        return "\n"
+    may_continue = bool(open_block) and not source.startswith("\n") and not _HTML_LINE.search(open_block)
+    above = open_block.rstrip("\n").rpartition("\n")[2]
+    if may_continue and _TABLE_RULE.fullmatch(above) and source.startswith("|"):
+        rows, _, rest = source.partition("\n\n")
+        return "".join(f"{_row(row)}\n" for row in rows.splitlines()) + _inert(rest, above)
+
+    text = safe_markdown(textwrap.dedent(source).strip("\n"), headings=True)
+    if may_continue and _BULLET.match(above) and _BULLET.match(text):
+        # The template's list goes on, perhaps one level down.
+        indent = min(len(source) - len(source.lstrip(" ")), _MOST_INDENT)
+        if indent and (outer := _OUTER_ITEM.search(source)):
+            return _inert(source[: outer.start()], open_block) + _inert(source[outer.end() :], open_block)
+        text = textwrap.indent(text, " " * indent)
+    elif open_block:
+        text = f"\n{text}"
+    return f"{text}\n\n" if source.endswith("\n") else f"{text}\n"
+
+
+def _row(row: str) -> str:
+    """A row that the model adds to a table of the template."""
+    cells = re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))
+    shown = [formatted(cell.strip().replace("\\|", "|")).replace("|", "\\|") for cell in cells]
+    return f"| {' | '.join(shown)} |"

@@ -1,0 +1,108 @@
+"""A model's commit message, made ready for git.
+
+- A code fence round the whole message is dropped, and a blank line follows the subject.
+- Prose in the body is wrapped at 72 columns. Code, URLs and trailers are never broken.
+- A commit that is described again keeps its trailers, once each. An invented one is dropped; see `trailers`.
+"""
+
+import re
+from collections.abc import Iterator
+
+from evidence_bridge.stages.authorship import Authorship
+from evidence_bridge.stages.trailers import entries, is_invented, is_trailer, split_trailers, vouches, with_trailers
+
+# git's convention: `git log` indents by four, and the message still sits in the middle of 80 columns.
+_WIDTH = 72
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*")
+_FENCED_MESSAGE = re.compile(r"(?P<fence>`{3,}|~{3,})(?: ?[\w-]*\n)?(?P<inside>.*?)(?P=fence)[`~]*", re.S)
+_LIST_MARKER = re.compile(r" {0,6}(?:[-*+]|\d+[.)]) +")
+# Indented code, a quotation, a table, a shell's prompt, a heading or its underline, and a footnote.
+_PREFORMATTED = re.compile(r"[\s>|]|\$ |#|[-=]{3}|\[\w+\]:? ")
+# A code span counts as one word. So does a word with the `#` or `-` after it, which must not start a line:
+# git takes the one for a comment, and a reader the other for a list.
+_WORD = re.compile(r"(?:`[^`]+`|\S| +(?=[#-]))+")
+
+
+def ready_for_git(message: str, authorship: Authorship) -> str:
+    """The message as it should be committed. It is empty if the model wrote only a fence."""
+    lines = _without_fence("\n".join(line.rstrip() for line in message.strip().split("\n"))).split("\n")
+    subject, body = lines[0], "\n".join(lines[1:]).strip("\n")
+    if not subject:
+        return ""
+    text, drafted = split_trailers(f"{subject}\n\n{body}")
+
+    kept = entries(authorship.trailers)
+    prose = []
+    for line in text.split("\n")[2:]:
+        # Models also put a sign-off straight under their last sentence.
+        if vouches(line) or line in kept:
+            drafted.append(line)
+        else:
+            prose.append(line)
+    honest = [trailer for trailer in drafted if not is_invented(trailer, authorship)]
+    wrapped = "\n".join(_wrapped(prose)).strip("\n")
+    return with_trailers(f"{subject}\n\n{wrapped}".rstrip(), [*honest, *kept])
+
+
+def _without_fence(message: str) -> str:
+    fenced = _FENCED_MESSAGE.fullmatch(message)
+    return fenced["inside"].strip() if fenced else message
+
+
+def _wrapped(lines: list[str]) -> Iterator[str]:
+    start = 0
+    while start < len(lines):
+        first = lines[start]
+        if fence := _FENCE.fullmatch(first):
+            end = _end_of_code(lines, start, fence[1])
+            yield from lines[start:end]
+        elif _LIST_MARKER.match(first) or _is_prose(first):
+            end = _end_of_prose(lines, start)
+            yield from _filled(lines[start:end])
+        else:
+            end = start + 1
+            yield first
+        start = end
+
+
+def _is_prose(line: str) -> bool:
+    return bool(line) and not (_PREFORMATTED.match(line) or _LIST_MARKER.match(line) or _FENCE.fullmatch(line))
+
+
+def _end_of_code(lines: list[str], start: int, fence: str) -> int:
+    for index in range(start + 1, len(lines)):
+        if lines[index].lstrip().startswith(fence):
+            return index + 1
+    return len(lines)
+
+
+def _end_of_prose(lines: list[str], start: int) -> int:
+    """Where the paragraph or list item that opens at `start` ends. A labelled line opens one of its own."""
+    indent = _hanging_indent(lines[start])
+    for index in range(start + 1, len(lines)):
+        line = lines[index].removeprefix(indent)
+        if not _is_prose(line) or is_trailer(line):
+            return index
+    return len(lines)
+
+
+def _hanging_indent(first_line: str) -> str:
+    marker = _LIST_MARKER.match(first_line)
+    return " " * marker.end() if marker else ""
+
+
+def _filled(paragraph: list[str]) -> list[str]:
+    """One paragraph or list item. If it fits already, its line breaks are the writer's choice."""
+    if all(len(line) <= _WIDTH for line in paragraph):
+        return paragraph
+    indent = _hanging_indent(paragraph[0])
+    marker = paragraph[0][: len(indent)]
+    text = " ".join(line.strip() for line in (paragraph[0].removeprefix(marker), *paragraph[1:]))
+    first, *words = _WORD.findall(text)
+    lines = [marker + first]
+    for word in words:
+        if len(lines[-1]) + 1 + len(word) <= _WIDTH:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(indent + word)
+    return lines

@@ -1,0 +1,58 @@
+"""A commit message's trailers, such as `Signed-off-by: ...`. Tools read only the last paragraph for them.
+
+A trailer that vouches for a person, or names an id, a link or an issue, is a claim. Only people can make one.
+"""
+
+import re
+from collections.abc import Iterable
+
+from evidence_bridge.stages.authorship import Authorship
+
+# A sentence such as "Note: restart the workers." is prose.
+_TRAILER = re.compile(r"[A-Za-z][A-Za-z0-9-]*: +\S(?!.* .*[a-z][.!?]$).*")
+_VOUCHES = re.compile(r"(?:[a-z-]+-(?:by|id)|cc): ", re.IGNORECASE)
+# An address, a link, an issue's number, or one word with a digit in it.
+_NAME = re.compile(r"\w@\w|://|[#!]\d|^(?=.*\d)\S+$")
+
+
+def is_trailer(line: str) -> bool:
+    return vouches(line) or _TRAILER.fullmatch(line) is not None
+
+
+def vouches(line: str) -> bool:
+    """Whether this trailer speaks for a person, or gives the commit an identity."""
+    return _VOUCHES.match(line) is not None
+
+
+def is_invented(trailer: str, authorship: Authorship) -> bool:
+    """Whether a model's trailer makes a claim that no person made."""
+    if vouches(trailer):
+        return not authorship.holds(trailer)
+    value = trailer.partition(":")[2].strip()
+    if not _NAME.search(value):
+        return False
+    return not all(authorship.holds(name) for name in value.split(", "))
+
+
+def split_trailers(message: str) -> tuple[str, list[str]]:
+    """The text, and the trailers of however many paragraphs of them end it. The subject is never one."""
+    paragraphs = message.split("\n\n")
+    trailers: list[str] = []
+    while len(paragraphs) > 1:
+        last = entries(paragraphs[-1])
+        if not all(is_trailer(entry.partition("\n")[0]) for entry in last):
+            break
+        trailers = last + trailers
+        paragraphs.pop()
+    return "\n\n".join(paragraphs), trailers
+
+
+def entries(block: str) -> list[str]:
+    """Each trailer of a block, with the indented lines that continue it."""
+    return [entry for entry in re.split(r"\n(?![ \t])", block.strip("\n")) if entry]
+
+
+def with_trailers(text: str, trailers: Iterable[str]) -> str:
+    """The text, then one block in which each trailer stands once, at its last place."""
+    last_first = dict.fromkeys(reversed(list(trailers)))
+    return "\n\n".join(filter(None, (text, "\n".join(reversed(last_first)))))

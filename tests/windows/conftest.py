@@ -1,0 +1,3 @@
+from tests.bridge.conftest import model, runtimes
+
+__all__ = ["model", "runtimes"]
