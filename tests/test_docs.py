@@ -12,7 +12,8 @@ from typing import get_args
 import pytest
 
 from evidence_server.errors import Code
-from tests.support import EVIDENCE, ROOT, run
+from tests.benchmarks.measure import Server
+from tests.support import EVIDENCE, ROOT
 from tests.support.model import PUBLICATION, ModelServer, reader, reviewed, say, use
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -31,7 +32,7 @@ def step(request):
     if "add_note" in request.tools:
         return say("Noted.") if request.results else use("add_note", text="plan")
     finding = {"body": "Unchecked.", "path": "src/app.py", "line": 10}
-    return reader(say(PUBLICATION) if "commitMessage" in request.system else reviewed(finding))(request)
+    return reader(use("submit_draft", **PUBLICATION) if "submit_draft" in request.tools else reviewed(finding))(request)
 
 
 @pytest.mark.parametrize(("language", "code"), blocks("sh", "python"))
@@ -51,11 +52,12 @@ def test_an_example_runs(edited, language, code):
 
 @pytest.mark.parametrize(("language", "code"), blocks("json", "toml"))
 def test_a_client_configuration_launches_the_server(edited, tmp_path, language, code):
-    code = code.replace("/path/to/repo", str(edited)).replace("${workspaceFolder}", str(edited))
+    folder = tmp_path if "${workspaceFolder}" in code else edited
+    code = code.replace("${workspaceFolder}", str(edited))
     (servers,) = (json.loads(code) if language == "json" else tomllib.loads(code)).values()
     assert servers["evidence"]["command"] == "evidence"
-    run(*servers["evidence"]["args"], "--events", tmp_path / "log", cwd=tmp_path)
-    assert json.loads((tmp_path / "log").read_text())["type"] == "launch"
+    with Server(EVIDENCE, *servers["evidence"]["args"], cwd=folder) as server:
+        assert f"repository: {edited}" in server.call("evidence_list")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -24,7 +24,7 @@ FINDING = {
 }
 
 
-@pytest.mark.parametrize(("command", "status"), [("list", 0), ("review --fail-on high", 3)], ids=["list", "review"])
+@pytest.mark.parametrize(("command", "status"), [("list", 0), ("review --remember --fail-on high", 3)], ids=["list", "review"])
 def test_the_readme_shows_real_output(repo, command, status):
     repo.commit({"shop/cart.py": CART, "shop/logo.png": b"\0old", "uv.lock": "version = 1\n"})
     cart = CART.replace("return amount - discount", FINDING["quote"])
@@ -34,4 +34,6 @@ def test_the_readme_shows_real_output(repo, command, status):
         env = model.env | {"COLUMNS": "100", "LINES": "100"}
         done = run(*command.split(), cwd=repo, env=env, status=status)
     sessions = re.findall(r"^```console\n\$ evidence (.*)\n((?:.*\n)*?)```", (ROOT / "README.md").read_text(), re.M)
-    assert dict(sessions).get(command) == done.out + done.err
+    # The count of input tokens moves with every word of the prompt.
+    shown, printed = (re.sub(r"\d+ tokens in", "", text) for text in (dict(sessions)[command], done.out + done.err))
+    assert shown == printed

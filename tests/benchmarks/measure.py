@@ -49,10 +49,10 @@ def interleaved(rounds, *contenders):
 class Server:
     """A bare JSON-RPC client, so that no client library's time pads both sides of a ratio."""
 
-    def __init__(self, *command):
+    def __init__(self, *command, cwd=None):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         start = time.perf_counter()
-        self.process = subprocess.Popen(list(map(str, command)), **pipes)
+        self.process = subprocess.Popen(list(map(str, command)), cwd=cwd, **pipes)
         self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "b", "version": "0"})
         self.process.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
         assert self.ask("tools/list")["result"]["tools"]

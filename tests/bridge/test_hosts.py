@@ -73,7 +73,7 @@ def test_a_turn_gets_the_guidance_and_a_masked_line_is_named(repo, model):
     asyncio.run(run_turn("go", evidence=tools))
     assert GUIDANCE in model.last.system
     assert "hunter2" not in model.last.results[0]
-    assert [(line.path, line.line) for line in coverage(tools).masked] == [("a.py", 1)]
+    assert [(entry.path, entry.lines) for entry in coverage(tools).masked] == [("a.py", [1])]
 
 
 @pytest.mark.parametrize("way", ["env", "os.environ"])

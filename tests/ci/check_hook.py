@@ -20,7 +20,9 @@ PRE_COMMIT = [sys.executable, "-m", "pre_commit"]
 
 def configuration(project, arguments=(), **top_level):
     """The manual's, pointed at the copy of this project."""
-    block = re.search(r"^```yaml\n(default_install_hook_types.*?)^```", (ROOT / "docs/ci.md").read_text(), re.M | re.S)
+    block = re.search(
+        r"^```yaml\n(default_install_hook_types.*?)^```", (ROOT / "docs/drafting.md").read_text(), re.M | re.S
+    )
     settings = yaml.safe_load(block[1])
     (source,) = settings["repos"]
     source.update(repo=str(project), rev=project.id("HEAD"))
