@@ -22,7 +22,7 @@ _ARGUMENT_BRACKETS = 50
 class Event(BaseModel):
     """One line of a log. Subclasses add a `type` and their own fields."""
 
-    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
 
     time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
 

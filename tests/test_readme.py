@@ -24,7 +24,9 @@ FINDING = {
 }
 
 
-@pytest.mark.parametrize(("command", "status"), [("list", 0), ("review --remember --fail-on high", 3)], ids=["list", "review"])
+@pytest.mark.parametrize(
+    ("command", "status"), [("list", 0), ("review --remember --fail-on high", 3)], ids=["list", "review"]
+)
 def test_the_readme_shows_real_output(repo, command, status):
     repo.commit({"shop/cart.py": CART, "shop/logo.png": b"\0old", "uv.lock": "version = 1\n"})
     cart = CART.replace("return amount - discount", FINDING["quote"])

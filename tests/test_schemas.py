@@ -18,7 +18,7 @@ RECORDS = {"manifest": Manifest, "server-events": ServerEvent, "bridge-events": 
 # The fields that release 0.1.0 did not write. They are optional, so that what it stored still fits.
 ADDED = {
     "result": {
-        "StageResult": "stage conventions locations saved reported kept",
+        "StageResult": "stage conventions locations saved reported kept verbatim",
         "Coverage": "carried folded nothing_to_read only",
         "Place": "old_line old_path",
         "Settings": "include_credentials only",

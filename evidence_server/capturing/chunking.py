@@ -82,7 +82,7 @@ def _boundary(section: bytes, start: int, limit: int) -> int:
 def _shown(piece: bytes, line: int) -> int:
     """An upper bound: every line is charged for the widest number that the piece can reach."""
     text = len(piece)
-    if piece.translate(None, delete=_PLAIN):
+    if _may_be_escaped(piece):
         text = size(show_text(decode(piece)))
     lines = piece.count(b"\n")
     if not piece.endswith(b"\n"):
@@ -91,3 +91,15 @@ def _shown(piece: bytes, line: int) -> int:
         line = max(line, int(header[1]), int(header[3]))
     number_width = len(str(line + lines))
     return text + lines * number_width + len(">\n")
+
+
+def _may_be_escaped(piece: bytes) -> bool:
+    """It looks only at what is not plain ASCII, which is much quicker than escaping a translated text."""
+    others = piece.translate(None, delete=_PLAIN)
+    if not others:
+        return False
+    try:
+        piece.decode()
+    except UnicodeDecodeError:
+        return True
+    return not others.decode().isprintable()

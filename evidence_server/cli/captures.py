@@ -5,7 +5,7 @@ from collections import Counter
 
 import click
 
-from evidence_server.cli.main import tell
+from evidence_server.cli.main import launching, tell
 from evidence_server.cli.sources import SourceOptions, emit, evidence_of, manifest_of, store_option, with_source
 from evidence_server.escapes import counted
 from evidence_server.storing import store as captures
@@ -20,7 +20,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 @with_source
 def capture(source: SourceOptions) -> None:
     """Capture a change and print its token."""
-    token, manifest = manifest_of(source)
+    with launching():
+        token, manifest = manifest_of(source)
     tell(f"captured {describe_source(manifest.source)}: {totals(manifest.changes)}")
     for notice in manifest.notices:
         tell(f"notice: {notice}")

@@ -33,12 +33,14 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
     with launching():
         import anyio
 
-        from evidence_server.serving import opening, server
+        from evidence_server.serving import server
         from evidence_server.serving.launch import Launch, Served
         from evidence_server.serving.readers import Readers
 
         served: Served | Callable[[], Served]
         if source.manifest is None and source.patch is None:
+            from evidence_server.serving import opening
+
             source.check()
             served = partial(opening.captured, source, page_bytes, events, warn)
         else:

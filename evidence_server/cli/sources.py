@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from evidence_server import platforms
-from evidence_server.capturing.capture import capture_manifest
 from evidence_server.capturing.options import SourceOptions as SourceOptions
 from evidence_server.cli.main import tell
 from evidence_server.cli.paths import PATH_AS_TEXT
@@ -58,6 +57,8 @@ def manifest_of(options: SourceOptions) -> tuple[str, Manifest]:
     if options.manifest is not None:
         evidence = evidence_of(options)
         return evidence.token, evidence.manifest
+    from evidence_server.capturing.capture import capture_manifest  # a server starts sooner without it
+
     if options.patch == "-":
         if sys.stdin is None:
             raise click.UsageError("--patch - needs a standard input, and it is closed")

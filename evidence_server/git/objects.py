@@ -63,11 +63,17 @@ class Objects:
 
     def sizes(self, ids: Sequence[str]) -> dict[str, int]:
         """The size of each object that the repository has. The others are absent from the answer."""
-        found = {}
+        found: dict[str, int] = {}
         valid = list(filter(OBJECT_ID.fullmatch, ids))
-        for size, object_id in zip(_shared_out(self._sizes, valid), valid, strict=True):
-            if size is not None:
-                found[object_id] = size
+        if len(valid) > _FEW_IDS:
+            shares = [valid[first::_READERS] for first in range(_READERS)]
+            with ThreadPoolExecutor(_READERS) as threads:
+                answers = list(threads.map(self._sizes_at_once, shares))
+        else:
+            shares = [valid]
+            answers = [self._sizes(valid) if valid else []]
+        for share, sizes in zip(shares, answers, strict=True):
+            found |= {object_id: size for object_id, size in zip(share, sizes, strict=True) if size is not None}
         return found
 
     def contents(self, ids: Sequence[str], most: int = sys.maxsize) -> Iterator[bytes]:
@@ -111,10 +117,20 @@ class Objects:
         for process in list(self._processes):
             self._end(process)
 
-    def _sizes(self, ids: Sequence[str]) -> Generator[int | None]:
+    def _sizes(self, ids: Sequence[str]) -> list[int | None]:
         with self._reader(_SIZES) as process:
-            for object_id in _request(process, ids):
-                yield self._answer(process, object_id)
+            return [self._answer(process, object_id) for object_id in _request(process, ids)]
+
+    def _sizes_at_once(self, ids: Sequence[str]) -> list[int | None]:
+        """From a process of their own, which need not wake us for each answer."""
+        process = self._start((*_SIZES, "--buffer"))
+        try:
+            lines = process.communicate("\n".join([*ids, ""]).encode())[0].splitlines()
+        finally:
+            self._end(process)
+        if process.returncode != 0 or len(lines) != len(ids):
+            raise self._failure("the sizes of the files")
+        return [None if line.endswith(b" missing") else int(line) for line in lines]
 
     def _contents(self, ids: Sequence[str], most: int) -> Generator[bytes]:
         with self._reader(_CONTENTS) as process:

@@ -30,6 +30,8 @@ def last_launch(log: Path) -> Record | None:
     try:
         with log.open("rb") as file:
             for number, line in enumerate(iter(lambda: file.readline(LIMITS.request_line_bytes), b""), 1):
+                if line.isspace():
+                    continue
                 event = _event(line, f"line {number} of {log}")
                 if isinstance(event, Launch):
                     started.add(event.launch)

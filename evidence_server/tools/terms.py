@@ -75,12 +75,21 @@ class Term:
 
     def _matching(self, block: Block) -> list[tuple[int, bytes]]:
         width = 1 if self._markers else 0
+        lines = block.text.split(b"\n")
         found = []
-        for row, line in enumerate(block.text.split(b"\n")):
-            marker, text = line[:width], line[width:]
+        for row in self._rows_with_term(self._fold(block.text)):
+            marker, text = lines[row][:width], lines[row][width:]
             if marker in self._markers and self._forwards.search(self._fold(text)):
                 found.append((row, text))
         return found
+
+    def _rows_with_term(self, folded: bytes) -> Iterator[int]:
+        row = start = 0
+        while (found := folded.find(self._term, start)) >= 0:
+            row += folded.count(b"\n", start, found)
+            yield row
+            start = folded.find(b"\n", found) + 1 or len(folded)
+            row += 1
 
     def _column(self, text: bytes) -> int:
         folded = self._fold(text)

@@ -23,6 +23,13 @@ def launch(*command):
         return server.launch
 
 
+def first_search(command, arguments):
+    """In a new server, since one remembers its counts."""
+    with Server(*command) as server:
+        server.call("evidence_list")
+        return timed(lambda: server.call("evidence_search", **arguments))
+
+
 def measure(inputs, table):
     tokens = [capture(repo, commit="HEAD") for repo in (inputs.large, inputs.small)]
     large, small = ((EVIDENCE, "serve", "--manifest", token) for token in tokens)
@@ -64,9 +71,7 @@ def measure(inputs, table):
         ):
             total = int(re.search(r"(\d+) matches", big.call("evidence_search", **arguments))[1])
             assert total > 100_000 if "{}" in name else total == 0
-            times = interleaved(
-                15, lambda a=arguments: timed(lambda: big.call("evidence_search", **a)), lambda: timed(floor)
-            )
+            times = interleaved(7, lambda a=arguments: first_search(large, a), lambda: timed(floor))
             table.ratio(f"Search, {name.format(f'{total:,}')}, against the floor", *times, target)
         table.ceiling("Peak memory of the server after all that", big.peak_mib(), 150, "MiB")
         paths, folders, rest = accounted(overview := big.call("evidence_list"))

@@ -108,6 +108,8 @@ async def test_no_damaged_log_and_no_hidden_code_passes(edited, tmp_path):
     assert "cannot be shown: run.jar" in run("coverage", log, "--require-complete", status=3).out
     run("coverage", log)
     whole = log.read_bytes()
+    log.write_bytes(b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n") + b"\r\n")
+    assert "served 2 of 2 required chunks" in run("coverage", log).out
     launch, _, rest = whole.partition(b"\n")
     for content, status in ((b"", 3), (launch, 3), (whole[:-20], 1), (rest, 1), (b'{"type": "usage"}\n', 1)):
         log.write_bytes(content)

@@ -125,7 +125,8 @@ def _run(stage: StageName, source: SourceOptions, options: StageOptions, form: s
 async def _in_foreground(stage: StageName, evidence: Evidence, options: StageOptions) -> StageResult:
     """Run a stage as a foreground job: signals cancel it, and a terminal shows its progress."""
     cancel = asyncio.Event()
-    with ExitStack() as display:
+    with ExitStack() as display, ExitStack() as start_up:
+        start_up.enter_context(launching())  # until the SDK is imported, which the first event follows
         display.enter_context(platforms.on_interrupt(asyncio.get_running_loop(), cancel.set))
         progress = None
         if sys.stderr and sys.stderr.isatty():
@@ -136,6 +137,7 @@ async def _in_foreground(stage: StageName, evidence: Evidence, options: StageOpt
 
         def on_event(event: TurnEvent) -> None:
             if isinstance(event, Start):
+                start_up.close()
                 _explain_skipping(event.why_not_skipped)
             if progress:
                 progress.follow(event)

@@ -29,10 +29,10 @@ _NOT_CODE = {
 }
 _NOT_CODE_ELSEWHERE = (_COMMENTS, _LONG_STRINGS, _STRINGS)
 _KEYWORDS = {
-    "python": re.compile(rb"\s*(?:async\s+)?(?:def|class)\s"),
+    "python": re.compile(rb"\s*+(?:async\s+)?(?:def|class)\s"),
     "golang": re.compile(rb"(?:func|type)\b"),
     "rust": re.compile(
-        rb"\s*(?:(?:pub(?:\([^)]*\))?|async|const|unsafe|default|extern)\s+)*"
+        rb"\s*+(?:(?:pub(?:\([^)]*\))?|async|const|unsafe|default|extern)\s+)*"
         rb"(?:fn|struct|enum|union|trait|impl|mod|macro_rules)\b"
     ),
 }
@@ -57,19 +57,23 @@ class Definition:
 
 
 class Outline:
-    """It is empty for a language that we do not know."""
+    """It is empty for a language that we do not know. With `until`, only `enclosing` holds, up to that line."""
 
-    def __init__(self, path: str, text: bytes) -> None:
+    def __init__(self, path: str, text: bytes, until: int | None = None) -> None:
         self._language = language_of(path)
         self._only_at_top = path.endswith(".c")  # deeper down, `name(...) {` is a macro's loop
         self._definitions: list[Definition] = []
         if self._language and len(text) <= _MAX_BYTES:
             text = text.removeprefix(b"\xef\xbb\xbf")
+            if until is not None:
+                needed = until + _SIGNATURE_LINES
+                text = b"\n".join(text.split(b"\n", needed)[:needed])
             not_code = b"|".join(_NOT_CODE.get(self._language, _NOT_CODE_ELSEWHERE))
             blanked = re.sub(not_code, lambda found: b"\n" * found[0].count(b"\n") + b"\0", text, flags=re.X | re.S)
             self._lines = text.split(b"\n")
             # What follows a long string on its last line has no depth of its own.
-            self._code = [b"" if line[:1] == b"\0" else _without_marks(line) for line in blanked.split(b"\n")]
+            code = re.sub(rb"\n\0.*", b"\n", b"\n" + blanked)[1:].replace(b"\0", b"")
+            self._code = list(map(bytes.rstrip, code.split(b"\n")))
             self._definitions = sorted(self._find(), key=lambda definition: definition.opens)
 
     def enclosing(self, line: int) -> Definition | None:
@@ -91,9 +95,10 @@ class Outline:
         found = []
         unfinished: list[tuple[int, int]] = []  # each one's depth and opening line
         previous = 0
+        has_asides = self._language != "python"
         for number, line in enumerate([*self._code, b"end"], 1):
             words = line.lstrip()
-            if not words or (self._language != "python" and _ASIDE.match(words)):
+            if not words or (has_asides and _ASIDE.match(words)):
                 continue
             depth = len(line) - len(words)
             while unfinished and depth <= unfinished[-1][0]:
@@ -145,7 +150,3 @@ class Outline:
                 break
             first -= 1
         return first
-
-
-def _without_marks(line: bytes) -> bytes:
-    return line.replace(b"\0", b"").rstrip()

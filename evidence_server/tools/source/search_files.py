@@ -1,6 +1,7 @@
 """`source_search`: the term in the files of the new side. Only a count is kept for each file."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted
@@ -11,6 +12,7 @@ from evidence_server.tools.source.arguments import SourceSearchArguments
 from evidence_server.tools.source.hiding import HIDDEN
 from evidence_server.tools.source.hits import Hits, most_bytes
 from evidence_server.tools.source.lines import blocks
+from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
 from evidence_server.tools.terms import Term
@@ -26,12 +28,25 @@ _GAPS = (NoText.MISSING, NoText.NOT_REBUILT, NoText.NOT_CAPTURED, NoText.TOO_LAR
 def search_source(view: SourceView, arguments: SourceSearchArguments) -> Reply:
     """One page of the lines of the new side that hold a term."""
     term = Term(arguments.term, ignore_case=arguments.ignore_case, word=arguments.word)
-    matches = view.layouts.get(arguments.model_copy(update={"page": 1}), lambda: _search(view, term, arguments))
-    lines = matches.lines(arguments.page, lambda path, wanted: _hits(view, term, path, wanted, arguments).lines())
+    outlines: dict[str, Outline] = {}  # laying out and showing a page need the same ones
+
+    def hits_in(path: str, wanted: range) -> Hits:
+        text = view.texts.read(view.new.entries[path])
+        if isinstance(text, NoText):
+            raise unavailable(f"'{short_path(path)}' held the term, but is now {text}")
+        hits = Hits(path, text, term, wanted, arguments.context, outlines.get(path))
+        outlines[path] = hits.outline
+        return hits
+
+    key = arguments.model_copy(update={"page": 1})
+    matches = view.layouts.get(key, lambda: _search(view, term, arguments, hits_in))
+    lines = matches.lines(arguments.page, lambda path, wanted: hits_in(path, wanted).lines())
     return view.reply("source_search", arguments, len(matches.pages), lines, matches.title)
 
 
-def _search(view: SourceView, term: Term, arguments: SourceSearchArguments) -> Matches:
+def _search(
+    view: SourceView, term: Term, arguments: SourceSearchArguments, hits_in: Callable[[str, range], Hits]
+) -> Matches:
     paths = view.new.select(arguments.path)
     files = []
     skipped = defaultdict(list)
@@ -44,9 +59,7 @@ def _search(view: SourceView, term: Term, arguments: SourceSearchArguments) -> M
             files.append(MatchingFile(path, count, f"## {short_path(path)} | matches: {count}"))
 
     if sum(file.matches for file in files) <= _MEASURED_HITS:
-        files = [
-            file._replace(ends=_hits(view, term, file.path, range(file.matches), arguments).ends()) for file in files
-        ]
+        files = [file._replace(ends=hits_in(file.path, range(file.matches)).ends()) for file in files]
     unsearched = _not_searched(view, skipped, view.new.count_hidden(arguments.path))
     matches = Matches(arguments.term, sorted(files), unsearched, most_bytes(arguments.context), view.room)
     if gaps := sum(len(skipped.get(reason, ())) for reason in _GAPS):
@@ -54,13 +67,6 @@ def _search(view: SourceView, term: Term, arguments: SourceSearchArguments) -> M
             raise EvidenceError("too_large" if NoText.TOO_LARGE in skipped else "source_unavailable", unsearched)
         matches.title = join_fields(matches.title, f"{counted(gaps, 'file')} could not be searched")
     return matches
-
-
-def _hits(view: SourceView, term: Term, path: str, wanted: range, arguments: SourceSearchArguments) -> Hits:
-    text = view.texts.read(view.new.entries[path])
-    if isinstance(text, NoText):
-        raise unavailable(f"'{short_path(path)}' held the term, but is now {text}")
-    return Hits(path, text, term, wanted, arguments.context)
 
 
 def _not_searched(view: SourceView, skipped: dict[NoText, list[str]], hidden: int) -> str:
