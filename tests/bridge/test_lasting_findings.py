@@ -129,7 +129,7 @@ def test_every_format_shows_ids_what_was_dismissed_or_closed_and_the_cost(again,
     dismiss(saved, dismissed.id)
     result = load_result(saved)
     for form in ALL_FORMATS:
-        text = " ".join(report(result, form).split())
+        text = " ".join(report(result, form).replace("│", "").split())
         for part in (kept.id, dismissed.id, closed.id, "b is never zero.", "no longer there"):
             assert part in text, form
         assert form == "json" or f"{result.usage.calls} requests, {result.usage.input_tokens} tokens in" in text

@@ -48,6 +48,7 @@ def test_mcp_and_the_bridge_return_the_same_bytes(edited, model, tmp_path):
             return [(await mcp.call_tool(name, arguments)).content[0].text for name, arguments in CALLS]
 
     over_mcp = asyncio.run(both())
-    assert model.last.results == over_mcp
+    # Only MCP has that argument.
+    assert model.last.results == [text.removesuffix(", reader") for text in over_mcp]
     assert len(over_mcp[1]) > 60_000
     assert sum(text.startswith("error: ") for text in over_mcp) == 3

@@ -47,7 +47,7 @@ def test_a_change_of_four_megabytes_is_drafted_through_many_calls(django, model,
     assert result.coverage.unread == []
     assert not logged(result, "denied")
     assert len(model.last.results) > 60
-    assert sum(map(len, model.last.results)) > 4_000_000
+    assert len("".join(model.last.results).encode()) > 4_000_000
 
 
 @pytest.mark.parametrize("at_once", [3, 100])

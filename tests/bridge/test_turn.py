@@ -120,7 +120,7 @@ def test_one_steps_overflow_fails_its_calls_and_loses_nothing_silently(model):
         (Step("prompt is too long", status=400), "provider_error: .*too long"),
         (say("a fragment", finish="length"), "length: "),
         (say("", finish="content_filter"), "content_filter: "),
-        (say(""), "provider_error: No response"),
+        (say(""), "provider_error: .*answer was empty"),
     ],
     ids=["401", "429", "500", "400", "length", "filter", "empty"],
 )

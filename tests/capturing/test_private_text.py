@@ -159,7 +159,7 @@ def test_an_edit_beside_a_key_is_shown_without_the_key(repo, shown, source):
         "far.py": key() + "def f\n" + code,
     }
     if source != "patch":  # which cannot know what a heading is a part of
-        files["heading.py"] = key() + code
+        files["heading.txt"] = key() + code
     repo.commit(files)
     edits = {"near.py": f"A\n{key()}c\nnew\nd", "escaped.py": files["escaped.py"] + "c\n"}
     repo.write({path: text.replace("code 10\n", "edit\n") for path, text in files.items()} | edits)

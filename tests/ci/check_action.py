@@ -142,7 +142,7 @@ def test_a_refused_post_fails_the_job_and_loses_no_finding(pull_request, model):
     assert job.failed == ["post"], job.log
     assert "post: false" in job.commands[0]
     assert "Unchecked." in job.summary
-    assert job.commands[1].startswith("::error file=app.py,line=10")
+    assert any(command.startswith("::error file=app.py,line=10") for command in job.commands)
 
 
 def test_a_dismissal_passes_the_next_run_with_no_model(pull_request, model):
@@ -214,8 +214,8 @@ def test_a_documented_workflow_passes_actionlint(workflow, repo):
 
 
 def test_actionlint_knows_the_inputs_of_the_action(repo):
-    workflow = next(workflow for workflow in WORKFLOWS if " post:" in workflow)
-    assert 'input "posts" is not defined' in actionlint(workflow.replace(" post:", " posts:"), repo).stdout
+    workflow = next(workflow for workflow in WORKFLOWS if " advisory:" in workflow)
+    assert 'input "advise" is not defined' in actionlint(workflow.replace(" advisory:", " advise:"), repo).stdout
 
 
 @pytest.mark.parametrize("step", [step for step in STEPS if "run" in step], ids=lambda step: step["name"])

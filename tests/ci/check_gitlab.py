@@ -94,7 +94,10 @@ def test_a_finding_fails_the_job_until_it_is_dismissed(pipeline, model, merged):
     pipeline.forge.say("writer", f"/dismiss {found['id']} It is checked above.")
     model.plays(say("unused"))
     pipeline.run(0, merged=merged)
-    assert (model.requests, pipeline.code_quality) == ([], [])
+    assert model.requests == []
+    (entry,) = pipeline.code_quality
+    assert entry["severity"] == "info"
+    assert "Dismissed by writer" in entry["description"]
 
 
 def test_it_installs_itself_and_gates_with_no_token(pipeline, model):
