@@ -35,6 +35,7 @@ def step(request):
     return reader(use("submit_draft", **PUBLICATION) if "submit_draft" in request.tools else reviewed(finding))(request)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("language", "code"), blocks("sh", "python"))
 def test_an_example_runs(edited, language, code):
     edited.git("checkout", "-qb", "feature")

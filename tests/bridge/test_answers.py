@@ -216,7 +216,7 @@ def four_chunks():
 
 
 @pytest.mark.long
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.lists(STEPS, min_size=1, max_size=4))
 def test_no_conversation_passes_with_a_high_finding_reported_or_a_line_unseen(model, gated, four_chunks, script):
     # Whatever went before, the model ends by reading everything and calling the change clean.

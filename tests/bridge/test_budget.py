@@ -11,6 +11,8 @@ from tests.support.model import PUBLICATION, Step, finish, reader, say, use
 from tests.support.replies import Captured
 from tests.support.repos import numbered
 
+pytestmark = pytest.mark.long
+
 SMALL = {"max_prompt_tokens": 32_000}
 
 

@@ -11,6 +11,7 @@ from tests.support.replies import Captured
 UTF16 = "Remove-Item x\r\n".encode("utf-16")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("beside", "options", "status"),
     [

@@ -14,6 +14,8 @@ from tests.support import EVIDENCE, run
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.repos import addition, numbered
 
+pytestmark = pytest.mark.long
+
 FINDING = {"body": "Wrong.", "path": "f", "line": 1, "severity": "medium"}
 PATCH = addition(b"f", b"text")
 

@@ -9,6 +9,8 @@ from evidence_server.limits import LIMITS
 from tests.support.model import Step, reviewed, say, use
 from tests.support.replies import Captured
 
+pytestmark = pytest.mark.long
+
 FINDING = reviewed({"body": "Wrong.", "path": "notes.txt", "line": 1, "severity": "high"}).text
 
 

@@ -17,6 +17,8 @@ from tests.support.model import Step, finding, finish, reader, say
 from tests.support.replies import Captured
 from tests.support.repos import numbered
 
+pytestmark = pytest.mark.long
+
 APP = numbered("app") + "a / b\nc / d\n"
 BAD = {"body": "Divides by zero.", "severity": "high", "path": "app.py", "line": 21, "quote": "a / b"}
 OTHER = {"body": "Never closed.", "severity": "low", "path": "new.py", "line": 1, "quote": "open(f)"}
@@ -71,7 +73,6 @@ def post(forge, saved, waits, capfd):
     return command
 
 
-@pytest.mark.long
 def test_the_installed_command_follows_a_request_through_its_life(forge, push, saved):
     def post(status):
         forge.calls.clear()

@@ -14,6 +14,8 @@ from tests.support.github import proxy_variables
 from tests.support.model import FULL_CLI, PUBLICATION, ModelServer, Step, reader, reviewed, say
 from tests.support.repos import numbered
 
+pytestmark = pytest.mark.long
+
 SLICED = {"max_prompt_tokens": 16_000}
 
 
@@ -217,7 +219,7 @@ def test_a_model_that_refuses_the_temperature_gets_cures_that_work(edited, model
     ("events", "cause"),
     [
         ([chunk({"content": [{"type": "text", "text": "Hello"}]}), chunk({}, "stop")], "a list of parts"),
-        pytest.param([chunk({"tool_calls": [NO_ID]}), chunk({}, "tool_calls")], "with no id", marks=pytest.mark.long),
+        ([chunk({"tool_calls": [NO_ID]}), chunk({}, "tool_calls")], "with no id"),
     ],
 )
 def test_a_stream_that_the_runtime_cannot_read_is_named_with_a_cure(edited, model, events, cause):
@@ -228,13 +230,11 @@ def test_a_stream_that_the_runtime_cannot_read_is_named_with_a_cure(edited, mode
     run("review", "--require-complete", cwd=edited, env=RESPONSES)
 
 
-@pytest.mark.long
 def test_an_error_inside_a_stream_is_the_providers(edited, model):
     model.plays(Step(events=[chunk({"content": "So"}), {"error": {"message": "upstream overloaded", "code": 502}}]))
     assert "upstream overloaded. The provider sent this error in the middle of an answer" in failing_review(edited)
 
 
-@pytest.mark.long
 def test_a_private_authority_can_be_trusted_as_the_error_says(edited, model, monkeypatch, tmp_path, request):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")

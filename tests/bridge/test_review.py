@@ -28,6 +28,7 @@ def three_slices():
     return Captured(patch=b"".join(files) + addition(b"uv.lock", b"locked")).evidence
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("at_once", [1, 10**6], ids=["page by page", "all at once"])
 def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
     folders = [f"django/{name}" for name in ("db", "core", "forms", "utils", "test", "views", "contrib/auth/*.py")]

@@ -16,6 +16,8 @@ from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import numbered
 
+pytestmark = pytest.mark.long
+
 SMALL = {"max_prompt_tokens": 20_000}
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 
 from evidence_bridge import session_options
 from evidence_server import Tools
@@ -48,7 +49,7 @@ def test_mcp_and_the_bridge_return_the_same_bytes(edited, model, tmp_path):
             return [(await mcp.call_tool(name, arguments)).content[0].text for name, arguments in CALLS]
 
     over_mcp = asyncio.run(both())
-    # Only MCP has that argument.
-    assert model.last.results == [text.removesuffix(", reader") for text in over_mcp]
+    # Only MCP has readers.
+    assert model.last.results == [re.sub(r", reader$|\nmarks: .*", "", text) for text in over_mcp]
     assert len(over_mcp[1]) > 60_000
     assert sum(text.startswith("error: ") for text in over_mcp) == 3

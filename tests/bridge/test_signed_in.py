@@ -16,6 +16,8 @@ from tests.support.github import COMPLETIONS, MODELS, RESPONSES, USER, offer, pr
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say
 from tests.support.repos import numbered
 
+pytestmark = pytest.mark.long
+
 FINDING = {"body": "Wrong.", "path": "src/app.py", "line": 10, "severity": "high"}
 # The organisation's settings, which a runtime fetches of its own accord. Only the full CLI asks for the second.
 POLICY = {f"GET api.github.com/copilot_internal/{name}" for name in ("managed_settings", "team_customizations")}

@@ -111,6 +111,7 @@ def test_one_steps_overflow_fails_its_calls_and_loses_nothing_silently(model):
     assert not turn.of("truncated")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("step", "error"),
     [
@@ -144,6 +145,7 @@ def test_a_stalled_stream(model):
     assert Turn(idle_timeout=1).result.outcome == "stalled"
 
 
+@pytest.mark.long
 def test_activity_resets_the_idle_timeout_and_a_running_tool_suspends_it(model):
     model.plays(use("host"), say("x" * 35, drip=0.1))
     assert Turn(tools=[tool("ok", wait=3.5)], idle_timeout=3).result.outcome == "completed"
@@ -156,6 +158,7 @@ def test_a_tool_suspends_it_for_a_bounded_time(model):
     assert "the tool host" in result.error
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("sent", "outcome"), [(signal.SIGKILL, "failed"), (signal.SIGSTOP, "stalled")])
 def test_a_dead_or_frozen_runtime(model, runtimes, sent, outcome):
     model.plays(say("half", stall=True))

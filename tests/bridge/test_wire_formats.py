@@ -13,6 +13,8 @@ from tests.support import wire
 from tests.support.model import PUBLICATION, Step, finding, finish, reader, reviewed, use
 from tests.support.repos import numbered
 
+pytestmark = pytest.mark.long
+
 FINDING = {"body": "Wrong.", "path": "src/app.py", "line": 10, "severity": "high"}
 
 

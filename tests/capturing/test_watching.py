@@ -91,6 +91,7 @@ ACTIONS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ACTIONS)
 def test_an_action_makes_exactly_these_sources_stale(branch, name):
     action, expected = ACTIONS[name]

@@ -13,6 +13,7 @@ COMMANDS = "::error::from the model\n##[error]from the model"
 FINDING = {"body": f"Unchecked.\n{COMMANDS}", "path": "app.py", "line": 10, "severity": "high"}
 
 
+@pytest.mark.long
 def test_a_second_push_builds_on_the_first_review(pull_request, model):
     model.plays(reader(reviewed(FINDING)))
     first = pull_request.run({"focus": "Mind $(touch ran) and 'quotes'"})

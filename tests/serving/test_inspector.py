@@ -8,6 +8,8 @@ import pytest
 from evidence_server import capture
 from tests.support import EVIDENCE, PEERS
 
+pytestmark = pytest.mark.long
+
 CALLS = {
     "evidence_list": ({}, "added notes.txt +2 -0"),
     "evidence_read": ({"path": "src"}, "10+total = price * count"),
