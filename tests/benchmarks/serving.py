@@ -24,9 +24,9 @@ def launch(*command):
 
 
 def first_search(command, arguments):
-    """In a new server, since one remembers its counts."""
+    """In a new server, since one remembers its counts, and after one search for something else."""
     with Server(*command) as server:
-        server.call("evidence_list")
+        server.call("evidence_search", term="another term")
         return timed(lambda: server.call("evidence_search", **arguments))
 
 

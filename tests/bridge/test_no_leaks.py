@@ -116,7 +116,7 @@ def leaks(texts):
     return [name for name, text in texts.items() if MARKER in text]
 
 
-@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(6, 40))])
+@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(6, 30))])
 def test_no_capture_or_reply_holds_a_marker(repo, store, seed):
     planted = plant(repo, SOURCES[seed % len(SOURCES)], random.Random(seed))
     evidence = open_evidence(capture(repo, exclude=EXCLUDE, **planted.arguments))

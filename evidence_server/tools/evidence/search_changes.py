@@ -44,6 +44,11 @@ def search(view: View, arguments: SearchArguments) -> Reply:
 def _search(view: View, patch: bytes, term: Term, changes: list[Change], text: str) -> Matches:
     files = []
     for change in changes:
+        if not change.chunks:
+            continue
+        first, last = change.chunks[0], change.chunks[-1]
+        if not term.may_be_in(patch, first.offset, last.offset + last.size):
+            continue
         if count := sum(term.count(block.text) for block in _blocks(view.evidence, patch, change)):
             files.append(MatchingFile(change.path, count, "## " + describe(change, f"matches: {count}")))
     unsearched = "not searched: lines outside the patch"
