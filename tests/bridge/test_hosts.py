@@ -21,35 +21,10 @@ from evidence_bridge import (
     session_options,
 )
 from evidence_server import EvidenceError, Tools
+from tests.support.host import in_own_session
 from tests.support.model import ModelServer, Step, reader, reviewed, say, use
 from tests.support.replies import Captured
 from tests.support.repos import Repo, numbered
-
-
-def in_own_session(model, tmp_path, tools, **options):
-    """One turn of a host's own client. Returns the types of the events that its own callback got."""
-    from copilot import CopilotClient, PermissionHandler
-
-    seen = []
-
-    async def converse():
-        home = str(tmp_path / "own")
-        client = CopilotClient(mode="empty", base_directory=home, env=dict(os.environ), use_logged_in_user=False)
-        async with client:
-            session = await client.create_session(
-                model="scripted",
-                provider={"type": "openai", "base_url": model.url} | options,
-                available_tools=["custom:*"],
-                on_permission_request=PermissionHandler.approve_all,
-                **session_options(tools, on_event=lambda event: seen.append(event.type.value)),
-            )
-            await session.send_and_wait("go")
-            process = client._cli_process
-        process.stdout.close()  # the SDK leaves them open, and warnings are errors here
-        process.stderr.close()
-
-    asyncio.run(converse())
-    return seen
 
 
 def test_what_a_hosts_session_was_shown_is_covered(edited, model, tmp_path):

@@ -1,11 +1,10 @@
 """A host with its own session gets the bytes that an MCP client gets."""
 
 import asyncio
-import os
 import re
 
-from evidence_bridge import session_options
 from evidence_server import Tools
+from tests.support.host import in_own_session
 from tests.support.mcp_client import connect
 from tests.support.model import say, use
 from tests.support.replies import Captured
@@ -24,31 +23,15 @@ CALLS = [
 
 
 def test_mcp_and_the_bridge_return_the_same_bytes(edited, model, tmp_path):
-    from copilot import CopilotClient, PermissionHandler
-
     found = Captured(edited.write({"long.txt": numbered("row", 9000), b"caf\xe9": b"caf\xe9 \x1b\r\n"}))
     model.plays(*(use(name, **arguments) for name, arguments in CALLS), say("done"))
+    in_own_session(model, tmp_path, Tools(found.evidence, page_bytes=65536))
 
-    async def both():
-        client = CopilotClient(
-            mode="empty", base_directory=str(tmp_path / "own"), env=dict(os.environ), use_logged_in_user=False
-        )
-        async with client:
-            session = await client.create_session(
-                model="scripted",
-                provider={"type": "openai", "base_url": model.url},
-                available_tools=["custom:*"],
-                on_permission_request=PermissionHandler.approve_all,
-                **session_options(Tools(found.evidence, page_bytes=65536)),
-            )
-            await session.send_and_wait("go")
-            process = client._cli_process
-        process.stdout.close()  # the SDK leaves them open, and warnings are errors here
-        process.stderr.close()
+    async def ask_mcp():
         async with connect("--manifest", found.token, "--page-bytes", 65536) as mcp:
             return [(await mcp.call_tool(name, arguments)).content[0].text for name, arguments in CALLS]
 
-    over_mcp = asyncio.run(both())
+    over_mcp = asyncio.run(ask_mcp())
     # Only MCP has readers.
     assert model.last.results == [re.sub(r", reader$|\nmarks: .*", "", text) for text in over_mcp]
     assert len(over_mcp[1]) > 60_000
