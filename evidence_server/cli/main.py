@@ -43,13 +43,13 @@ class _Commands(click.Group):
         return [*_OWN, *sorted(entry_points(group=_ENTRY_POINTS).names)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in _OWN:
-            module = import_module(f"evidence_server.cli.{_OWN[cmd_name]}")
-            return cast(click.Command, module.COMMANDS[cmd_name])
-        from importlib.metadata import entry_points
+        with launching():
+            if cmd_name in _OWN:
+                module = import_module(f"evidence_server.cli.{_OWN[cmd_name]}")
+                return cast(click.Command, module.COMMANDS[cmd_name])
+            from importlib.metadata import entry_points
 
-        for entry_point in entry_points(group=_ENTRY_POINTS, name=cmd_name):
-            with launching():
+            for entry_point in entry_points(group=_ENTRY_POINTS, name=cmd_name):
                 return cast(click.Command, entry_point.load())
         return None
 

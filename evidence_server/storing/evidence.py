@@ -10,8 +10,8 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from blake3 import blake3
 
@@ -89,10 +89,12 @@ class Evidence:
                 texts.append(text)
         return texts
 
-    def patch(self) -> bytes:
-        """The whole patch, read from disk and checked against its hash."""
+    def patch(self, reuse: bytearray | None = None) -> bytearray:
+        """The whole patch, read from disk and checked against its hash. `reuse` is an earlier call's result."""
+        data = bytearray(self.manifest.patch.size) if reuse is None else reuse
         with self._open(PATCH_FILE) as file:
-            data = file.read(self.manifest.patch.size + 1)
+            if file.readinto(data) != len(data) or file.read(1):
+                raise _corrupt(f"{PATCH_FILE} does not have the size that the manifest records")
         self._expect_patch(blake3(data))
         return data
 
@@ -120,7 +122,7 @@ class Evidence:
         if hasher.hexdigest() != self.manifest.patch.hash:
             raise _corrupt(f"{PATCH_FILE} does not match its hash")
 
-    def _manifest_bytes(self, file: BinaryIO) -> bytes:
+    def _manifest_bytes(self, file: BufferedReader) -> bytes:
         stamp = Stamp.of(os.fstat(file.fileno()))
         if stamp.size > LIMITS.manifest_bytes:
             raise _corrupt(f"{MANIFEST_FILE} is larger than the limit of {mib(LIMITS.manifest_bytes)}")
@@ -131,7 +133,7 @@ class Evidence:
         return data
 
     @contextmanager
-    def _open(self, name: str) -> Iterator[BinaryIO]:
+    def _open(self, name: str) -> Iterator[BufferedReader]:
         try:
             if platforms.is_link(self.folder):
                 raise _corrupt("the capture's folder is a symbolic link")

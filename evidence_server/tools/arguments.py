@@ -40,7 +40,7 @@ PageArgument = Annotated[
 class Arguments(BaseModel):
     """What every tool takes. A field's description is what a model reads in the schema."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     path: PathArgument = ""
     page: PageArgument = 1

@@ -37,9 +37,9 @@ def measure(inputs, table):
     assert 29 * MIB < patch.stat().st_size < 32 * MIB, patch.stat().st_size / MIB
     table.start_ratios()
     uncaptured = (EVIDENCE, "serve", "--repo", inputs.large, "--commit", "HEAD")
-    *ours, idle = interleaved(21, lambda: launch(*large), lambda: launch(*uncaptured), lambda: launch(*IDLE))
-    for source, seconds in zip(("a stored capture", "a repository"), ours, strict=True):
-        table.ratio(f"Launch to first `tools/list` on {source}, against the idle server", seconds, idle, 1.1)
+    git, stored, idle = interleaved(21, lambda: launch(*uncaptured), lambda: launch(*large), lambda: launch(*IDLE))
+    table.ratio("Launch to first `tools/list` on a repository, against the idle server", git, idle, 1.1)
+    table.ratio("The same on a stored capture, which it first verifies", stored, idle, 1.2)
     with Server(*large) as big, Server(*small) as little, Server(*IDLE) as idle:
         choose = random.Random(1).randint
 

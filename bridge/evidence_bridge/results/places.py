@@ -77,7 +77,7 @@ class Diffs:
         try:
             self._patch = capture.patch()
         except EvidenceError:
-            self._patch = b""
+            self._patch = bytearray()
 
     def of(self, path: str) -> NumberedLines:
         """The hunks of a path. One that did not change has none."""

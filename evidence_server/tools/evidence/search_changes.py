@@ -30,7 +30,7 @@ def search(view: View, arguments: SearchArguments) -> Reply:
     term = Term(arguments.term, ignore_case=arguments.ignore_case, markers=_MARKERS[arguments.lines])
     evidence = view.evidence
     changes = view.select(arguments.path)
-    patch = evidence.patch()
+    patch = view.patch_buffer = evidence.patch(view.patch_buffer)
     key = ("search", arguments.term, arguments.ignore_case, arguments.lines, arguments.path)
     matches = view.layouts.get(key, lambda: _search(view, patch, term, changes, arguments.term))
 
@@ -41,7 +41,7 @@ def search(view: View, arguments: SearchArguments) -> Reply:
     return Reply(view.frame("evidence_search", arguments, len(matches.pages), lines, matches.title))
 
 
-def _search(view: View, patch: bytes, term: Term, changes: list[Change], text: str) -> Matches:
+def _search(view: View, patch: bytearray, term: Term, changes: list[Change], text: str) -> Matches:
     files = []
     for change in changes:
         if not change.chunks:
@@ -60,14 +60,15 @@ def _search(view: View, patch: bytes, term: Term, changes: list[Change], text: s
     return Matches(text, files, unsearched, _HIT_BYTES, view.room)
 
 
-def _blocks(evidence: Evidence, patch: bytes, change: Change) -> Iterator[Block]:
-    numbers = evidence.numbers(change)
-    first = numbers.start
-    for number, chunk in zip(numbers, change.chunks, strict=True):
-        line_goes_on = number + 1 < numbers.stop and evidence.chunks[number].continues
-        if not line_goes_on:
-            yield Block(first, patch[evidence.chunks[first - 1].offset : chunk.offset + chunk.size])
-            first = number + 1
+def _blocks(evidence: Evidence, patch: bytearray, change: Change) -> Iterator[Block]:
+    chunks = change.chunks
+    number = evidence.numbers(change).start
+    text = memoryview(patch)
+    first = 0
+    for after, chunk in enumerate(chunks, 1):
+        if after == len(chunks) or not chunks[after].continues:
+            yield Block(number + first, text[chunks[first].offset : chunk.offset + chunk.size].tobytes())
+            first = after
 
 
 def _hit_lines(evidence: Evidence, term: Term, blocks: Iterator[Block], wanted: range) -> Iterator[str]:

@@ -42,6 +42,8 @@ class View:
         # What an MCP server adds to the overview: lines on the checkout, and one that differs from call to call.
         self.about: list[str] = []
         self.whose_marks: str | None = None
+        # Every search reads the patch into this. Memory that is freed would stay with each thread that has searched.
+        self.patch_buffer: bytearray | None = None
         self.layouts = Recent(_LAYOUTS)
         self.compact_layouts = Recent(_COMPACT_LAYOUTS)
 
