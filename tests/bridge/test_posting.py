@@ -254,6 +254,8 @@ def test_a_post_that_cannot_work_names_its_cure_and_still_applies_the_gates(forg
 
     assert "rate limit ends in 3600 s" in answering(Answer(429, headers={"Retry-After": 3600}))
     assert "500" in answering(Answer(500))
+    for strange in (["text"], [{"id": 1, "body": 2, "user": "name", "notes": [{"system": False, "author": 3}]}], None):
+        assert "not as its API documents" in answering(Answer(200, strange))
     assert sum(waits) < 60
     with GitHub(forge.repo) as elsewhere:
         assert "redirect" in answering(Answer(301, headers={"Location": elsewhere.url}))

@@ -52,7 +52,7 @@ def post_review(
             if recorded(result, decisions) != result:
                 result = ResultFile(file).update(lambda stored: recorded(stored, decisions))
             posted = Page(forge, target.name, head, warn).show(review_content(result, evidence), comments)
-    except (KeyError, TypeError) as error:
+    except (AttributeError, KeyError, TypeError) as error:
         raise ForgeError(f"an answer of the forge is not as its API documents: {error!r}") from error
     refused = f", {posted.refused} refused" if posted.refused else ""
     tell(f"posted: {counted(posted.added, 'comment')} added, {posted.edited} edited{refused}")
