@@ -6,7 +6,6 @@ A removed line has its old number, and any other its new one. Lines end at a lin
 import io
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -82,24 +81,6 @@ def advance(chunk: Chunk, data: bytes) -> Position:
         old, new, lines = int(header[1]), int(header[3]), lines[header.end() :]
     unchanged = lines.count(b"\n ")
     return Position(old + unchanged + lines.count(b"\n-"), new + unchanged + lines.count(b"\n+"), "")
-
-
-def line_runs(text: bytes, markers: bytes, start: int, stop: int, *, with_notes: bool = False) -> Iterator[range]:
-    """Where lines with these markers follow each other, among the whole lines from `start` to `stop`.
-
-    A line feed must come before `start`. With `with_notes`, a no-newline note belongs to the line before it.
-    """
-    opening, closing = _run_edges(markers, with_notes)
-    while first := opening.search(text, start - 1, stop):
-        after = closing.search(text, first.end(), stop)
-        start = after.start() + 1 if after else stop
-        yield range(first.start() + 1, start)
-
-
-@cache
-def _run_edges(markers: bytes, with_notes: bool) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
-    members = markers + b"\\" if with_notes else markers
-    return re.compile(b"\n[%b]" % re.escape(markers)), re.compile(b"\n[^%b]" % re.escape(members))
 
 
 def apply_hunks(old: bytes, hunks: bytes) -> bytes:

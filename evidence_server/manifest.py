@@ -153,7 +153,8 @@ class Manifest:
         fields = _as_dict(self)
         del fields["changes"]
         opening = dump(fields)
-        rows = ",\n".join(map(dump, self.changes))
+        # Within a string a quote is escaped, so this text stands only between two changes.
+        rows = dump(self.changes)[1:-1].replace('},{"path":', '},\n{"path":')
         return f'{opening.removesuffix("}")},"changes":[\n{rows}\n]}}\n'.encode()
 
 

@@ -30,7 +30,7 @@ def coverage(log: Path, token: str | None, require_complete: bool, store: str | 
         gaps = ["the last launch never captured a change"]
     else:
         gaps = _report(record, open_evidence(record.token, store=store))
-        if token is not None and open_evidence(token, store=store).token != record.token:
+        if token not in (None, record.token):
             gaps.insert(0, "the last launch served another capture than --manifest names")
     emit(
         "\n".join([*(f"incomplete: {gap}" for gap in gaps), "This is what the server sent, not what a model took in."])

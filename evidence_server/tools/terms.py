@@ -50,7 +50,7 @@ class Term:
         self._backwards = re.compile(_pattern(self._term[::-1], word) + (rb".*(.)" if markers else rb".*()"))
         self._forwards = re.compile(_pattern(self._term, word))
 
-    def may_be_in(self, text: bytearray, start: int, stop: int) -> bool:
+    def may_be_in(self, text: bytes | bytearray, start: int, stop: int) -> bool:
         """False only if that part lacks the term. It copies nothing, so most files are ruled out quickly."""
         return self._fold is not bytes or text.find(self._term, start, stop) >= 0
 

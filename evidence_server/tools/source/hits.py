@@ -20,22 +20,20 @@ def most_bytes(context: int) -> int:
 
 
 class Hits:
-    """`wanted` are the indices of the hits to show, among the file's. `outline` is from one that wanted them all."""
+    """`wanted` are the indices of the hits to show, among the file's."""
 
-    def __init__(
-        self, path: str, text: bytes, term: Term, wanted: range, context: int, outline: Outline | None = None
-    ) -> None:
+    def __init__(self, path: str, text: bytes, term: Term, wanted: range, context: int) -> None:
         self._context = context
         self._columns = {
             block.first + hit.row: hit.column
             for block, hits in term.hits(numbered_blocks(text), wanted)
             for hit in hits
         }
-        self.outline = outline or Outline(path, text, until=max(self._columns, default=0))
+        self._outline = Outline(path, text, until=max(self._columns, default=0))
         self._total = count_lines(text)
         self._texts: dict[int, bytes] = {}
         needed = {number for hit in self._columns for number in self._near(hit)}
-        needed.update(found.opens for hit in self._columns if (found := self.outline.enclosing(hit)))
+        needed.update(found.opens for hit in self._columns if (found := self._outline.enclosing(hit)))
         for first, block in numbered_blocks(text):
             held = range(first, first + count_lines(block))
             if numbers := [number for number in needed if number in held]:
@@ -71,7 +69,7 @@ class Hits:
         return f"{number} {preview(self._texts[number], self._columns.get(number, 0))}"
 
     def _heading(self, hit: int) -> str:
-        definition = self.outline.enclosing(hit)
+        definition = self._outline.enclosing(hit)
         if definition is None:
             return _TOP_LEVEL
         return f"@@ {definition.opens} {preview(self._texts[definition.opens].strip(), 0)}"

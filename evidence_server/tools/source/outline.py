@@ -96,6 +96,7 @@ class Outline:
         unfinished: list[tuple[int, int]] = []  # each one's depth and opening line
         previous = 0
         has_asides = self._language != "python"
+        keywords = _KEYWORDS.get(self._language or "")
         for number, line in enumerate([*self._code, b"end"], 1):
             words = line.lstrip()
             if not words or (has_asides and _ASIDE.match(words)):
@@ -108,15 +109,13 @@ class Outline:
                 opens = unfinished.pop()[1]
                 last = number if is_level and words.startswith(b"}") else previous
                 found.append(Definition(opens, last, self._lead_in(opens)))
-            if number <= len(self._code) and self._opens(number, depth):
+            if keywords.match(line) if keywords else self._opens_a_body(line, number, depth):
                 unfinished.append((depth, number))
             previous = number
         return found
 
-    def _opens(self, number: int, depth: int) -> bool:
-        line = self._code[number - 1]
-        if self._language in _KEYWORDS:
-            return bool(_KEYWORDS[self._language].match(line))
+    def _opens_a_body(self, line: bytes, number: int, depth: int) -> bool:
+        """For a language in which no keyword opens a definition."""
         if (depth and self._only_at_top) or line.endswith(b";") or _STATEMENT.match(line, depth):
             return False
         signature = self._signature(number, depth)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted
@@ -12,7 +13,6 @@ from evidence_server.tools.source.arguments import SourceSearchArguments
 from evidence_server.tools.source.hiding import HIDDEN
 from evidence_server.tools.source.hits import Hits, most_bytes
 from evidence_server.tools.source.lines import blocks
-from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
 from evidence_server.tools.terms import Term
@@ -28,15 +28,13 @@ _GAPS = (NoText.MISSING, NoText.NOT_REBUILT, NoText.NOT_CAPTURED, NoText.TOO_LAR
 def search_source(view: SourceView, arguments: SourceSearchArguments) -> Reply:
     """One page of the lines of the new side that hold a term."""
     term = Term(arguments.term, ignore_case=arguments.ignore_case, word=arguments.word)
-    outlines: dict[str, Outline] = {}  # laying out and showing a page need the same ones
 
+    @cache  # laying out a page and showing it need the same ones
     def hits_in(path: str, wanted: range) -> Hits:
         text = view.texts.read(view.new.entries[path])
         if isinstance(text, NoText):
             raise unavailable(f"'{short_path(path)}' held the term, but is now {text}")
-        hits = Hits(path, text, term, wanted, arguments.context, outlines.get(path))
-        outlines[path] = hits.outline
-        return hits
+        return Hits(path, text, term, wanted, arguments.context)
 
     key = arguments.model_copy(update={"page": 1})
     matches = view.layouts.get(key, lambda: _search(view, term, arguments, hits_in))
@@ -55,7 +53,7 @@ def _search(
         path = paths[index]
         if isinstance(text, NoText):
             skipped[text].append(path)
-        elif count := sum(map(term.count, blocks(text))):
+        elif term.may_be_in(text, 0, len(text)) and (count := sum(map(term.count, blocks(text)))):
             files.append(MatchingFile(path, count, f"## {short_path(path)} | matches: {count}"))
 
     if sum(file.matches for file in files) <= _MEASURED_HITS:

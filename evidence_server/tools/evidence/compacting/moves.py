@@ -8,13 +8,13 @@ Hand-written lines never lead into a generated file, which a reader may skip.
 Blocks are found by looking up each window of three removed lines among the added ones, then comparing outward.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from evidence_server.hunks import line_runs
 from evidence_server.tools.evidence.compacting.folds import Fold
 from evidence_server.tools.evidence.compacting.passages import Passage, Span, name_chunks, name_lines
 from evidence_server.tools.paging import line_cost
@@ -68,11 +68,14 @@ def find_moves(spans: list[Span]) -> Iterator[Fold]:
 
 
 def _runs(spans: list[Span], marker: bytes) -> list[Span]:
+    """The runs of lines with this marker that are long enough to hold a move."""
+    line = rb"\n%b.*" % re.escape(marker)
+    pattern = re.compile(rb"%b(?:%b){%d,}+" % (line, line, _FEWEST_LINES - 1))  # a literal start is found fast
     runs = []
     for passage, start, stop in spans:
-        for run in line_runs(passage.text, marker, start, stop):
-            if len(run) >= SMALLEST_BLOCK_BYTES:
-                runs.append(Span(passage, run.start, run.stop))
+        for run in pattern.finditer(passage.text, start - 1, stop):
+            if run.end() - run.start() >= SMALLEST_BLOCK_BYTES:
+                runs.append(Span(passage, run.start() + 1, run.end() + 1))
     return runs
 
 

@@ -15,7 +15,8 @@ from evidence_server.limits import MIB
 from evidence_server.tools.evidence.compacting.folds import Fold
 from evidence_server.tools.evidence.compacting.passages import Passage, Span, name_lines
 
-_REPLACED = re.compile(rb"(?<=\n)(?P<old>(?:-.*\n)++)(?:\\.*\n)?(?P<new>(?:\+.*\n)*+)")
+# Each side from the line feed before it, which is found fast, to the one that ends it.
+_REPLACED = re.compile(rb"(?P<old>\n-.*(?:\n-.*){3,}+)(?:\n\\.*)?(?P<new>(?:\n\+.*)*+)")
 # Each line becomes an object, so a larger replacement is shown as it is.
 _MAX_BYTES = 8 * MIB
 # Fewer lines, or bytes, do not pay for a note.
@@ -37,11 +38,11 @@ class Reformat(NamedTuple):
 class _Run:
     """Consecutive removed, or added, lines."""
 
-    def __init__(self, passage: Passage, start: int, stop: int) -> None:
+    def __init__(self, passage: Passage, found: re.Match[bytes], side: str) -> None:
         self.passage = passage
-        self.lines = [line[1:] for line in passage.text[start : stop - 1].split(b"\n")]
+        self.lines = [line[1:] for line in found[side].split(b"\n")[1:]]
         self.words = [line.lstrip(b" \t").removesuffix(b"\r") for line in self.lines]
-        self.offsets = list(accumulate((len(line) + 2 for line in self.lines), initial=start))
+        self.offsets = list(accumulate((len(line) + 2 for line in self.lines), initial=found.start(side) + 1))
 
     def span(self, rows: range) -> Span:
         return Span(self.passage, self.offsets[rows.start], self.offsets[rows.stop])
@@ -53,11 +54,13 @@ class _Run:
 
 def find_reformats(span: Span) -> Iterator[Reformat]:
     """In the order of the file."""
-    for found in _REPLACED.finditer(span.passage.text, span.start, span.stop):
+    for found in _REPLACED.finditer(span.passage.text, span.start - 1, span.stop):
         sizes = [found.end(side) - found.start(side) for side in ("old", "new")]
         if min(sizes) < _FEWEST_BYTES or sum(sizes) > _MAX_BYTES:
             continue
-        old, new = _Run(span.passage, *found.span("old")), _Run(span.passage, *found.span("new"))
+        old, new = _Run(span.passage, found, "old"), _Run(span.passage, found, "new")
+        if set(old.words).isdisjoint(filter(None, new.words)):
+            continue
         for how, old_rows, new_rows in _stretches(old, new):
             if _pays(old, old_rows):
                 yield Reformat(old.span(old_rows), new.span(new_rows), _folds(how, old, old_rows, new, new_rows))

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
-from evidence_server.hunks import Position, line_runs
+from evidence_server.hunks import Position
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.evidence.compacting.folds import Fold
 from evidence_server.tools.evidence.compacting.passages import Passage, Portion, Span, name_chunks, name_lines
@@ -25,6 +25,8 @@ _SHOWN_IN_FULL = 2
 # No reference is shorter than this, so a smaller hunk is not worth remembering.
 _SMALLEST_HUNK_BYTES = 24
 _CHANGED_LINE = re.compile(rb"\n[-+].*(?:\n\\.*)?")
+# From the line feed before it. A note of a missing line feed belongs to the line above.
+_CHANGED_RUN = re.compile(rb"\n[-+].*(?:\n[-+\\].*)*+")
 _LINES_OF_ONE_KIND = re.compile(rb"(?:-.*\n)+|(?:\+.*\n)+|(?: .*\n)+|.*\n")
 
 
@@ -138,7 +140,8 @@ def _ends_with_a_hunk(evidence: Evidence, passage: Passage) -> bool:
 
 
 def _changed_runs(hunk: Span) -> Iterator[range]:
-    return line_runs(hunk.passage.text, b"-+", hunk.start, hunk.stop, with_notes=True)
+    for run in _CHANGED_RUN.finditer(hunk.passage.text, hunk.start - 1, hunk.stop):
+        yield range(run.start() + 1, min(run.end() + 1, hunk.stop))
 
 
 def _hash_edit(hunk: Span) -> bytes:
