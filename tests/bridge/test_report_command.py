@@ -144,7 +144,7 @@ def test_a_damaged_capture_is_a_warning(evidence):
 
 
 def test_importing_the_commands_loads_no_markdown_parser_and_no_runtime():
-    code = "import sys, evidence_bridge.cli.report, evidence_bridge.cli.stages; print(*sys.modules)"
+    code = "import sys; from evidence_bridge.cli import draft, report, review; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"markdown_it", "copilot", "rich"}.intersection(loaded) == set()
 

@@ -9,8 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from evidence_bridge import draft, review
+from evidence_bridge.cli.review import review as review_command
 from evidence_bridge.cli.runtime import models, status
-from evidence_bridge.cli.stages import review as review_command
 from tests.support import run
 from tests.support.github import COMPLETIONS, MODELS, RESPONSES, USER, offer, proxy_variables, signed_in
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say

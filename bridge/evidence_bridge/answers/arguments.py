@@ -55,7 +55,7 @@ Id = Annotated[Text, BeforeValidator(_as_id)]
 class UnratedFinding(BaseModel):
     """A finding as the text of an answer may give it."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     body: Words
     severity: Annotated[Severity, _meaning(_SEVERITY_WORDS)] | None = None
@@ -77,7 +77,7 @@ class RatedFinding(UnratedFinding):
 class Closing(BaseModel):
     """The arguments of `close_finding`."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     id: Id
     reason: Words
@@ -86,7 +86,7 @@ class Closing(BaseModel):
 class UnratedEnding(BaseModel):
     """The rest of an answer in text."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     summary: Text
     highest: Annotated[Severity | Literal["none"], _meaning(_SEVERITY_WORDS)] = "none"

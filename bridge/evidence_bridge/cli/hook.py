@@ -57,7 +57,7 @@ def _explain(cause: str) -> None:
 
 def _fill(arguments: Sequence[str], *, from_template: bool) -> None:
     # Most commits bring their own message, and should not wait for this import.
-    from evidence_bridge.cli.stages import draft
+    from evidence_bridge.cli.draft import draft
 
     # --staged reads GIT_INDEX_FILE, which under `commit -a` and `commit PATH` names what is really committed.
     arguments = [f"--timeout={TIMEOUT_SECONDS}", *arguments, "--staged", "--format=commit"]

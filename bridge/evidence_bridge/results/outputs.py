@@ -32,7 +32,7 @@ Words = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]
 
 
 class _Output(BaseModel):
-    model_config = ConfigDict(frozen=True, strict=True, serialize_by_alias=True)
+    model_config = ConfigDict(frozen=True, strict=True, serialize_by_alias=True, defer_build=True)
 
 
 class Publication(_Output):

@@ -61,7 +61,7 @@ class StageResult(BaseModel):
     review's standing that the other fields do not hold. Only release 0.2.0 wrote anything in `reported`.
     """
 
-    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
 
     version: Literal[1] = 1
     stage: StageName | None = None

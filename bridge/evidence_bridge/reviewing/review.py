@@ -37,19 +37,6 @@ async def review(evidence: Evidence, options: StageOptions | None = None) -> Sta
     return run.result(stage.error)
 
 
-def save_without_evidence(options: StageOptions, result: StageResult) -> None:
-    """Save the result of a review that has no evidence yet, if it is to be saved, keeping what it would build on."""
-    if options.result is None:
-        return
-    saving = Saving(options)
-
-    def handed_on() -> StageResult:
-        return with_standing(result.model_copy(update={"saved": saving.earlier.saved}), saving.earlier.standing)
-
-    with saving.started(handed_on):
-        pass
-
-
 def check_only(capture: Evidence, options: StageOptions) -> None:
     """Raise `invalid_arguments` if a pattern of `only` is mistyped. A sealed review's repository can tell that too."""
     if not options.only or options.repo is None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from evidence_bridge.results.loading import load_result
 from evidence_bridge.results.outputs import Decision
 from evidence_bridge.results.records import SavedReview
-from evidence_bridge.results.result import StageResult, carried_over, standing_of
+from evidence_bridge.results.result import StageResult, carried_over, standing_of, with_standing
 from evidence_bridge.results.standing import Standing
 from evidence_bridge.results.writing import InUse, ResultFile
 from evidence_bridge.stages.options import StageOptions, StrPath
@@ -95,6 +95,19 @@ class Saving:
     def _load(self) -> None:
         self.earlier = load_earlier(self._options)
         self.decisions = self.earlier.standing.decisions
+
+
+def save_without_evidence(options: StageOptions, result: StageResult) -> None:
+    """Save the result of a review that has no evidence yet, if it is to be saved, keeping what it would build on."""
+    if options.result is None:
+        return
+    saving = Saving(options)
+
+    def handed_on() -> StageResult:
+        return with_standing(result.model_copy(update={"saved": saving.earlier.saved}), saving.earlier.standing)
+
+    with saving.started(handed_on):
+        pass
 
 
 @contextmanager

@@ -3,10 +3,12 @@
 The import takes over a second, and the first download can take minutes. Neither can be interrupted where it runs.
 """
 
+import asyncio
 import importlib
 import subprocess
 import sys
 import threading
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,26 +17,26 @@ import anyio
 from evidence_bridge.turns.environment import Environment
 from evidence_server import EvidenceError
 
-_POLL_SECONDS = 0.01
 # What the SDK's own command prints before the runtime's path.
 _PATH_LABEL = "Runtime cached at: "
 
 
 async def load(environment: Environment, home: Path) -> str:
     """Import the SDK, and return the path of the runtime to start. Raises `runtime_failed` if there is none."""
-    # A daemon, so that a program that gives up on it can exit.
-    importing = threading.Thread(target=_import_sdk, name="import copilot", daemon=True)
     path = environment.runtime_path()
-    importing.start()
+    imported: Future[None] = Future()
+    imported.set_running_or_notify_cancel()  # so that it still takes its result if the waiting is cancelled
+    # A daemon, so that a program that gives up on it can exit.
+    threading.Thread(target=_import_sdk, args=[imported], name="import copilot", daemon=True).start()
     path = path or await _download(environment, home)
-    while importing.is_alive():
-        await anyio.sleep(_POLL_SECONDS)
+    await asyncio.wrap_future(imported)
     return path
 
 
-def _import_sdk() -> None:
+def _import_sdk(imported: Future[None]) -> None:
     with suppress(Exception):  # it is raised again where the SDK is first used
         importlib.import_module("copilot")
+    imported.set_result(None)
 
 
 async def _download(environment: Environment, home: Path) -> str:
