@@ -19,6 +19,8 @@ SCRIPT_HEADINGS = "\n".join(
         "^[ \t]*(((export|default|declare|abstract|async) +)*(function|class|interface|enum|namespace)[ *(].*)$",
         "^((export +)?(const|let|var|type) .*=.*[{(].*)$",
         "^[ \t]*(((public|private|protected|static|async|get|set|override) +)+[#$_A-Za-z0-9]+[(<].*)$",
+        "^[ \t]+((constructor[(].*)|((readonly +)?[#$_A-Za-z0-9]+ *[=:] *(async +)?[(].*=> *[{]))$",
+        "^[ \t]*([$._A-Za-z0-9]+[(]['\"`].*(=>|function.*[)]) *[{])$",
         "^[ \t]+([#$_A-Za-z0-9]+(<.*>)?[(][^()]*[)](:.*)? *[{]) *$",
     )
 )

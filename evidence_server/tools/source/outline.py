@@ -7,6 +7,7 @@ Comments and strings are blanked first, so that no text in them opens or ends an
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from evidence_server.languages import language_of
 from evidence_server.limits import MIB
@@ -18,31 +19,43 @@ _SIGNATURE_BYTES = 4000
 _LEAD_IN_LINES = 30
 
 _STRINGS = rb""" "(?:\\.|[^"\\\n])*+"? | '(?:\\.|[^'\\\n])*+'? """
-_LONG_STRINGS = rb""" \"\"\" .*? (?:\"\"\"|\Z) | ''' .*? (?:'''|\Z) """
+_LONG_STRINGS = rb""" \"\"\" .*? (?:\"\"\"|\Z) | \'\'\' .*? (?:\'\'\'|\Z) """
 _COMMENTS = rb" //[^\n]* | /\* .*? (?:\*/|\Z) "
+# A template may hold others, within `${...}`.
+_TEMPLATES = rb" ` (?: \\. | \$\{ (?: [^`}] | `(?:\\.|[^`\\])*+` )*+ | [^`\\] )*+ `? "
+# A slash that divides has a space after it, or a value right before it.
+_PATTERNS = rb" / (?<=[\s(,=:!&|?]/) (?![\s>]) (?:\\[^\n]|[^/\\\n]){1,200}+ / "
 _NOT_CODE = {
     "python": (rb"\#[^\n]*", _LONG_STRINGS, _STRINGS),
     "golang": (_COMMENTS, rb"`[^`]*+`?", _STRINGS),
-    "script": (_COMMENTS, rb"`(?:\\.|[^`\\])*+`?", _STRINGS),
+    "script": (_COMMENTS, _TEMPLATES, _PATTERNS, _STRINGS),
     # A single quote also opens a lifetime.
-    "rust": (_COMMENTS, rb""" r\#" .*? (?:"\#|\Z) | '\\?.' | "(?:\\.|[^"\\])*+"? """),
+    "rust": (_COMMENTS, rb""" \b b?r (\#*) " .*? (?:"\1|\Z) | '\\?.' | "(?:\\.|[^"\\])*+"? """),
 }
 _NOT_CODE_ELSEWHERE = (_COMMENTS, _LONG_STRINGS, _STRINGS)
+# Stands for the last line of a long string or comment, on which whatever follows has no depth of its own.
+_STRING_END, _COMMENT_END = b"\1", b"\0"
 _KEYWORDS = {
     "python": re.compile(rb"\s*+(?:async\s+)?(?:def|class)\s"),
     "golang": re.compile(rb"(?:func|type)\b"),
     "rust": re.compile(
-        rb"\s*+(?:(?:pub(?:\([^)]*\))?|async|const|unsafe|default|extern)\s+)*"
+        rb"\s*+(?:(?:pub(?:\([^)]*\))?|async|const|unsafe|default|extern(?:\s+\"\")?)\s+)*"
         rb"(?:fn|struct|enum|union|trait|impl|mod|macro_rules)\b"
     ),
 }
+# A function with no name of its own, such as a route's handler or a test.
+_CALLBACKS = {
+    "script": re.compile(rb".*(?:=>\s*[{(]?|\bfunction\s*\([^()]*\)\s*\{)$"),
+    "golang": re.compile(rb"(?=.*\{$).*\bfunc\("),
+}
 _STATEMENT = re.compile(
-    rb"(?:if|else|for|foreach|while|do|switch|case|default|try|catch|finally|return|new|throw|await|using|import)\b"
-    rb"|synchronized\s*\(|[^\w@#$*~<]"
+    rb"(?:if|else|for|foreach|while|do|case|try|catch|finally|return|new|throw|await|using|import)\b"
+    rb"|default\s*[:-]|synchronized\s*\(|[^\w@#$*~<]|.*\bswitch\s*\("
 )
+_OPENS_A_LIST = re.compile(rb"\b(?:throws|extends|implements|permits)\b")
 _NAMES_A_DEFINITION = re.compile(rb"\(|=>|^[^=]*\b(?:class|struct|enum|union|interface|namespace|record)\b[^=]*$")
 # A preprocessor's line or a label, which stand at any depth.
-_ASIDE = re.compile(rb"#\s*(?:if|el|endif|define|undef|include|pragma|error|region)|\w+:$")
+_ASIDE = re.compile(rb"\s*+(?:#\s*(?:if|el|endif|define|undef|include|pragma|error|region)|\w+:$)|\w+:\s")
 # At the depth of a definition's first line, these carry on its signature.
 _CARRIES_ON = re.compile(rb"[)\]{>]|where\b|\}.*[{(,]$")
 
@@ -54,6 +67,12 @@ class Definition:
     opens: int
     last: int
     first: int
+
+
+class _Opened(NamedTuple):
+    depth: int
+    line: int
+    is_callback: bool
 
 
 class Outline:
@@ -69,10 +88,9 @@ class Outline:
                 needed = until + _SIGNATURE_LINES
                 text = b"\n".join(text.split(b"\n", needed)[:needed])
             not_code = b"|".join(_NOT_CODE.get(self._language, _NOT_CODE_ELSEWHERE))
-            blanked = re.sub(not_code, lambda found: b"\n" * found[0].count(b"\n") + b"\0", text, flags=re.X | re.S)
+            blanked = re.sub(not_code, _blanked, text, flags=re.X | re.S)
             self._lines = text.split(b"\n")
-            # What follows a long string on its last line has no depth of its own.
-            code = re.sub(rb"\n\0.*", b"\n", b"\n" + blanked)[1:].replace(b"\0", b"")
+            code = re.sub(rb"\n(?:\0|(\x01)).*", rb"\n\1", blanked)
             self._code = list(map(bytes.rstrip, code.split(b"\n")))
             self._definitions = sorted(self._find(), key=lambda definition: definition.opens)
 
@@ -93,24 +111,34 @@ class Outline:
 
     def _find(self) -> list[Definition]:
         found = []
-        unfinished: list[tuple[int, int]] = []  # each one's depth and opening line
+        unfinished: list[_Opened] = []
         previous = 0
         has_asides = self._language != "python"
         keywords = _KEYWORDS.get(self._language or "")
+        callbacks = _CALLBACKS.get(self._language or "")
         for number, line in enumerate([*self._code, b"end"], 1):
             words = line.lstrip()
-            if not words or (has_asides and _ASIDE.match(words)):
+            if words == _STRING_END:
+                previous = number
+            if not words or words == _STRING_END or (has_asides and _ASIDE.match(line)):
                 continue
             depth = len(line) - len(words)
-            while unfinished and depth <= unfinished[-1][0]:
-                is_level = depth == unfinished[-1][0]
-                if is_level and _CARRIES_ON.match(words):
+            while unfinished and depth <= unfinished[-1].depth:
+                is_level = depth == unfinished[-1].depth
+                if is_level and _CARRIES_ON.match(words) and not (unfinished[-1].is_callback and words[:1] == b"}"):
                     break
-                opens = unfinished.pop()[1]
+                opens = unfinished.pop().line
                 last = number if is_level and words.startswith(b"}") else previous
                 found.append(Definition(opens, last, self._lead_in(opens)))
             if keywords.match(line) if keywords else self._opens_a_body(line, number, depth):
-                unfinished.append((depth, number))
+                unfinished.append(_Opened(depth, number, is_callback=False))
+            # Within a named function, a callback is only a part of that.
+            elif (
+                callbacks
+                and (not unfinished or unfinished[-1].is_callback)
+                and callbacks.match(line[-_SIGNATURE_BYTES:])
+            ):
+                unfinished.append(_Opened(depth, number, is_callback=True))
             previous = number
         return found
 
@@ -135,17 +163,35 @@ class Outline:
                     return None
                 if not nesting and mark[0] == b"{":
                     return (text + words[: mark.start()])[:_SIGNATURE_BYTES]
-            if not nesting and words.endswith(b","):
+            if not nesting and words.endswith(b",") and not _OPENS_A_LIST.search(text + words):
                 return None
             text += words + b" "
         return None
 
     def _lead_in(self, opens: int) -> int:
         first = opens
-        while first > max(opens - _LEAD_IN_LINES, 1) and self._lines[first - 2].strip():
-            code = self._code[first - 2].strip()
+        in_arguments = False  # of what may prove to be a decorator
+        for number in reversed(range(max(opens - _LEAD_IN_LINES, 1), opens)):
+            code = self._code[number - 1].strip()
             is_return_type = self._language == "cpp" and re.fullmatch(rb"[\w\s*&]+", code)
-            if code and not code.startswith((b"@", b"#[")) and not is_return_type:
+            if not self._lines[number - 1].strip():
                 break
-            first -= 1
+            if code.startswith((b"@", b"#[")) or (not in_arguments and (not code or is_return_type)):
+                first, in_arguments = number, False
+            elif code in (b")", b"})", b")]") and not in_arguments:
+                in_arguments = True
+            elif not in_arguments or (code and self._depth(number) <= self._depth(opens)):
+                break
         return first
+
+    def _depth(self, number: int) -> int:
+        line = self._code[number - 1]
+        return len(line) - len(line.lstrip())
+
+
+def _blanked(found: re.Match[bytes]) -> bytes:
+    """Nothing for a comment, and an empty string for any literal, on as many lines."""
+    is_comment = found[0].startswith((b"#", b"//", b"/*"))
+    start, end = (b"", _COMMENT_END) if is_comment else (b'""', _STRING_END)
+    line_feeds = b"\n" * found[0].count(b"\n")
+    return start + line_feeds + end if line_feeds else start

@@ -19,8 +19,9 @@ from evidence_server.tools.terms import Term
 from evidence_server.tools.wording import join_fields, short_path
 
 _NAMES_BYTES = 120
-# A search with no more hits than this is laid out by their real sizes, which fills its pages.
+# The files that hold the first so many hits are laid out by their real sizes, which fills the first pages.
 _MEASURED_HITS = 300
+_MOST_MEASURED_HITS = 2000  # of one file
 # These may well hold text with the term, so the first line says that the total could be higher.
 _GAPS = (NoText.MISSING, NoText.NOT_REBUILT, NoText.NOT_CAPTURED, NoText.TOO_LARGE)
 
@@ -56,10 +57,15 @@ def _search(
         elif term.may_be_in(text, 0, len(text)) and (count := sum(map(term.count, blocks(text)))):
             files.append(MatchingFile(path, count, f"## {short_path(path)} | matches: {count}"))
 
-    if sum(file.matches for file in files) <= _MEASURED_HITS:
-        files = [file._replace(ends=hits_in(file.path, range(file.matches)).ends()) for file in files]
+    files.sort()
+    passed = 0
+    for index, file in enumerate(files):
+        if passed >= _MEASURED_HITS or file.matches > _MOST_MEASURED_HITS:
+            break
+        files[index] = file._replace(ends=hits_in(file.path, range(file.matches)).ends())
+        passed += file.matches
     unsearched = _not_searched(view, skipped, view.new.count_hidden(arguments.path))
-    matches = Matches(arguments.term, sorted(files), unsearched, most_bytes(arguments.context), view.room)
+    matches = Matches(arguments.term, files, unsearched, most_bytes(arguments.context), view.room)
     if gaps := sum(len(skipped.get(reason, ())) for reason in _GAPS):
         if view.new.paths.file(arguments.path):
             raise EvidenceError("too_large" if NoText.TOO_LARGE in skipped else "source_unavailable", unsearched)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -67,3 +68,20 @@ def test_every_line_is_shown_or_is_what_a_note_says(stretches):
             assert new[place - 1] == forms[how].format(old[number - 1])
             told |= {("-", number), ("+", place)} if "CRLF" in how else {("-", number)}
     assert len(told) == len(old) + len(new)
+
+
+@pytest.mark.parametrize("kinds", [2000, 21], ids=["distinct lines", "no distinct line"])
+def test_flipped_endings_still_fold_round_a_line_that_moved_far(repo, kinds):
+    lines = [f"{LINE} {number % kinds}\n" for number in range(2000)]
+    old, new = [*lines[:5], "moved\n", *lines[5:]], [*lines, "moved\n"]
+    (page,) = compact(Captured(repo.commit({"a": "".join(old)}).write({"a": "".join(new).replace("\n", "\r\n")})))
+    assert len(page) < 2000
+    assert [marker for _, _, marker, text in lines_of([page]) if text.startswith("moved")] == ["-", "+"]
+
+
+@pytest.mark.parametrize(("form", "folds"), [("  {}", True), ("{}\r", False)])
+def test_a_block_that_git_split_round_an_unchanged_line_folds_only_if_its_new_side_stays(form, folds):
+    lines = [f"{LINE} {number}" for number in range(20)]
+    hunk = [*(f"-{line}" for line in lines), " else:", *(f"+{form.format(line)}" for line in lines), ""]
+    (page,) = compact(Captured(patch=("--- a/f\n+++ b/f\n@@ -1,21 +1,21 @@\n" + "\n".join(hunk)).encode()))
+    assert page.count(LINE) == (20 if folds else 40)

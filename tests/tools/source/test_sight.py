@@ -56,3 +56,8 @@ def test_pages_hold_every_hit_within_their_size(repo, opened, hits):
     text = "".join(f"def {'f' * 200}{number}():\n    {'x' * 200}\n    hit({'y' * 200})\n" for number in range(hits))
     found = opened(repo.write({"a.py": text})).search("hit(", context=1)
     assert len({number for _, number, line in found if "hit(" in line}) == hits
+
+
+def test_a_search_with_many_hits_still_fills_its_first_page(repo, opened):
+    source = opened(repo.write({f"{name}.txt": ("hit\n" + "a line that stands between two\n" * 2) * 200 for name in "abc"}))
+    assert len(source.call("search", term="hit", context=1)) > 4000

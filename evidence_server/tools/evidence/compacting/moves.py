@@ -8,7 +8,6 @@ Hand-written lines never lead into a generated file, which a reader may skip.
 Blocks are found by looking up each window of three removed lines among the added ones, then comparing outward.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -69,14 +68,8 @@ def find_moves(spans: list[Span]) -> Iterator[Fold]:
 
 def _runs(spans: list[Span], marker: bytes) -> list[Span]:
     """The runs of lines with this marker that are long enough to hold a move."""
-    line = rb"\n%b.*" % re.escape(marker)
-    pattern = re.compile(rb"%b(?:%b){%d,}+" % (line, line, _FEWEST_LINES - 1))  # a literal start is found fast
-    runs = []
-    for passage, start, stop in spans:
-        for run in pattern.finditer(passage.text, start - 1, stop):
-            if run.end() - run.start() >= SMALLEST_BLOCK_BYTES:
-                runs.append(Span(passage, run.start() + 1, run.end() + 1))
-    return runs
+    runs = (run for span in spans for run in span.runs(marker, _FEWEST_LINES))
+    return [run for run in runs if run.stop - run.start >= SMALLEST_BLOCK_BYTES]
 
 
 def _windows(text: bytes, start: int, stop: int) -> Iterator[tuple[int, int]]:

@@ -4,9 +4,11 @@ Text is searched as bytes, a run of lines at a time. A line is numbered only if 
 """
 
 import io
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -88,6 +90,17 @@ class Span(NamedTuple):
     passage: Passage
     start: int
     stop: int
+
+    def runs(self, marker: bytes, fewest: int) -> Iterator["Span"]:
+        """Where at least so many lines in a row have this marker."""
+        for run in _run_pattern(marker, fewest).finditer(self.passage.text, self.start - 1, self.stop):
+            yield Span(self.passage, run.start() + 1, run.end() + 1)
+
+
+@cache
+def _run_pattern(marker: bytes, fewest: int) -> re.Pattern[bytes]:
+    line = rb"\n%b.*" % re.escape(marker)
+    return re.compile(rb"%b(?:%b){%d,}+" % (line, line, fewest - 1))  # a literal start is found fast
 
 
 def read_passages(evidence: Evidence, numbers: Sequence[int]) -> list[Passage]:

@@ -5,7 +5,8 @@ they mean, and the old ones fold only as far as all were shifted alike.
 """
 
 import re
-from collections import Counter
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate, groupby
 from typing import NamedTuple
@@ -13,17 +14,17 @@ from typing import NamedTuple
 from evidence_server.escapes import counted
 from evidence_server.limits import MIB
 from evidence_server.tools.evidence.compacting.folds import Fold
-from evidence_server.tools.evidence.compacting.passages import Passage, Span, name_lines
+from evidence_server.tools.evidence.compacting.passages import Span, name_lines
 
-# Each side from the line feed before it, which is found fast, to the one that ends it.
-_REPLACED = re.compile(rb"(?P<old>\n-.*(?:\n-.*){3,}+)(?:\n\\.*)?(?P<new>(?:\n\+.*)*+)")
-# Each line becomes an object, so a larger replacement is shown as it is.
+# Each line becomes an object, so a larger hunk is shown as it is.
 _MAX_BYTES = 8 * MIB
 # Fewer lines, or bytes, do not pay for a note.
 _FEWEST_LINES = 4
 _FEWEST_BYTES = 130
 # New lines that stay on each side of a real edit.
 _CONTEXT_LINES = 3
+# At most a note of a missing line feed.
+_NOTHING_BETWEEN = re.compile(rb"(?:\\.*\n)?")
 _TO_CRLF, _TO_LF = "LF to CRLF", "CRLF to LF"
 
 
@@ -35,70 +36,103 @@ class Reformat(NamedTuple):
     folds: list[Fold]
 
 
-class _Run:
-    """Consecutive removed, or added, lines."""
+class _Side:
+    """The removed, or the added, lines of some runs of one hunk. `runs` has each line's own."""
 
-    def __init__(self, passage: Passage, found: re.Match[bytes], side: str) -> None:
-        self.passage = passage
-        self.lines = [line[1:] for line in found[side].split(b"\n")[1:]]
+    def __init__(self, runs: list[Span]) -> None:
+        self.lines: list[bytes] = []
+        self.runs: list[Span] = []
+        self._starts: list[int] = []
+        for run in runs:
+            lines = run.passage.text[run.start : run.stop - 1].split(b"\n")
+            self.lines += (line[1:] for line in lines)
+            self.runs += [run] * len(lines)
+            self._starts += accumulate((len(line) + 1 for line in lines[:-1]), initial=run.start)
         self.words = [line.lstrip(b" \t").removesuffix(b"\r") for line in self.lines]
-        self.offsets = list(accumulate((len(line) + 2 for line in self.lines), initial=found.start(side) + 1))
 
     def span(self, rows: range) -> Span:
-        return Span(self.passage, self.offsets[rows.start], self.offsets[rows.stop])
+        """The rows must lie in one run."""
+        stop = self._starts[rows[-1]] + len(self.lines[rows[-1]]) + len(b"+\n")
+        return Span(self.runs[0].passage, self._starts[rows.start], stop)
 
     def name(self, marker: str, rows: range) -> str:
-        first = self.passage.line_number(self.offsets[rows.start])
+        first = self.runs[0].passage.line_number(self._starts[rows.start])
         return name_lines(marker, first, first + len(rows) - 1)
+
+    def pays(self, rows: range) -> bool:
+        if len(rows) < _FEWEST_LINES:
+            return False
+        span = self.span(rows)
+        return span.stop - span.start >= _FEWEST_BYTES
 
 
 def find_reformats(span: Span) -> Iterator[Reformat]:
-    """In the order of the file."""
-    for found in _REPLACED.finditer(span.passage.text, span.start - 1, span.stop):
-        sizes = [found.end(side) - found.start(side) for side in ("old", "new")]
-        if min(sizes) < _FEWEST_BYTES or sum(sizes) > _MAX_BYTES:
+    """In the order of the file. A whole hunk is compared, since git splits a block at any line that it can match."""
+    for removed, added in _runs_by_hunk(span):
+        if sum(run.stop - run.start for run in (*removed, *added)) > _MAX_BYTES:
             continue
-        old, new = _Run(span.passage, found, "old"), _Run(span.passage, found, "new")
-        if set(old.words).isdisjoint(filter(None, new.words)):
-            continue
+        old, new = _Side(removed), _Side(added)
         for how, old_rows, new_rows in _stretches(old, new):
-            if _pays(old, old_rows):
-                yield Reformat(old.span(old_rows), new.span(new_rows), _folds(how, old, old_rows, new, new_rows))
+            if old.pays(old_rows) and (folds := _folds(how, old, old_rows, new, new_rows)):
+                yield Reformat(old.span(old_rows), new.span(new_rows), folds)
 
 
-def _pays(run: _Run, rows: range) -> bool:
-    return len(rows) >= _FEWEST_LINES and run.offsets[rows.stop] - run.offsets[rows.start] >= _FEWEST_BYTES
+def _runs_by_hunk(span: Span) -> Iterator[tuple[list[Span], list[Span]]]:
+    """The removed and the added runs that are long enough, of each hunk that has both."""
+    text = span.passage.text
+    start = span.start
+    while run := next(span._replace(start=start).runs(b"-", _FEWEST_LINES), None):
+        hunk_start = max(text.rfind(b"\n@@ ", start - 1, run.start) + 1, start)
+        hunk = Span(span.passage, hunk_start, text.find(b"\n@@ ", run.start, span.stop) + 1 or span.stop)
+        if added := list(hunk.runs(b"+", _FEWEST_LINES)):
+            yield list(hunk.runs(b"-", _FEWEST_LINES)), added
+        start = hunk.stop
 
 
 def _paired(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int]]:
-    """Equal lines, in order. After a difference, the two sides meet again at a line that each has once."""
-    counts = Counter(old) + Counter(new)
-    places = {words: row for row, words in enumerate(new) if counts[words] == 2}
-    old_next = new_next = 0  # past the last pair
-    for row, words in enumerate(old):
-        goes_on = row == old_next and new[new_next : new_next + 1] == [words]
-        place = new_next if goes_on else places.get(words, -1)
-        if place < new_next:
-            continue
-        back = 0
-        while back < min(row - old_next, place - new_next) and old[row - back - 1] == new[place - back - 1]:
-            back += 1
-        yield from zip(range(row - back, row + 1), range(place - back, place + 1), strict=True)
-        old_next, new_next = row + 1, place + 1
+    """Equal lines, in order. After a difference, the two sides meet again at the nearest few that are equal."""
+    if set(old).isdisjoint(filter(None, new)):
+        return
+    places = defaultdict(list)
+    for place in range(len(new) - _FEWEST_LINES + 1):
+        places[tuple(new[place : place + _FEWEST_LINES])].append(place)
+    row = place = 0
+    while meeting := _nearest_meeting(old, row, places, place):
+        row, place = meeting
+        while row < len(old) and place < len(new) and old[row] == new[place]:
+            yield row, place
+            row += 1
+            place += 1
 
 
-def _stretches(old: _Run, new: _Run) -> Iterator[tuple[str, range, range]]:
+def _nearest_meeting(
+    old: list[bytes], first_row: int, places: dict[tuple[bytes, ...], list[int]], first_place: int
+) -> tuple[int, int] | None:
+    """It looks no further ahead than the best meeting lies, so all the calls together take linear time."""
+    best = None
+    for row in range(first_row, len(old)):
+        if best and row + first_place >= sum(best):
+            break
+        candidates = places.get(tuple(old[row : row + _FEWEST_LINES]), [])
+        index = bisect_left(candidates, first_place)
+        if index < len(candidates) and (best is None or row + candidates[index] < sum(best)):
+            best = row, candidates[index]
+    return best
+
+
+def _stretches(old: _Side, new: _Side) -> Iterator[tuple[str, range, range]]:
     """Consecutive pairs that differ in one and the same way, and that way."""
     ways = []
     how = None
     for index, (row, place) in enumerate(_paired(old.words, new.words)):
         if old.words[row] or how in (None, _TO_CRLF, _TO_LF):  # else it is a blank line in a shifted block
             how = _difference(old.lines[row], new.lines[place])
-        ways.append((how, row - index, place - index, row, place))
-    for (way, _, _), group in groupby(ways, lambda each: each[:3]):
-        pairs = list(group)
+        stretch = (how, row - index, place - index, old.runs[row], new.runs[place])
+        ways.append((stretch, row, place))
+    for (way, *_), group in groupby(ways, lambda each: each[0]):
+        (_, row, place), *others = group
         if way:
-            yield way, range(pairs[0][3], pairs[-1][3] + 1), range(pairs[0][4], pairs[-1][4] + 1)
+            yield way, range(row, row + len(others) + 1), range(place, place + len(others) + 1)
 
 
 def _difference(old: bytes, new: bytes) -> str | None:
@@ -114,17 +148,21 @@ def _difference(old: bytes, new: bytes) -> str | None:
     return None
 
 
-def _folds(how: str, old: _Run, old_rows: range, new: _Run, new_rows: range) -> list[Fold]:
+def _folds(how: str, old: _Side, old_rows: range, new: _Side, new_rows: range) -> list[Fold]:
     same = f"~ {old.name('-', old_rows)} are {new.name('+', new_rows)}"
+    removed, added = old.span(old_rows), new.span(new_rows)
     if how not in (_TO_CRLF, _TO_LF):
-        shown = new.span(new_rows)
-        needs = shown.passage.chunks_of(shown.start, shown.stop)
-        return list(_covering(old.span(old_rows), f"{same}, now indented {how}", needs))
-    folds = list(_covering(old.span(old_rows), f"{same}, but for line endings: {how}"))
-    after_edit = _CONTEXT_LINES if old_rows.start or new_rows.start else 0
-    before_edit = _CONTEXT_LINES if (old_rows.stop, new_rows.stop) != (len(old.lines), len(new.lines)) else 0
+        needs = added.passage.chunks_of(added.start, added.stop)
+        return list(_covering(removed, f"{same}, now indented {how}", needs))
+    old_run, new_run = old.runs[old_rows.start], new.runs[new_rows.start]
+    text = added.passage.text
+    if new_run.start < old_run.stop or not _NOTHING_BETWEEN.fullmatch(text, old_run.stop, new_run.start):
+        return []  # they have also moved past other lines, which folding both sides would hide
+    folds = list(_covering(removed, f"{same}, but for line endings: {how}"))
+    after_edit = _CONTEXT_LINES if (removed.start, added.start) != (old_run.start, new_run.start) else 0
+    before_edit = _CONTEXT_LINES if (removed.stop, added.stop) != (old_run.stop, new_run.stop) else 0
     hidden = range(new_rows.start + after_edit, new_rows.stop - before_edit)
-    if _pays(new, hidden):
+    if new.pays(hidden):
         folds += _covering(new.span(hidden), f"~ {new.name('+', hidden)} are as before, but for line endings: {how}")
     return folds
 
