@@ -17,10 +17,10 @@ from evidence_server.spelling import as_typed, composed, readings
 
 class _Pattern:
     def __init__(self, text: str) -> None:
-        self._name = text.removeprefix("./").strip("/")
+        self._name = "*" if text in (".", "./") else text.removeprefix("./").strip("/")
         self._glob = compile_glob(self._name)
         self._is_pinned = "/" in text.rstrip("/")
-        self._names_a_folder = text.endswith("/")
+        self._names_a_folder = text.endswith("/") and text != "./"
 
     def matches(self, path: str) -> bool:
         if self._starts(path):

@@ -11,6 +11,7 @@ A renamed file must qualify under both its names. A copy is a new file, and so i
 extension or takes the place of a link, a submodule or a binary.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from posixpath import splitext
 
@@ -73,6 +74,13 @@ class BaseFile:
 def is_lock_file(path: str) -> bool:
     """Whether the path has the name of a package manager's lock file, in any folder."""
     return path.rpartition("/")[2] in _LOCK_FILES
+
+
+def required_reading(changes: Sequence[Change]) -> list[Change]:
+    """The hand-written ones. If no such text changed, the generated files are the change, lock files apart."""
+    if any(change.chunks and not change.generated for change in changes):
+        return [change for change in changes if not change.generated]
+    return [change for change in changes if not (change.generated and is_lock_file(change.path))]
 
 
 def is_regular_file(mode: str | None) -> bool:

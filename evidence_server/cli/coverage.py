@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from evidence_server.capturing.labels import required_reading
 from evidence_server.cli.main import EXIT_GATE, tell
 from evidence_server.cli.paths import PATH
 from evidence_server.cli.sources import emit, store_option
@@ -42,9 +43,14 @@ def coverage(log: Path, token: str | None, require_complete: bool, store: str | 
 
 
 def _report(record: Record, evidence: Evidence) -> list[str]:
-    """Print the totals, and return what the launch lacks. Generated files are not required."""
-    required = [change for change in evidence.manifest.changes if not change.generated]
-    gaps = ["the source changed while it was served"] if record.went_stale else []
+    """Print the totals, and return what the launch lacks."""
+    required = required_reading(evidence.manifest.changes)
+    faults = {
+        "no tool call was answered": not record.answered,
+        "the source changed while it was served": record.went_stale,
+        "the server's output failed, so replies may be lost": record.broke,
+    }
+    gaps = [text for text, found in faults.items() if found]
     served = total = 0
     for change in required:
         numbers = evidence.numbers(change)

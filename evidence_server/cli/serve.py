@@ -54,6 +54,7 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
         try:
             anyio.run(server.serve, launch)
         except* OSError as failures:
+            launch.broke()
             exit_on_os_error(failures.exceptions[0])
 
 

@@ -232,6 +232,10 @@ class Repository:
                 return os.fsdecode(names.pop())
         return None
 
+    def paths_at(self, revision: str) -> list[bytes]:
+        """Every path of a commit or a tree."""
+        return fields(self._git.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", "--end-of-options", revision))
+
     def path_of(self, file: Path | None) -> bytes:
         """The file's path as git lists it. Empty unless it lies in the checkout."""
         inside = file and self.root and platforms.path_inside(self.root, file.resolve())

@@ -6,7 +6,7 @@ Each name is the server's own, with no wrapper. What only the bridge needs lives
 
 from evidence_server import platforms
 from evidence_server.byteorder import marked_encoding
-from evidence_server.capturing.labels import is_lock_file
+from evidence_server.capturing.labels import is_lock_file, required_reading
 from evidence_server.capturing.watching import is_current
 from evidence_server.conventions.history import Intent
 from evidence_server.errors import Code
@@ -74,6 +74,7 @@ __all__ = [
     "paragraphs",
     "platforms",
     "raw_path",
+    "required_reading",
     "short_path",
     "shorten",
     "show_line",

@@ -23,8 +23,11 @@ class Checkout:
 
     @classmethod
     def open(cls, folder: Path, store: Path, own_file: Path) -> Self | None:
-        """None for a bare repository. `own_file` is the host's log, which may grow if it is untracked."""
-        repository = Repository(folder)
+        """None if `folder` is in no checkout. `own_file` is the host's log, which may grow if it is untracked."""
+        try:
+            repository = Repository(folder)
+        except EvidenceError:
+            return None
         if repository.root is None:
             return None
         repository.refuse_inside(store)
@@ -50,6 +53,14 @@ class Checkout:
         """
         repository = Repository(folder)
         return f"{repository.git_dir}\0{repository.branch(revision) or repository.branch() or 'HEAD'}"
+
+    @staticmethod
+    def paths_at(folder: Path, revision: str) -> list[str] | None:
+        """Every path of a revision, or None if `folder` is in no repository that has it."""
+        try:
+            return list(map(show_path, Repository(folder).paths_at(revision)))
+        except EvidenceError:
+            return None
 
     @staticmethod
     def could_supply(folder: Path, file: Path) -> bool:

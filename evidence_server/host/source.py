@@ -15,7 +15,6 @@ from evidence_server.conventions.instructions import Convention as Convention
 from evidence_server.conventions.instructions import find_conventions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, show_text
-from evidence_server.exclusions import Exclusions
 from evidence_server.git.repository import Repository
 from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import MIB
@@ -137,11 +136,6 @@ class Source:
         """The change's branch and its commits' messages. Raises `EvidenceError` if the history is damaged."""
         with self._turn() as view:
             return history.intent_of(self._repository, view.objects, view.evidence.manifest.source)
-
-    def has_path(self, patterns: Exclusions) -> bool:
-        """Whether any file of the new side matches."""
-        with self._turn() as view:
-            return any(path in patterns for path in view.new.entries)
 
     @contextmanager
     def _turn(self) -> Iterator[SourceView]:

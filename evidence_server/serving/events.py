@@ -67,4 +67,10 @@ class Refused(_OfLaunch):
     message: str
 
 
-ServerEvent = Launch | Captured | Call | Refused
+class Broken(_OfLaunch):
+    """The server could not write to its client, so replies that it had already logged may be lost."""
+
+    type: Literal["broken"] = "broken"
+
+
+ServerEvent = Launch | Captured | Call | Refused | Broken

@@ -71,6 +71,9 @@ class Launch:
     def refused(self, message: str) -> None:
         self._record(events.Refused(launch=self._id, manifest=self._token, message=message))
 
+    def broke(self) -> None:
+        self._record(events.Broken(launch=self._id, manifest=self._token))
+
     def _answer(self, name: str, arguments: object) -> _Answer:
         try:
             if name not in TABLE:

@@ -26,7 +26,7 @@ def captured(options: SourceOptions, page_bytes: int, own_log: Path | None, warn
     evidence = open_evidence(token, store=options.store)
     view = Tools(evidence, page_bytes=page_bytes).view
     repository = Repository(Path(options.repo or "."))
-    view.about = [_named(repository, Path(options.repo or "."))]
+    view.about = [_named(repository, Path(options.repo or "."), manifest.source.head)]
     if not manifest.changes:
         return Served(Readers(view))
     view.about.append(_SNAPSHOT)
@@ -36,10 +36,17 @@ def captured(options: SourceOptions, page_bytes: int, own_log: Path | None, warn
     return Served(Readers(view), freshness)
 
 
-def _named(repository: Repository, folder: Path) -> str:
-    where = shorten(show_line(str(repository.root or folder.absolute())), _NAME_BYTES)
-    branch = shorten(show_line((repository.branch() or "").removeprefix("refs/heads/")), _NAME_BYTES)
-    return f"repository: {where}, " + (f"on branch {branch}" if branch else "with a detached HEAD")
+def _named(repository: Repository, folder: Path, head: str | None) -> str:
+    branch = (repository.branch() or "").removeprefix("refs/heads/")
+    text = f"repository: {_short(str(repository.root or folder.absolute()))}, "
+    text += f"on branch {_short(branch)}" if branch else "with a detached HEAD"
+    if head and (own := repository.branch_at(head)) and own != branch:
+        text += f"; the change is that of branch {_short(own)}"
+    return text
+
+
+def _short(name: str) -> str:
+    return shorten(show_line(name), _NAME_BYTES)
 
 
 def _checkout_differs(repository: Repository, evidence: Evidence, *, staged: bool) -> bool:

@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from evidence_server.errors import EvidenceError
 from evidence_server.limits import LIMITS
-from evidence_server.serving.events import Call, Launch, ServerEvent
+from evidence_server.serving.events import Broken, Call, Launch, ServerEvent
 
 _EVENT: TypeAdapter[ServerEvent] = TypeAdapter(Annotated[ServerEvent, Field(discriminator="type")])
 
@@ -20,7 +20,9 @@ class Record:
     launch: str
     token: str | None = None
     chunks: set[int] = field(default_factory=set)
+    answered: bool = False
     went_stale: bool = False
+    broke: bool = False
 
 
 def last_launch(log: Path) -> Record | None:
@@ -40,7 +42,9 @@ def last_launch(log: Path) -> Record | None:
                     raise EvidenceError("invalid_result", f"{log} is cut: line {number} is of a launch that it lacks")
                 if event.launch == last.launch:
                     last.token = event.manifest or last.token
+                    last.broke |= isinstance(event, Broken)
                     if isinstance(event, Call):
+                        last.answered |= event.error is None
                         last.chunks.update(event.chunks)
                         last.went_stale |= event.stale
     except OSError as error:

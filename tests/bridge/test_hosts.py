@@ -80,10 +80,26 @@ def test_a_capture_is_current_until_its_content_changes(edited, model, stage):
     assert any("has changed since the capture" in limitation for limitation in limitations)
 
 
+def test_an_edit_during_a_review_that_allows_it_is_named(edited, model, stage):
+    def edit_and_read(request):
+        edited.write({"notes.txt": "later\n"})
+        return reader(reviewed())(request)
+
+    model.plays(edit_and_read)
+    output = stage(review, Captured(edited).evidence, repo=edited, keep_working=True).output
+    assert any("has changed since the capture" in limitation for limitation in output.limitations)
+
+
+def test_a_turn_takes_tools_and_refuses_bare_evidence(edited):
+    with pytest.raises(EvidenceError, match=r"Tools\(evidence\)"):
+        asyncio.run(run_turn("Read.", evidence=Captured(edited).evidence))
+
+
 def test_a_review_with_no_source_says_so(edited, model, stage, tmp_path):
     model.plays(reader(reviewed()))
     other = Repo(tmp_path / "other").commit({"other.txt": "other\n"})
-    for repo, why in ((None, "no repository was given"), (other, "lacks the capture's commits")):
+    lacks = "lacks the capture's commits"
+    for repo, why in ((None, "no repository was given"), (other, lacks), (tmp_path / "gone", "is no repository")):
         limitations = stage(review, Captured(edited).evidence, repo=repo).output.limitations
         assert any(why in limitation for limitation in limitations)
 

@@ -71,3 +71,15 @@ def test_a_clean_tree_says_what_was_compared_and_what_else_to_try(repo):
     assert f"the working tree (staged, unstaged and untracked) against {repo.id('HEAD')[:12]}" in told
     assert "--base main" in told
     assert "--commit HEAD" in told
+
+
+def test_a_mistyped_folder_is_found_out_for_every_source_that_has_a_repository(teams, tmp_path):
+    token = Captured(teams, exclude=["quiet"]).evidence.token
+    (tmp_path / "patch").write_bytes(teams.git("diff"))
+    for source in (["--manifest", token], ["--patch", tmp_path / "patch", "--repo", teams]):
+        assert "matches no path" in run("review", *source, "--only", "qiuet", cwd=teams, status=2).err
+        run("review", *source, "--only", "quiet", "--fail-on", "low", cwd=teams)
+
+
+def test_a_dot_is_the_whole_repository(teams):
+    assert "2 files" in run("review", "--only", "./", "--plan", "--max-prompt-tokens", "99999", cwd=teams).out

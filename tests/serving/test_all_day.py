@@ -114,3 +114,23 @@ async def test_no_damaged_log_and_no_hidden_code_passes(edited, tmp_path):
     for content, status in ((b"", 3), (launch, 3), (whole[:-20], 1), (rest, 1), (b'{"type": "usage"}\n', 1)):
         log.write_bytes(content)
         run("coverage", log, "--require-complete", status=status)
+
+
+@pytest.mark.parametrize("change", ["generated", "renamed"])
+async def test_an_agent_that_called_nothing_passes_no_change(repo, tmp_path, change):
+    repo.commit({"api.py": "one\n", ".gitattributes": "api.py linguist-generated\n"})
+    token = capture(repo.write({"api.py": "two\n"} if change == "generated" else {"api.py": None, "off": "one\n"}))
+    log = tmp_path / "log"
+    async with connect("--manifest", token, "--events", log) as client:
+        run("coverage", log, "--require-complete", status=3)
+        await call(client, "list")
+        run("coverage", log, "--require-complete", status=3 if change == "generated" else 0)
+        await call(client, "read")
+    run("coverage", log, "--require-complete")
+
+
+async def test_the_overview_names_the_branch_that_holds_the_change(edited):
+    edited.git("checkout", "-qb", "topic")
+    edited.commit().git("checkout", "-q", "main")
+    async with connect("--repo", edited, "--base", "main", "--head", "topic") as client:
+        assert "on branch main; the change is that of branch topic" in await call(client, "list")

@@ -168,3 +168,11 @@ def test_a_cancelled_read_is_neither_marked_nor_logged_as_served(edited, tmp_pat
     assert "unread chunks: 1-2" in output
     calls = [event for event in map(json.loads, (tmp_path / "log").read_text().splitlines()) if "tool" in event]
     assert [(event["error"], event["chunks"]) for event in calls] == [("cancelled", []), (None, [])]
+
+
+def test_a_reply_that_could_not_be_written_passes_no_gate(server, tmp_path):
+    server.stdout.close()
+    read = request(1) | {"params": {"name": "evidence_read", "arguments": {}}}
+    print(json.dumps(read), file=server.stdin, flush=True)
+    assert server.wait(60) == 1
+    assert "output failed" in run("coverage", tmp_path / "log", "--require-complete", status=3).out

@@ -15,10 +15,9 @@ from evidence_bridge.cli.running import explain_skipping, options_for, run_stage
 from evidence_bridge.reports.formats import REVIEW_FORMATS
 from evidence_bridge.reviewing.memory import remembering
 from evidence_bridge.reviewing.planning import plan_review
-from evidence_bridge.reviewing.review import check_only
 from evidence_bridge.reviewing.review import review as review_stage
 from evidence_bridge.reviewing.saved import load_earlier
-from evidence_bridge.reviewing.scope import scope_of
+from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
 from evidence_bridge.stages.briefing import brief
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import open_source
@@ -70,7 +69,7 @@ def review(source: SourceOptions, form: str, plan: bool, gates: Gates, **given: 
 
 
 def _print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> None:
-    check_only(capture, options)
+    refuse_mistyped(capture.manifest, options)
     scope = scope_of(capture.manifest, only=options.only, include_generated=options.include_generated)
     earlier = load_earlier(options)
     model = asyncio.run(_model_for_plan(capture, options))

@@ -1,9 +1,8 @@
 """The review stage: carry the findings over, plan, run the slices, save after each step, and conclude."""
 
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import anyio.to_thread
 
@@ -37,15 +36,6 @@ async def review(evidence: Evidence, options: StageOptions | None = None) -> Sta
     return run.result(stage.error)
 
 
-def check_only(capture: Evidence, options: StageOptions) -> None:
-    """Raise `invalid_arguments` if a pattern of `only` is mistyped. A sealed review's repository can tell that too."""
-    if not options.only or options.repo is None:
-        return
-    with Source.open(capture, Path(options.repo), (), include_credentials=True) or nullcontext() as source:
-        if source:
-            refuse_mistyped(options.only, capture.manifest, source)
-
-
 class _Review:
     """The findings and the slices' records so far, from which a result can be made at any moment."""
 
@@ -64,7 +54,7 @@ class _Review:
         """From here on the result's file no longer speaks for an earlier review, whatever happens."""
         self._saving = Saving(remembering(self._stage.options, self._stage.capture.folder.parent))
         self._holds.enter_context(self._saving.started(partial(self.result, unfinished())))
-        check_only(self._stage.capture, self._stage.options)
+        refuse_mistyped(self._stage.capture.manifest, self._stage.options)
 
     def prepare(self, source: Source | None) -> bool:
         """Find the earlier findings in this version, and say whether there is anything for a model to do."""

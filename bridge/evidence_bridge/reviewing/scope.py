@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from evidence_bridge.results.coverage import chunk_numbers
 from evidence_bridge.results.gaps import SUBMODULE_MODE
+from evidence_bridge.stages.options import StageOptions
 from evidence_server import EvidenceError
-from evidence_server.host import Change, Exclusions, Manifest, Source, is_lock_file, show_line
+from evidence_server.host import Change, Checkout, Exclusions, Manifest, is_lock_file, required_reading, show_line
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,29 +30,33 @@ class Scope:
 
 
 def scope_of(manifest: Manifest, *, only: Sequence[str] = (), include_generated: bool = False) -> Scope:
-    """Hand-written text is required. If none changed, the generated files are the change, lock files apart."""
+    """With `include_generated`, every chunk in the scope is required."""
     patterns = Exclusions(only)
     changes = [change for change in manifest.changes if not only or _matches(change, patterns)]
     numbers = chunk_numbers(manifest.changes)
-    any_hand_written = any(change.chunks and not change.generated for change in changes)
-    required: set[int] = set()
-    for change in changes:
-        optional = change.generated and (any_hand_written or is_lock_file(change.path))
-        if include_generated or not optional:
-            required.update(numbers[change.path])
+    required = changes if include_generated else required_reading(changes)
     return Scope(
         only=patterns.patterns,
         manifest=replace(manifest, changes=changes),
         chunks=frozenset(number for change in changes for number in numbers[change.path]),
-        required=frozenset(required),
+        required=frozenset(number for change in required for number in numbers[change.path]),
     )
 
 
-def refuse_mistyped(only: Sequence[str], manifest: Manifest, source: Source) -> None:
-    """Raise `invalid_arguments` for a pattern that can match no change, and so would pass every one."""
-    for pattern in only:
+def refuse_mistyped(manifest: Manifest, options: StageOptions) -> None:
+    """Raise `invalid_arguments` for a pattern of `only` that can match no change, and so would pass every one.
+
+    Any repository that has the captured commit can tell. For a patch file, the one that is named does, by its HEAD.
+    """
+    commit = manifest.source.head or manifest.source.base
+    if not options.only or not (commit or options.repo):
+        return
+    paths = Checkout.paths_at(Path(options.repo or "."), commit or "HEAD")
+    if paths is None:
+        return
+    for pattern in options.only:
         alone = Exclusions(pattern)
-        if not any(_matches(change, alone) for change in manifest.changes) and not source.has_path(alone):
+        if not any(_matches(change, alone) for change in manifest.changes) and not any(path in alone for path in paths):
             cause = f"--only {show_line(pattern)} matches no path in the change or in the repository"
             raise EvidenceError("invalid_arguments", f"{cause}. Give it from the repository's root")
 

@@ -71,7 +71,7 @@ class Workspace:
 class Stage:
     """One run of a stage. Its work calls `announce` once it knows its sessions.
 
-    `limitations` are what a review should say of its repository. They are known before its work starts.
+    `limitations` are what a review should say of its repository.
     """
 
     def __init__(self, name: StageName, evidence: Evidence, options: StageOptions) -> None:
@@ -151,6 +151,8 @@ class Stage:
         capture.verify()
         if checkout:
             await anyio.to_thread.run_sync(checkout.verify_unchanged)
+        elif self.name == "review" and options.keep_working:
+            self.limitations = await anyio.to_thread.run_sync(self._repository_limitations)
 
     def _open_repository(self, resources: ExitStack) -> tuple[Checkout | None, Source | None]:
         if self.options.repo is None:
@@ -172,7 +174,8 @@ class Stage:
         if not self._source_access and not self.options.sealed:
             if repo is None:
                 return [f"{_NO_SOURCE}, since no repository was given. Name it with --repo."]
-            return [f"{_NO_SOURCE}, since the repository lacks the capture's commits. Name the right one with --repo."]
+            cause = "the given folder is no repository, or lacks the capture's commits"
+            return [f"{_NO_SOURCE}, since {cause}. Name the right one with --repo."]
         if repo is None or captured.head:
             return []
         work = "The staged work" if captured.kind == "staged" else "The working tree"

@@ -41,6 +41,8 @@ async def run_turn(
     is added to the coverage of those tools.
     `flush`, plain or async, runs at every ending, also when the task is cancelled. If it raises, the turn fails.
     """
+    if evidence is not None and not isinstance(evidence, Tools):
+        raise EvidenceError("invalid_arguments", "evidence takes Tools(evidence), which then hold what was read")
     chosen = options or TurnOptions()
     life = Lifecycle(chosen)
     text = ""

@@ -59,5 +59,7 @@ def test_pages_hold_every_hit_within_their_size(repo, opened, hits):
 
 
 def test_a_search_with_many_hits_still_fills_its_first_page(repo, opened):
-    source = opened(repo.write({f"{name}.txt": ("hit\n" + "a line that stands between two\n" * 2) * 200 for name in "abc"}))
+    source = opened(
+        repo.write({f"{name}.txt": ("hit\n" + "a line that stands between two\n" * 2) * 200 for name in "abc"})
+    )
     assert len(source.call("search", term="hit", context=1)) > 4000
