@@ -58,6 +58,10 @@ def test_a_message_that_is_only_a_fence_earns_the_correction(edited, model):
         (f"Fix it\n\n{'x' * 66} fixes #12", f"Fix it\n\n{'x' * 66}\nfixes #12"),
         (f"Fix it\n\nNote: {'x' * 60} is needed.", f"Fix it\n\nNote: {'x' * 60} is\nneeded."),
         ("Fix it\n\nWhy.\n\nCo-authored-by: A Model <m@example.com>\n\nLink: https://example.com/1", "Fix it\n\nWhy."),
+        ("Fix it\n\nBREAKING CHANGE: gone\nRefs: #9\nCloses: #8", "Fix it\n\nBREAKING CHANGE: gone"),
+        (f"```text\nFix it\n```\n\n{SIGNED}", "Fix it"),
+        (f"Fix it\n\nWhy: {'x' * 62} (see above)", f"Fix it\n\nWhy: {'x' * 62} (see\nabove)"),
+        (f"Fix it\n\n#12 {'x' * 66} too", f"Fix it\n\n#12 {'x' * 66}\ntoo"),
     ],
 )
 def test_a_message_is_tidied(written, ready):
@@ -71,6 +75,8 @@ def test_a_message_is_tidied(written, ready):
         "Fix it\n\nShort lines\nstay as they are.",
         f"Fix it\n\n| {LONG} |\n> {LONG}\n$ {CODE}\n\t{CODE}\n\n[1]: {URL}",
         "Fix it\n\nBREAKING CHANGE: totals are in cents\n\nChangelog: fixed",
+        "Fix it\n\nBefore: 120ms\nAfter: 30ms\nNote: see https://example.com for more",
+        "Fix it\n\n```\nX-Request-Id: abc\n\norder-by: name\nFixes: #9\n```",
         f"Fix it\n\nRefs: #12, ABC-7\n{SIGNED}",
     ],
 )
@@ -81,3 +87,11 @@ def test_a_message_that_is_ready_is_left_alone(message):
 @pytest.mark.parametrize("trailer", ["Fixes: #1", "Fixes: #7", SIGNED.replace("Signed-off", "Reviewed")])
 def test_a_trailer_that_only_resembles_the_authors_is_dropped(trailer):
     assert ready_for_git(f"Fix it\n\n{trailer}", Authorship(f"See #12 and other/repo#7.\n\n{SIGNED}")) == "Fix it"
+
+
+@pytest.mark.long
+def test_a_change_id_is_kept_where_git_sees_no_trailer(edited, model):
+    edited.commit(message=f"wip\n\nFixes #12\n{CHANGE_ID}\n\nAcked-by: One")
+    model.plays(drafts("Fix it"))
+    drafted = run("draft", "--commit", "HEAD", "--format", "commit", cwd=edited)
+    assert drafted.out == f"Fix it\n\n{CHANGE_ID}\nAcked-by: One\n"

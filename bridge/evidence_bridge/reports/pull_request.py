@@ -94,9 +94,10 @@ def _inert(source: str, open_block: str) -> str:
         return "\n"
     may_continue = bool(open_block) and not source.startswith("\n") and not _HTML_LINE.search(open_block)
     above = open_block.rstrip("\n").rpartition("\n")[2]
-    if may_continue and _TABLE_RULE.fullmatch(above) and source.startswith("|"):
+    in_table = "|" in above and any(map(_TABLE_RULE.fullmatch, open_block.split("\n")))
+    if may_continue and in_table and source.startswith("|"):
         rows, _, rest = source.partition("\n\n")
-        return "".join(f"{_row(row)}\n" for row in rows.splitlines()) + _inert(rest, above)
+        return "".join(f"{_row(row)}\n" for row in rows.splitlines()) + (_inert(f"\n{rest}", above) if rest else "")
 
     text = safe_markdown(textwrap.dedent(source).strip("\n"), headings=True)
     if may_continue and _BULLET.match(above) and _BULLET.match(text):

@@ -17,7 +17,7 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*")
 _FENCED_MESSAGE = re.compile(r"(?P<fence>`{3,}|~{3,})(?: ?[\w-]*\n)?(?P<inside>.*?)(?P=fence)[`~]*", re.S)
 _LIST_MARKER = re.compile(r" {0,6}(?:[-*+]|\d+[.)]) +")
 # Indented code, a quotation, a table, a shell's prompt, a heading or its underline, and a footnote.
-_PREFORMATTED = re.compile(r"[\s>|]|\$ |#|[-=]{3}|\[\w+\]:? ")
+_PREFORMATTED = re.compile(r"[\s>|]|\$ |#(?!\d)|[-=]{3}|\[\w+\]:? ")
 # A code span counts as one word. So does a word with the `#` or `-` after it, which must not start a line:
 # git takes the one for a comment, and a reader the other for a list.
 _WORD = re.compile(r"(?:`[^`]+`|\S| +(?=[#-]))+")
@@ -25,23 +25,35 @@ _WORD = re.compile(r"(?:`[^`]+`|\S| +(?=[#-]))+")
 
 def ready_for_git(message: str, authorship: Authorship) -> str:
     """The message as it should be committed. It is empty if the model wrote only a fence."""
-    lines = _without_fence("\n".join(line.rstrip() for line in message.strip().split("\n"))).split("\n")
-    subject, body = lines[0], "\n".join(lines[1:]).strip("\n")
+    fenced, after_fence = split_trailers("\n".join(line.rstrip() for line in message.strip().split("\n")))
+    subject, _, body = _without_fence(fenced).partition("\n")
     if not subject:
         return ""
-    text, drafted = split_trailers(f"{subject}\n\n{body}")
+    text, drafted = split_trailers(subject + "\n\n" + body.strip("\n"))
+    drafted += after_fence
 
     kept = entries(authorship.trailers)
+    lines = text.split("\n")[2:]
+    closing = len(lines) - len(text.rpartition("\n\n")[2].split("\n"))
     prose = []
-    for line in text.split("\n")[2:]:
-        # Models also put a sign-off straight under their last sentence.
-        if vouches(line) or line in kept:
+    for index, (line, is_code) in enumerate(zip(lines, _in_code(lines), strict=True)):
+        # Models also put trailers straight under their last sentence.
+        is_stray = index >= closing and is_trailer(line) and is_invented(line, authorship)
+        if not is_code and (vouches(line) or line in kept or is_stray):
             drafted.append(line)
         else:
             prose.append(line)
     honest = [trailer for trailer in drafted if not is_invented(trailer, authorship)]
     wrapped = "\n".join(_wrapped(prose)).strip("\n")
     return with_trailers(f"{subject}\n\n{wrapped}".rstrip(), [*honest, *kept])
+
+
+def _in_code(lines: list[str]) -> Iterator[bool]:
+    end = 0
+    for index, line in enumerate(lines):
+        if index >= end and (fence := _FENCE.fullmatch(line)):
+            end = _end_of_code(lines, index, fence[1])
+        yield index < end
 
 
 def _without_fence(message: str) -> str:

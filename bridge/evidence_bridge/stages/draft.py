@@ -17,6 +17,7 @@ from evidence_bridge.stages.conversation import converse, explained
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.pages import lay_out_pages
 from evidence_bridge.stages.runner import Stage, Workspace, open_source
+from evidence_bridge.stages.trailers import own_trailers
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.events import PlannedSession
 from evidence_bridge.turns.session import new_session_id
@@ -99,4 +100,7 @@ def _authorship(workspace: Workspace) -> Authorship:
             intent = source.intent() if source else Intent()
     written = [*workspace.capture.manifest.source.subjects, *intent.messages]
     written += filter(None, (options.description, options.focus, options.instructions))
-    return Authorship("\n".join(written), intent.branch or "", intent.trailers)
+    captured = workspace.capture.manifest.source
+    is_one_commit = captured.head and len(intent.messages) == 1
+    trailers = own_trailers(intent.messages[0], intent.trailers) if is_one_commit else ""
+    return Authorship("\n".join(written), intent.branch or "", trailers)

@@ -11,12 +11,20 @@ from evidence_bridge.stages.authorship import Authorship
 # A sentence such as "Note: restart the workers." is prose.
 _TRAILER = re.compile(r"[A-Za-z][A-Za-z0-9-]*: +\S(?!.* .*[a-z][.!?]$).*")
 _VOUCHES = re.compile(r"(?:[a-z-]+-(?:by|id)|cc): ", re.IGNORECASE)
-# An address, a link, an issue's number, or one word with a digit in it.
-_NAME = re.compile(r"\w@\w|://|[#!]\d|^(?=.*\d)\S+$")
+# A value that starts with a link, an issue, a ticket or a commit, or that holds an address.
+_NAMES_SOMETHING = re.compile(r"(?:\S*(?:://|[#!]\d)|[A-Z][A-Z\d]*-\d|(?:\d+|[\da-f]{7,})(?:$|,| \()|.*\w@\w)")
+_SHORT_CHARS = 72
 
 
 def is_trailer(line: str) -> bool:
-    return vouches(line) or _TRAILER.fullmatch(line) is not None
+    """A long line that only opens with a label is prose."""
+    if vouches(line):
+        return True
+    return _TRAILER.fullmatch(line) is not None and (len(line) <= _SHORT_CHARS or _names_something(line))
+
+
+def _names_something(trailer: str) -> bool:
+    return _NAMES_SOMETHING.match(trailer.partition(":")[2].strip()) is not None
 
 
 def vouches(line: str) -> bool:
@@ -28,10 +36,18 @@ def is_invented(trailer: str, authorship: Authorship) -> bool:
     """Whether a model's trailer makes a claim that no person made."""
     if vouches(trailer):
         return not authorship.holds(trailer)
-    value = trailer.partition(":")[2].strip()
-    if not _NAME.search(value):
-        return False
-    return not all(authorship.holds(name) for name in value.split(", "))
+    names = trailer.partition(":")[2].strip().split(", ")
+    return _names_something(trailer) and not all(map(authorship.holds, names))
+
+
+def own_trailers(message: str, block: str) -> str:
+    """A commit's trailer `block`, after those that vouch and close its `message` where git does not look for any."""
+    missed: list[str] = []
+    for paragraph in reversed(message.split("\n\n")[1:]):
+        if paragraph != block and not any(map(is_trailer, paragraph.split("\n"))):
+            break
+        missed[:0] = (entry for entry in entries(paragraph) if vouches(entry) and entry not in entries(block))
+    return "\n".join(filter(None, [*missed, block]))
 
 
 def split_trailers(message: str) -> tuple[str, list[str]]:
