@@ -54,8 +54,16 @@ evidence-review:
         can_plan() { "${review[@]}" --plan "$@" >/dev/null 2>&1; }
         if ! can_plan --since=saved.json && can_plan; then rm saved.json; fi
       fi
-      # Only this run's result.json is judged, below. If there is none, that fails the job.
+      # Only this run's result.json is judged, below.
       "${review[@]}" --since=saved.json --result=result.json || true
+      keep="$kept/saved.json"
+      if [ ! -f result.json ]; then
+        # Otherwise an earlier push's review would remain the last word.
+        echo '{"version": 1, "stage": "review", "manifest": null, "outcome": "failed", "output": null, "partial": [],
+          "error": "unfinished: it did not start. See the log of its job",
+          "coverage": {"chunks": 0, "delivered": 0, "unread": [], "masked": []}}' >result.json
+        keep=unused.json
+      fi
     - |
       read -r -a gates <<<"$EVIDENCE_GATES"
       status=0
@@ -65,6 +73,6 @@ evidence-review:
         echo "GITLAB_TOKEN is not set, so the review is not posted."
         venv/bin/evidence report result.json "${gates[@]}" >/dev/null || status=$?
       fi
-      cp result.json "$kept/saved.json"
+      cp result.json "$keep"
       venv/bin/evidence report result.json --format=gitlab >"$kept/code-quality.json" || [ "$status" != 0 ]
       exit "$status"

@@ -1,5 +1,6 @@
 """`evidence post`, against a stand-in for each forge."""
 
+import json
 import os
 import subprocess
 import time
@@ -130,6 +131,8 @@ def test_only_a_writers_own_line_dismisses(forge, push, post):
     for user in ("outsider", "reporter", None):
         forge.say(user, line)
     for text in ("> {}", "> said\n{}", "```\n{}\n```", "    {}", "`{}`", "`a\n{}\nb`", "<!--\n{}\n-->", "Try {}"):
+        forge.say("writer", text.format(line))
+    for text in (">>>\n{}\n>>>", "<blockquote>\n\n{}\n\n</blockquote>", "Not <code>\n{}\n</code>", "Hi <!--\n{}\n-->"):
         forge.say("writer", text.format(line))
     forge.say("writer", f"/dismiss {name}")
     forge.access = forge.access | {forge.bot: forge.access["admin"]}
@@ -284,3 +287,37 @@ def test_a_huge_review_fits_and_names_every_finding(forge, push, post):
     assert "refused" not in post()
     assert len(ids) == len(forge.on_lines) == 40
     assert [name for name in ids.values() if name not in forge.summary] == []
+
+
+def test_a_dismissal_may_follow_a_quote_and_give_its_id_as_reports_do(forge, push, post):
+    name = push({}, BAD)[BAD["body"]]
+    forge.say("writer", f">>>\nDivides by zero.\n>>>\n\n/dismiss [{name}], <code>b</code> is never zero")
+    post("--fail-on=high")
+
+
+def test_a_review_that_left_code_unread_ends_no_comment(forge, push, post, gated, saved):
+    push({}, BAD)
+    post()
+    saved.unlink()
+    gated(Captured(forge.repo, base="main").evidence, repo=forge.repo, result=saved, token_budget=100)
+    post()
+    assert "No longer reported" not in forge.on_lines[0].body
+
+
+def test_an_old_job_that_failed_before_its_capture_changes_nothing(forge, push, post, saved, tmp_path):
+    old = forge.repo.id("HEAD")
+    push({"later": "x\n"}, BAD)
+    post()
+    saved.unlink()
+    run("review", "--base", "nowhere", "--head", old, "--result", saved, cwd=forge.repo, status=1)
+    (tmp_path / "old.json").write_text(json.dumps({"pull_request": {"number": 7, "head": {"sha": old}}}))
+    job = {"GITHUB_EVENT_PATH": str(tmp_path / "old.json"), "CI_COMMIT_SHA": old}
+    assert "nothing was posted" in post(status=1, **job)
+    assert forge.writes == []
+
+
+def test_usual_proxy_settings_work_and_others_are_named(forge, push, post):
+    push({}, BAD)
+    exempt = "127.0.0.1,fd00::/8,[::1]"
+    assert "posted: 2" in post(NO_PROXY=exempt, no_proxy=exempt, ALL_PROXY=f"socks5://{forge.url.split('/')[2]}")
+    assert "SSL_CERT_FILE" in post("--fail-on=high", status=3, SSL_CERT_FILE="/no/such/file")

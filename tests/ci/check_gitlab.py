@@ -112,6 +112,7 @@ def test_no_failure_passes(pipeline, model):
     model.plays(reader(reviewed()))
     pipeline.run(0)
     pipeline.run(1, EVIDENCE_ARGUMENTS="--no-such-option")
+    assert "did not start" in pipeline.forge.summary
     pipeline.origin.commit({"notes.txt": "more\n"})
     model.plays(say("No.", status=400))
     pipeline.run(1, EVIDENCE_GATES="")

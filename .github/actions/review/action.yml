@@ -278,4 +278,6 @@ runs:
         report=("${evidence[@]}" report result.json)
         if [[ $FAIL_ON != none ]]; then report+=("--fail-on=$FAIL_ON"); fi
         if [[ $REQUIRE_COMPLETE == true ]]; then report+=(--require-complete); else report+=(--allow-incomplete); fi
-        as_text "${report[@]}" || fail "The review did not finish, or did not pass a gate. The reason is printed above."
+        as_text "${report[@]}" ||
+          fail "The review did not finish, or did not pass a gate. The reason is printed above." \
+            "To dismiss an entry here, comment '/dismiss ID REASON' on the pull request and re-run this job."

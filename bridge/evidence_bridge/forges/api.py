@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
@@ -58,7 +59,8 @@ class Api:
             raise ForgeError(f"the forge's address is not a URL: {error}") from None
         if self.address.scheme not in ("http", "https"):
             raise ForgeError("the forge's address must start with https://")
-        self._client = httpx.Client(headers=headers | {"User-Agent": "evidence-server"}, timeout=_TIMEOUT_SECONDS)
+        headers = headers | {"User-Agent": "evidence-server"}
+        self._client = httpx.Client(headers=headers, timeout=_TIMEOUT_SECONDS, transport=_transport(self.address))
         self._cure = cure
         self._waited = 0.0
         self._next_write = 0.0
@@ -128,6 +130,9 @@ class Api:
         try:
             response = self._client.request(method, url, json=fields)
         except httpx.HTTPError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                cure = "Set SSL_CERT_FILE to a PEM file that holds its authority's certificate"
+                raise ForgeError(f"the certificate of {url.host} is not trusted. {cure}") from None
             raise Unanswered(f"{method} {url.path} got no answer from {url.host}: {error!r}") from None
         if response.is_server_error:
             raise Unanswered(_answer(response), response.status_code)
@@ -140,6 +145,18 @@ class Api:
         elif response.status_code in (401, 403, 404):
             message += f". {self._cure}"
         return ForgeError(message, response.status_code)
+
+
+def _transport(address: httpx.URL) -> httpx.HTTPTransport:
+    """httpx would itself refuse usual entries of NO_PROXY, and a kind of proxy that this address does not need."""
+    proxies = {} if proxy_bypass(address.netloc.decode()) else getproxies()
+    proxy = proxies.get(address.scheme) or proxies.get("all")
+    try:
+        return httpx.HTTPTransport(proxy=proxy and (proxy if "://" in proxy else f"http://{proxy}"))
+    except OSError as error:
+        raise ForgeError(f"cannot read SSL_CERT_FILE or SSL_CERT_DIR: {error}") from None
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        raise ForgeError(f"cannot use the proxy that HTTPS_PROXY or its like names: {error}") from None
 
 
 def _asked_wait(response: httpx.Response, attempt: int) -> float | None:

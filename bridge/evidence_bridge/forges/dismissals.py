@@ -15,7 +15,12 @@ from evidence_bridge.results.outputs import Decision
 from evidence_bridge.results.result import StageResult, standing_of
 from evidence_server.host import shorten, show_line
 
-_COMMAND = re.compile(r"/dismiss[ \t]+`?(?P<id>[0-9a-f]{8})`?:?(?:[ \t]+(?P<reason>.*))?", re.IGNORECASE)
+_COMMAND = re.compile(r"/dismiss[ \t]+[`\[]?(?P<id>[0-9a-f]{8})[`\]]?[:,]?(?:[ \t]+(?P<reason>.*))?", re.I)
+# What the forges show as a quotation or as code, or do not show, though CommonMark finds paragraphs in it.
+_SET_APART = re.compile(
+    r"^>>>[ \t]*\r?$.*?(?:^>>>[ \t]*\r?$|\Z) | <(blockquote|q|code|pre)\b(?:.*</\1>|.*) | <!--.*?(?:-->|\Z)",
+    re.VERBOSE | re.MULTILINE | re.DOTALL | re.IGNORECASE,
+)
 _REASON_BYTES = 1_000
 
 
@@ -56,10 +61,15 @@ def recorded(result: StageResult, decisions: dict[str, Decision]) -> StageResult
     return dismissing.dismiss(result, new) if new else result
 
 
-def _commands(body: str) -> Iterator[tuple[str, str]]:
-    """Each id and reason, from the lines of top-level paragraphs: none is in a quote, a list, code or HTML."""
+def _commands(body: str) -> list[tuple[str, str]]:
+    """Each id and reason that is the author's own word: none is in a quote, a list, code or HTML."""
     if body.startswith(MARKER) or "/dismiss" not in body.lower():
-        return
+        return []
+    own = {name for name, _ in _in_paragraphs(_SET_APART.sub("...", body))}
+    return [(name, reason) for name, reason in _in_paragraphs(body) if name in own]
+
+
+def _in_paragraphs(body: str) -> Iterator[tuple[str, str]]:
     tokens = MarkdownIt("commonmark").parse(body)
     for opening, inline in pairwise(tokens):
         # A line of dashes below a paragraph, as above a signature, makes it a heading.

@@ -29,6 +29,7 @@ class Forge(Protocol):
 
     api: Api
     max_chars: int
+    job_head: str | None  # the commit of this request that started the CI job, if one did
 
     def head(self) -> str:
         """The id of its newest commit."""

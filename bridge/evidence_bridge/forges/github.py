@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from evidence_bridge.forges.api import Api, ForgeError, RateLimited, variable
@@ -27,7 +28,11 @@ class GitHub:
     def __init__(self, number: int | None) -> None:
         token = variable("GH_TOKEN", "GITHUB_TOKEN")
         self._repo = f"/repos/{quote(variable('GITHUB_REPOSITORY'))}"
-        self._number = number or _event_number()
+        event = _event_request()
+        self._number = number or event.get("number")
+        if not isinstance(self._number, int):
+            raise ForgeError("GITHUB_EVENT_PATH names no pull request's event, so give --number N")
+        self.job_head = event.get("head", {}).get("sha") if event.get("number") == self._number else None
         headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
         self.api = Api(os.environ.get("GITHUB_API_URL", "").strip() or _PUBLIC_API, headers, _CURE)
 
@@ -87,8 +92,9 @@ class GitHub:
         """REST cannot."""
 
 
-def _event_number() -> int:
+def _event_request() -> dict[str, Any]:
+    """The pull request of this job's event. It is empty if there is none."""
     try:
-        return int(json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())["pull_request"]["number"])
+        return dict(json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())["pull_request"])
     except (OSError, ValueError, KeyError, TypeError):
-        raise ForgeError("GITHUB_EVENT_PATH names no pull request's event, so give --number N") from None
+        return {}

@@ -31,6 +31,10 @@ class GitLab:
         if not given.isdecimal():
             raise ForgeError("CI_MERGE_REQUEST_IID names no merge request, so give --number N")
         self._request = f"{self._project}/merge_requests/{given}"
+        self.job_head = None
+        if given == os.environ.get("CI_MERGE_REQUEST_IID"):
+            # In a merged-results pipeline, the second is a test merge.
+            self.job_head = os.environ.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or os.environ.get("CI_COMMIT_SHA")
         self.api = Api(variable("CI_API_V4_URL"), {"PRIVATE-TOKEN": token}, _CURE)
 
     def head(self) -> str:

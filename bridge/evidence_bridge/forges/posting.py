@@ -133,7 +133,8 @@ def _news(name: str, before: str, content: Content) -> str:
     for finding in standing.closed:
         if finding.id == name:
             return _quoted(f"Closed: {finding.reason}")
-    if before or content.result.error:
+    # A review that left code unread does not know that the finding is gone.
+    if before or content.result.error or any(gap.makes_incomplete for gap in standing.gaps):
         return before
     return _quoted("No longer reported: the latest review does not have this finding.")
 

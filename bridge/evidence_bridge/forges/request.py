@@ -35,15 +35,16 @@ def post_review(
     def warn(message: str) -> None:
         tell(f"warning: {message}")
 
-    # A run that failed before it had a commit is posted all the same, or the last push's pass would stand.
+    # A run that failed before it had a commit is posted as its job's, or the last push's pass would stand.
     head = result.locations.head if result.locations else None
     if head is None and not result.error:
         raise ForgeError("this review is of no commit. Review the request's commits, with --base and --head")
     forge: Forge = GitHub(target.number) if target.forge == "github" else GitLab(target.number)
     try:
         with closing(forge.api):
-            if head and head != (newest := forge.head()):
-                tell(f"nothing was posted: the review is of {head[:12]}, and the request's head is {newest[:12]}")
+            meant = head or forge.job_head
+            if meant and meant != (newest := forge.head()):
+                tell(f"nothing was posted: the review is of {meant[:12]}, and the request's head is {newest[:12]}")
                 if result.locations and result.locations.head_is_test_merge:
                     tell("that commit is a test merge. Give the request's own head to `evidence review --head`")
                 return
