@@ -12,6 +12,8 @@ from evidence_server.manifest import Source
 _PLAIN = re.compile(r"\w[\w./+-]*")
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SHORT_ID = re.compile(r"[0-9a-f]{7,}")
+# What --unshallow stands for. That option itself fails once the clone is whole.
+_ANY_DEPTH = 2**31 - 1
 
 
 def is_plain(name: str) -> bool:
@@ -25,7 +27,7 @@ def fetch_name(name: str, remotes: Sequence[str]) -> str:
     A plain `git fetch` would not do, since a single-branch clone is set to fetch only its own branch.
     """
     for remote in remotes:
-        prefix = re.match(rf"(?:(?:refs/)?remotes/)?{re.escape(remote)}/", name)
+        prefix = _remote_prefix(name, remote)
         if prefix and is_plain(name):
             branch = name[prefix.end() :]
             return f"{remote} {branch}:refs/remotes/{remote}/{branch}"
@@ -39,6 +41,21 @@ def fetch_name(name: str, remotes: Sequence[str]) -> str:
         return f"{remote} {name}:{name}"
     # Only the remote knows whether it is a branch or a tag.
     return f'{remote} "refs/*/{name}:refs/*/{name}"'
+
+
+def fetch_history(git: str, revisions: Sequence[str], remotes: Sequence[str]) -> str:
+    """Has a shallow clone fetch the history of the usual remote, and of each other one that a revision names."""
+    # FETCH_HEAD would otherwise come to name another commit, and the change could be empty.
+    keep = "--no-write-fetch-head " if any("FETCH_HEAD" in revision for revision in revisions) else ""
+    commands = [f"{git} fetch --unshallow {keep}{remotes[0]}"]
+    for remote in remotes[1:]:
+        if any(_remote_prefix(revision, remote) for revision in revisions):
+            commands.append(f"{git} fetch --depth={_ANY_DEPTH} {keep}{remote}")
+    return " && ".join(commands)
+
+
+def _remote_prefix(name: str, remote: str) -> re.Match[str] | None:
+    return re.match(rf"(?:(?:refs/)?remotes/)?{re.escape(remote)}/", name)
 
 
 def fetch_change(git: str, source: Source, empty_tree: str) -> str:

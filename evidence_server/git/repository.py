@@ -36,6 +36,8 @@ _FOLLOW = (
 _OTHER_SYSTEMS = {".jj": "jj diff --git", ".sl": "sl diff --git", ".hg": "hg diff --git", ".svn": "svn diff --git"}
 # Where a revision's name ends, as in `main~2`.
 _SUFFIX = re.compile(r"[~^]|@\{")
+_FETCH_THE_REST = "Fetch the rest with `{}` (in GitHub Actions: fetch-depth: 0)"
+_NO_REMOTE = "There is no remote to fetch it from"
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[/\\]")
 
 
@@ -261,7 +263,8 @@ class Repository:
         if second_line.startswith("parent "):
             base = second_line.removeprefix("parent ")
             if self._git.attempt("cat-file", "-e", base).returncode != 0:
-                raise _failed(f"the history is too shallow to hold the parent of {revision}. {self._fetch_cure()}")
+                cure = self._deepening_cure(revision)
+                raise _failed(f"the history is too shallow to hold the parent of {revision}. {cure}")
         return self._with_subjects(Source("commit", base, head), "--max-count=1", head)
 
     def range(self, base: str, head: str) -> Source:
@@ -271,7 +274,8 @@ class Repository:
         found = self._git.attempt("merge-base", base_id, head_id)
         if found.returncode != 0:
             if self._shallow:
-                raise _failed(f"the history is too shallow to find where {base} and {head} part. {self._fetch_cure()}")
+                cure = self._deepening_cure(base, head)
+                raise _failed(f"the history is too shallow to find where {base} and {head} part. {cure}")
             cause = stderr_summary(found.stderr) or "they share no history"
             raise _failed(f"{base} and {head} have no merge base: {cause}. Choose a --base that {head} grew from")
         source = Source("range", found.stdout.decode().strip(), head_id)
@@ -327,7 +331,7 @@ class Repository:
             return "Give a range as --base A --head B"
         name = _SUFFIX.split(revision)[0] or "HEAD"
         if self._id_of(f"{name}^{{object}}"):
-            return f"This clone is shallow. {self._fetch_cure()}" if self._shallow else "Check its spelling"
+            return f"This clone is shallow. {self._deepening_cure(name)}" if self._shallow else "Check its spelling"
         if remote_name := self._on_a_remote(name):
             return f"There is no local branch {name}, so give {remote_name}{revision.removeprefix(name)} in its place"
         shallow = "This clone is shallow. " if self._shallow else ""
@@ -340,16 +344,22 @@ class Repository:
                 return f"{remote}/{branch}"
         return None
 
-    def _fetch_cure(self, name: str | None = None) -> str:
+    def _fetch_cure(self, name: str) -> str:
         """How to get the whole history, and with it a `name` that this clone lacks."""
         remotes = self._remotes()
         if not remotes:
-            return "There is no remote to fetch it from"
-        wanted = cures.fetch_name(name, remotes) if name else remotes[0]
+            return _NO_REMOTE
+        wanted = cures.fetch_name(name, remotes)
         if not self._shallow:
             return f"Fetch it with `{self._git_command()} fetch {wanted}`"
-        command = f"{self._git_command()} fetch --unshallow {wanted}"
-        return f"Fetch the rest with `{command}` (in GitHub Actions: fetch-depth: 0)"
+        return _FETCH_THE_REST.format(f"{self._git_command()} fetch --unshallow {wanted}")
+
+    def _deepening_cure(self, *revisions: str) -> str:
+        """How to get the history behind revisions that this shallow clone has."""
+        remotes = self._remotes()
+        if not remotes:
+            return _NO_REMOTE
+        return _FETCH_THE_REST.format(cures.fetch_history(self._git_command(), revisions, remotes))
 
     def _remotes(self) -> list[str]:
         return sorted(filter(cures.is_plain, self._lines("remote")), key=lambda remote: remote != "origin")

@@ -230,9 +230,12 @@ def test_a_stream_that_the_runtime_cannot_read_is_named_with_a_cure(edited, mode
     run("review", "--require-complete", cwd=edited, env=RESPONSES)
 
 
-def test_an_error_inside_a_stream_is_the_providers(edited, model):
-    model.plays(Step(events=[chunk({"content": "So"}), {"error": {"message": "upstream overloaded", "code": 502}}]))
-    assert "upstream overloaded. The provider sent this error in the middle of an answer" in failing_review(edited)
+@pytest.mark.parametrize(
+    "error", [{"message": "upstream overloaded", "code": 502}, "upstream overloaded"], ids=["object", "text"]
+)
+def test_an_error_inside_a_stream_is_the_providers(edited, model, error):
+    model.plays(Step(events=[chunk({"content": "So"}), {"error": error}]))
+    assert re.search("upstream overloaded.{,2}. The provider sent this error in the middle", failing_review(edited))
 
 
 def test_a_private_authority_can_be_trusted_as_the_error_says(edited, model, monkeypatch, tmp_path, request):

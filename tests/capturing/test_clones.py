@@ -216,3 +216,13 @@ def test_a_filtered_file_that_the_branch_committed_is_shown_as_git_stores_it(rep
     text = run("read", "--base", "HEAD~", "--uncommitted", cwd=repo.commit()).out
     assert "1+code" in text
     assert "output" not in text
+
+
+@pytest.mark.parametrize("base", ["FETCH_HEAD", "upstream/main"])
+def test_the_cure_deepens_the_base_that_was_meant(origin, tmp_path, base):
+    fork = origin.clone(tmp_path / "fork", "--bare", *(["--single-branch"] if "upstream" in base else []))
+    clone = fork.clone(tmp_path / "clone", "--depth=1")
+    clone.git("remote", "add", "upstream", origin.path.as_uri())
+    clone.git("fetch", "-q", "--depth=1", "upstream" if "upstream" in base else "origin", "main")
+    paste(run("capture", "--base", base, cwd=clone, status=1).err, clone)
+    assert labels(captured(clone, "--base", base)) == FEATURE

@@ -35,6 +35,7 @@ _NO_TEMPERATURE = re.compile(r"\btemperature\b", re.I)
 _UNTRUSTED = re.compile(r"certificate verify failed|unable to verify the first certificate|self.signed certificate")
 # In the runtime's own words.
 _NO_CALL_ID = re.compile(r"missing choices\[\d+\]\.tool_calls\[\d+\]\.id")
+_NO_CONNECTION = re.compile(r"\bconnect|\bdns\b|ECONN|ENOTFOUND|sending request|fetch failed|timed out", re.I)
 _NO_RESPONSE = "No response was returned"
 
 _OTHER_API = "Set COPILOT_PROVIDER_WIRE_API=responses if the provider has that API"
@@ -77,8 +78,8 @@ def provider_fault(
     if size and size < prompt_limit:
         return EvidenceError("model_unavailable", message)
     if last_failure and last_failure.status is None and environment.has_provider:
-        # With no status, an object is the provider's own error, and a string is the runtime's.
-        if last_failure.message.startswith("{"):
+        # With no status, an object is the provider's own error, and so is text that speaks of no connection.
+        if last_failure.message.startswith("{") or not _NO_CONNECTION.search(details):
             message += ". The provider sent this error in the middle of an answer. Try again, or see its log"
         else:
             message += ". Check that the server at COPILOT_PROVIDER_BASE_URL is running"
@@ -96,7 +97,7 @@ def _mismatch(status: int | None, cause: str, details: str) -> EvidenceError | N
         fault = "the provider sent a tool call with no id, which the runtime refuses"
         return EvidenceError("model_unavailable", f"{fault}. {cure}")
     if _NO_RESPONSE in cause:
-        fault = "the provider's answer was empty, or its content was a list of parts, which the runtime cannot read"
+        fault = "the provider's answer was empty, or in a form that the runtime cannot read, such as a list of parts"
         return EvidenceError("provider_error", f"{fault}. {cure}")
     return None
 
