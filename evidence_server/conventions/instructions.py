@@ -31,8 +31,8 @@ ALL_CONVENTIONS_BYTES = 16 * MIB
 # Each is read, and then put before a model or named.
 IMPORTED_FILES = 100
 
-# A folder's first one counts, since people keep the others as copies for their other tools.
-_AGENT_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")
+# A folder's first group counts, since people keep the others as copies for their other tools.
+_AGENT_FILES = (("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md"), ("GEMINI.md",))
 # Where GitHub looks for a template, and then Azure DevOps.
 _TEMPLATE_FOLDERS = (".github", "", "docs", ".azuredevops", ".vsts")
 _GITLAB_TEMPLATES = ".gitlab/merge_request_templates"
@@ -81,8 +81,7 @@ class _Finder:
         found = []
         if self._files.has(".github/copilot-instructions.md"):
             found.append(self._read(".github/copilot-instructions.md"))
-        if path := self._agent_file(""):
-            found.append(self._read(path))
+        found += map(self._read, self._agent_files(""))
         if self._draft:
             found += [replace(template, kind="template") for template in self._templates()]
             found += [replace(rules, kind="commit rules") for rules in self._commit_rules()]
@@ -139,12 +138,12 @@ class _Finder:
         text = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
         return Convention(path, show_text(text))
 
-    def _agent_file(self, folder: str) -> str | None:
-        for name in _AGENT_FILES:
-            path = f"{folder}/{name}".lstrip("/")
-            if path in self._files.entries:
-                return path
-        return None
+    def _agent_files(self, folder: str) -> list[str]:
+        for names in _AGENT_FILES:
+            paths = (f"{folder}/{name}".lstrip("/") for name in names)
+            if present := [path for path in paths if path in self._files.entries]:
+                return present
+        return []
 
     def _nested_agent_files(self) -> Iterator[_Scoped]:
         """Those in the folders above the changed paths, the root apart."""
@@ -153,7 +152,7 @@ class _Finder:
         for folder, count in Counter(map(dirname, self._changed)).items():
             above = []
             while folder:
-                if path := self._agent_file(folder):
+                for path in self._agent_files(folder):
                     above.append(path)
                     covered[path] += count
                 folder = dirname(folder)

@@ -241,3 +241,7 @@ def test_rules_for_commits_join_a_draft_as_text(found):
         Convention("package.json", '{"commitlint": {"extends": ["conventional"]}}', kind="commit rules"),
         Convention("pyproject.toml", commitizen, kind="commit rules"),
     ]
+
+
+def test_both_of_claudes_files_count(found):
+    assert paths(found({"CLAUDE.md": "one\n", ".claude/CLAUDE.md": "two\n"})) == ["CLAUDE.md", ".claude/CLAUDE.md"]
