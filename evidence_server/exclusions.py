@@ -5,11 +5,14 @@ A pattern hides whatever it may spell, even if a file has exactly its name: hidi
 Letter case counts only where the system's file names keep it apart.
 """
 
+import os
 from collections.abc import Iterable
+from glob import iglob
+from pathlib import Path
 
 from evidence_server import platforms
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import shorten
+from evidence_server.escapes import shorten, show_path
 from evidence_server.globs import compile_glob
 from evidence_server.manifest import Manifest
 from evidence_server.spelling import as_typed, composed, readings
@@ -68,6 +71,24 @@ class Exclusions:
                         f"{shorten(path, 200)} cannot be excluded, since this capture already holds its text. "
                         "Capture the change again with --exclude, and use the new token",
                     )
+
+
+def refuse_local_paths(patterns: str | Iterable[str], root: Path | None) -> None:
+    """Raise `invalid_arguments` for a pattern that misses what it names in a shell, within the checkout `root`."""
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        named = next(iglob(pattern, include_hidden=True), None)
+        if not named or not root or any(iglob(pattern.lstrip("/"), root_dir=root, include_hidden=True)):
+            continue
+        path = _from_root(named, root)
+        if path and f"{path}/" not in Exclusions(pattern):
+            cure = f"A pattern starts at the repository's root, so give /{_from_root(pattern, root) or path}"
+            raise EvidenceError("invalid_arguments", f"--exclude {pattern} would not hide {path}. {cure}")
+
+
+def _from_root(name: str, root: Path) -> str | None:
+    absolute = Path(os.path.abspath(name))
+    inside = platforms.path_inside(root, absolute.parent.resolve() / absolute.name)
+    return show_path(os.fsencode(inside.as_posix())) if inside and inside.parts else None
 
 
 def _forms(name: str) -> set[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from evidence_server.capturing.options import SourceOptions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_line
-from evidence_server.exclusions import Exclusions
+from evidence_server.exclusions import Exclusions, refuse_local_paths
 from evidence_server.manifest import Manifest, Source
 from evidence_server.storing.store import StrPath, locate_store, publish, scratch
 
@@ -85,6 +85,7 @@ def capture_manifest(
             repository.refuse_unnamed()
         repository.refuse_other_workspace()
         repository.refuse_inside(folder)
+        refuse_local_paths(options.exclude, repository.root)
         source = resolve(repository, options)
         # A committed change is captured as it is, since that is what was asked for.
         screen = Screen(exclusions, credentials=not options.include_credentials and source.head is None)

@@ -15,6 +15,7 @@ from evidence_server.conventions.instructions import Convention as Convention
 from evidence_server.conventions.instructions import find_conventions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, show_text
+from evidence_server.exclusions import refuse_local_paths
 from evidence_server.git.repository import Repository
 from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import MIB
@@ -58,6 +59,7 @@ class Source:
             repository = Repository(repo)
         except EvidenceError:
             return None
+        refuse_local_paths(exclude, repository.root)
         store = evidence.folder.parent
         repository.refuse_inside(store)
         with ExitStack() as resources:
@@ -113,6 +115,14 @@ class Source:
                 return view.new.paths.file(typed)
         except (EvidenceError, UnicodeEncodeError):
             return None
+
+    def lacks(self, path: str) -> bool:
+        """Whether the new side is known to have no such file. That is not known of a hidden one."""
+        try:
+            with self._turn() as view:
+                return path not in view.new.entries and path not in view.hidden
+        except EvidenceError:
+            return False
 
     def conventions(self, *, draft: bool) -> list[Convention]:
         """The base commit's instructions for the changed paths, most important first; for a draft, its template too."""
