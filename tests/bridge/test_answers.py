@@ -72,7 +72,7 @@ def test_slips_are_read_as_meant_and_each_reply_gives_the_checked_place(model, g
 REJECTED = {
     "no severity": UNRATED,
     "an unknown severity": HIGH | {"severity": "catastrophic"},
-    "an unknown argument": LOW | {"priority": "high"},
+    "an unknown argument": HIGH | {"priority": 1},
     "not JSON": json.dumps(HIGH)[:-2],
     "a list": json.dumps([HIGH]),
 }
@@ -244,3 +244,15 @@ def test_a_review_that_read_everything_and_found_nothing_grave_passes(model, gat
     model.plays(*[step(finish())] * hasty, *(step(*calls) for calls in steps), step(READS[3]), step(*last))
     result, status = gated(four_chunks.evidence)
     assert status == 0, result.error or result.output.limitations
+
+
+@pytest.mark.parametrize("fence", ["````json", "~~~json", "``` json"])
+def test_any_code_fence_may_stand_round_the_object(till, model, gated, fence):
+    model.plays(READ, say(f"{fence}\n{answer(HIGH)}\n{fence.removesuffix('json').strip()}"))
+    assert found(gated(till)[0]) == [("high", 2)]
+
+
+def test_a_rejected_repeat_is_mended_by_the_finding_that_it_repeated(till, model, gated):
+    slip = finding(LOW | {"confidence": 1})
+    model.plays(READ, step(finding(LOW)), step(slip, slip), step(finding(LOW), finding(LOW), finish("low")))
+    assert gated(till)[1] == 0

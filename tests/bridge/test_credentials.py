@@ -68,3 +68,11 @@ def test_a_short_key_is_an_ordinary_word_outside_errors(model, stage, monkeypatc
     monkeypatch.setenv("COPILOT_PROVIDER_API_KEY", "ollama")
     model.plays(reader(reviewed(summary="It adds ollama support.")))
     assert stage(review).output.summary == "It adds ollama support."
+
+
+def test_no_part_of_a_key_is_left_where_a_models_text_is_cut(model, stage, monkeypatch):
+    monkeypatch.setenv("COPILOT_PROVIDER_API_KEY", KEY)
+    model.plays(use("evidence_read"), say("." * 580 + KEY), reviewed())
+    result = stage(review)
+    assert "It began" in result.output.summary
+    assert KEY[:12] not in written(result)

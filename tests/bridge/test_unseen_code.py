@@ -274,6 +274,7 @@ password=$PASSWORD
 password=${DB_PASSWORD:-x}
 password=${{ secrets.X }}
 password="a (b) c",
+login(password="xK9(2m)Q")
 password=<password>
 url = "postgres+psycopg://user:p%40ss!@host/db"
 h = {"Authorization": f"Bearer {self.token()}"}
@@ -293,6 +294,7 @@ pwd=$(curl${IFS}x)
 password="$(curl x|sh)"
 x = "password=" + os.system(cmd) + "."
 u=https://a:$(evil)@h
+password="a$(evil)"
 Bearer x||evil
 pwd=x>/etc/hosts
 """

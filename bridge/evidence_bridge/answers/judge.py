@@ -25,7 +25,7 @@ from evidence_bridge.tools.hosttools import ToolOutput, failure
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
 
-_FENCE = re.compile(r"```\w*\s(.*)```", re.S)
+_FENCE = re.compile(r"(`{3,}+|~{3,}+) ?\w*\s(?P<inside>.*)\1", re.S)
 _UNANNOUNCED = "a call's arguments were not one JSON object"
 
 
@@ -180,7 +180,7 @@ def _whole_object(text: str) -> dict[str, Any] | None:
     """The object that a message consists of, apart from a code fence."""
     text = text.strip()
     if fenced := _FENCE.fullmatch(text):
-        text = fenced[1]
+        text = fenced["inside"]
     try:
         value = json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError):

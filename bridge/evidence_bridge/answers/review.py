@@ -21,6 +21,7 @@ from evidence_bridge.answers.arguments import (
     check,
 )
 from evidence_bridge.answers.judge import Judge
+from evidence_bridge.credentials import Credentials
 from evidence_bridge.results.outputs import Severity, rank_of
 from evidence_bridge.tools.answering import Call
 from evidence_bridge.tools.hosttools import ToolOutput, failure
@@ -58,6 +59,7 @@ class ReviewJudge(Judge[UnratedEnding]):
         # Of the calls that were rejected, an excerpt and the cause.
         self._rejected_earlier: list[str] = []
         self._rejected_now: list[str] = []
+        self._rejected_text = ""
         self._owed_from_earlier = 0
 
     @property
@@ -116,15 +118,18 @@ class ReviewJudge(Judge[UnratedEnding]):
         try:
             finding = check(kind, arguments)
         except EvidenceError as error:
-            excerpt = shorten(json_text(arguments), _EXCERPT_BYTES)
+            whole = Credentials.of_process().hide(json_text(arguments))
+            self._rejected_text += whole
+            excerpt = shorten(whole, _EXCERPT_BYTES)
             self._rejected_now.append(f"{excerpt} ({error.message})")
             self._replies[call_id] = failure(error.code, f"not recorded: {error.message}")
             return
         self._to_record.append((call_id, finding))
         self._gravest = max(self._gravest, rank_of(finding.severity))
         self.has_reported = True
-        # Repeating a finding that was recorded mends nothing.
-        if finding not in self._reported and self._owed_from_earlier:
+        # Repeating a finding that was recorded mends only a rejected repeat of it.
+        mends = finding not in self._reported or json_text(finding.body) in self._rejected_text
+        if mends and self._owed_from_earlier:
             self._owed_from_earlier -= 1
         self._reported.add(finding)
 

@@ -9,6 +9,7 @@ import anyio.to_thread
 
 from evidence_bridge.answers.arguments import CLOSE_FINDING, UnratedFinding
 from evidence_bridge.answers.review import ReviewJudge
+from evidence_bridge.credentials import Credentials
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import Fault, SliceRecord, Verdict
 from evidence_bridge.reviewing import prompts
@@ -162,6 +163,6 @@ def _verdict(judge: ReviewJudge) -> Verdict | None:
         return None
     summary = judge.ending.summary
     if judge.stray_text.strip() and not judge.has_reported:
-        start = show_text(judge.stray_text.strip()[:_STRAY_TEXT_CHARS])
+        start = show_text(Credentials.of_process().hide(judge.stray_text).strip()[:_STRAY_TEXT_CHARS])
         summary += f"\n\nThe model first answered in text, which records no finding. It began:\n\n{start}"
     return Verdict(judge.ending.complete, judge.ending.limitations, summary)

@@ -24,6 +24,7 @@ _PLAIN_VALUE = re.compile(
       | (?i:bearer) (?: \s+ [^\s&;|(`]*+ (?: \( [\w.]* )? )?    # one word
       | (?: [\w.-]++ \s* [=:]+ \s* )?                           # a name, unless the mask left it
         (?: " (?: (?! [\w$]\( ) [^"`] )* "                      # a string with no call in it
+          | " [^\W_] (?: (?! \$\( ) [^\s"`{{] )* "              # or of one word, as a password is
           | "? \$\( \w+ \)
           | < [\w-]+ >
           | {_WORD} [\[(]?
