@@ -97,3 +97,21 @@ def test_its_findings_can_be_dismissed(tmp_path):
     run("dismiss", *ids, "--reason", "Checked.", "--result", saved)
     text = run("report", saved, "--fail-on", "low").out
     assert [body for body in BODIES if body not in text] == []
+
+
+@pytest.mark.parametrize("edit", [False, True])
+def test_other_chunks_for_the_same_patch_let_no_model_close_its_findings(branch, model, gated, store, edit):
+    """Hunks are now headed differently, which changes their fingerprints. A real edit shows by its capture."""
+    saved = FROZEN / "completed.json"
+    assert Captured(branch, base="main").evidence.token == load_result(saved).manifest
+    if edit:
+        branch.commit({"c/login.py": "login()\n"})
+    else:
+        shutil.rmtree(store)
+    model.plays(reader(reviewed()))
+    altered = json.loads(saved.read_text())
+    if not edit:
+        altered["saved"]["files"][0]["fingerprint"] = "another"
+    (store.parent / "saved.json").write_text(json.dumps(altered))
+    gated(Captured(branch, base="main").evidence, repo=branch, since=store.parent / "saved.json", **OPTIONS)
+    assert any("close_finding" in request.tools for request in model.requests) == edit

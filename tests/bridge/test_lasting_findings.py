@@ -214,3 +214,59 @@ def test_a_suggestion_shows_in_every_format_and_cannot_leave_its_fence(again, sa
     assert shown["fixes"][0]["artifactChanges"][0]["replacements"][0]["insertedContent"]["text"] == text
     assert shown["message"]["text"].endswith("```\n/merge @all {{x}}")
     assert again({"app.py": f"{APP}c // d\n"}).findings[0].suggestion is None
+
+
+def test_a_dismissal_does_not_move_to_a_namesake_in_another_file(again, saved):
+    helper = BAD | {"path": "helper.py", "line": 2}
+    (first,) = again({"helper.py": "def test():\na / b\nassert ok\n"}, finding(helper)).findings
+    dismiss(saved, first.id)
+    output = again(
+        {"helper.py": None, "api.py": "def serve():\na / b\nreply()\n"}, finding(helper | {"path": "api.py"})
+    )
+    assert [f.path for f in output.findings] == ["api.py"]
+
+
+def test_a_milder_finding_in_another_file_does_not_take_the_place_of_one_whose_id_it_gives(again):
+    (first,) = again({}, finding(BAD)).findings
+    nit = {"id": first.id, "path": "x", "line": 1, "severity": "low", "body": "A nit."}
+    assert [(f.severity, f.path) for f in again({"x": "one\n"}, finding(nit)).findings] == [
+        ("high", "app.py"),
+        ("low", "x"),
+    ]
+
+
+def test_flipped_line_endings_close_nothing(again):
+    (first,) = again({}, finding(BAD)).findings
+    assert [f.id for f in again({"app.py": APP.replace("\n", "\r\n")}).findings] == [first.id]
+    assert [f.id for f in again({"app.py": APP}).findings] == [first.id]
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+@pytest.mark.parametrize("line", [BAD, BAD | {"side": "old", "line": 1, "quote": "check()"}], ids=["added", "removed"])
+def test_committing_a_line_does_not_close_its_finding(repo, model, gated, saved, line, sealed):
+    def review(files, *calls):
+        model.plays(answer(*calls))
+        evidence = Captured(repo.write(files)).evidence
+        return all_findings(gated(evidence, repo=repo, result=saved, since=saved, sealed=sealed)[0])
+
+    repo.commit({"app.py": "check()\n" + numbered("app")})
+    (first,) = review({"app.py": APP}, finding(line))
+    repo.commit({"app.py": APP.replace("a / b", "# Now.\na / b")})
+    for text in ("one\n", "two\n"):
+        assert [f.id for f in review({"other": text})] == [first.id]
+
+
+def test_neither_a_rebase_under_a_pure_rename_nor_another_exclusion_is_an_edit(branch, model, gated, saved):
+    def review(*calls, **options):
+        model.plays(answer(*calls))
+        evidence = Captured(branch, base="main", uncommitted=True, **options).evidence
+        return all_findings(gated(evidence, repo=branch, result=saved, since=saved, focus=str(options))[0])
+
+    branch.commit({"caller.py": None, "renamed.py": "call()\n"}).write({"notes": "new\n"})
+    (first,) = review(finding(BAD))
+    branch.git("checkout", "-q", "main")
+    branch.write({"caller.py": "call(upstream)\n"}).git("commit", "-qam", "Upstream")
+    branch.git("checkout", "-q", "feature")
+    branch.git("rebase", "-q", "main")
+    assert [f.id for f in review(close(first.id), context=1)] == [first.id]
+    assert [f.id for f in review(close(first.id), exclude=["notes"])] == [first.id]

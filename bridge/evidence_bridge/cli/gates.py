@@ -79,7 +79,7 @@ def exit_status(
 def _how_to_dismiss(ids: list[str], file: str | os.PathLike[str] | None) -> str:
     command = f'evidence dismiss {" ".join(ids[:_NAMED_IDS])} --reason "WHY"'
     if file is None:
-        return f"to dismiss what you have checked, review with --remember, and then run: {command}"
+        return f"to dismiss what you have checked, save the review with --remember or --result, and then run: {command}"
     with suppress(EvidenceError):
         if Path(file) == remembered(None, None):
             return f"to dismiss what you have checked, run: {command}"

@@ -75,10 +75,17 @@ def pair(stated: Sequence[Marked], known: Sequence[Marked], dismissed: Set[str],
             by_key[key(old)].append(old)
         for index, new in enumerate(stated):
             for old in by_key[key(new)]:
-                if index not in pairs and old.finding.id not in paired and old.finding.rank >= new.finding.rank:
+                if index not in pairs and old.finding.id not in paired and _can_restate(new.finding, old.finding):
                     pairs[index] = old
                     paired.add(old.finding.id)
     return pairs
+
+
+def _can_restate(new: Finding, old: Finding) -> bool:
+    """A milder finding in another file is a new one that was given the wrong id, and must not take the old place."""
+    if new.path != old.path and (old.line or old.source_line):
+        return new.rank == old.rank
+    return new.rank <= old.rank
 
 
 def fingerprints(findings: Sequence[Marked]) -> list[str]:

@@ -26,13 +26,16 @@ class Version:
     """One version of a whole change, by digests. Each is None where it is not known.
 
     `files` is of the files' fingerprints, `blobs` of the ids of both sides, `base` of those of the old side, and
-    `edits` of the added and removed lines alone.
+    `edits` of the added and removed lines alone. `paths` is of the changed paths, and `view` of what decides which of
+    them show their text.
     """
 
     files: str | None = None
     blobs: str | None = None
     base: str | None = None
     edits: str | None = None
+    paths: str | None = None
+    view: str | None = None
 
     def is_same_patch(self, other: "Version") -> bool:
         """True after a rerun, an empty commit or a rebase, whatever the options of the capture."""
@@ -45,16 +48,24 @@ class Version:
             return False
         return self.edits is not None and self.edits == other.edits
 
+    def was_edited_into(self, other: "Version") -> bool:
+        """False in any doubt: under other exclusions, or in a patch file, the same change has other digests."""
+        if self.is_same_patch(other):
+            return False
+        return bool(self.blobs and other.blobs) or self.paths != other.paths or self.view == other.view
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mark:
     """`version` is the change as it was when the finding was last reported or left open.
 
-    `status` and `fingerprint` are those of its file, if that changed. The rest is of its line, if it has one: `text` is
-    a `text_hash`, `marker` is `+`, `-` or a space, and `neighbours` are short hashes of the lines round it.
+    `base` is the commit that the rest was seen against. `status` and `fingerprint` are those of its file, if that
+    changed. The rest is of its line, if it has one: `text` is a `text_hash`, `marker` is `+`, `-` or a space, and
+    `neighbours` are short hashes of the lines round it.
     """
 
     version: Version = Version()
+    base: str | None = None
     status: str | None = None
     fingerprint: str | None = None
     text: str | None = None

@@ -70,7 +70,7 @@ class Diffs:
     """Reads each file's diff once, however many findings it has. Damaged evidence has no lines."""
 
     def __init__(self, capture: Evidence) -> None:
-        self._capture = capture
+        self.manifest = capture.manifest
         self.changes = {change.path: change for change in capture.manifest.changes}
         self._read: dict[str, NumberedLines] = {}
         # It is held, so that findings can still be placed if the capture is then pruned.
@@ -116,7 +116,7 @@ class Diffs:
 
     def locations(self, places: list[Place]) -> Locations:
         """What every format needs of this capture, for findings with these places."""
-        source = self._capture.manifest.source
+        source = self.manifest.source
         newest_subject = source.subjects[-1] if source.subjects else ""
         return Locations(
             head=source.head,

@@ -39,7 +39,8 @@ _GAPS: dict[UnseenKind, Gap] = {
     "withheld": Gap(
         GapKind.NOT_CAPTURED,
         "Text withheld, so not read",
-        "Resolve any conflict, and review a filtered file with --staged or from a commit",
+        "Resolve any conflict. For a file with a git filter, run `git status` if it was only touched, and `git add` "
+        "if it was edited. For a patch file, review its commits instead",
     ),
 }
 

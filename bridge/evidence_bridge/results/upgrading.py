@@ -5,6 +5,7 @@ Nothing that was stored is changed or dropped.
 
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from evidence_bridge.results.findings import Marked, new_id, words_of
@@ -16,7 +17,8 @@ from evidence_bridge.results.records import Anchor, Locations, SavedReview, Slic
 from evidence_bridge.results.result import StageResult, all_findings
 from evidence_bridge.results.standing import Standing
 from evidence_bridge.results.unseen import what_was_missed
-from evidence_server import Evidence
+from evidence_bridge.results.versions import version_of
+from evidence_server import Evidence, EvidenceError, open_evidence
 
 
 def with_ids(result: StageResult) -> StageResult:
@@ -26,7 +28,10 @@ def with_ids(result: StageResult) -> StageResult:
     slices = result.saved.slices if result.saved else []
     places = [*(result.locations.places if result.locations else ()), *(p for each in slices for p in each.places)]
     texts = {place_key(place): place.text_hash for place in places}
-    version = Version(digest(file.fingerprint for file in result.saved.files) if result.saved else None)
+    version, base = Version(), None
+    if result.saved:
+        files, base = result.saved.files, result.saved.settings.base
+        version = Version(digest(file.fingerprint for file in files), paths=digest(sorted(file.path for file in files)))
     marks: dict[str, Mark] = {}
     equals: Counter[object] = Counter()
 
@@ -35,7 +40,7 @@ def with_ids(result: StageResult) -> StageResult:
         for index, finding in sorted(enumerate(findings), key=lambda pair: pair[1].line or 0):
             marker = "-" if finding.line and finding.side == "old" else " "
             number = finding.line or finding.source_line or 0
-            mark = Mark(version=version, text=texts.get(place_key(finding)), marker=marker, number=number)
+            mark = Mark(version=version, base=base, text=texts.get(place_key(finding)), marker=marker, number=number)
             marked = Marked(finding, mark)
             kind = (*marked.identity, finding.rank)
             given[index] = finding.model_copy(update={"id": new_id(marked, marks, equals[kind])})
@@ -57,6 +62,21 @@ def with_ids(result: StageResult) -> StageResult:
     if result.saved:
         fields["saved"] = _with_references(result.saved)
     return result.model_copy(update=fields)
+
+
+def with_whole_versions(standing: Standing, saved: SavedReview | None, store: Path) -> Standing:
+    """Release 0.2.0 kept too little to tell an edit from a rerun. Its capture tells, if the store still has it."""
+    if saved is None or all(mark.version.view for mark in standing.marks.values()):
+        return standing
+    try:
+        whole = version_of(Diffs(open_evidence(saved.manifest, store=store)))
+    except EvidenceError:
+        return standing
+    marks = dict(standing.marks)
+    for name, mark in marks.items():
+        if mark.version.files == whole.files:
+            marks[name] = replace(mark, version=whole)
+    return replace(standing, marks=marks)
 
 
 def _only_in_slices(result: StageResult, slices: list[SliceRecord]) -> list[Finding]:

@@ -1,14 +1,12 @@
 """Making the marks by which findings are found again in a later version of the change."""
 
-import re
 from functools import cached_property
 
-from blake3 import blake3
-
 from evidence_bridge.results.findings import Marked
-from evidence_bridge.results.marks import Mark, Version, digest, text_hash
+from evidence_bridge.results.marks import Mark, Version, text_hash
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import FileRecord
+from evidence_bridge.results.versions import version_of
 from evidence_bridge.reviewing.placing import Placer
 from evidence_bridge.tools.masking import Side
 from evidence_server.host import Line
@@ -16,7 +14,6 @@ from evidence_server.host import Line
 # The nearest first.
 NEIGHBOURS = (-1, 1, -2, 2)
 _NEIGHBOUR_DIGITS = 4
-_CHANGED_LINE = re.compile(rb"^[-+].*\n", re.M)
 
 
 class Marker:
@@ -28,20 +25,8 @@ class Marker:
 
     @cached_property
     def version(self) -> Version:
-        """It reads the whole patch, so only a review with a finding pays for it."""
-        changes = list(self._diffs.changes.values())
-        edits = blake3()
-        for change in changes:
-            facts = [change.path, change.old_path, change.new_mode, None if change.chunks else change.content_id]
-            edits.update(digest(facts).encode())
-            edits.update(b"".join(_CHANGED_LINE.findall(self._diffs.hunks(change.path))))
-        files = digest(FileRecord.of(change).fingerprint for change in changes)
-        # A patch file may name no blobs.
-        if not all(change.content_id for change in changes):
-            return Version(files, edits=edits.hexdigest(8))
-        old = [(change.old_path or change.path, change.old_id) for change in changes]
-        new = [(change.path, change.status, change.new_mode, change.new_id) for change in changes]
-        return Version(files, digest([old, new]), digest(old), edits.hexdigest(8))
+        """Only a review with a finding pays for it."""
+        return version_of(self._diffs)
 
     def marked(self, finding: Finding) -> Marked:
         """A finding that has been placed, with its mark."""
@@ -51,6 +36,7 @@ class Marker:
         line = self._line(finding.path, side, number)
         mark = Mark(
             version=self.version,
+            base=self._diffs.manifest.source.base,
             status=change.status if change else None,
             fingerprint=FileRecord.of(change).fingerprint if change else None,
             text=text_hash(line.shown) if line else None,

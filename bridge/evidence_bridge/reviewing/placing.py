@@ -41,6 +41,10 @@ class Placer:
         finder = self._source_file(path)
         return finder.file if finder else None
 
+    def is_absent(self, path: str) -> bool:
+        """Whether the source shows that the new side has no such file."""
+        return self._source is not None and self._source.lacks(path)
+
     def _path_meant(self, stated: str) -> str:
         typed = stated.removeprefix("/")
         path = self._changed.name(typed)

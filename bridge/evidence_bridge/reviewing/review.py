@@ -11,6 +11,7 @@ from evidence_bridge.results.records import SavedReview, SliceRecord
 from evidence_bridge.results.result import StageResult, with_standing
 from evidence_bridge.results.standing import Standing
 from evidence_bridge.results.unseen import unseen_behind_masks, unseen_in_capture
+from evidence_bridge.results.upgrading import with_whole_versions
 from evidence_bridge.reviewing.conclusion import Terms, conclude
 from evidence_bridge.reviewing.memory import remembering
 from evidence_bridge.reviewing.placing import Placer
@@ -62,7 +63,8 @@ class _Review:
             return False
         earlier = self._saving.earlier
         earlier_paths = {file.path for file in earlier.saved.files} if earlier.saved else set()
-        self._tracker = Tracker(Placer(self._diffs, source), earlier.standing, earlier_paths)
+        standing = with_whole_versions(earlier.standing, earlier.saved, self._stage.capture.folder.parent)
+        self._tracker = Tracker(Placer(self._diffs, source), standing, earlier_paths)
         if self._scope.nothing_to_read:
             self._tracker.settle(self._tracker.recalled)
         return not self._scope.nothing_to_read

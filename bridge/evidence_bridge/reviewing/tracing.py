@@ -2,6 +2,7 @@
 
 A line is known by its text. Where several have that text, the lines round them decide, and each takes the findings of
 one earlier line. A finding is gone only if we can see that: one in a file that is now hidden stays, with no line.
+So does one whose edit may only have left the diff by joining the base, as it does when uncommitted work is committed.
 """
 
 from collections import defaultdict
@@ -21,6 +22,9 @@ _NO_LINE = {"line": None, "source_line": None, "end_line": None, "suggestion": N
 _NEIGHBOUR_WEIGHTS = (2, 2, 1, 1)
 # Both of the nearest lines, or one of them and both of the next.
 _SURE_LIKENESS = 4
+_SOME_LIKENESS = 2
+# How a line's text ends in a file with CRLF line endings.
+_RETURN = "\\r"
 
 
 @dataclass(frozen=True)
@@ -70,14 +74,14 @@ class Tracer:
         """By the index of each finding that still has a line. The best fits are given first."""
         fits = []
         for index, old in enumerate(known):
-            for spot in self._candidates(old):
+            is_dismissed = old.finding.id in dismissed
+            candidates = self._candidates(old)
+            for spot in candidates:
                 likeness = self._likeness(old, spot)
-                same_kind = spot.line.marker.decode() == old.mark.marker
-                # A line that was added and is now unchanged may only be a namesake that was always there.
-                if old.mark.marker == "+" and not same_kind and likeness < _SURE_LIKENESS:
-                    continue
-                distance = abs(spot.line.number - old.mark.number)
-                fits.append(((-likeness, not same_kind, old.finding.id in dismissed, distance), index, spot))
+                if likeness >= self._least_likeness(old, spot, is_dismissed, is_alone=len(candidates) == 1):
+                    other_kind = spot.line.marker.decode() != old.mark.marker
+                    distance = abs(spot.line.number - old.mark.number)
+                    fits.append(((-likeness, other_kind, is_dismissed, distance), index, spot))
 
         spots: dict[int, _Spot] = {}
         taken_by: dict[_Spot, tuple[str, int]] = {}
@@ -86,6 +90,20 @@ class Tracer:
             if index not in spots and taken_by.setdefault(spot, earlier_line) == earlier_line:
                 spots[index] = spot
         return spots
+
+    def _least_likeness(self, old: Marked, spot: _Spot, is_dismissed: bool, *, is_alone: bool) -> int:
+        """How alike its surroundings must be for a line with the same text to be the same line."""
+        if spot.path not in (old.finding.path, self._renamed.get(old.finding.path)):
+            return _SURE_LIKENESS if is_dismissed else _SOME_LIKENESS
+        if old.mark.marker != "+" or spot.line.marker == b"+":
+            return 0
+        # It was added and is now unchanged. On the same base, it may be a namesake that was always there.
+        if not self._base_moved(old):
+            return _SURE_LIKENESS
+        return 0 if is_alone else _SOME_LIKENESS
+
+    def _base_moved(self, old: Marked) -> bool:
+        return old.mark.base != self._diffs.manifest.source.base
 
     def _candidates(self, old: Marked) -> list[_Spot]:
         if old.mark.text is None:
@@ -108,7 +126,9 @@ class Tracer:
             lines += (line for line in file.lines if diff.index_of("new", line.new) is None)
         index = defaultdict(list)
         for line in lines:
-            index[line.marker == b"-", text_hash(line.shown)].append(line)
+            text = line.shown.removesuffix(_RETURN)
+            for ending in ("", _RETURN):
+                index[line.marker == b"-", text_hash(text + ending)].append(line)
         return index
 
     def _likeness(self, old: Marked, spot: _Spot) -> int:
@@ -134,6 +154,21 @@ class Tracer:
             return True
         if change and change.left_out:
             return False
+        if self._base_moved(old):
+            return self._is_seen_gone(old, path)
         if old.mark.marker != " " or self._placer.source_lines(path):
             return old.mark.text is not None
         return change is None and old.mark.status == "added"
+
+    def _is_seen_gone(self, old: Marked, path: str) -> bool:
+        """The same where leaving the diff proves nothing. A removed line is gone once it is back in its place."""
+        if old.mark.marker == "-":
+            restored = self._lines_by_text(path)[False, old.mark.text or ""]
+            return any(self._likeness(old, _Spot(path, line)) >= _SOME_LIKENESS for line in restored)
+        if self._placer.is_absent(path):
+            return old.mark.text is not None or old.mark.status == "added"
+        if old.mark.text is None:
+            return False
+        change = self._diffs.changes.get(path)
+        is_shown_whole = self._placer.source_lines(path) or (change and change.status == "added")
+        return bool(is_shown_whole or self._lines_by_text(path)[True, old.mark.text])

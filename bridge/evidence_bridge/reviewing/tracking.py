@@ -49,7 +49,7 @@ class Tracker:
         self.recalled = [self._recall(each, earlier.decisions.get(each.finding.id)) for each in traced.findings]
 
     def _recall(self, known: Marked, decision: Decision | None) -> Recalled:
-        is_closable = decision is None and not known.mark.version.is_same_patch(self._marker.version)
+        is_closable = decision is None and known.mark.version.was_edited_into(self._marker.version)
         return Recalled(known.finding, is_closable, known.finding.id in self._gone, decision)
 
     def record(self, findings: Sequence[Finding], masked: Collection[MaskedLine] = ()) -> list[Finding]:
