@@ -270,3 +270,10 @@ def test_neither_a_rebase_under_a_pure_rename_nor_another_exclusion_is_an_edit(b
     branch.git("rebase", "-q", "main")
     assert [f.id for f in review(close(first.id), context=1)] == [first.id]
     assert [f.id for f in review(close(first.id), exclude=["notes"])] == [first.id]
+
+
+def test_the_same_change_as_a_patch_file_is_no_edit(again, branch, model, gated, saved):
+    (first,) = again({"logo.png": b"\0"}, finding(BAD)).findings
+    model.plays(answer(close(first.id)))
+    result, _ = gated(Captured(patch=branch.git("diff", "main...")).evidence, result=saved, since=saved)
+    assert [f.id for f in all_findings(result)] == [first.id]

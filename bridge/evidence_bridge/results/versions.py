@@ -23,7 +23,8 @@ def version_of(diffs: Diffs) -> Version:
         edits.update(b"".join(_CHANGED_LINE.findall(diffs.hunks(change.path))))
     old = [(change.old_path or change.path, change.old_id) for change in changes]
     new = [(change.path, change.status, change.new_mode, change.new_id) for change in changes]
-    names_blobs = all(change.content_id for change in changes)  # a patch file may not
+    is_patch = manifest.source.kind == "patch"
+    names_blobs = not is_patch and all(change.content_id for change in changes)  # a patch file's ids are cut short
     credentials = [change.path for change in changes if change.is_credential]
     return Version(
         files=digest(FileRecord.of(change).fingerprint for change in changes),
@@ -31,5 +32,5 @@ def version_of(diffs: Diffs) -> Version:
         base=digest(old) if names_blobs else None,
         edits=edits.hexdigest(8),
         paths=digest(sorted(diffs.changes)),
-        view=digest([manifest.source.kind == "patch", manifest.exclude, credentials]),
+        view=digest([is_patch, manifest.exclude, credentials]),
     )
