@@ -95,3 +95,7 @@ def test_a_change_id_is_kept_where_git_sees_no_trailer(edited, model):
     model.plays(drafts("Fix it"))
     drafted = run("draft", "--commit", "HEAD", "--format", "commit", cwd=edited)
     assert drafted.out == f"Fix it\n\n{CHANGE_ID}\nAcked-by: One\n"
+
+
+def test_a_trailer_in_other_letter_case_is_the_same_one():
+    assert ready_for_git(f"Fix it\n\n{SIGNED.lower()}", Authorship(SIGNED, trailers=SIGNED)) == f"Fix it\n\n{SIGNED}"

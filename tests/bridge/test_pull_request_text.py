@@ -102,6 +102,6 @@ def test_no_order_of_the_templates_lines_lets_a_model_load_a_picture(lines):
 
 
 def test_a_row_that_is_filled_in_stays_in_its_table():
-    table = "| Q | A |\n| --- | --- |\n| Branch? | main |\n| Bug fix? | {} |\n| License | MIT |"
+    table = "<!-- Thanks! -->\n| Q | A |\n| --- | --- |\n| Branch? | main |\n| Bug fix? | {} |\n| License | MIT |"
     output = Publication(commitMessage="Fix", title="Fix", description=table.format("yes"))
     assert body(output, Verbatim(table.format("yes/no"))) == table.format("yes")

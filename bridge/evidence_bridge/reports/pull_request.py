@@ -23,6 +23,8 @@ _OUTER_ITEM = re.compile(r"\n(?=[-*+] )")
 _TABLE_RULE = re.compile(r"[ |:-]*\|[ |:-]*")
 # HTML that starts a line goes on to the next blank one, and Markdown means nothing inside it.
 _HTML_LINE = re.compile(r"^[\s>*+\d.)-]*<", re.M)
+# But a comment ends with the line that closes it.
+_COMMENT_LINES = re.compile(r"^<!--(?:(?!-->).)*-->$", re.M | re.S)
 # With more, a line could be indented code.
 _MOST_INDENT = 3
 # A reference counts only as a word of its own, so that nothing can be added to it.
@@ -92,7 +94,8 @@ def _inert(source: str, open_block: str) -> str:
     """The model's lines, each ended. `open_block` is what has been written since the last blank line."""
     if not source.strip():
         return "\n"
-    may_continue = bool(open_block) and not source.startswith("\n") and not _HTML_LINE.search(open_block)
+    in_html = _HTML_LINE.search(_COMMENT_LINES.sub("", open_block))
+    may_continue = bool(open_block) and not source.startswith("\n") and not in_html
     above = open_block.rstrip("\n").rpartition("\n")[2]
     in_table = "|" in above and any(map(_TABLE_RULE.fullmatch, open_block.split("\n")))
     if may_continue and in_table and source.startswith("|"):

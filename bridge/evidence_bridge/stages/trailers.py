@@ -70,5 +70,8 @@ def entries(block: str) -> list[str]:
 
 def with_trailers(text: str, trailers: Iterable[str]) -> str:
     """The text, then one block in which each trailer stands once, at its last place."""
-    last_first = dict.fromkeys(reversed(list(trailers)))
-    return "\n\n".join(filter(None, (text, "\n".join(reversed(last_first)))))
+    distinct: dict[str, str] = {}
+    for trailer in trailers:
+        distinct.pop(trailer.casefold(), None)
+        distinct[trailer.casefold()] = trailer
+    return "\n\n".join(filter(None, (text, "\n".join(distinct.values()))))
