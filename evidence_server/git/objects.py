@@ -44,6 +44,10 @@ T = TypeVar("T")
 _Process = subprocess.Popen[bytes]
 
 
+class _TooLarge(Exception):
+    """Leaves an exchange, and so ends its process."""
+
+
 def unavailable(cause: str) -> EvidenceError:
     """The error for something that the repository should hold, but cannot give."""
     return EvidenceError("source_unavailable", cause)
@@ -79,6 +83,10 @@ class Objects:
     def contents(self, ids: Sequence[str], most: int = sys.maxsize) -> Iterator[bytes]:
         """The bytes of each object, in order, or its first `most`. Before reading them whole, ask for their `sizes`."""
         return _shared_out(partial(self._contents, most=most), ids)
+
+    def small_contents(self, ids: Sequence[str], largest: int) -> Iterator[bytes | int | None]:
+        """The bytes of each object, in order; only the size of a larger one, and None for one that is missing."""
+        return _shared_out(partial(self._small_contents, largest=largest), ids)
 
     def content(self, object_id: str) -> bytes:
         """The bytes of one object."""
@@ -134,17 +142,35 @@ class Objects:
 
     def _contents(self, ids: Sequence[str], most: int) -> Generator[bytes]:
         with self._reader(_CONTENTS) as process:
-            assert process.stdout is not None
             for object_id in _request(process, ids):
                 size = self._answer(process, object_id)
                 if size is None:
                     raise self._failure(f"object {object_id}")
-                data = process.stdout.read(min(size, most))
-                for passed in range(len(data), size, _SKIP_BYTES):
-                    process.stdout.read(min(size - passed, _SKIP_BYTES))
-                if process.stdout.read(1) != b"\n":
-                    raise self._failure(f"object {object_id}")
-                yield data
+                yield self._body(process, object_id, size, most)
+
+    def _small_contents(self, ids: Sequence[str], largest: int) -> Generator[bytes | int | None]:
+        """git gives a size before it unpacks the object, so it is ended there, and another takes the rest."""
+        done = 0
+        while done < len(ids):
+            try:
+                with self._reader(_CONTENTS) as process:
+                    for object_id in _request(process, ids[done:]):
+                        size = self._answer(process, object_id)
+                        done += 1
+                        if size is not None and size > largest:
+                            raise _TooLarge
+                        yield None if size is None else self._body(process, object_id, size, size)
+            except _TooLarge:
+                yield size
+
+    def _body(self, process: _Process, object_id: str, size: int, most: int) -> bytes:
+        assert process.stdout is not None
+        data = process.stdout.read(min(size, most))
+        for passed in range(len(data), size, _SKIP_BYTES):
+            process.stdout.read(min(size - passed, _SKIP_BYTES))
+        if process.stdout.read(1) != b"\n":
+            raise self._failure(f"object {object_id}")
+        return data
 
     @contextmanager
     def _reader(self, args: tuple[str, ...]) -> Iterator[_Process]:

@@ -1,7 +1,7 @@
 """The bytes of an entry, or the reason why it has no text to show.
 
 Only the bytes decide what is binary, by git's own rule; no attribute does. A size is known before
-anything is read, so neither we nor git ever hold a huge file.
+its file is read, so neither we nor git ever hold a huge file.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 from evidence_server.credentials import holds_key
-from evidence_server.git.objects import Objects
+from evidence_server.git.objects import OBJECT_ID, Objects
 from evidence_server.git.sandbox import SNIFF_BYTES
 from evidence_server.hunks import apply_hunks
 from evidence_server.limits import MIB, mib
@@ -39,7 +39,7 @@ Text = bytes | NoText
 
 
 class Texts:
-    """Reads entries, and remembers sizes, binary blobs and the first `KEPT_BYTES` of text."""
+    """Reads entries, and remembers which have no text, and the first `KEPT_BYTES` of text."""
 
     def __init__(self, objects: Objects, evidence: Evidence, hash_name: str, hide_keys: bool) -> None:
         self._hide_keys = hide_keys
@@ -47,7 +47,6 @@ class Texts:
         self._evidence = evidence
         self._hash_name = hash_name
         self._known: dict[str, Text] = {}
-        self._sizes: dict[str, int] = {}
         self._room = KEPT_BYTES
 
     def read(self, entry: Entry) -> Text:
@@ -63,26 +62,20 @@ class Texts:
                 yield index, NoText.SUBMODULE
             elif entry.id in self._known:
                 yield index, self._known[entry.id]
+            elif entry.change and not OBJECT_ID.fullmatch(entry.id):
+                yield index, self._rebuild(entry.change)
             else:
                 unknown.append(index)
-        if not unknown:
-            return
-        self._learn_sizes([entries[index].id for index in unknown])
-        stored = []
-        for index in unknown:
+        ids = [entries[index].id for index in unknown]
+        for data, index in zip(self._objects.small_contents(ids, FILE_BYTES), unknown, strict=True):
             entry = entries[index]
-            if entry.id not in self._sizes:
+            if isinstance(data, bytes):
+                yield index, self._keep(entry.id, data)
+            elif data is None:
                 yield index, self._rebuild(entry.change) if entry.change else NoText.MISSING
-            elif self._sizes[entry.id] > FILE_BYTES:
-                yield index, NoText.TOO_LARGE
             else:
-                stored.append(index)
-        ids = [entries[index].id for index in stored]
-        for data, index in zip(self._objects.contents(ids), stored, strict=True):
-            yield index, self._keep(entries[index].id, data)
-
-    def _learn_sizes(self, ids: list[str]) -> None:
-        self._sizes |= self._objects.sizes([blob for blob in ids if blob not in self._sizes])
+                self._known[entry.id] = NoText.TOO_LARGE
+                yield index, NoText.TOO_LARGE
 
     def _keep(self, blob: str, data: bytes) -> Text:
         if data.find(b"\0", 0, SNIFF_BYTES) >= 0:
@@ -106,10 +99,10 @@ class Texts:
         old = b""
         # A file that changed its type, or was binary, has hunks that add all of the new text.
         if change.old_id and change.status != "type-changed" and not change.binary:
-            self._learn_sizes([change.old_id])
-            if change.old_id not in self._sizes:
+            size = self._objects.sizes([change.old_id]).get(change.old_id)
+            if size is None:
                 return NoText.MISSING
-            if self._sizes[change.old_id] > FILE_BYTES:
+            if size > FILE_BYTES:
                 return NoText.TOO_LARGE
             old = self._objects.content(change.old_id)
         new = apply_hunks(old, b"".join(self._evidence.read(self._evidence.numbers(change))))

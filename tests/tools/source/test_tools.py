@@ -174,3 +174,10 @@ def test_every_schema_is_flat_with_one_described_type_a_field():
         for field in tool.arguments.flat_schema()["properties"].values():
             assert field["type"] in ("string", "integer", "boolean")
             assert field["description"]
+
+
+def test_huge_files_among_many_leave_no_other_unsearched(repo, opened, monkeypatch):
+    monkeypatch.setattr(texts, "FILE_BYTES", 100)
+    files = {f"{number:03}": f"term {number}\n" * (30 if number % 50 in (0, 49) else 1) for number in range(300)}
+    first = opened(repo.commit(files), commit="HEAD").call("search", term="term").partition("\n")[0]
+    assert "288 matches in 288 files | 12 files could not be searched" in first
