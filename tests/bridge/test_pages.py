@@ -59,6 +59,14 @@ def test_a_draft_in_a_small_window_gets_small_pages_and_is_told_how_many_fit(rep
     assert re.search(rf"has {page_count(page)} pages, but only about [23] will fit", model.last.prompts[0])
 
 
+def test_a_draft_of_a_huge_change_is_told_how_many_pages_fit_and_reads_them(repo, model, stage):
+    repo.commit().write({"new.txt": numbered("a line of a very large file that goes on", 50_000)})
+    model.plays(Step(calls=[("evidence_read", {"page": page}) for page in (1, 2, 3)]), say(PUBLICATION))
+    assert stage(draft, open_evidence(capture(repo)), max_prompt_tokens=128_000).outcome == "completed"
+    assert "only about 3 pages will fit" in model.last.prompts[0]
+    assert [50_000 < len(page) <= 65_536 for page in model.last.results] == [True] * 3
+
+
 def test_a_range_past_the_budget_is_refused_with_the_advice_to_ask_for_less(repo, model, stage):
     repo.commit({"other.py": code(3000)}).write({"new.py": "x = 1\n"})
     ranges = [("source_read", {"path": "other.py", "lines": f"{first}-"}) for first in range(1, 6)]

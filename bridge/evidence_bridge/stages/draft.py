@@ -15,7 +15,7 @@ from evidence_bridge.stages.authorship import Authorship
 from evidence_bridge.stages.commit_message import ready_for_git
 from evidence_bridge.stages.conversation import converse, explained
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.pages import lay_out_pages
+from evidence_bridge.stages.pages import draft_pages
 from evidence_bridge.stages.runner import Stage, Workspace, open_source
 from evidence_bridge.stages.trailers import own_trailers
 from evidence_bridge.tools.delivery import Delivery
@@ -63,7 +63,7 @@ class _Drafting:
         tidy = partial(ready_for_git, authorship=authorship)
         judge = DraftJudge(workspace.briefing.answer_tools, self._has_read, tidy)
         session = workspace.session(session_id, self._delivery, judge)
-        pages = await anyio.to_thread.run_sync(lay_out_pages, workspace, self._delivery)
+        pages = await draft_pages(workspace, self._delivery)
         await converse(session, judge, workspace.briefing.first_prompt(pages))
         if not self._has_read():
             if session.account and session.account.ran_short:

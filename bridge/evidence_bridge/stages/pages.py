@@ -1,13 +1,29 @@
 """A session's pages: sized for its window, and counted in its first prompt, so that one step can ask for them all."""
 
+import asyncio
 from functools import partial
+
+import anyio.to_thread
 
 from evidence_bridge.stages.runner import Workspace
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.window import estimate_tokens, page_bytes
+from evidence_bridge.tools.window import estimate_tokens, page_bytes, page_tokens
 from evidence_server.host import chunks_by_page, counted, page_text, show_numbers
 
 _PAGE_NUMBERS_CHARS = 200
+# Over half a million tokens, which no draft reads whole.
+_COUNTED_BYTES = 2_000_000
+_CHOOSE = "Ask in one step for what matters most."
+
+
+async def draft_pages(workspace: Workspace, delivery: Delivery) -> str:
+    """`lay_out_pages` for a draft. A huge change is folded while the model takes its first step, and not counted."""
+    if workspace.capture.manifest.patch.size <= _COUNTED_BYTES:
+        return await anyio.to_thread.run_sync(lay_out_pages, workspace, delivery)
+    _size_pages(workspace, delivery)
+    asyncio.get_running_loop().run_in_executor(None, delivery.tools.prepare)
+    fitting = max(workspace.briefing.reading_room // page_tokens(workspace.setup.model.prompt_limit), 1)
+    return f"The diff is large, and only about {counted(fitting, 'page')} will fit your context. {_CHOOSE}"
 
 
 def lay_out_pages(workspace: Workspace, delivery: Delivery) -> str:
@@ -15,11 +31,7 @@ def lay_out_pages(workspace: Workspace, delivery: Delivery) -> str:
 
     This folds all that the session may read, which takes a while. Raises `EvidenceError` if the capture is damaged.
     """
-    size_page = partial(page_bytes, workspace.setup.model.prompt_limit)
-    delivery.tools.view.size_page = size_page
-    if workspace.source:
-        workspace.source.size_pages(size_page)
-
+    _size_pages(workspace, delivery)
     pages = chunks_by_page(delivery.tools.view)
     if not pages[0]:
         return ""
@@ -29,12 +41,19 @@ def lay_out_pages(workspace: Workspace, delivery: Delivery) -> str:
     wanted = _wanted_pages(workspace, delivery, pages)
     # A review's required chunks were divided to fit. A draft has none, and its change can be of any size.
     if not delivery.required and (fitting := _count_fitting(workspace, delivery, wanted)) < len(wanted):
-        return f"{total}, but only about {fitting} will fit your context. Ask in one step for what matters most."
+        return f"{total}, but only about {fitting} will fit your context. {_CHOOSE}"
     if len(wanted) == len(pages):
         return f"{total}: ask for them all in one step."
     if len(wanted) == 1:
         return f"{total}. You need only page {wanted[0]}."
     return f"{total}. You need only pages {show_numbers(wanted, _PAGE_NUMBERS_CHARS)}: ask for them all in one step."
+
+
+def _size_pages(workspace: Workspace, delivery: Delivery) -> None:
+    size_page = partial(page_bytes, workspace.setup.model.prompt_limit)
+    delivery.tools.view.size_page = size_page
+    if workspace.source:
+        workspace.source.size_pages(size_page)
 
 
 def _wanted_pages(workspace: Workspace, delivery: Delivery, pages: list[list[int]]) -> list[int]:

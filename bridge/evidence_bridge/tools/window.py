@@ -38,6 +38,11 @@ def page_bytes(limit: int, sample: str) -> int:
     return page_bytes_at(limit, len(sample.encode()) / max(estimate_tokens(sample), 1))
 
 
+def page_tokens(limit: int) -> int:
+    """About how many tokens such a page of usual code takes."""
+    return int(page_bytes_at(limit, _MOST_BYTES_A_TOKEN) / _MOST_BYTES_A_TOKEN)
+
+
 def page_bytes_at(limit: int, bytes_a_token: float) -> int:
     """The same for text whose density is known."""
     wanted = int(limit / _PAGES_A_WINDOW * bytes_a_token)
