@@ -45,7 +45,7 @@ def _placing(inputs, table, model):
         options = ("--commit", "HEAD", "--max-sessions", 1)
         return process(EVIDENCE, "review", *options, cwd=repo, env=os.environ | model.env).seconds
 
-    many, one = interleaved(3, lambda: with_findings(400), lambda: with_findings(1))
+    many, one = interleaved(7, lambda: with_findings(400), lambda: with_findings(1))
     table.ratio("A review with 400 findings on a 60,000-line file, against one finding", many, one, 1.25)
 
 

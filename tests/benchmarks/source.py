@@ -60,7 +60,7 @@ def searches(table, name, repo):
         ("A later one", later_search, {"term": "get_queryset"}, ()),
         ("A later one, a letter with `ignore_case`", later_search, {"term": "E", "ignore_case": True}, ("-i",)),
     ):
-        times = interleaved(7, partial(search, **arguments), grep(*options, arguments["term"]))
+        times = interleaved(15, partial(search, **arguments), grep(*options, arguments["term"]))
         table.ratio(f"{title}, {name} objects, against `git grep -F`", *times, 2 if search is first_search else 1.5)
 
 

@@ -30,7 +30,7 @@ def measure(inputs, table):
             "`draft` of Django": (_draft, "draft", inputs.django),
         }
         *ours, baseline = interleaved(
-            7,
+            15,
             *(lambda s=s, c=c, r=r: run(s, EVIDENCE, c, "--commit", "HEAD", cwd=r) for s, c, r in stages.values()),
             lambda: run(say("Done."), *bare),
         )

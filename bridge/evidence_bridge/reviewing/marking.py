@@ -1,6 +1,6 @@
 """Making the marks by which findings are found again in a later version of the change."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from evidence_bridge.results.findings import Marked
 from evidence_bridge.results.marks import Mark, Version, text_hash
@@ -22,6 +22,7 @@ class Marker:
     def __init__(self, placer: Placer) -> None:
         self._placer = placer
         self._diffs = placer.diffs
+        self._fingerprint = cache(lambda path: FileRecord.of(self._diffs.changes[path]).fingerprint)
 
     @cached_property
     def version(self) -> Version:
@@ -38,7 +39,7 @@ class Marker:
             version=self.version,
             base=self._diffs.manifest.source.base,
             status=change.status if change else None,
-            fingerprint=FileRecord.of(change).fingerprint if change else None,
+            fingerprint=self._fingerprint(change.path) if change else None,
             text=text_hash(line.shown) if line else None,
             marker=line.marker.decode() if line else " ",
             number=number,

@@ -72,8 +72,9 @@ class Tracker:
         """It takes the place of a milder one of this run that says the same."""
         for name in self._new - self._dismissed:
             old = self._known[name]
-            says_the_same = old.statement == new.statement or (name == new.finding.id and old.place == new.place)
-            if says_the_same and old.finding.rank < new.finding.rank:
+            if old.finding.rank >= new.finding.rank or old.finding.path != new.finding.path:
+                continue
+            if old.statement == new.statement or (name == new.finding.id and old.place == new.place):
                 self._new.remove(name)
                 del self._known[name]
         finding = new.finding.model_copy(update={"id": new_id(new, self._known)})

@@ -1,6 +1,5 @@
 """A session's pages: sized for its window, and counted in its first prompt, so that one step can ask for them all."""
 
-import asyncio
 from functools import partial
 
 import anyio.to_thread
@@ -17,11 +16,11 @@ _CHOOSE = "Ask in one step for what matters most."
 
 
 async def draft_pages(workspace: Workspace, delivery: Delivery) -> str:
-    """`lay_out_pages` for a draft. A huge change is folded while the model takes its first step, and not counted."""
+    """`lay_out_pages` for a draft. Those of a huge change are not counted, so that its prompt need not wait."""
     if workspace.capture.manifest.patch.size <= _COUNTED_BYTES:
         return await anyio.to_thread.run_sync(lay_out_pages, workspace, delivery)
     _size_pages(workspace, delivery)
-    asyncio.get_running_loop().run_in_executor(None, delivery.tools.prepare)
+    delivery.folds_meanwhile = True
     fitting = max(workspace.briefing.reading_room // page_tokens(workspace.setup.model.prompt_limit), 1)
     return f"The diff is large, and only about {counted(fitting, 'page')} will fit your context. {_CHOOSE}"
 

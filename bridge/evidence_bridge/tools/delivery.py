@@ -6,6 +6,7 @@ say what is left to read; a mark is taken back when its reply does not arrive.
 A stage, a turn and a host's own session all learn it in one way: `follow` is given each of the runtime's events.
 """
 
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -45,6 +46,8 @@ class Delivery:
         self._host = host
         self._confirmed = Ledger(len(tools.view.evidence.chunks))
         self.required = required
+        # Whether to lay the pages out during the first request, when we would only wait.
+        self.folds_meanwhile = False
         # Set once a call has found the capture missing or corrupt, even if a later one does not.
         self.damage: EvidenceError | None = None
         self._in_flight: dict[str, Reply] = {}  # by call id
@@ -137,6 +140,9 @@ class Delivery:
             case "tool.execution_complete":
                 received = data.result.content if data.success and data.result else None
                 return self.confirm(data.tool_call_id, received)
+            case "assistant.turn_start" if self.folds_meanwhile:
+                self.folds_meanwhile = False
+                threading.Thread(target=self.tools.prepare).start()
             case "assistant.message":
                 self._model_stepped()
             case "session.truncation":
