@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from posixpath import basename, dirname
 from typing import Literal
 
@@ -149,10 +150,11 @@ class _Finder:
         """Those in the folders above the changed paths, the root apart."""
         nearest: Counter[str] = Counter()
         covered: Counter[str] = Counter()
+        agent_files = cache(self._agent_files)
         for folder, count in Counter(map(dirname, self._changed)).items():
             above = []
             while folder:
-                for path in self._agent_files(folder):
+                for path in agent_files(folder):
                     above.append(path)
                     covered[path] += count
                 folder = dirname(folder)

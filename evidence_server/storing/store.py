@@ -82,16 +82,19 @@ def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:
             "too_large", f"the manifest would pass {mib(LIMITS.manifest_bytes)}. Capture the change in parts"
         )
     token = blake3(encoded).hexdigest()
+    target = store / token
+    hashes = {MANIFEST_FILE: token, PATCH_FILE: manifest.patch.hash}
     with scratch(store) as work:
+        with locked(store):
+            if _renew(target, hashes):
+                return token
         fresh = work / "capture"
-        target = store / token
         fresh.mkdir(mode=0o700)
         _write(fresh / PATCH_FILE, patch)
         _write(fresh / MANIFEST_FILE, [encoded])
         platforms.sync_folder(fresh)
         with locked(store):
-            if _same(fresh, target):
-                os.utime(target)  # `prune` goes by the last time it was captured
+            if _renew(target, hashes):  # another process has stored it meanwhile
                 return token
             with suppress(FileNotFoundError):
                 platforms.replace(target, work / "damaged")
@@ -117,10 +120,12 @@ def _hash(path: Path) -> str | None:
     return None
 
 
-def _same(fresh: Path, target: Path) -> bool:
-    if platforms.is_link(target):
+def _renew(target: Path, hashes: dict[str, str]) -> bool:
+    """Whether the capture is stored and whole. If so it counts as captured now, which is what `prune` goes by."""
+    if platforms.is_link(target) or any(_hash(target / name) != wanted for name, wanted in hashes.items()):
         return False
-    return all(_hash(target / name) == _hash(fresh / name) for name in (MANIFEST_FILE, PATCH_FILE))
+    os.utime(target)
+    return True
 
 
 def prune(store: Path, older_than: float) -> list[str]:
