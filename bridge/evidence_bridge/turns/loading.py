@@ -24,13 +24,19 @@ _PATH_LABEL = "Runtime cached at: "
 async def load(environment: Environment, home: Path) -> str:
     """Import the SDK, and return the path of the runtime to start. Raises `runtime_failed` if there is none."""
     path = environment.runtime_path()
+    imported = start_import()
+    path = path or await _download(environment, home)
+    await asyncio.wrap_future(imported)
+    return path
+
+
+def start_import() -> Future[None]:
+    """Import the SDK in a thread. If an import is already under way, this one ends when that does."""
     imported: Future[None] = Future()
     imported.set_running_or_notify_cancel()  # so that it still takes its result if the waiting is cancelled
     # A daemon, so that a program that gives up on it can exit.
     threading.Thread(target=_import_sdk, args=[imported], name="import copilot", daemon=True).start()
-    path = path or await _download(environment, home)
-    await asyncio.wrap_future(imported)
-    return path
+    return imported
 
 
 def _import_sdk(imported: Future[None]) -> None:
