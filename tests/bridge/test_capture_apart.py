@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 
@@ -11,18 +10,11 @@ import pytest
 from tests.support import EVIDENCE, run
 
 
-def with_git_wrapper(folder, script):
-    """Variables under which every run of git starts with this shell script."""
-    folder.mkdir()
-    (folder / "git").write_text(f'#!/bin/sh\n{script}\nexec "{shutil.which("git")}" "$@"\n')
-    (folder / "git").chmod(0o755)
-    return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
-
-
-def test_another_process_captures_and_its_warning_is_given_once(edited, tmp_path):
-    env = with_git_wrapper(tmp_path / "bin", f'echo $PPID >>"{tmp_path}/parents"')
+def test_another_process_captures_and_its_warning_is_given_once(edited, tmp_path, wrap_git):
+    edited.commit()
+    wrap_git(f'echo $PPID >>"{tmp_path}/parents"')
     command = [EVIDENCE, "draft", "--exclude", "absent"]
-    with subprocess.Popen(command, cwd=edited.commit(), env=os.environ | env, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(command, cwd=edited, stderr=subprocess.PIPE) as process:
         complaints = process.stderr.read().decode()
     assert complaints.count("warning: --exclude absent matches no changed path\n") == 1
     assert str(process.pid) not in (tmp_path / "parents").read_text().split()
@@ -41,12 +33,12 @@ def test_no_module_of_the_checkout_is_run(edited, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_ctrl_c_during_the_capture_gives_a_cancelled_result(edited, tmp_path):
+def test_ctrl_c_during_the_capture_gives_a_cancelled_result(edited, tmp_path, wrap_git):
     os.mkfifo(tmp_path / "started")
-    env = with_git_wrapper(tmp_path / "bin", f': >"{tmp_path}/started"; exec sleep 60')
+    wrap_git(f': >"{tmp_path}/started"; exec sleep 60')
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     command = [EVIDENCE, "draft", "--format", "json"]
-    with subprocess.Popen(command, cwd=edited, env=os.environ | env, start_new_session=True, **pipes) as process:
+    with subprocess.Popen(command, cwd=edited, start_new_session=True, **pipes) as process:
         (tmp_path / "started").read_bytes()
         os.killpg(process.pid, signal.SIGINT)
         printed, complaints = process.communicate()

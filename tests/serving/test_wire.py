@@ -1,8 +1,6 @@
 """The server as a process: what no well-behaved client would send, and how it ends."""
 
 import json
-import os
-import shutil
 import signal
 import subprocess
 import time
@@ -77,18 +75,13 @@ def test_a_client_that_stops_reading_ends_it_quietly(capfd, server):
     assert capfd.readouterr().err == ""
 
 
-def test_a_git_that_hangs_is_unknown_and_neither_holds_the_server_nor_fills_the_store(edited, store, tmp_path):
+def test_a_git_that_hangs_is_unknown_and_neither_holds_the_server_nor_fills_the_store(
+    edited, store, tmp_path, wrap_git
+):
     hang = tmp_path / "hang"
-    git = tmp_path / "bin" / "git"
-    git.parent.mkdir()
-    git.write_text(f"""#!/bin/sh
-case "$*" in *ls-files*) while [ -e {hang} ]; do sleep 0.1; done;; esac
-exec {shutil.which("git")} "$@"
-""")
-    git.chmod(0o755)
-    env = os.environ | {"PATH": f"{git.parent}:{os.environ['PATH']}"}
+    wrap_git(f'case "$*" in *ls-files*) while [ -e {hang} ]; do sleep 0.1; done;; esac')
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([EVIDENCE, "serve", "--repo", edited], env=env, **pipes) as process:
+    with subprocess.Popen([EVIDENCE, "serve", "--repo", edited], **pipes) as process:
         hello = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": HELLO}
         print(json.dumps(hello), file=process.stdin, flush=True)
         process.stdout.readline()
