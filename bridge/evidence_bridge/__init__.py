@@ -21,10 +21,10 @@ _MODULES = {
     "TurnOptions": "turns.lifecycle",
     "TurnResult": "turns.turn",
     "coverage": "results.coverage",
-    "draft": "stages.draft",
+    "draft": "drafting.draft",
     "gate": "results.gate",
     "is_current": "stages.runner",
-    "load_result": "results.loading",
+    "load_result": "results.loader",
     "report": "reports.formats",
     "review": "reviewing.review",
     "run_turn": "turns.turn",
@@ -32,16 +32,16 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
+    from evidence_bridge.drafting.draft import draft as draft
     from evidence_bridge.reports.formats import report as report
     from evidence_bridge.results.coverage import coverage as coverage
     from evidence_bridge.results.gate import gate as gate
-    from evidence_bridge.results.loading import load_result as load_result
+    from evidence_bridge.results.loader import load_result as load_result
     from evidence_bridge.results.outputs import Finding as Finding
     from evidence_bridge.results.outputs import Publication as Publication
     from evidence_bridge.results.outputs import Review as Review
     from evidence_bridge.results.result import StageResult as StageResult
     from evidence_bridge.reviewing.review import review as review
-    from evidence_bridge.stages.draft import draft as draft
     from evidence_bridge.stages.options import StageOptions as StageOptions
     from evidence_bridge.stages.runner import is_current as is_current
     from evidence_bridge.tools.guidance import GUIDANCE as GUIDANCE

@@ -2,8 +2,8 @@
 
 import pytest
 
-from evidence_bridge.stages.authorship import Authorship
-from evidence_bridge.stages.commit_message import ready_for_git
+from evidence_bridge.drafting.authorship import Authorship
+from evidence_bridge.drafting.commit_message import ready_for_git
 from tests.ci.committing import drafts, last_message
 from tests.support import run
 from tests.support.model import PUBLICATION, use

@@ -9,10 +9,10 @@ import re
 import pytest
 
 from evidence_bridge import gate, load_result
-from evidence_bridge.results.dismissing import dismiss
+from evidence_bridge.results.dismissals import dismiss
 from evidence_bridge.results.outputs import Decision
 from evidence_bridge.results.result import all_findings, standing_of
-from evidence_bridge.results.writing import ResultFile
+from evidence_bridge.results.result_file import ResultFile
 from tests.support.model import Step, finding, finish, reader
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import numbered

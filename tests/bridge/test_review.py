@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from evidence_bridge import review
-from evidence_bridge.reviewing.dividing import divide
+from evidence_bridge.reviewing.slicer import divide
 from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import HEADING, NUMBERED, Captured, lines_of
 from tests.support.repos import addition, numbered

@@ -8,10 +8,10 @@ import click
 from evidence_bridge.cli.printing import tell
 from evidence_bridge.cli.saved import remembered, repo_option
 from evidence_bridge.credentials import Credentials
-from evidence_bridge.results import dismissing
+from evidence_bridge.results import dismissals
 from evidence_bridge.results.outputs import Decision
 from evidence_bridge.results.result import all_findings
-from evidence_bridge.results.writing import ResultFile
+from evidence_bridge.results.result_file import ResultFile
 from evidence_server.cli.paths import PATH
 from evidence_server.cli.sources import store_option
 from evidence_server.host import counted, show_text
@@ -42,10 +42,10 @@ def dismiss(
     names = list(dict.fromkeys(each.strip().lower() for each in ids))
     saved = ResultFile(file or remembered(repo, store))
     if reason is None:
-        result = saved.update(lambda stored: dismissing.undo(stored, names))
+        result = saved.update(lambda stored: dismissals.undo(stored, names))
     else:
         decision = Decision(by=_kept(by or "") or _login(), reason=_kept(reason))
-        result = saved.update(lambda stored: dismissing.dismiss(stored, dict.fromkeys(names, decision)))
+        result = saved.update(lambda stored: dismissals.dismiss(stored, dict.fromkeys(names, decision)))
     left = counted(len(all_findings(result)), "open finding")
     tell(f"{'took back' if undo else 'dismissed'} {', '.join(names)}, which leaves {left}")
 

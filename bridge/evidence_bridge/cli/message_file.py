@@ -4,7 +4,7 @@ The draft takes the place of `commit.template`'s text. Trailers that git or the 
 draft's. Comments stay below, and never reach the model: they name files that are not being committed.
 """
 
-from evidence_bridge.stages.trailers import entries, is_trailer, split_trailers, vouches, with_trailers
+from evidence_bridge.drafting.trailers import entries, is_trailer, split_trailers, vouches, with_trailers
 from evidence_server.host import CommitSettings
 
 # After this comment, git ignores the rest of the file. `commit --verbose` puts the diff there.

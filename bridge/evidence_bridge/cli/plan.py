@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from evidence_bridge.results.gaps import naming_paths
-from evidence_bridge.reviewing.planning import Plan
+from evidence_bridge.reviewing.plan import Plan
 from evidence_bridge.tools.budget import USUAL_REQUESTS, usual_cost
 from evidence_bridge.turns.models import ModelChoice
 from evidence_server import Evidence

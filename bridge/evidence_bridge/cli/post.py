@@ -8,7 +8,7 @@ from evidence_bridge.cli.gates import Gates, exit_status, gate_options
 from evidence_bridge.cli.printing import tell
 from evidence_bridge.cli.saved import capture_of
 from evidence_bridge.reports.formats import is_draft
-from evidence_bridge.results.loading import load_result
+from evidence_bridge.results.loader import load_result
 from evidence_server import EvidenceError
 from evidence_server.cli.main import EXIT_ERROR
 from evidence_server.cli.paths import PATH

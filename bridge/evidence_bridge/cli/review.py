@@ -14,7 +14,7 @@ from evidence_bridge.cli.printing import format_option, tell
 from evidence_bridge.cli.running import explain_skipping, options_for, run_stage
 from evidence_bridge.reports.formats import REVIEW_FORMATS
 from evidence_bridge.reviewing.memory import remembering
-from evidence_bridge.reviewing.planning import plan_review
+from evidence_bridge.reviewing.plan import plan_review
 from evidence_bridge.reviewing.review import review as review_stage
 from evidence_bridge.reviewing.saved import load_earlier
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of

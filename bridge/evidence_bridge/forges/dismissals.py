@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.forges.api import ForgeError
 from evidence_bridge.forges.forge import MARKER, Comment, Forge
-from evidence_bridge.results import dismissing
+from evidence_bridge.results import dismissals
 from evidence_bridge.results.outputs import Decision
 from evidence_bridge.results.result import StageResult, standing_of
 from evidence_server.host import shorten, show_line
@@ -28,7 +28,7 @@ def decisions_in(
     comments: list[Comment], result: StageResult, forge: Forge, warn: Callable[[str], None]
 ) -> dict[str, Decision]:
     """By id, the first dismissal that counts, of those that concern this review."""
-    known = dismissing.dismissible(result) | standing_of(result).decisions.keys()
+    known = dismissals.dismissible(result) | standing_of(result).decisions.keys()
 
     @cache
     def objection_to(user: str) -> str | None:
@@ -54,11 +54,11 @@ def recorded(result: StageResult, decisions: dict[str, Decision]) -> StageResult
     """The result with these in place of all that came from comments. What `evidence dismiss` recorded stays."""
     held = standing_of(result).decisions
     gone = [name for name, decision in held.items() if decision.comment and name not in decisions]
-    new = {name: decisions[name] for name in dismissing.dismissible(result) & decisions.keys()}
+    new = {name: decisions[name] for name in dismissals.dismissible(result) & decisions.keys()}
     new = {name: each for name, each in new.items() if name not in held or held[name].comment}
     if gone:
-        result = dismissing.undo(result, gone)
-    return dismissing.dismiss(result, new) if new else result
+        result = dismissals.undo(result, gone)
+    return dismissals.dismiss(result, new) if new else result
 
 
 def _commands(body: str) -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from evidence_bridge.forges.gitlab import GitLab
 from evidence_bridge.forges.posting import Page
 from evidence_bridge.reports.formats import review_content
 from evidence_bridge.results.result import StageResult
-from evidence_bridge.results.writing import ResultFile
+from evidence_bridge.results.result_file import ResultFile
 from evidence_server import Evidence
 from evidence_server.host import counted
 

@@ -10,7 +10,7 @@ from evidence_bridge.reports import annotations, code_quality, github, markdown,
 from evidence_bridge.reports.content import Content, content_of
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, Verbatim, result_json
-from evidence_bridge.results.upgrading import upgraded
+from evidence_bridge.results.upgrade import upgraded
 from evidence_server import Evidence, EvidenceError
 
 DRAFT_FORMATS: dict[str, Callable[[Publication, Verbatim], str]] = {

@@ -11,14 +11,14 @@ from evidence_bridge.results.records import SavedReview, SliceRecord
 from evidence_bridge.results.result import StageResult, with_standing
 from evidence_bridge.results.standing import Standing
 from evidence_bridge.results.unseen import unseen_behind_masks, unseen_in_capture
-from evidence_bridge.results.upgrading import with_whole_versions
+from evidence_bridge.results.upgrade import with_whole_versions
 from evidence_bridge.reviewing.conclusion import Terms, conclude
 from evidence_bridge.reviewing.memory import remembering
-from evidence_bridge.reviewing.placing import Placer
-from evidence_bridge.reviewing.planning import Plan, plan_review
+from evidence_bridge.reviewing.placement import Placer
+from evidence_bridge.reviewing.plan import Plan, plan_review
 from evidence_bridge.reviewing.saved import Saving, unfinished
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
-from evidence_bridge.reviewing.slices import run_slices
+from evidence_bridge.reviewing.sessions import run_slices
 from evidence_bridge.reviewing.tracking import Tracker
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import Stage, Workspace

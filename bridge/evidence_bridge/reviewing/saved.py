@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evidence_bridge.results.loading import load_result
+from evidence_bridge.results.loader import load_result
 from evidence_bridge.results.outputs import Decision
 from evidence_bridge.results.records import SavedReview
 from evidence_bridge.results.result import StageResult, carried_over, standing_of, with_standing
+from evidence_bridge.results.result_file import InUse, ResultFile
 from evidence_bridge.results.standing import Standing
-from evidence_bridge.results.writing import InUse, ResultFile
 from evidence_bridge.stages.options import StageOptions, StrPath
 from evidence_server import EvidenceError
 from evidence_server.host import Checkout

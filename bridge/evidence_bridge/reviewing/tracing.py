@@ -14,7 +14,7 @@ from evidence_bridge.results.findings import Marked
 from evidence_bridge.results.marks import text_hash
 from evidence_bridge.results.places import side_of
 from evidence_bridge.reviewing.marking import Marker
-from evidence_bridge.reviewing.placing import Placer
+from evidence_bridge.reviewing.placement import Placer
 from evidence_server.host import Line
 
 _NO_LINE = {"line": None, "source_line": None, "end_line": None, "suggestion": None}

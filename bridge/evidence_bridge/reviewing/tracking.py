@@ -13,7 +13,7 @@ from evidence_bridge.results.marks import Mark
 from evidence_bridge.results.outputs import ClosedFinding, Decision, Finding
 from evidence_bridge.results.standing import Standing
 from evidence_bridge.reviewing.marking import Marker
-from evidence_bridge.reviewing.placing import Placer
+from evidence_bridge.reviewing.placement import Placer
 from evidence_bridge.reviewing.tracing import Tracer
 from evidence_bridge.tools.masking import MaskedLine
 

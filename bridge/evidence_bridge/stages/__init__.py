@@ -1,1 +1,1 @@
-"""What draft and review share: the runner, the conversation, the contracts and the result. And the draft."""
+"""What a draft and a review share: verifying, the deadline, the briefing, the budget and judging an answer."""

@@ -7,9 +7,9 @@ never the system message, and take a tenth of the prompt limit at most.
 from dataclasses import dataclass
 from math import ceil
 
-from evidence_bridge.answers.arguments import FINISH_REVIEW, REPORT_FINDING, SUBMIT_DRAFT
 from evidence_bridge.results.result import Conventions, LeftOut, StageName
 from evidence_bridge.stages import prompts
+from evidence_bridge.stages.answer_tools import FINISH_REVIEW, REPORT_FINDING, SUBMIT_DRAFT
 from evidence_bridge.stages.intent import intent_text
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.prompts import quoted

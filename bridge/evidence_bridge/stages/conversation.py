@@ -4,7 +4,7 @@ from typing import Any
 
 import anyio
 
-from evidence_bridge.answers.judge import Judge
+from evidence_bridge.stages.judge import Judge
 from evidence_bridge.turns.session import Session
 from evidence_server import EvidenceError
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from blake3 import blake3
 
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord
-from evidence_bridge.reviewing import prompts, skipping
+from evidence_bridge.reviewing import prompts, reuse
 from evidence_bridge.reviewing.conclusion import Terms, slice_gaps
-from evidence_bridge.reviewing.dividing import Costs, Divider
 from evidence_bridge.reviewing.recalling import Recall, share_out
 from evidence_bridge.reviewing.saved import Earlier
 from evidence_bridge.reviewing.scope import Scope
+from evidence_bridge.reviewing.slicer import Costs, Divider
 from evidence_bridge.reviewing.textless import list_textless
 from evidence_bridge.reviewing.tracking import Recalled
 from evidence_bridge.stages.briefing import Briefing
@@ -90,12 +90,12 @@ def plan_review(
     files = [FileRecord.of(change) for change in capture.manifest.changes]
     divider = Divider(capture, briefing.reading_room, model.prompt_limit)
 
-    why_not_skipped = skipping.why_nothing_is_skipped(earlier.saved, settings, files) if earlier.has_read else None
+    why_not_skipped = reuse.why_nothing_is_skipped(earlier.saved, settings, files) if earlier.has_read else None
     saved = None if why_not_skipped else earlier.saved
     if saved and saved.files == files:
         slices = _resumed(saved, divider)
     else:
-        carried = skipping.carried(saved, files, scope.required) if saved else None
+        carried = reuse.carried(saved, files, scope.required) if saved else None
         slices = [_Slice(carried)] if carried else []
         to_read = scope.required.difference(carried.delivered if carried else ())
         slices += (_Slice(SliceRecord(required=list(costs)), costs) for costs in divider.slices(sorted(to_read)))

@@ -9,7 +9,9 @@ from typing import Any, Protocol
 
 import anyio.to_thread
 
-from evidence_bridge.answers.arguments import (
+from evidence_bridge.credentials import Credentials
+from evidence_bridge.results.outputs import Severity, rank_of
+from evidence_bridge.stages.answer_tools import (
     CLOSE_FINDING,
     FINISH_REVIEW,
     REPORT_FINDING,
@@ -20,9 +22,7 @@ from evidence_bridge.answers.arguments import (
     UnratedFinding,
     check,
 )
-from evidence_bridge.answers.judge import Judge
-from evidence_bridge.credentials import Credentials
-from evidence_bridge.results.outputs import Severity, rank_of
+from evidence_bridge.stages.judge import Judge
 from evidence_bridge.tools.answering import Call
 from evidence_bridge.tools.hosttools import ToolOutput, failure
 from evidence_bridge.tools.specs import ToolSpec

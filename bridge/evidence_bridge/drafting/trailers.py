@@ -6,7 +6,7 @@ A trailer that vouches for a person, or names an id, a link or an issue, is a cl
 import re
 from collections.abc import Iterable
 
-from evidence_bridge.stages.authorship import Authorship
+from evidence_bridge.drafting.authorship import Authorship
 
 # A sentence such as "Note: restart the workers." is prose.
 _TRAILER = re.compile(r"[A-Za-z][A-Za-z0-9-]*: +\S(?!.* .*[a-z][.!?]$).*")

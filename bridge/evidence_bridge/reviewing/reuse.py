@@ -1,4 +1,4 @@
-"""What reading a saved review lets this one skip. These are plain functions; `planning.py` acts on what they find.
+"""What reading a saved review lets this one skip. These are plain functions; `plan.py` acts on what they find.
 
 If every file is the same, the slices that finished with no gap stand. Otherwise a file is skipped only if it is the
 same, its slice had no gap, and so is every file that it was shown as referring to. In any doubt it is read again.

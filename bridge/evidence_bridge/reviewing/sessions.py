@@ -7,15 +7,15 @@ from dataclasses import replace
 import anyio
 import anyio.to_thread
 
-from evidence_bridge.answers.arguments import CLOSE_FINDING, UnratedFinding
-from evidence_bridge.answers.review import ReviewJudge
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import Fault, SliceRecord, Verdict
 from evidence_bridge.reviewing import prompts
-from evidence_bridge.reviewing.planning import Assignment, Plan
+from evidence_bridge.reviewing.judge import ReviewJudge
+from evidence_bridge.reviewing.plan import Assignment, Plan
 from evidence_bridge.reviewing.recalling import Recall
 from evidence_bridge.reviewing.tracking import Tracker
+from evidence_bridge.stages.answer_tools import CLOSE_FINDING, UnratedFinding
 from evidence_bridge.stages.conversation import converse
 from evidence_bridge.stages.pages import lay_out_pages
 from evidence_bridge.stages.runner import Workspace

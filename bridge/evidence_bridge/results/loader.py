@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from evidence_bridge.results.records import SavedReview
 from evidence_bridge.results.result import StageResult, standing_of, with_standing
-from evidence_bridge.results.upgrading import with_ids
+from evidence_bridge.results.upgrade import with_ids
 from evidence_server import EvidenceError
 from evidence_server.host import LIMITS
 

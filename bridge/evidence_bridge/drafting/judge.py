@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from evidence_bridge.answers.arguments import SUBMIT_DRAFT, check
-from evidence_bridge.answers.judge import Judge
 from evidence_bridge.results.outputs import Publication
+from evidence_bridge.stages.answer_tools import SUBMIT_DRAFT, check
+from evidence_bridge.stages.judge import Judge
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
 

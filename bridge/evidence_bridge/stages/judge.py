@@ -19,7 +19,7 @@ from typing import Any, Generic
 import anyio
 from pydantic import BaseModel
 
-from evidence_bridge.answers.arguments import Checked, check
+from evidence_bridge.stages.answer_tools import Checked, check
 from evidence_bridge.tools.answering import Call
 from evidence_bridge.tools.hosttools import ToolOutput, failure
 from evidence_bridge.tools.specs import ToolSpec

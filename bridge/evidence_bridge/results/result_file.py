@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from evidence_bridge.results.loading import NOT_SAVED, load_result
+from evidence_bridge.results.loader import NOT_SAVED, load_result
 from evidence_bridge.results.result import StageResult, result_json
 from evidence_server import EvidenceError
 from evidence_server.host import platforms

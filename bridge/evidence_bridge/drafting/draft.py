@@ -7,17 +7,17 @@ from functools import partial
 import anyio
 import anyio.to_thread
 
-from evidence_bridge.answers.draft import DraftJudge
+from evidence_bridge.drafting.authorship import Authorship
+from evidence_bridge.drafting.commit_message import ready_for_git
+from evidence_bridge.drafting.judge import DraftJudge
+from evidence_bridge.drafting.trailers import own_trailers
 from evidence_bridge.results.coverage import Coverage, measure
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, Verbatim
-from evidence_bridge.stages.authorship import Authorship
-from evidence_bridge.stages.commit_message import ready_for_git
 from evidence_bridge.stages.conversation import converse, explained
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.pages import draft_pages
 from evidence_bridge.stages.runner import Stage, Workspace, open_source
-from evidence_bridge.stages.trailers import own_trailers
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.events import PlannedSession
 from evidence_bridge.turns.session import new_session_id

@@ -8,8 +8,8 @@
 import re
 from collections.abc import Iterator
 
-from evidence_bridge.stages.authorship import Authorship
-from evidence_bridge.stages.trailers import entries, is_invented, is_trailer, split_trailers, vouches, with_trailers
+from evidence_bridge.drafting.authorship import Authorship
+from evidence_bridge.drafting.trailers import entries, is_invented, is_trailer, split_trailers, vouches, with_trailers
 
 # git's convention: `git log` indents by four, and the message still sits in the middle of 80 columns.
 _WIDTH = 72
