@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from evidence_bridge.cli.printing import tell
-from evidence_bridge.cli.saved import remembered, repo_option
+from evidence_bridge.cli.output import tell
+from evidence_bridge.cli.saved_review import remembered, repo_option
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.results import dismissals
 from evidence_bridge.results.outputs import Decision

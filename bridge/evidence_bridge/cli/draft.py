@@ -6,8 +6,8 @@ import click
 
 from evidence_bridge.cli.gates import Gates
 from evidence_bridge.cli.options import stage_options
-from evidence_bridge.cli.printing import format_option
-from evidence_bridge.cli.running import options_for, run_stage
+from evidence_bridge.cli.output import format_option
+from evidence_bridge.cli.stage_command import options_for, run_stage
 from evidence_bridge.drafting.draft import draft as draft_stage
 from evidence_bridge.reports.formats import DRAFT_FORMATS
 from evidence_server.cli.sources import SourceOptions, with_source

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from evidence_bridge.cli.printing import tell
-from evidence_bridge.cli.saved import remembered
+from evidence_bridge.cli.output import tell
+from evidence_bridge.cli.saved_review import remembered
 from evidence_bridge.results.gate import gate
 from evidence_bridge.results.outputs import SEVERITIES, Review, Severity, rank_of
 from evidence_bridge.results.result import StageResult, all_findings

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from evidence_bridge.cli.gates import Gates, exit_status, gate_options
-from evidence_bridge.cli.printing import tell
-from evidence_bridge.cli.saved import capture_of
+from evidence_bridge.cli.output import tell
+from evidence_bridge.cli.saved_review import capture_of
 from evidence_bridge.reports.formats import is_draft
 from evidence_bridge.results.loader import load_result
 from evidence_server import EvidenceError
@@ -31,7 +31,7 @@ def post(file: Path, to: str, number: int | None, name: str, gates: Gates, store
     result = load_result(file)
     if is_draft(result, "github"):
         raise click.UsageError("this result is a draft's, and only a review can be posted")
-    from evidence_bridge.forges.request import Target, post_review  # late: `evidence --help` imports every command
+    from evidence_bridge.forges.post import Target, post_review  # late: `evidence --help` imports every command
 
     status = 0
     try:

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from evidence_bridge.cli.gates import Gates, exit_status, gate_options
-from evidence_bridge.cli.printing import format_option, print_result
-from evidence_bridge.cli.saved import capture_of, remembered, repo_option
+from evidence_bridge.cli.output import format_option, print_result
+from evidence_bridge.cli.saved_review import capture_of, remembered, repo_option
 from evidence_bridge.reports.formats import DRAFT_FORMATS, REVIEW_FORMATS, is_draft
 from evidence_bridge.results.loader import load_result
 from evidence_server.cli.paths import PATH

@@ -9,9 +9,9 @@ import click
 
 from evidence_bridge.cli.gates import Gates, gate_options
 from evidence_bridge.cli.options import DEFAULTS, stage_options
+from evidence_bridge.cli.output import format_option, tell
 from evidence_bridge.cli.plan import plan_json, plan_text
-from evidence_bridge.cli.printing import format_option, tell
-from evidence_bridge.cli.running import explain_skipping, options_for, run_stage
+from evidence_bridge.cli.stage_command import explain_skipping, options_for, run_stage
 from evidence_bridge.reports.formats import REVIEW_FORMATS
 from evidence_bridge.reviewing.memory import remembering
 from evidence_bridge.reviewing.plan import plan_review

@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from evidence_bridge.forges.api import Api, ForgeError, RateLimited, variable
 from evidence_bridge.forges.forge import Comment
-from evidence_bridge.reports.comments import MAX_TEXT_CHARS
+from evidence_bridge.reports.comment_text import MAX_TEXT_CHARS
 from evidence_bridge.reports.content import Item
-from evidence_bridge.reports.github import position
+from evidence_bridge.reports.github_review import position
 
 _PUBLIC_API = "https://api.github.com"
 _JOB_USER = "github-actions[bot]"

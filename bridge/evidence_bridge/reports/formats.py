@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from click import unstyle
 
 from evidence_bridge.credentials import Credentials
-from evidence_bridge.reports import annotations, code_quality, github, markdown, pull_request, sarif, terminal
+from evidence_bridge.reports import annotations, code_quality, github_review, markdown, pull_request, sarif, terminal
 from evidence_bridge.reports.content import Content, content_of
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, Verbatim, result_json
@@ -24,7 +24,7 @@ REVIEW_FORMATS: dict[str, Callable[[Content], str]] = {
     "text": terminal.review,
     "markdown": markdown.review,
     "sarif": sarif.sarif,
-    "github": github.github,
+    "github": github_review.github,
     "annotations": annotations.annotations,
     "gitlab": code_quality.code_quality,
 }
@@ -61,7 +61,7 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> Rendere
         return Rendered(DRAFT_FORMATS[form](result.output, result.verbatim or Verbatim()))
     _check_format("review", form, list(REVIEW_FORMATS))
     content = review_content(result, evidence)
-    return Rendered(REVIEW_FORMATS[form](content), github.warnings(content) if form == "github" else [])
+    return Rendered(REVIEW_FORMATS[form](content), github_review.warnings(content) if form == "github" else [])
 
 
 def review_content(result: StageResult, evidence: Evidence | None) -> Content:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from evidence_bridge.forges.api import ATTEMPTS, ForgeError, Unanswered
 from evidence_bridge.forges.forge import MARKER, Comment, Forge
-from evidence_bridge.reports import comments
+from evidence_bridge.reports import comment_text
 from evidence_bridge.reports.content import Content, Item, dismissal
 from evidence_bridge.reports.safe_inline import code_span, one_line
 from evidence_bridge.results.result import standing_of
@@ -61,7 +61,7 @@ class Page:
         for name, comment in ours.items():
             self._alone(name, partial(self._update, name, comment, content))
         for item in content.items:
-            if item.finding.id not in ours and self._head and comments.fits_a_line(item):
+            if item.finding.id not in ours and self._head and comment_text.fits_a_line(item):
                 self._alone(item.finding.id, partial(self._comment_on, item, self._head))
         return self._posted
 
@@ -79,7 +79,7 @@ class Page:
         opening = f"This is about commit {code_span(self._head[:12])}. " if self._head else ""
         if content.items or standing_of(content.result).open_unseen:
             opening += _HOW_TO_DISMISS
-        return comments.body(content, content.items, opening.strip(), self._forge.max_chars - _KEPT_CHARS)
+        return comment_text.body(content, content.items, opening.strip(), self._forge.max_chars - _KEPT_CHARS)
 
     def _alone(self, name: str, write: Callable[[], None]) -> None:
         """One comment that the forge will not take must not stop the others."""
@@ -92,7 +92,7 @@ class Page:
             self._warn(f"{name} is shown only in the summary: {error.message}")
 
     def _comment_on(self, item: Item, head: str) -> None:
-        text = comments.comment([item], self._forge.fence(item), self._forge.max_chars - _KEPT_CHARS)
+        text = comment_text.comment([item], self._forge.fence(item), self._forge.max_chars - _KEPT_CHARS)
         self._add(item.finding.id, partial(self._forge.add_on_line, item, head, self._body(item.finding.id, text)))
 
     def _add(self, name: str, create: Callable[[], None]) -> None:

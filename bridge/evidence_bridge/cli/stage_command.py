@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from evidence_bridge.cli.gates import Gates, exit_status
-from evidence_bridge.cli.printing import print_result, tell
+from evidence_bridge.cli.output import print_result, tell
 from evidence_bridge.results.result import StageName, StageResult, failure_result
 from evidence_bridge.reviewing.saved import save_without_evidence, unfinished
 from evidence_bridge.stages.options import StageOptions

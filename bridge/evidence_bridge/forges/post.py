@@ -10,7 +10,7 @@ from evidence_bridge.forges.dismissals import decisions_in, recorded
 from evidence_bridge.forges.forge import Forge
 from evidence_bridge.forges.github import GitHub
 from evidence_bridge.forges.gitlab import GitLab
-from evidence_bridge.forges.posting import Page
+from evidence_bridge.forges.review_comments import Page
 from evidence_bridge.reports.formats import review_content
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.results.result_file import ResultFile

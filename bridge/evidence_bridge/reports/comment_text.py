@@ -5,9 +5,9 @@
 
 from evidence_bridge.reports import markdown
 from evidence_bridge.reports.content import Content, Item
-from evidence_bridge.reports.fitting import fit_findings, fit_lines, fit_text
 from evidence_bridge.reports.safe_blocks import code_block, safe_markdown
 from evidence_bridge.reports.safe_inline import code_span, one_line
+from evidence_bridge.reports.size_limit import fit_findings, fit_lines, fit_text
 from evidence_server.host import paragraphs, raw_path, shorten, show_line
 
 # GitHub refuses a body or a comment of more than 65,536 characters.

@@ -4,7 +4,7 @@ The call is all or nothing: one comment outside GitHub's diff, one text too long
 posted. So a finding is a comment only where that is sure to be taken, and every other finding is in the body.
 """
 
-from evidence_bridge.reports import comments
+from evidence_bridge.reports import comment_text
 from evidence_bridge.reports.content import Content, Item
 from evidence_server.host import counted, json_text, paragraphs, raw_path
 
@@ -27,8 +27,8 @@ def github(content: Content) -> str:
     if content.locations and content.locations.head and not _is_test_merge(content):
         call["commit_id"] = content.locations.head
     call["event"] = "COMMENT"
-    call["body"] = comments.body(content, others, _opening(content, len(commented)))
-    call["comments"] = [position(thread[0]) | {"body": comments.comment(thread)} for thread in threads]
+    call["body"] = comment_text.body(content, others, _opening(content, len(commented)))
+    call["comments"] = [position(thread[0]) | {"body": comment_text.comment(thread)} for thread in threads]
     return json_text(call, 2)
 
 
@@ -51,7 +51,7 @@ def _threads(content: Content) -> list[list[Item]]:
         return []
     by_line: dict[object, list[Item]] = {}
     for item in content.items:
-        if comments.fits_a_line(item) and not item.finding.repeated:
+        if comment_text.fits_a_line(item) and not item.finding.repeated:
             by_line.setdefault(tuple(position(item).values()), []).append(item)
     return list(by_line.values())[:MAX_COMMENTS]
 
