@@ -7,16 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _MODULES = {
-    "Durability": "tools.hosttools",
+    "Durability": "tools.calls",
     "Finding": "results.outputs",
     "GUIDANCE": "tools.guidance",
     "HostTool": "tools.hosttools",
-    "Image": "tools.hosttools",
+    "Image": "tools.calls",
     "Publication": "results.outputs",
     "Review": "results.outputs",
     "StageOptions": "stages.options",
     "StageResult": "results.result",
-    "ToolOutput": "tools.hosttools",
+    "ToolOutput": "tools.calls",
     "TurnEvent": "turns.events",
     "TurnOptions": "turns.lifecycle",
     "TurnResult": "turns.turn",
@@ -44,11 +44,11 @@ if TYPE_CHECKING:
     from evidence_bridge.reviewing.review import review as review
     from evidence_bridge.stages.options import StageOptions as StageOptions
     from evidence_bridge.stages.runner import is_current as is_current
+    from evidence_bridge.tools.calls import Durability as Durability
+    from evidence_bridge.tools.calls import Image as Image
+    from evidence_bridge.tools.calls import ToolOutput as ToolOutput
     from evidence_bridge.tools.guidance import GUIDANCE as GUIDANCE
-    from evidence_bridge.tools.hosttools import Durability as Durability
     from evidence_bridge.tools.hosttools import HostTool as HostTool
-    from evidence_bridge.tools.hosttools import Image as Image
-    from evidence_bridge.tools.hosttools import ToolOutput as ToolOutput
     from evidence_bridge.tools.sdk import session_options as session_options
     from evidence_bridge.turns.events import TurnEvent as TurnEvent
     from evidence_bridge.turns.lifecycle import TurnOptions as TurnOptions

@@ -12,7 +12,7 @@ from evidence_bridge.results.standing import Standing
 from evidence_bridge.results.unseen import unseen_behind_masks, unseen_in_capture
 from evidence_bridge.reviewing.conclusion import Terms, conclude
 from evidence_bridge.reviewing.scope import scope_of
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.manifest import Change, Chunk, Manifest, Patch, Source
 
 CLEAN = Verdict(complete=True, limitations=[], summary="Read.")

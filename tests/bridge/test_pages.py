@@ -5,7 +5,8 @@ import re
 import pytest
 
 from evidence_bridge import draft, review
-from evidence_bridge.tools.window import estimate_tokens, page_bytes
+from evidence_bridge.stages.pages import page_bytes
+from evidence_bridge.tools.window import estimate_tokens
 from evidence_server import capture, open_evidence
 from tests.support.model import PUBLICATION, Step, finish, say
 from tests.support.replies import page_count

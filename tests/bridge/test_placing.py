@@ -8,7 +8,7 @@ import pytest
 from evidence_bridge import Finding, review
 from evidence_bridge.results import places
 from evidence_bridge.reviewing.placement import Placer
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine
 from tests.support import run
 from tests.support.model import reader, reviewed
 from tests.support.replies import Captured

@@ -7,7 +7,7 @@ import pytest
 from evidence_bridge import draft
 from evidence_bridge.credentials import MASK
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.masking import compare
+from evidence_bridge.tools.masks import compare
 from evidence_bridge.tools.window import Window
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from evidence_bridge.beside import folder_beside, remove_old_event_logs
+from evidence_bridge.folders import folder_beside, remove_old_event_logs
 from evidence_bridge.results.result_file import ResultFile
 from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions
 

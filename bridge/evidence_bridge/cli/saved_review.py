@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from evidence_bridge.beside import memory_file
 from evidence_bridge.cli.output import tell
+from evidence_bridge.folders import memory_file
 from evidence_bridge.results.result import StageResult
 from evidence_server import Evidence, EvidenceError, open_evidence
 from evidence_server.cli.paths import PATH

@@ -14,8 +14,8 @@ from evidence_bridge.results.result import StageName, StageResult, failure_resul
 from evidence_bridge.reviewing.saved import save_without_evidence, unfinished
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.turns.events import Start, TurnEvent
-from evidence_bridge.turns.loading import start_import
 from evidence_bridge.turns.outcome import cancelled
+from evidence_bridge.turns.sdk_loader import start_import
 from evidence_server import Evidence, EvidenceError, open_evidence
 from evidence_server.cli.apart import capture_apart
 from evidence_server.cli.main import EXIT_CANCELLED, launching

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from evidence_bridge.results.records import FileRecord
 from evidence_bridge.tools.delivery import shown_through
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine
 from evidence_server import Tools
 from evidence_server.host import Change, Manifest
 

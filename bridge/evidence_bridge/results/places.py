@@ -8,7 +8,7 @@ from functools import cached_property
 from evidence_bridge.results.marks import text_hash
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import Anchor, Locations, Place, place_key
-from evidence_bridge.tools.masking import MaskedLine, Side
+from evidence_bridge.tools.masks import MaskedLine, Side
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Line, file_lines
 

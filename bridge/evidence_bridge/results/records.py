@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from blake3 import blake3
 
 from evidence_bridge.results.outputs import Finding, Severity
-from evidence_bridge.tools.masking import MaskedLine, Side
+from evidence_bridge.tools.masks import MaskedLine, Side
 from evidence_server.host import Change, json_text
 
 

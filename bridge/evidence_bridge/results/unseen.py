@@ -14,7 +14,7 @@ from evidence_bridge.results.gaps import (
 )
 from evidence_bridge.results.marks import digest
 from evidence_bridge.results.outputs import Unseen, UnseenKind
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.host import Change, Manifest, show_numbers
 
 _ID_DIGITS = 8

@@ -12,7 +12,7 @@ from evidence_bridge.results.gaps import Gap, GapKind, about_paths
 from evidence_bridge.results.records import SliceRecord
 from evidence_bridge.reviewing.scope import Scope
 from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.host import Manifest, counted
 
 _NAMED_EXCERPTS = 5

@@ -23,8 +23,7 @@ from evidence_bridge.stages.answer_tools import (
     check,
 )
 from evidence_bridge.stages.judge import Judge
-from evidence_bridge.tools.answering import Call
-from evidence_bridge.tools.hosttools import ToolOutput, failure
+from evidence_bridge.tools.calls import Call, ToolOutput, failure
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
 from evidence_server.host import json_text, shorten

@@ -8,7 +8,7 @@ from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import FileRecord
 from evidence_bridge.results.versions import version_of
 from evidence_bridge.reviewing.placement import Placer
-from evidence_bridge.tools.masking import Side
+from evidence_bridge.tools.masks import Side
 from evidence_server.host import Line
 
 # The nearest first.

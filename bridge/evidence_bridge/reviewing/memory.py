@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from evidence_bridge.beside import memory_file
+from evidence_bridge.folders import memory_file
 from evidence_bridge.stages.options import StageOptions
 from evidence_server import EvidenceError
 

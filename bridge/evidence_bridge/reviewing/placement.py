@@ -10,7 +10,7 @@ from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.places import Diffs, NumberedLines, side_of
 from evidence_bridge.reviewing.quotes import Match, QuoteFinder
 from evidence_bridge.reviewing.suggestions import with_checked_range
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.host import Line, Paths, Source, short_path
 
 _DIFF_PREFIXES = ("a/", "b/")

@@ -13,7 +13,7 @@ from itertools import accumulate, islice
 from evidence_bridge.credentials import MASK
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.places import NumberedLines
-from evidence_bridge.tools.masking import Side
+from evidence_bridge.tools.masks import Side
 
 # A quote this close to the stated line is a miscount. Further off, it must be the only one in the file.
 _NEAR = 10

@@ -13,7 +13,7 @@ from evidence_bridge.results.coverage import chunk_numbers
 from evidence_bridge.results.gaps import naming_paths
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord, Verdict
 from evidence_bridge.reviewing.conclusion import slice_gaps
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine
 
 _SETTING_NAMES = {
     "model": "model",

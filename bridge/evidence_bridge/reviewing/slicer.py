@@ -7,7 +7,8 @@ division is only a guess. Each slice is then measured by itself, and what does n
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens, page_bytes_at
+from evidence_bridge.stages.pages import page_bytes_at
+from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens
 from evidence_server import Evidence
 from evidence_server.host import LIMITS, chunk_texts, pack
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from evidence_bridge.credentials import MASK
 from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.places import NumberedLines
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.host import show_text
 
 # GitLab replaces at most so many lines.

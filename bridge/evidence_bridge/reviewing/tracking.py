@@ -15,7 +15,7 @@ from evidence_bridge.results.standing import Standing
 from evidence_bridge.reviewing.marking import Marker
 from evidence_bridge.reviewing.placement import Placer
 from evidence_bridge.reviewing.tracing import Tracer
-from evidence_bridge.tools.masking import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine
 
 _GONE = "Its line, or its file, is no longer there."
 

@@ -20,8 +20,7 @@ import anyio
 from pydantic import BaseModel
 
 from evidence_bridge.stages.answer_tools import Checked, check
-from evidence_bridge.tools.answering import Call
-from evidence_bridge.tools.hosttools import ToolOutput, failure
+from evidence_bridge.tools.calls import Call, ToolOutput, failure
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
 

@@ -6,13 +6,31 @@ import anyio.to_thread
 
 from evidence_bridge.stages.runner import Workspace
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.window import estimate_tokens, page_bytes, page_tokens
-from evidence_server.host import chunks_by_page, counted, page_text, show_numbers
+from evidence_bridge.tools.window import MOST_BYTES_A_TOKEN, estimate_tokens
+from evidence_server.host import LIMITS, chunks_by_page, counted, page_text, show_numbers
 
+# A slice then takes three or four pages, and one page fits the room that is kept for looking round.
+_PAGES_A_WINDOW = 6
 _PAGE_NUMBERS_CHARS = 200
 # Over half a million tokens, which no draft reads whole.
 _COUNTED_BYTES = 2_000_000
 _CHOOSE = "Ask in one step for what matters most."
+
+
+def page_bytes(limit: int, sample: str) -> int:
+    """The size of a stage's page of such text, in a window of `limit` tokens."""
+    return page_bytes_at(limit, len(sample.encode()) / max(estimate_tokens(sample), 1))
+
+
+def page_tokens(limit: int) -> int:
+    """About how many tokens such a page of usual code takes."""
+    return int(page_bytes_at(limit, MOST_BYTES_A_TOKEN) / MOST_BYTES_A_TOKEN)
+
+
+def page_bytes_at(limit: int, bytes_a_token: float) -> int:
+    """The same for text whose density is known."""
+    wanted = int(limit / _PAGES_A_WINDOW * bytes_a_token)
+    return min(max(wanted, LIMITS.min_page_bytes), LIMITS.max_page_bytes)
 
 
 async def draft_pages(workspace: Workspace, delivery: Delivery) -> str:

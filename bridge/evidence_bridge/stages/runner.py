@@ -9,12 +9,12 @@ from typing import Any
 
 import anyio.to_thread
 
-from evidence_bridge.beside import new_event_log
+from evidence_bridge.folders import new_event_log
 from evidence_bridge.results.result import Conventions, LogFile, StageName, StageResult
 from evidence_bridge.stages.briefing import Briefing, brief
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.tools.answering import Answering
 from evidence_bridge.tools.budget import Account, Budget
+from evidence_bridge.tools.calls import Answering
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.loops import Pace
 from evidence_bridge.tools.toolbox import Toolbox

@@ -12,7 +12,7 @@ from math import inf
 
 import anyio
 
-from evidence_bridge.tools.hosttools import ToolOutput, failure
+from evidence_bridge.tools.calls import ToolOutput, failure
 from evidence_server import EvidenceError
 
 # What one request is taken to write, until one has written more.

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
-from evidence_bridge.tools.masking import MaskedLine, compare
+from evidence_bridge.tools.masks import MaskedLine, compare
 from evidence_server import Evidence, EvidenceError, Reply, Tools
 from evidence_server.host import Ledger
 

@@ -9,40 +9,13 @@ from typing import Any
 
 import anyio.to_thread
 
+from evidence_bridge.tools.calls import ToolOutput, failure
 from evidence_bridge.tools.specs import EVIDENCE_TOOLS
 from evidence_server import EvidenceError
-from evidence_server.host import Code
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 # The runtime's own file viewer. It is never offered, and no tool may take its name.
 _VIEW = "view"
-
-
-@dataclass(frozen=True)
-class Image:
-    """A picture for the model, which sees it only if it has vision."""
-
-    data: bytes
-    mime_type: str
-
-
-@dataclass(frozen=True)
-class Durability:
-    """Whether the host has saved its state as of `revision`. `pending` means that it is still trying."""
-
-    revision: int
-    pending: bool = False
-    failed: bool = False
-
-
-@dataclass(frozen=True)
-class ToolOutput:
-    """What a tool returns. If it `failed`, the model reads `text` as the reason."""
-
-    text: str
-    failed: bool = False
-    images: Sequence[Image] = ()
-    durability: Durability | None = None
 
 
 @dataclass(frozen=True)
@@ -85,11 +58,6 @@ async def awaited(value: object) -> object:
 def sendable(text: str) -> str:
     """The text with its lone surrogates escaped, since one would hang the turn."""
     return text.encode(errors="backslashreplace").decode()
-
-
-def failure(code: Code, message: str) -> ToolOutput:
-    """A failed call whose text starts `error: CODE: `."""
-    return ToolOutput(str(EvidenceError(code, message)), failed=True)
 
 
 async def call_host(tool: HostTool, arguments: object, *, vision: bool) -> ToolOutput:

@@ -6,7 +6,7 @@ cap its calls are refused, so that it has the chance to answer.
 
 import json
 
-from evidence_bridge.tools.hosttools import ToolOutput, failure
+from evidence_bridge.tools.calls import ToolOutput, failure
 from evidence_server import EvidenceError
 from evidence_server.host import LIMITS
 

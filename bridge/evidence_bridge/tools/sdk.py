@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from evidence_bridge.tools.calls import ToolOutput
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.hosttools import ToolOutput, is_async
+from evidence_bridge.tools.hosttools import is_async
 from evidence_bridge.tools.specs import EVIDENCE_TOOLS, ToolSpec
 from evidence_server import EvidenceError, Tools
 

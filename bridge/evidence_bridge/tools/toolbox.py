@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 import anyio.to_thread
 from blake3 import blake3
 
-from evidence_bridge.tools.answering import Answering, Call
 from evidence_bridge.tools.budget import Account
+from evidence_bridge.tools.calls import Answering, Call, Durability, ToolOutput
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.hosttools import Durability, HostTool, ToolOutput, call_host
+from evidence_bridge.tools.hosttools import HostTool, call_host
 from evidence_bridge.tools.loops import Pace
 from evidence_bridge.tools.specs import EVIDENCE_TOOLS, SOURCE_TOOLS, ToolSpec
 from evidence_bridge.tools.window import CALL_TOKENS, Window, estimate_tokens

@@ -2,8 +2,7 @@
 
 import re
 
-from evidence_bridge.tools.hosttools import ToolOutput, failure
-from evidence_server.host import LIMITS
+from evidence_bridge.tools.calls import ToolOutput, failure
 
 # Roughly one match for each token: a short word, a capital, three digits, some punctuation, an
 # indent, two letters of a small alphabet, one common three-byte character, or a byte of a rare one.
@@ -12,7 +11,7 @@ _PIECE = re.compile(
     rb"| ?(?:[\xc2-\xdf][\x80-\xbf]){1,2}|[\xe0\xe3-\xe9\xeb-\xed][\x80-\xbf]{2}|."
 )
 # No text is counted cheaper than this, since some providers count by length.
-_MOST_BYTES_A_TOKEN = 3.6
+MOST_BYTES_A_TOKEN = 3.6
 # The runtime starts to summarise history at 80% of the window, and drops it at 100%.
 BELOW_COMPACTION = 0.78
 _BELOW_TRUNCATION = 0.95
@@ -21,8 +20,6 @@ CALL_TOKENS = 90
 # Looking round leaves this much for the answer, so that the runtime does not summarise before a correction.
 _ANSWER_SHARE = 0.08
 _MOST_ANSWER_TOKENS = 4000
-# A slice then takes three or four pages, and one page fits the room that is kept for looking round.
-_PAGES_A_WINDOW = 6
 # With less room than this, about one small page, asking for less is no use.
 _USEFUL_TOKENS = 2500
 
@@ -30,23 +27,7 @@ _USEFUL_TOKENS = 2500
 def estimate_tokens(text: str) -> int:
     """A count that errs high for usual code and prose, whatever the model's tokenizer."""
     data = text.encode(errors="replace")
-    return max(len(_PIECE.findall(data)), int(len(data) / _MOST_BYTES_A_TOKEN))
-
-
-def page_bytes(limit: int, sample: str) -> int:
-    """The size of a stage's page of such text, in a window of `limit` tokens."""
-    return page_bytes_at(limit, len(sample.encode()) / max(estimate_tokens(sample), 1))
-
-
-def page_tokens(limit: int) -> int:
-    """About how many tokens such a page of usual code takes."""
-    return int(page_bytes_at(limit, _MOST_BYTES_A_TOKEN) / _MOST_BYTES_A_TOKEN)
-
-
-def page_bytes_at(limit: int, bytes_a_token: float) -> int:
-    """The same for text whose density is known."""
-    wanted = int(limit / _PAGES_A_WINDOW * bytes_a_token)
-    return min(max(wanted, LIMITS.min_page_bytes), LIMITS.max_page_bytes)
+    return max(len(_PIECE.findall(data)), int(len(data) / MOST_BYTES_A_TOKEN))
 
 
 class Window:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from evidence_bridge.tools.hosttools import Durability
+from evidence_bridge.tools.calls import Durability
 from evidence_bridge.turns.models import ModelChoice
 from evidence_server.host import Event
 

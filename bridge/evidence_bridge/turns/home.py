@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from evidence_bridge.beside import folder_beside
+from evidence_bridge.folders import folder_beside
 from evidence_server import EvidenceError
 from evidence_server.host import is_locked, locked, platforms
 

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
 
-from evidence_bridge.tools.answering import Call
+from evidence_bridge.tools.calls import Call
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.cut_prompts import PromptGrowth
 from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart
-from evidence_bridge.turns.metering import Meter
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.runtime import Runtime
-from evidence_bridge.turns.streaming import StreamedMessage
+from evidence_bridge.turns.streamed_message import StreamedMessage
+from evidence_bridge.turns.usage import Meter
 from evidence_server import EvidenceError
 from evidence_server.host import LIMITS, loggable
 

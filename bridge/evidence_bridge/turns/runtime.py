@@ -19,8 +19,8 @@ import anyio
 from evidence_bridge.turns import faults, signin
 from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions, session_folder
-from evidence_bridge.turns.loading import load
 from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model, usable_models
+from evidence_bridge.turns.sdk_loader import load
 from evidence_server import EvidenceError
 from evidence_server.host import platforms
 

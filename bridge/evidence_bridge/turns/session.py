@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 
-from evidence_bridge.tools.answering import Call
-from evidence_bridge.tools.hosttools import ToolOutput, sendable
+from evidence_bridge.tools.calls import Call, ToolOutput
+from evidence_bridge.tools.hosttools import sendable
 from evidence_bridge.tools.sdk import WHOLE_RESULTS, sdk_tool
 from evidence_bridge.tools.specs import offered_text
 from evidence_bridge.tools.toolbox import Toolbox

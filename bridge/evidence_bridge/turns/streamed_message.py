@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 
-from evidence_bridge.tools.answering import Call
+from evidence_bridge.tools.calls import Call
 
 
 class StreamedMessage:

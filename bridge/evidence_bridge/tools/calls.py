@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from evidence_bridge.tools.hosttools import ToolOutput
 from evidence_bridge.tools.specs import ToolSpec
+from evidence_server import EvidenceError
+from evidence_server.host import Code
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,38 @@ class Call:
     id: str
     name: str | None
     arguments: object
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture for the model, which sees it only if it has vision."""
+
+    data: bytes
+    mime_type: str
+
+
+@dataclass(frozen=True)
+class Durability:
+    """Whether the host has saved its state as of `revision`. `pending` means that it is still trying."""
+
+    revision: int
+    pending: bool = False
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    """What a tool returns. If it `failed`, the model reads `text` as the reason."""
+
+    text: str
+    failed: bool = False
+    images: Sequence[Image] = ()
+    durability: Durability | None = None
+
+
+def failure(code: Code, message: str) -> ToolOutput:
+    """A failed call whose text starts `error: CODE: `."""
+    return ToolOutput(str(EvidenceError(code, message)), failed=True)
 
 
 class Answering(Protocol):

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
-from evidence_bridge.beside import new_event_log
+from evidence_bridge.folders import new_event_log
 from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions, session_folder
 from evidence_server import EvidenceError
 from evidence_server.eventlog import EventLog
