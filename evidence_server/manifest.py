@@ -1,13 +1,13 @@
 """Format 1 of `manifest.json`. Stored captures depend on every name and meaning here."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evidence_server.binaries import is_media_name
 from evidence_server.escapes import decode, shorten, show_line
+from evidence_server.filetypes.media import is_media_name
 from evidence_server.limits import LIMITS
-from evidence_server.omissions import is_omission
 
 FORMAT_VERSION: Literal[1] = 1
 MANIFEST_FILE = "manifest.json"
@@ -25,6 +25,19 @@ EMPTY_BLOBS = (
     "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
     "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
 )
+
+# The notices by which a patch file says that it leaves a change out. Each is these words, a colon, and a list of what
+# it names. No other notice is an omission: the others tell of text that is no part of the change, such as a cover
+# letter, or of a doubt that ordinary whole patches raise too, such as a missing last newline.
+UNSHOWN = "the patch mentions changes that it does not show"
+COMBINED = "a merge's combined diff is not covered"
+CUT_SHORT = "the patch may be cut short; its diffstat counts more files than it holds"
+
+# A capture from a repository shows no more of a submodule or of a file's properties either.
+# Subversion's `Cannot display` follows an `Index` line, which is judged instead.
+_HARMLESS = ("Submodule ", "Property changes on: ", "Cannot display: ")
+# All that Mercurial and Subversion say of a binary file.
+_NAMED_FILE = re.compile(r"Binary file (.*) has changed|Index: (.*)")
 
 
 @dataclass(slots=True)
@@ -145,7 +158,7 @@ class Manifest:
         """The notices by which a patch file says that it leaves a change out."""
         if self.source.kind != "patch":
             return []
-        return list(filter(is_omission, self.notices))
+        return list(filter(_is_omission, self.notices))
 
     def encode(self) -> bytes:
         """JSON with one change a line, so that an agent with only grep can use it."""
@@ -170,3 +183,17 @@ def _as_dict(record: Chunk | Change | Source | Patch | Manifest) -> dict[str, ob
 def source_subjects(subjects: list[bytes]) -> list[str]:
     """The newest commit subjects, each short and safe to print."""
     return [shorten(show_line(decode(subject)), 200) for subject in subjects[-LIMITS.subjects :]]
+
+
+def _is_omission(notice: str) -> bool:
+    """Whether a notice of a patch file's capture tells of a change that may be code, and that has no row."""
+    words, _, named = notice.partition(": ")
+    if words == UNSHOWN:
+        return not all(map(_is_harmless, named.split(", ")))
+    return words in (COMBINED, CUT_SHORT)
+
+
+def _is_harmless(message: str) -> bool:
+    if file := _NAMED_FILE.fullmatch(message):
+        return is_media_name(file[1] or file[2])
+    return message.startswith(_HARMLESS)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, BinaryIO
 from evidence_server.capturing.options import SourceOptions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_line
-from evidence_server.exclusions import Exclusions, refuse_local_paths
 from evidence_server.manifest import Manifest, Source
+from evidence_server.patterns.exclusions import Exclusions, refuse_local_paths
 from evidence_server.storing.store import StrPath, locate_store, publish, scratch
 
 if TYPE_CHECKING:
@@ -75,8 +75,8 @@ def capture_manifest(
 
         diff = read_patch(options.patch, exclusions, options.include_credentials)
     else:
-        from evidence_server.capturing.gitsource import read_git
-        from evidence_server.capturing.screening import Screen
+        from evidence_server.capturing.gitdiff.comparison import read_git
+        from evidence_server.capturing.privacy.screen import Screen
         from evidence_server.git.repository import Repository
 
         repository = Repository(Path(options.repo or "."))

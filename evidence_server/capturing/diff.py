@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 
 from blake3 import blake3
 
-from evidence_server.capturing.chunking import cut, first_hunk
-from evidence_server.capturing.labels import BaseFile, labels_for
+from evidence_server.capturing.chunks import cut, first_hunk
+from evidence_server.capturing.labels.rules import BaseFile, labels_for
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path, shorten, show_path, size
-from evidence_server.git.quoting import binary_stub, git_header
+from evidence_server.git.quoted_paths import binary_stub, git_header
 from evidence_server.git.rows import Row
 from evidence_server.limits import LIMITS, mib
 from evidence_server.manifest import FORMAT_VERSION, Change, Chunk, Manifest, Patch, Source, Status

@@ -9,7 +9,7 @@ from evidence_server.cli.main import launching, tell
 from evidence_server.cli.sources import SourceOptions, emit, evidence_of, manifest_of, store_option, with_source
 from evidence_server.escapes import counted
 from evidence_server.storing import store as captures
-from evidence_server.tools.wording import describe_source, totals
+from evidence_server.tools.descriptions import describe_source, totals
 
 # Where the bridge attaches its own clean-up, which returns how many things it removed, by noun.
 _PRUNERS = "evidence_server.prune"

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from evidence_server.capturing.labels import required_reading
+from evidence_server.capturing.labels.rules import required_reading
 from evidence_server.cli.main import EXIT_GATE, tell
 from evidence_server.cli.paths import PATH
 from evidence_server.cli.sources import emit, store_option
 from evidence_server.escapes import counted
 from evidence_server.manifest import Manifest
-from evidence_server.serving.served import Record, last_launch
+from evidence_server.serving.launch_record import Record, last_launch
 from evidence_server.storing.evidence import Evidence, open_evidence
-from evidence_server.tools.runs import merge, show_runs
+from evidence_server.tools.chunk_runs import merge, show_runs
 
 _RUNS_CHARS = 200
 

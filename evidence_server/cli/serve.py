@@ -16,7 +16,7 @@ import click
 from evidence_server.cli.main import EXIT_CANCELLED, exit_on_os_error, launching
 from evidence_server.cli.paths import PATH
 from evidence_server.cli.sources import SourceOptions, evidence_of, page_bytes_option, warn, with_source
-from evidence_server.eventlog import Event, EventLog
+from evidence_server.storing.eventlog import Event, EventLog
 from evidence_server.tools.evidence.table import Tools
 
 
@@ -39,10 +39,10 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
 
         served: Served | Callable[[], Served]
         if source.manifest is None and source.patch is None:
-            from evidence_server.serving import opening
+            from evidence_server.serving import first_capture
 
             source.check()
-            served = partial(opening.captured, source, page_bytes, events, warn)
+            served = partial(first_capture.captured, source, page_bytes, events, warn)
         else:
             served = Served(Readers(Tools(evidence_of(source), page_bytes=page_bytes).view))
 

@@ -6,8 +6,8 @@ from evidence_server.cli.sources import SourceOptions, emit, evidence_of, with_s
 from evidence_server.escapes import show_line
 from evidence_server.manifest import MANIFEST_FILE, PATCH_FILE, Change
 from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.descriptions import describe_source, short_path, totals
 from evidence_server.tools.evidence.overview import file_row
-from evidence_server.tools.wording import describe_source, short_path, totals
 
 _COLOURS = {"added": "green", "deleted": "red", "modified": "yellow", "renamed": "cyan", "type-changed": "magenta"}
 

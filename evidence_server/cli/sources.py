@@ -14,9 +14,9 @@ from evidence_server.capturing.options import SourceOptions as SourceOptions
 from evidence_server.cli.main import tell
 from evidence_server.cli.paths import PATH_AS_TEXT
 from evidence_server.escapes import show_line
-from evidence_server.exclusions import Exclusions
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Manifest
+from evidence_server.patterns.exclusions import Exclusions
 from evidence_server.storing.evidence import Evidence, open_evidence
 
 store_option = click.option(

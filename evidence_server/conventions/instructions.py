@@ -14,14 +14,14 @@ from posixpath import basename, dirname
 from typing import Literal
 
 from evidence_server.conventions import commit_rules
+from evidence_server.conventions.base_files import BaseFiles, Unusable
 from evidence_server.conventions.imports import IMPORT_DEPTH, IMPORTERS, imported_paths
-from evidence_server.conventions.links import BaseFiles, Unusable
-from evidence_server.credentials import holds_key
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_text
+from evidence_server.filetypes.credentials import holds_key
 from evidence_server.git.objects import Objects
 from evidence_server.limits import KIB, MIB, mib
-from evidence_server.tools.source.hiding import HIDDEN, Hidden
+from evidence_server.tools.source.hidden_paths import HIDDEN, Hidden
 from evidence_server.tools.source.texts import NoText
 
 # About 65,000 tokens: more than the tenth of a prompt that conventions may take, for nearly every model.
@@ -171,7 +171,7 @@ class _Finder:
             yield _Scoped(Convention(folder, None, str(reason)), 0, 0)
             return
         for path in (f"{folder}/{name}" for name in names if name.lower().endswith(".instructions.md")):
-            from evidence_server.conventions.applying import applies_to  # most repositories need no YAML parser
+            from evidence_server.conventions.apply_to import applies_to  # most repositories need no YAML parser
 
             convention = self._read(path)
             if convention.text is None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from evidence_server import platforms
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_line
-from evidence_server.git import cures
+from evidence_server.git import fetch_commands
 from evidence_server.git.process import PRINT_VERSION, Git, fields, stderr_summary
 from evidence_server.manifest import Kind, Source, source_subjects
 
@@ -283,7 +283,7 @@ class Repository:
 
     def stale_base_notices(self, base: str, source: Source) -> list[str]:
         """Says so if `base` is a local branch that is behind, and the change thus takes in its upstream's commits."""
-        if not source.commits or not cures.is_plain(base):
+        if not source.commits or not fetch_commands.is_plain(base):
             return []
         branch = base.removeprefix("refs/heads/")
         local = self._lines("for-each-ref", "--format=%(refname) %(upstream:short)", f"refs/heads/{branch}")
@@ -311,7 +311,7 @@ class Repository:
         """The error for trees or blobs that a capture of `source` needs. `what` says whose they are."""
         cure = "Run `git fsck` to find the damage"
         if self._git.attempt("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$").stdout:
-            fetch = cures.fetch_change(self._git_command(), source, self.empty_id("tree"))
+            fetch = fetch_commands.fetch_change(self._git_command(), source, self.empty_id("tree"))
             cure = f"This is a partial clone, made with --filter. Fetch them with `{fetch}`"
         return _failed(f"objects are missing for {what}, and nothing is fetched here. {cure}")
 
@@ -349,7 +349,7 @@ class Repository:
         remotes = self._remotes()
         if not remotes:
             return _NO_REMOTE
-        wanted = cures.fetch_name(name, remotes)
+        wanted = fetch_commands.fetch_name(name, remotes)
         if not self._shallow:
             return f"Fetch it with `{self._git_command()} fetch {wanted}`"
         return _FETCH_THE_REST.format(f"{self._git_command()} fetch --unshallow {wanted}")
@@ -359,10 +359,10 @@ class Repository:
         remotes = self._remotes()
         if not remotes:
             return _NO_REMOTE
-        return _FETCH_THE_REST.format(cures.fetch_history(self._git_command(), revisions, remotes))
+        return _FETCH_THE_REST.format(fetch_commands.fetch_history(self._git_command(), revisions, remotes))
 
     def _remotes(self) -> list[str]:
-        return sorted(filter(cures.is_plain, self._lines("remote")), key=lambda remote: remote != "origin")
+        return sorted(filter(fetch_commands.is_plain, self._lines("remote")), key=lambda remote: remote != "origin")
 
     def _git_command(self) -> str:
         """What starts git on this repository from the current folder."""

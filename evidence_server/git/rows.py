@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
-from evidence_server.git.quoting import git_header
+from evidence_server.git.quoted_paths import git_header
 from evidence_server.limits import LIMITS
 
 # Two modes, two ids, a rename's old path or else a status letter, and the path.

@@ -16,11 +16,11 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from evidence_server.errors import Code, EvidenceError
+from evidence_server.filetypes.languages import SCRIPT_HEADINGS, SUFFIXES
 from evidence_server.git.objects import CAT_FILE, Objects
 from evidence_server.git.process import Git, fields, nul_joined
 from evidence_server.git.repository import Repository, Settings
 from evidence_server.git.rows import Row, parse_rows
-from evidence_server.languages import SCRIPT_HEADINGS, SUFFIXES
 from evidence_server.limits import LIMITS
 
 _SETTINGS = (

@@ -5,33 +5,33 @@ Each name is the server's own, with no wrapper. What only the bridge needs lives
 """
 
 from evidence_server import platforms
-from evidence_server.byteorder import marked_encoding
-from evidence_server.capturing.labels import is_lock_file, required_reading
-from evidence_server.capturing.watching import is_current
+from evidence_server.capturing.labels.rules import is_lock_file, required_reading
+from evidence_server.capturing.watcher import is_current
 from evidence_server.conventions.history import Intent
 from evidence_server.errors import Code
 from evidence_server.escapes import counted, json_text, paragraphs, raw_path, shorten, show_line, show_path, show_text
-from evidence_server.eventlog import Event, EventLog, loggable
-from evidence_server.exclusions import Exclusions
+from evidence_server.filetypes.byte_order import marked_encoding
 from evidence_server.host.checkout import Checkout
-from evidence_server.host.committing import CommitSettings
+from evidence_server.host.commit_settings import CommitSettings
 from evidence_server.host.source import TABLE as SOURCE_TABLE
 from evidence_server.host.source import Source
 from evidence_server.hunks import Line, file_lines
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Manifest
+from evidence_server.patterns.exclusions import Exclusions
+from evidence_server.storing.eventlog import Event, EventLog, loggable
 from evidence_server.storing.locks import is_locked, locked
 from evidence_server.storing.store import locate_store
+from evidence_server.tools.chunk_runs import show_numbers
+from evidence_server.tools.descriptions import describe, describe_source, short_path
 from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.list_changes import overview
 from evidence_server.tools.evidence.read_chunks import chunk_texts, chunks_by_page, page_text
 from evidence_server.tools.evidence.table import TABLE as EVIDENCE_TABLE
 from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANCE
-from evidence_server.tools.paging import pack
+from evidence_server.tools.pages import pack
 from evidence_server.tools.paths import Paths
 from evidence_server.tools.replies import ShownChunk
-from evidence_server.tools.runs import show_numbers
-from evidence_server.tools.wording import describe, describe_source, short_path
 
 __all__ = [
     "DRAFT_TASK",

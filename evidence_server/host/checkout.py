@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from evidence_server import platforms
-from evidence_server.capturing.watching import look
+from evidence_server.capturing.watcher import look
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
 from evidence_server.git.process import Git

@@ -15,15 +15,15 @@ from evidence_server.conventions.instructions import Convention as Convention
 from evidence_server.conventions.instructions import find_conventions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, show_text
-from evidence_server.exclusions import refuse_local_paths
 from evidence_server.git.repository import Repository
 from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import MIB
+from evidence_server.patterns.exclusions import refuse_local_paths
 from evidence_server.storing.evidence import Evidence
 from evidence_server.storing.store import scratch
-from evidence_server.tools.paging import PageSizer
+from evidence_server.tools.pages import PageSizer
 from evidence_server.tools.replies import Reply
-from evidence_server.tools.source.hiding import Hidden
+from evidence_server.tools.source.hidden_paths import Hidden
 from evidence_server.tools.source.table import TABLE as TABLE
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from blake3 import blake3
 from pydantic import JsonValue
 
-from evidence_server.eventlog import Event, loggable
+from evidence_server.storing.eventlog import Event, loggable
 from evidence_server.tools.evidence.table import Reply
 
 

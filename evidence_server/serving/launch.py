@@ -9,10 +9,10 @@ import anyio.lowlevel
 import anyio.to_thread
 
 from evidence_server.errors import EvidenceError
-from evidence_server.eventlog import Event
 from evidence_server.serving import events
 from evidence_server.serving.freshness import STALE, Freshness, with_note
 from evidence_server.serving.readers import Readers
+from evidence_server.storing.eventlog import Event
 from evidence_server.tools.evidence.table import TABLE, Reply
 
 _CANCELLED = EvidenceError("cancelled", "the client cancelled the call, so no reply was sent")

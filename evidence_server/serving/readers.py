@@ -15,7 +15,7 @@ from evidence_server.tools.arguments import Text
 from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.table import TABLE, Reply, Tool
 from evidence_server.tools.evidence.view import View
-from evidence_server.tools.paging import Recent
+from evidence_server.tools.pages import Recent
 from evidence_server.tools.replies import ShownChunk
 from evidence_server.tools.table import dispatch
 

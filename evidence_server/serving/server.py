@@ -18,10 +18,10 @@ from mcp.shared.message import SessionMessage
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import paragraphs, show_text
 from evidence_server.limits import LIMITS, mib
-from evidence_server.serving.draining import Incoming, InFlight, Outgoing
 from evidence_server.serving.launch import Launch
 from evidence_server.serving.readers import SERVED
 from evidence_server.serving.requests import RequestId, request_lines
+from evidence_server.serving.streams import Incoming, InFlight, Outgoing
 from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANCE
 
 _READ_ONLY = types.ToolAnnotations(

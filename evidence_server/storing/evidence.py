@@ -20,7 +20,7 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_line
 from evidence_server.limits import LIMITS, mib
 from evidence_server.manifest import FORMAT_VERSION, MANIFEST_FILE, PATCH_FILE, Change, Chunk, Manifest
-from evidence_server.stamps import Stamp
+from evidence_server.storing.stamps import Stamp
 from evidence_server.storing.store import TOKEN, StrPath, locate_store
 
 _BLOCK_BYTES = 256 * 1024

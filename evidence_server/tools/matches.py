@@ -6,8 +6,8 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from evidence_server.escapes import counted, decode, shorten, show_line, size
-from evidence_server.tools.paging import Pages, Section, line_cost, pack
-from evidence_server.tools.wording import short_path
+from evidence_server.tools.descriptions import short_path
+from evidence_server.tools.pages import Pages, Section, line_cost, pack
 
 PREVIEW_BYTES = 120
 _BEFORE_MATCH = 30

@@ -8,9 +8,9 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
-from evidence_server.globs import compile_glob
-from evidence_server.spelling import composed, readings
-from evidence_server.tools.wording import short_path
+from evidence_server.patterns.globs import compile_glob
+from evidence_server.patterns.typed_paths import composed, readings
+from evidence_server.tools.descriptions import short_path
 
 
 def normal_name(argument: str) -> str:

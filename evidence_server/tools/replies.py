@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evidence_server.errors import Code
 from evidence_server.escapes import json_text
 from evidence_server.tools.arguments import Arguments
-from evidence_server.tools.wording import join_fields
+from evidence_server.tools.descriptions import join_fields
 
 # With the fixed words and the unread chunks, this keeps the first and last lines within `LIMITS.frame_bytes`.
 _NEXT_CHARS = 170

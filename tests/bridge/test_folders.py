@@ -12,7 +12,7 @@ import pytest
 from evidence_bridge.folders import new_event_log
 from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions, session_folder
 from evidence_server import EvidenceError
-from evidence_server.eventlog import EventLog
+from evidence_server.storing.eventlog import EventLog
 from tests.support import EVIDENCE, run
 from tests.support.model import ModelServer, Step, use
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evidence_server import EvidenceError, capture
-from evidence_server.capturing import base
-from evidence_server.capturing.firstlines import new_first_lines
-from evidence_server.capturing.labels import is_lock_file
+from evidence_server.capturing.gitdiff import base_revision
+from evidence_server.capturing.labels.first_lines import new_first_lines
+from evidence_server.capturing.labels.rules import is_lock_file
 from tests.support import run
 from tests.support.replies import Captured
 from tests.support.repos import numbered
@@ -174,7 +174,7 @@ def test_a_mark_is_found_after_large_and_empty_blobs(look):
 
 
 def test_marks_past_the_memory_ceiling_leave_their_files_required(repo, monkeypatch):
-    monkeypatch.setattr(base, "KEPT_HEADER_BYTES", len(MARK))
+    monkeypatch.setattr(base_revision, "KEPT_HEADER_BYTES", len(MARK))
     headers = {"a.go": MARK, "b.go": "// @generated\n", "c.go": MARK}
     repo.commit({path: header + BODY for path, header in headers.items()})
     repo.write({path: header + EDITED for path, header in headers.items()})

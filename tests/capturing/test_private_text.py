@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from evidence_server import EvidenceError, capture, open_evidence
-from evidence_server.credentials import holds_key, is_credential_name
+from evidence_server.filetypes.credentials import holds_key, is_credential_name
 from evidence_server.host import Exclusions
 from tests.support import run
 from tests.support.replies import Captured

@@ -157,7 +157,7 @@ def test_a_folder_that_appears_changes_the_checkout_and_makes_a_capture_stale(re
         from evidence_server import EvidenceError, capture, open_evidence
         from evidence_server.host.checkout import Checkout
         from evidence_server.capturing.options import SourceOptions
-        from evidence_server.capturing.watching import Watcher
+        from evidence_server.capturing.watcher import Watcher
         evidence = open_evidence(capture())
         watcher = Watcher(SourceOptions(), evidence)
         checkout = Checkout.open(Path("."), evidence.folder.parent, Path("log"))

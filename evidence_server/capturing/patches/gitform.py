@@ -10,10 +10,10 @@ from evidence_server.capturing.patches.cursor import Cursor
 from evidence_server.capturing.patches.headers import NameLines, take_header_line, take_name_lines
 from evidence_server.capturing.patches.names import NO_FILE, Names, split_names, without_first_folder
 from evidence_server.escapes import show_path
-from evidence_server.exclusions import Exclusions
-from evidence_server.git.quoting import binary_stub, unquote
+from evidence_server.git.quoted_paths import binary_stub, unquote
 from evidence_server.git.rows import unless_zero
 from evidence_server.manifest import EMPTY_BLOBS, Change
+from evidence_server.patterns.exclusions import Exclusions
 
 _FIELD = re.compile(
     rb"(old mode|new mode|new file mode|deleted file mode|(?:dis)?similarity index|index"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from evidence_server.git.quoting import QUOTED, unquote
+from evidence_server.git.quoted_paths import QUOTED, unquote
 
 NO_FILE = b"/dev/null"
 # Past this, trying every split is slow. The same name twice splits in the middle.

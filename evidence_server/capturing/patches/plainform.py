@@ -15,8 +15,8 @@ from evidence_server.capturing.patches.cursor import Cursor
 from evidence_server.capturing.patches.headers import NameLines, sees_empty_new_side, take_header_line, take_name_lines
 from evidence_server.capturing.patches.names import NO_FILE, Names, split_names
 from evidence_server.escapes import show_path
-from evidence_server.exclusions import Exclusions
 from evidence_server.manifest import Change, Status
+from evidence_server.patterns.exclusions import Exclusions
 
 _SAME_NAME_TWICE = re.compile(rb"^--- ([^\t\n]++)\n\+\+\+ \1\n@@ ", re.M)
 _END = re.compile(rb"\s*+(?:```\s*+)?\Z")

@@ -17,23 +17,22 @@ from evidence_server.capturing.diff import (
     notices_naming,
     too_much_text,
 )
-from evidence_server.capturing.firstlines import old_start, through_mark
-from evidence_server.capturing.keys import keep_keys_out
-from evidence_server.capturing.labels import BaseFile
-from evidence_server.capturing.patches.crossing import screen_files
+from evidence_server.capturing.labels.first_lines import old_start, through_mark
+from evidence_server.capturing.labels.rules import BaseFile
 from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
 from evidence_server.capturing.patches.gitform import git_section
 from evidence_server.capturing.patches.headers import NameLines
-from evidence_server.capturing.patches.loading import load
 from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, skip_message
 from evidence_server.capturing.patches.plainform import PlainReader, binary_line
-from evidence_server.capturing.screening import Screen
+from evidence_server.capturing.patches.saved_file import load
+from evidence_server.capturing.privacy.keys import keep_keys_out
+from evidence_server.capturing.privacy.patch_renames import screen_files
+from evidence_server.capturing.privacy.screen import Screen
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
-from evidence_server.exclusions import Exclusions
 from evidence_server.limits import LIMITS
-from evidence_server.manifest import Source, source_subjects
-from evidence_server.omissions import COMBINED, CUT_SHORT, UNSHOWN
+from evidence_server.manifest import COMBINED, CUT_SHORT, UNSHOWN, Source, source_subjects
+from evidence_server.patterns.exclusions import Exclusions
 from evidence_server.storing.store import StrPath
 
 # The start of anything that is, or speaks of, a change. What lies between two landmarks is prose.

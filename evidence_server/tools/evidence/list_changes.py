@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from evidence_server.escapes import counted, shorten
 from evidence_server.limits import LIMITS
 from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.descriptions import describe_source, totals
 from evidence_server.tools.evidence.arguments import ListArguments
 from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.overview import Row, file_row, fold
 from evidence_server.tools.evidence.view import View
-from evidence_server.tools.paging import line_cost, pack, page_of
+from evidence_server.tools.pages import line_cost, pack, page_of
 from evidence_server.tools.replies import Reply
-from evidence_server.tools.wording import describe_source, totals
 
 _FOLDED = 'some rows are folded: give a folder as "path", or page through all with "expand": true'
 _NOTICE_BYTES = 700

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from evidence_server.escapes import counted, size
 from evidence_server.manifest import Change
 from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.chunk_runs import merge, show_run, show_runs
+from evidence_server.tools.descriptions import describe, join_fields, kinds, line_counts, short_path, tally
 from evidence_server.tools.evidence.ledger import Ledger
-from evidence_server.tools.runs import merge, show_run, show_runs
-from evidence_server.tools.wording import describe, join_fields, kinds, line_counts, short_path, tally
 
 # The most that a row's last field takes, as in `unread 12-14,20`.
 _STATE_CHARS = 24

@@ -13,14 +13,14 @@ from evidence_server.escapes import counted, decode, show_text
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Chunk, Manifest
 from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.chunk_runs import merge, parse_runs, runs_by_file, show_run, show_runs
+from evidence_server.tools.descriptions import describe, join_fields
 from evidence_server.tools.evidence.arguments import ReadArguments
-from evidence_server.tools.evidence.compacting.finding import find_folds
-from evidence_server.tools.evidence.compacting.folds import Fold, compact_lines, compact_size, opening_size
+from evidence_server.tools.evidence.compact.finder import find_folds
+from evidence_server.tools.evidence.compact.folds import Fold, compact_lines, compact_size, opening_size
 from evidence_server.tools.evidence.view import View
-from evidence_server.tools.paging import Pages, Section, line_cost, pack, page_of
+from evidence_server.tools.pages import Pages, Section, line_cost, pack, page_of
 from evidence_server.tools.replies import Reply, ShownChunk
-from evidence_server.tools.runs import merge, parse_runs, runs_by_file, show_run, show_runs
-from evidence_server.tools.wording import describe, join_fields
 
 _SAMPLED_CHUNKS = 24
 

@@ -11,12 +11,12 @@ from evidence_server.escapes import counted
 from evidence_server.hunks import walk
 from evidence_server.manifest import Change
 from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.descriptions import describe, tally
 from evidence_server.tools.evidence.arguments import SearchArguments
 from evidence_server.tools.evidence.view import View
 from evidence_server.tools.matches import PREVIEW_BYTES, Matches, MatchingFile, first_names, preview
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.terms import Block, Term
-from evidence_server.tools.wording import describe, tally
 
 _MARKERS = {"all": b" +-", "added": b"+", "removed": b"-"}
 # A preview with its number, marker and line end, and the line that names its chunk.

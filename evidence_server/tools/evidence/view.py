@@ -9,14 +9,14 @@ from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.arguments import Arguments
-from evidence_server.tools.evidence.compacting.finding import find_folds
-from evidence_server.tools.evidence.compacting.folds import Fold
+from evidence_server.tools.chunk_runs import show_runs
+from evidence_server.tools.descriptions import short_path
+from evidence_server.tools.evidence.compact.finder import find_folds
+from evidence_server.tools.evidence.compact.folds import Fold
 from evidence_server.tools.evidence.ledger import Ledger
-from evidence_server.tools.paging import PageSizer, Recent
+from evidence_server.tools.pages import PageSizer, Recent
 from evidence_server.tools.paths import Paths, normal_name
 from evidence_server.tools.replies import frame
-from evidence_server.tools.runs import show_runs
-from evidence_server.tools.wording import short_path
 
 _LAYOUTS = 32
 # Fewer, since the folds of a large selection can take 30 MiB.

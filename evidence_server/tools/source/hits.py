@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from evidence_server.tools.matches import PREVIEW_BYTES, preview
-from evidence_server.tools.paging import line_cost
+from evidence_server.tools.pages import line_cost
 from evidence_server.tools.source.lines import count_lines, numbered_blocks
 from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.terms import Term

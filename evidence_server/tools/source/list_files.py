@@ -3,12 +3,12 @@
 from collections import Counter
 
 from evidence_server.escapes import counted
-from evidence_server.tools.paging import line_cost, pack, page_of
+from evidence_server.tools.descriptions import join_fields, short_path
+from evidence_server.tools.pages import line_cost, pack, page_of
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceListArguments
-from evidence_server.tools.source.hiding import HIDDEN
+from evidence_server.tools.source.hidden_paths import HIDDEN
 from evidence_server.tools.source.view import SourceView
-from evidence_server.tools.wording import join_fields, short_path
 
 
 def list_source(view: SourceView, arguments: SourceListArguments) -> Reply:

@@ -9,7 +9,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evidence_server.languages import language_of
+from evidence_server.filetypes.languages import language_of
 from evidence_server.limits import MIB
 
 # A larger file is data or a bundle.

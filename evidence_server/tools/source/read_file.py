@@ -8,14 +8,15 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from evidence_server.capturing.chunking import cut
+from evidence_server.capturing.chunks import cut
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_text
 from evidence_server.git.objects import unavailable
 from evidence_server.hunks import Line, walk
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Chunk
-from evidence_server.tools.paging import line_cost, pack, page_of
+from evidence_server.tools.descriptions import join_fields, short_path
+from evidence_server.tools.pages import line_cost, pack, page_of
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceReadArguments
 from evidence_server.tools.source.lines import count_lines, line_start
@@ -23,7 +24,6 @@ from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.source.sides import Side
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
-from evidence_server.tools.wording import join_fields, short_path
 
 _LINES = re.compile(r"\s*([0-9]+)\s*(?:(-)\s*([0-9]*)\s*)?")
 # As many as the largest page holds.

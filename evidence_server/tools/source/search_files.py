@@ -7,16 +7,16 @@ from functools import cache
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted
 from evidence_server.git.objects import unavailable
+from evidence_server.tools.descriptions import join_fields, short_path
 from evidence_server.tools.matches import Matches, MatchingFile, first_names
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceSearchArguments
-from evidence_server.tools.source.hiding import HIDDEN
+from evidence_server.tools.source.hidden_paths import HIDDEN
 from evidence_server.tools.source.hits import Hits, most_bytes
 from evidence_server.tools.source.lines import blocks
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
 from evidence_server.tools.terms import Term
-from evidence_server.tools.wording import join_fields, short_path
 
 _NAMES_BYTES = 120
 # The files that hold the first so many hits are laid out by their real sizes, which fills the first pages.

@@ -10,9 +10,9 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, show_path
 from evidence_server.git.objects import Objects
 from evidence_server.manifest import Change
+from evidence_server.tools.descriptions import short_path
 from evidence_server.tools.paths import Paths, normal_name
-from evidence_server.tools.source.hiding import HIDDEN, Hidden
-from evidence_server.tools.wording import short_path
+from evidence_server.tools.source.hidden_paths import HIDDEN, Hidden
 
 _ROW = re.compile(r"(\d+) [a-z]+ ([0-9a-f]+)\t([^\0]+)\0")
 _KINDS = {"120000": "link", "160000": "submodule"}

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
-from evidence_server.credentials import holds_key
+from evidence_server.filetypes.credentials import holds_key
 from evidence_server.git.objects import OBJECT_ID, Objects
 from evidence_server.git.sandbox import SNIFF_BYTES
 from evidence_server.hunks import apply_hunks

@@ -7,9 +7,9 @@ from evidence_server.git.objects import Objects
 from evidence_server.limits import LIMITS
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.arguments import Arguments
-from evidence_server.tools.paging import PageSizer, Recent
+from evidence_server.tools.pages import PageSizer, Recent
 from evidence_server.tools.replies import Reply, frame
-from evidence_server.tools.source.hiding import Hidden
+from evidence_server.tools.source.hidden_paths import Hidden
 from evidence_server.tools.source.sides import Side, committed, with_changes
 from evidence_server.tools.source.texts import Texts
 

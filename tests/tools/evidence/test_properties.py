@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from evidence_server import Tools
 from evidence_server.escapes import raw_path, show_path
-from evidence_server.globs import compile_glob
+from evidence_server.patterns.globs import compile_glob
 from tests.support.replies import Captured, accounted, lines_of, shown
 from tests.support.repos import addition
 

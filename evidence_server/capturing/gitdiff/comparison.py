@@ -1,0 +1,217 @@
+"""One change from git, in a number of processes that does not grow with the number of files.
+
+Every source is the same comparison, of a base tree with a commit, with a copy of the user's index,
+or with that copy standing for the files on disk.
+"""
+
+from collections.abc import Container, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, file_of, notices_naming
+from evidence_server.capturing.gitdiff.base_revision import BaseRevision
+from evidence_server.capturing.gitdiff.binary_to_text import replace_stubs
+from evidence_server.capturing.gitdiff.filters import use_indexed_blobs
+from evidence_server.capturing.gitdiff.new_sides import read_new_start
+from evidence_server.capturing.gitdiff.triage import Triage
+from evidence_server.capturing.gitdiff.unreadable import unseen_files, unseen_folders
+from evidence_server.capturing.gitdiff.worktree import WorkingTree
+from evidence_server.capturing.privacy.keys import keep_keys_out
+from evidence_server.capturing.privacy.screen import Screen, moves_binary_across
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import raw_path, show_path
+from evidence_server.git.objects import ReadAhead
+from evidence_server.git.repository import Repository
+from evidence_server.git.rows import Row, claim_sections
+from evidence_server.git.sandbox import SNIFF_BYTES, Sandbox
+from evidence_server.limits import LIMITS
+from evidence_server.manifest import Change, Source
+
+_ATTEMPTS = 3
+
+
+class _ChangedMeanwhile(Exception):
+    """A file changed while git was reading, so text and ids may not belong together."""
+
+    def __init__(self, path: bytes) -> None:
+        super().__init__(path)
+        self.path = path
+
+
+def read_git(
+    repository: Repository, source: Source, screen: Screen, context: int, scratch: Path, own_log: Path | None
+) -> Diff:
+    """The change that `source` names, as it stood at one moment. Only the `scratch` folder is written to."""
+    assert source.base is not None
+    for attempt in range(_ATTEMPTS):
+        sandbox = Sandbox(repository, scratch / str(attempt), on_disk=source.kind == "worktree")
+        try:
+            with closing(sandbox.objects), ExitStack() as running:
+                base_revision = BaseRevision(sandbox, source, running, find_keys=screen.credentials)
+                return _Comparison(sandbox, base_revision, source, screen, context, own_log).run()
+        except _ChangedMeanwhile as changed:
+            path = show_path(changed.path)
+        except EvidenceError as error:
+            if error.code == "capture_failed" and not all(
+                map(sandbox.has_trees, {source.base, source.head or source.base})
+            ):
+                raise repository.missing_objects("the folders (trees) of these commits", source) from error
+            raise
+    raise EvidenceError(
+        "capture_failed",
+        f"{path} changed during each of {_ATTEMPTS} attempts to capture it. "
+        "Wait for whatever is writing it, leave it out with --exclude, or use --staged",
+    )
+
+
+class _Comparison:
+    """One attempt. Its steps fill in `_files`, by raw path, and `_notices`."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        base_revision: BaseRevision,
+        source: Source,
+        screen: Screen,
+        context: int,
+        own_log: Path | None,
+    ) -> None:
+        assert source.base is not None
+        self._sandbox = sandbox
+        self._source = source
+        self._base = source.base
+        self._screen = screen
+        self._exclude = screen.exclude
+        self._context = context
+        self._own_log = own_log
+        self._base_revision = base_revision
+        self._files: dict[bytes, FileDiff] = {}
+        self._notices: list[str] = []
+        self._room = LIMITS.capture_bytes
+
+    def run(self) -> Diff:
+        self._compare()
+        files = list(self._files.values())
+        self._notices += self._base_revision.tell(files)
+        if self._screen.credentials:
+            self._notices += keep_keys_out(files)
+        return Diff(self._source, files, self._notices + self._sandbox.notices())
+
+    def _compare(self) -> None:
+        if self._source.head:
+            self._sandbox.load_commit(self._source.head)
+        else:
+            self._sandbox.load_index()
+        rows = self._sandbox.rows(self._base, cached=True)
+        conflicts = {row.path for row in rows if row.letter == "U"}
+        if self._source.kind == "worktree":
+            added = {row.path for row in rows if row.letter == "A"}
+            self._compare_disk(self._staged_paths(rows) - conflicts, maybe_new=added | conflicts)
+        else:
+            self._read_files(rows, tree=None)
+        self._flag_conflicts(conflicts)
+
+    def _staged_paths(self, index_rows: list[Row]) -> set[bytes]:
+        staged = {row.path for row in index_rows}
+        if self._source.commits:
+            # The base is older than HEAD, and what was committed since then is not staged.
+            since_head = self._sandbox.rows(self._sandbox.repository.head(), cached=True)
+            staged &= {row.path for row in since_head}
+        return staged
+
+    def _flag_conflicts(self, conflicts: set[bytes]) -> None:
+        """A conflict gets a row even if its file on disk shows no change."""
+        base_name = "the merge base" if self._source.commits else "HEAD"
+        for path in sorted(conflicts):
+            if path not in self._files:
+                self._files[path] = FileDiff(Change(show_path(path), "modified", reason=f"the same as {base_name}"))
+            self._files[path].change.labels.append("conflicted")
+        self._notices += notices_naming("unresolved merge conflicts", map(show_path, conflicts))
+
+    def _compare_disk(self, staged: set[bytes], maybe_new: set[bytes]) -> None:
+        tree = WorkingTree(self._sandbox, self._own_log)
+        untracked_before = tree.stamps(tree.untracked)
+        tree.stage_everything()
+        rows = self._sandbox.rows(self._base)
+        before = tree.stamps(row.path for row in rows) | untracked_before
+        if use_indexed_blobs(self._sandbox, tree, rows):
+            rows = self._sandbox.rows(self._base)
+            before = tree.stamps(row.path for row in rows) | before
+        listed = {row.path for row in rows}
+        watched = [path for path in before if show_path(path) not in self._exclude]
+        try:
+            self._read_files(rows, tree)
+        finally:
+            # Also when git failed: a file that shrinks under it kills it with SIGBUS.
+            for path, stamp in tree.stamps(watched).items():
+                if stamp != before[path]:
+                    raise _ChangedMeanwhile(path)
+        covered = set(self._files)
+        for file in self._files.values():
+            if file.change.old_path:
+                covered.add(raw_path(file.change.old_path))
+        if changed_after_listing := covered - listed:
+            raise _ChangedMeanwhile(min(changed_after_listing))
+        self._files |= unseen_files(tree, maybe_new.union(tree.untracked, tree.empty) - listed, self._exclude)
+        self._files |= unseen_folders(tree, self._files, self._exclude)
+        self._notices += tree.notices(only_staged=staged - covered - self._files.keys())
+
+    def _read_files(self, rows: list[Row], tree: WorkingTree | None) -> None:
+        check_path_count(len(rows))
+        triage = Triage(self._sandbox, tree, self._source, rows, self._screen)
+        listed = {row.path: row for row in rows}
+        with ExitStack() as running:
+            blocks = running.enter_context(self._sandbox.rows_and_patch(self._base, self._context, renames=True))
+            blobs = running.enter_context(closing(ReadAhead(self._sandbox.objects, SNIFF_BYTES)))
+            self._base_revision.ask_attributes(list(listed))
+            for path, file in self._take(blocks, triage, hidden=triage.aside):
+                if as_listed := listed.get(path):  # else it changed meanwhile, which the caller notices
+                    read_new_start(file, as_listed, triage.new_size(as_listed), blobs, tree)
+            for path, file in triage.aside.items():
+                if file.sections:
+                    read_new_start(file, listed[path], triage.new_size(listed[path]), blobs, tree)
+            blobs.wait()
+        self._split_crossing_renames(triage, listed)
+        self._files |= triage.aside
+        with closing(replace_stubs(self._sandbox, self._files, listed)) as replaced:
+            for file in replaced:
+                self._charge(file, triage)
+
+    def _take(
+        self, blocks: Iterator[bytes], triage: Triage, hidden: Container[bytes]
+    ) -> Iterator[tuple[bytes, FileDiff]]:
+        """Keep each file of a running diff, and yield it with its raw path."""
+        for row, sections in claim_sections(blocks):
+            file = file_of(row)
+            file.sections = sections
+            # A deletion that could not be hidden from git is dropped here.
+            if row.path in hidden and file.size <= LIMITS.capture_bytes:
+                continue
+            self._files[row.path] = file
+            self._charge(file, triage)
+            file.cut()  # now, while git works on the next file
+            self._base_revision.ask_header(file)
+            yield row.path, file
+
+    def _split_crossing_renames(self, triage: Triage, listed: dict[bytes, Row]) -> None:
+        """Diff each rename that crosses a line again, as a deletion and an addition."""
+        diffed = {row.path for row in triage.rows}
+        crossing = set()
+        for path, file in list(self._files.items()):
+            old_path = raw_path(file.change.old_path or "")
+            # git can pair a path that was set aside only if its deletion could not be hidden.
+            if old_path and (old_path not in diffed or moves_binary_across(file)):
+                crossing |= {path, old_path} & diffed
+                self._room += self._files.pop(path).size
+        if not crossing:
+            return
+        others = [row for row in triage.rows if row.path not in crossing]
+        self._sandbox.hide(others, [listed[path] for path in crossing])
+        with self._sandbox.rows_and_patch(self._base, self._context) as blocks:
+            for _ in self._take(blocks, triage, hidden=listed.keys() - crossing):
+                pass
+
+    def _charge(self, file: FileDiff, triage: Triage) -> None:
+        self._room -= file.size
+        if self._room < 0:
+            raise triage.too_large({kept.change.path: kept.size for kept in self._files.values()})

@@ -1,0 +1,62 @@
+"""A file's first lines on either side of a change, worked out from its patch.
+
+A list of lines here always starts at line 1 and has no gap: it ends where our knowledge does.
+"""
+
+import io
+from itertools import islice, takewhile
+
+from evidence_server.capturing.chunks import first_hunk
+from evidence_server.capturing.labels.generator_marks import FIRST_BYTES, FIRST_LINES, mark_end, may_hold_mark
+from evidence_server.hunks import apply_hunks
+
+# So many lines of hunks, with their headers, are sure to pass the first lines of one side.
+_PATCH_LINES = 5 * FIRST_LINES
+_UNKNOWN_LINE = b"\0"
+
+
+def split_start(start: bytes) -> list[bytes]:
+    """The first lines in a file's first bytes."""
+    lines = start[:FIRST_BYTES].split(b"\n")
+    if len(start) >= FIRST_BYTES or not lines[-1]:
+        lines.pop()  # cut short, or the nothing after the last line feed
+    return lines[:FIRST_LINES]
+
+
+def through_mark(path: str, start: bytes) -> bytes:
+    """A file's first lines up to the end of its mark, given its first bytes. Empty if it has no mark."""
+    if not may_hold_mark(start):
+        return b""
+    lines = split_start(start)
+    end = mark_end(path, lines)
+    if end is None:
+        return b""
+    return b"\n".join(lines[:end]) + b"\n"
+
+
+def old_start(section: bytes) -> bytes:
+    """The old side's first bytes, if the section's first hunk starts at line 1."""
+    patch = _hunks(section)
+    if not patch.readline().startswith((b"@@ -1,", b"@@ -1 ")):
+        return b""
+    lines = []
+    for line in islice(patch, 2 * FIRST_LINES):
+        if line.startswith(b"@@ "):
+            break
+        if line.startswith((b" ", b"-")):
+            lines.append(line[1 : FIRST_BYTES + 1])
+    return b"".join(lines)[:FIRST_BYTES]
+
+
+def new_first_lines(old_lines: list[bytes], section: bytes) -> list[bytes]:
+    """The new side's first lines: the section applied to the old side's."""
+    old = b"\n".join([*old_lines, *[_UNKNOWN_LINE] * _PATCH_LINES, b""])
+    lines = split_start(apply_hunks(old, b"".join(islice(_hunks(section), _PATCH_LINES))))
+    return list(takewhile(lambda line: line != _UNKNOWN_LINE, lines))
+
+
+def _hunks(section: bytes) -> io.BytesIO:
+    """The section's lines from its first hunk on. They are not copied."""
+    patch = io.BytesIO(section)
+    patch.seek(first_hunk(section))
+    return patch

@@ -1,0 +1,1 @@
+"""Keeping excluded paths, credential files and private keys out of a capture."""

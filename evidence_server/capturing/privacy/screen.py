@@ -1,0 +1,62 @@
+"""Which paths are listed without their text, and which renames would cross that line.
+
+A rename shows only what differs between its two files. So it could show a private file's lines under a public name,
+or take a file away unread. Such a rename is a deletion and an addition, each judged by its own path.
+"""
+
+from dataclasses import dataclass
+
+from evidence_server.capturing.diff import EXCLUDED, FileDiff, is_stub
+from evidence_server.capturing.labels.lfs_pointers import is_pointer
+from evidence_server.capturing.labels.rules import is_regular_file
+from evidence_server.filetypes.credentials import is_credential_name
+from evidence_server.filetypes.media import is_media_name
+from evidence_server.manifest import CREDENTIAL, Change
+from evidence_server.patterns.exclusions import Exclusions
+
+_BY_NAME = f"{CREDENTIAL}, by its name; --include-credentials captures it"
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The rules of one capture. `credentials` says whether credential files are withheld."""
+
+    exclude: Exclusions
+    credentials: bool
+
+    def label(self, path: str) -> str | None:
+        """`excluded` or `withheld`, if the text of a file at this path must stay out."""
+        if path in self.exclude:
+            return "excluded"
+        if self.credentials and is_credential_name(path):
+            return "withheld"
+        return None
+
+    def leave_out(self, file: FileDiff) -> bool:
+        """Drop the file's text if its own path says so. Returns whether it did."""
+        label = self.label(file.change.path)
+        if label == "excluded":
+            file.leave_out(label, EXCLUDED)
+            return True
+        if label and not _is_link(file.change):
+            file.withhold(_BY_NAME)
+            return True
+        return False
+
+
+def _is_link(change: Change) -> bool:
+    """Whether no side is a file. The text of a link is only its target's name."""
+    modes = [mode for mode in (change.old_mode, change.new_mode) if mode]
+    return bool(modes) and not any(map(is_regular_file, modes))
+
+
+def changes_excuse(change: Change) -> bool:
+    """Whether just one of a rename's two names would excuse binary content from review."""
+    return change.old_path is not None and is_media_name(change.old_path) != is_media_name(change.path)
+
+
+def moves_binary_across(file: FileDiff) -> bool:
+    """Whether such a rename may be of binary content or of an LFS pointer. One with hunks is judged by them."""
+    if not changes_excuse(file.change) or not file.sections or any(file.cut()):
+        return False
+    return is_stub(file.sections[0]) or file.new_start is None or is_pointer(file.new_start)

@@ -1,0 +1,59 @@
+"""Capturing a source in git for a launch, with what its overview should say of the checkout."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from evidence_server.capturing.capture import capture_manifest
+from evidence_server.capturing.options import SourceOptions
+from evidence_server.capturing.watcher import Watcher, can_move, disk_differs
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import shorten, show_line
+from evidence_server.git.repository import Repository
+from evidence_server.serving.freshness import Freshness
+from evidence_server.serving.launch import Served
+from evidence_server.serving.readers import Readers
+from evidence_server.storing.evidence import Evidence, open_evidence
+from evidence_server.tools.evidence.table import Tools
+
+_NAME_BYTES = 200
+_SNAPSHOT = "snapshot: captured at this server's first call; later edits need a new launch"
+_OTHER_CHECKOUT = "checkout: the files on disk are not the captured revision, so your own tools may show other code"
+
+
+def captured(options: SourceOptions, page_bytes: int, own_log: Path | None, warn: Callable[[str], None]) -> Served:
+    """The change as it is now. Raises `EvidenceError`."""
+    token, manifest = capture_manifest(options, warn, own_log)
+    evidence = open_evidence(token, store=options.store)
+    view = Tools(evidence, page_bytes=page_bytes).view
+    repository = Repository(Path(options.repo or "."))
+    view.about = [_named(repository, Path(options.repo or "."), manifest.source.head)]
+    if not manifest.changes:
+        return Served(Readers(view))
+    view.about.append(_SNAPSHOT)
+    if _checkout_differs(repository, evidence, staged=options.staged):
+        view.about.append(_OTHER_CHECKOUT)
+    freshness = Freshness(Watcher(options, evidence, own_log).has_moved, warn) if can_move(options) else None
+    return Served(Readers(view), freshness)
+
+
+def _named(repository: Repository, folder: Path, head: str | None) -> str:
+    branch = (repository.branch() or "").removeprefix("refs/heads/")
+    text = f"repository: {_short(str(repository.root or folder.absolute()))}, "
+    text += f"on branch {_short(branch)}" if branch else "with a detached HEAD"
+    if head and (own := repository.branch_at(head)) and own != branch:
+        text += f"; the change is that of branch {_short(own)}"
+    return text
+
+
+def _short(name: str) -> str:
+    return shorten(show_line(name), _NAME_BYTES)
+
+
+def _checkout_differs(repository: Repository, evidence: Evidence, *, staged: bool) -> bool:
+    head = evidence.manifest.source.head
+    if repository.root is None or not (head or staged):
+        return False
+    try:
+        return disk_differs(repository, evidence.folder.parent, head)
+    except EvidenceError:
+        return True  # a caution too many is harmless, and the capture itself is sound

@@ -1,0 +1,178 @@
+"""Lines that were replaced in their place by the same text, but for their ending or their indentation.
+
+Where only the ending changed, both sides fold. Where the indentation did, the new lines stay, since it can change what
+they mean, and the old ones fold only as far as all were shifted alike.
+"""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+from evidence_server.escapes import counted
+from evidence_server.limits import MIB
+from evidence_server.tools.evidence.compact.folds import Fold
+from evidence_server.tools.evidence.compact.passages import Span, name_lines
+
+# Each line becomes an object, so a larger hunk is shown as it is.
+_MAX_BYTES = 8 * MIB
+# Fewer lines, or bytes, do not pay for a note.
+_FEWEST_LINES = 4
+_FEWEST_BYTES = 130
+# New lines that stay on each side of a real edit.
+_CONTEXT_LINES = 3
+# At most a note of a missing line feed.
+_NOTHING_BETWEEN = re.compile(rb"(?:\\.*\n)?")
+_TO_CRLF, _TO_LF = "LF to CRLF", "CRLF to LF"
+
+
+class Reformat(NamedTuple):
+    """The old and the new lines of one stretch, and the folds that stand for them."""
+
+    old: Span
+    new: Span
+    folds: list[Fold]
+
+
+class _Side:
+    """The removed, or the added, lines of some runs of one hunk. `runs` has each line's own."""
+
+    def __init__(self, runs: list[Span]) -> None:
+        self.lines: list[bytes] = []
+        self.runs: list[Span] = []
+        self._starts: list[int] = []
+        for run in runs:
+            lines = run.passage.text[run.start : run.stop - 1].split(b"\n")
+            self.lines += (line[1:] for line in lines)
+            self.runs += [run] * len(lines)
+            self._starts += accumulate((len(line) + 1 for line in lines[:-1]), initial=run.start)
+        self.words = [line.lstrip(b" \t").removesuffix(b"\r") for line in self.lines]
+
+    def span(self, rows: range) -> Span:
+        """The rows must lie in one run."""
+        stop = self._starts[rows[-1]] + len(self.lines[rows[-1]]) + len(b"+\n")
+        return Span(self.runs[0].passage, self._starts[rows.start], stop)
+
+    def name(self, marker: str, rows: range) -> str:
+        first = self.runs[0].passage.line_number(self._starts[rows.start])
+        return name_lines(marker, first, first + len(rows) - 1)
+
+    def pays(self, rows: range) -> bool:
+        if len(rows) < _FEWEST_LINES:
+            return False
+        span = self.span(rows)
+        return span.stop - span.start >= _FEWEST_BYTES
+
+
+def find_reformats(span: Span) -> Iterator[Reformat]:
+    """In the order of the file. A whole hunk is compared, since git splits a block at any line that it can match."""
+    for removed, added in _runs_by_hunk(span):
+        if sum(run.stop - run.start for run in (*removed, *added)) > _MAX_BYTES:
+            continue
+        old, new = _Side(removed), _Side(added)
+        for how, old_rows, new_rows in _stretches(old, new):
+            if old.pays(old_rows) and (folds := _folds(how, old, old_rows, new, new_rows)):
+                yield Reformat(old.span(old_rows), new.span(new_rows), folds)
+
+
+def _runs_by_hunk(span: Span) -> Iterator[tuple[list[Span], list[Span]]]:
+    """The removed and the added runs that are long enough, of each hunk that has both."""
+    text = span.passage.text
+    start = span.start
+    while run := next(span._replace(start=start).runs(b"-", _FEWEST_LINES), None):
+        hunk_start = max(text.rfind(b"\n@@ ", start - 1, run.start) + 1, start)
+        hunk = Span(span.passage, hunk_start, text.find(b"\n@@ ", run.start, span.stop) + 1 or span.stop)
+        if added := list(hunk.runs(b"+", _FEWEST_LINES)):
+            yield list(hunk.runs(b"-", _FEWEST_LINES)), added
+        start = hunk.stop
+
+
+def _paired(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int]]:
+    """Equal lines, in order. After a difference, the two sides meet again at the nearest few that are equal."""
+    if set(old).isdisjoint(filter(None, new)):
+        return
+    places = defaultdict(list)
+    for place in range(len(new) - _FEWEST_LINES + 1):
+        places[tuple(new[place : place + _FEWEST_LINES])].append(place)
+    row = place = 0
+    while meeting := _nearest_meeting(old, row, places, place):
+        row, place = meeting
+        while row < len(old) and place < len(new) and old[row] == new[place]:
+            yield row, place
+            row += 1
+            place += 1
+
+
+def _nearest_meeting(
+    old: list[bytes], first_row: int, places: dict[tuple[bytes, ...], list[int]], first_place: int
+) -> tuple[int, int] | None:
+    """It looks no further ahead than the best meeting lies, so all the calls together take linear time."""
+    best = None
+    for row in range(first_row, len(old)):
+        if best and row + first_place >= sum(best):
+            break
+        candidates = places.get(tuple(old[row : row + _FEWEST_LINES]), [])
+        index = bisect_left(candidates, first_place)
+        if index < len(candidates) and (best is None or row + candidates[index] < sum(best)):
+            best = row, candidates[index]
+    return best
+
+
+def _stretches(old: _Side, new: _Side) -> Iterator[tuple[str, range, range]]:
+    """Consecutive pairs that differ in one and the same way, and that way."""
+    ways = []
+    how = None
+    for index, (row, place) in enumerate(_paired(old.words, new.words)):
+        if old.words[row] or how in (None, _TO_CRLF, _TO_LF):  # else it is a blank line in a shifted block
+            how = _difference(old.lines[row], new.lines[place])
+        stretch = (how, row - index, place - index, old.runs[row], new.runs[place])
+        ways.append((stretch, row, place))
+    for (way, *_), group in groupby(ways, lambda each: each[0]):
+        (_, row, place), *others = group
+        if way:
+            yield way, range(row, row + len(others) + 1), range(place, place + len(others) + 1)
+
+
+def _difference(old: bytes, new: bytes) -> str | None:
+    if new == old + b"\r":
+        return _TO_CRLF
+    if old == new + b"\r":
+        return _TO_LF
+    for longer, shorter, way in ((new, old, "more"), (old, new, "less")):
+        for blank, noun in ((b" ", "space"), (b"\t", "tab")):
+            amount = len(longer) - len(shorter)
+            if amount > 0 and longer == blank * amount + shorter:
+                return f"{counted(amount, noun)} {way}"
+    return None
+
+
+def _folds(how: str, old: _Side, old_rows: range, new: _Side, new_rows: range) -> list[Fold]:
+    same = f"~ {old.name('-', old_rows)} are {new.name('+', new_rows)}"
+    removed, added = old.span(old_rows), new.span(new_rows)
+    if how not in (_TO_CRLF, _TO_LF):
+        needs = added.passage.chunks_of(added.start, added.stop)
+        return list(_covering(removed, f"{same}, now indented {how}", needs))
+    old_run, new_run = old.runs[old_rows.start], new.runs[new_rows.start]
+    text = added.passage.text
+    if new_run.start < old_run.stop or not _NOTHING_BETWEEN.fullmatch(text, old_run.stop, new_run.start):
+        return []  # they have also moved past other lines, which folding both sides would hide
+    folds = list(_covering(removed, f"{same}, but for line endings: {how}"))
+    after_edit = _CONTEXT_LINES if (removed.start, added.start) != (old_run.start, new_run.start) else 0
+    before_edit = _CONTEXT_LINES if (removed.stop, added.stop) != (old_run.stop, new_run.stop) else 0
+    hidden = range(new_rows.start + after_edit, new_rows.stop - before_edit)
+    if new.pays(hidden):
+        folds += _covering(new.span(hidden), f"~ {new.name('+', hidden)} are as before, but for line endings: {how}")
+    return folds
+
+
+def _covering(span: Span, text: str, needs: range = range(0)) -> Iterator[Fold]:
+    """A fold in each chunk of the span. The note is shown once on a page."""
+    passage = span.passage
+    for chunk, start, stop in passage.portions(span.start, span.stop):
+        lines = passage.text.count(b"\n", start - 1, stop - 1)
+        base = passage.start_of(chunk)
+        yield Fold(
+            chunk, start - base, stop - base, text, stop - start + lines, lines, needs, continued=start > span.start
+        )

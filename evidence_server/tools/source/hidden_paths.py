@@ -1,0 +1,30 @@
+"""Which paths are out of reach: on both sides, for every tool, and as conventions."""
+
+from collections.abc import Sequence
+
+from evidence_server.filetypes.credentials import is_credential_name
+from evidence_server.manifest import Manifest
+from evidence_server.patterns.exclusions import Exclusions
+
+HIDDEN = "excluded or withheld"
+
+
+class Hidden:
+    """What the capture's own patterns and `exclude` match, both names of a change that it left out, and credentials.
+
+    If `credentials` is set, whoever reads a file must also hide one that holds a private key.
+    """
+
+    def __init__(self, manifest: Manifest, exclude: Sequence[str], *, credentials: bool) -> None:
+        self.credentials = credentials
+        self._exclusions = Exclusions(exclude, recorded=manifest.exclude)
+        self._paths: set[str] = set()
+        for change in manifest.changes:
+            if change.left_out in ("excluded", "withheld"):
+                self._paths.add(change.path)
+                self._paths.add(change.old_path or change.path)
+
+    def __contains__(self, path: str) -> bool:
+        if path in self._paths or path in self._exclusions:
+            return True
+        return self.credentials and is_credential_name(path)
