@@ -15,11 +15,9 @@ from evidence_bridge.reviewing.saved import save_without_evidence, unfinished
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.turns.events import Start, TurnEvent
 from evidence_bridge.turns.outcome import cancelled
-from evidence_bridge.turns.sdk_loader import start_import
-from evidence_server import Evidence, EvidenceError, open_evidence
-from evidence_server.cli.apart import capture_apart
+from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.main import EXIT_CANCELLED, launching
-from evidence_server.cli.sources import SourceOptions, evidence_of, warn
+from evidence_server.cli.sources import SourceOptions, evidence_of
 from evidence_server.host import platforms
 
 Work = Callable[[Evidence, StageOptions], Awaitable[StageResult]]
@@ -42,7 +40,7 @@ def run_stage(
         if options.result and os.path.lexists(options.result):
             save_without_evidence(options, failure_result(stage, source.manifest, unfinished()))
         with launching():
-            evidence = _evidence_for(stage, source)
+            evidence = evidence_of(source, hiding_source=True)
     except (EvidenceError, KeyboardInterrupt) as failure:
         error = failure if isinstance(failure, EvidenceError) else cancelled()
         if error.code == "invalid_arguments":
@@ -60,14 +58,6 @@ def run_stage(
         print_result(result, form, evidence)
     status = exit_status(result, gates, options.result)
     return EXIT_CANCELLED if result.outcome == "cancelled" else status
-
-
-def _evidence_for(stage: StageName, source: SourceOptions) -> Evidence:
-    """A draft of any change needs the SDK, so that is imported while git is read. A review may need no model."""
-    if stage == "draft" and source.manifest is None and source.patch is None:
-        start_import()
-        return open_evidence(capture_apart(source, warn), store=source.store)
-    return evidence_of(source, hiding_source=True)
 
 
 async def _in_foreground(work: Work, evidence: Evidence, options: StageOptions) -> StageResult:

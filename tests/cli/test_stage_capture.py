@@ -1,4 +1,4 @@
-"""`draft` captures in a child process. A user must not be able to tell."""
+"""A stage captures its change as `capture` does, and can be cancelled meanwhile."""
 
 import json
 import os
@@ -10,27 +10,16 @@ import pytest
 from tests.support import EVIDENCE, run
 
 
-def test_another_process_captures_and_its_warning_is_given_once(edited, tmp_path, wrap_git):
+def test_a_warning_is_given_once(edited):
     edited.commit()
-    wrap_git(f'echo $PPID >>"{tmp_path}/parents"')
-    command = [EVIDENCE, "draft", "--exclude", "absent"]
-    with subprocess.Popen(command, cwd=edited, stderr=subprocess.PIPE) as process:
-        complaints = process.stderr.read().decode()
+    complaints = run("draft", "--exclude", "absent", cwd=edited).err
     assert complaints.count("warning: --exclude absent matches no changed path\n") == 1
-    assert str(process.pid) not in (tmp_path / "parents").read_text().split()
 
 
 @pytest.mark.parametrize(("source", "status"), [("--commit absent", 1), ("--staged --uncommitted", 2)])
 def test_a_failure_is_told_as_capture_tells_it(edited, source, status):
     drafting = run("draft", *source.split(), cwd=edited, status=status)
     assert drafting.err == run("capture", *source.split(), cwd=edited, status=status).err
-
-
-def test_no_module_of_the_checkout_is_run(edited, tmp_path):
-    posing = f"open({str(tmp_path / 'ran')!r}, 'w').close()\n"
-    edited.commit({"pickle.py": posing, "evidence_server/__init__.py": posing})
-    assert "no changes" in run("draft", "--format", "commit", cwd=edited).err
-    assert not (tmp_path / "ran").exists()
 
 
 def test_ctrl_c_during_the_capture_gives_a_cancelled_result(edited, tmp_path, wrap_git):
