@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 _MODULES = {
     "Durability": "tools.calls",
     "Finding": "results.outputs",
-    "GUIDANCE": "tools.guidance",
+    "GUIDANCE": "tools.specs",
     "HostTool": "tools.hosttools",
     "Image": "tools.calls",
     "Publication": "results.outputs",
@@ -17,8 +17,8 @@ _MODULES = {
     "StageOptions": "stages.options",
     "StageResult": "results.result",
     "ToolOutput": "tools.calls",
-    "TurnEvent": "turns.events",
-    "TurnOptions": "turns.lifecycle",
+    "TurnEvent": "stages.events",
+    "TurnOptions": "turns.options",
     "TurnResult": "turns.turn",
     "coverage": "results.coverage",
     "draft": "drafting.draft",
@@ -42,16 +42,16 @@ if TYPE_CHECKING:
     from evidence_bridge.results.outputs import Review as Review
     from evidence_bridge.results.result import StageResult as StageResult
     from evidence_bridge.reviewing.review import review as review
+    from evidence_bridge.stages.events import TurnEvent as TurnEvent
     from evidence_bridge.stages.options import StageOptions as StageOptions
     from evidence_bridge.stages.runner import is_current as is_current
     from evidence_bridge.tools.calls import Durability as Durability
     from evidence_bridge.tools.calls import Image as Image
     from evidence_bridge.tools.calls import ToolOutput as ToolOutput
-    from evidence_bridge.tools.guidance import GUIDANCE as GUIDANCE
     from evidence_bridge.tools.hosttools import HostTool as HostTool
     from evidence_bridge.tools.sdk import session_options as session_options
-    from evidence_bridge.turns.events import TurnEvent as TurnEvent
-    from evidence_bridge.turns.lifecycle import TurnOptions as TurnOptions
+    from evidence_bridge.tools.specs import GUIDANCE as GUIDANCE
+    from evidence_bridge.turns.options import TurnOptions as TurnOptions
     from evidence_bridge.turns.turn import TurnResult as TurnResult
     from evidence_bridge.turns.turn import run_turn as run_turn
 else:

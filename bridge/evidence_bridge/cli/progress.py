@@ -10,7 +10,8 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from evidence_bridge.turns.events import Forgot, SessionEnd, Start, ToolEnd, TurnEvent
+from evidence_bridge.stages.events import SessionEnd, Start, TurnEvent
+from evidence_bridge.turns.events import Forgot, ToolEnd
 
 
 class Progress:

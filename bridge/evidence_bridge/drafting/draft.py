@@ -15,11 +15,11 @@ from evidence_bridge.results.coverage import Coverage, measure
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, Verbatim
 from evidence_bridge.stages.conversation import converse, explained
+from evidence_bridge.stages.events import PlannedSession
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.pages import draft_pages
 from evidence_bridge.stages.runner import Stage, Workspace, open_source
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.turns.events import PlannedSession
 from evidence_bridge.turns.session import new_session_id
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Intent

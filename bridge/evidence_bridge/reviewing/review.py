@@ -20,9 +20,9 @@ from evidence_bridge.reviewing.saved import Saving, unfinished
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
 from evidence_bridge.reviewing.sessions import run_slices
 from evidence_bridge.reviewing.tracking import Tracker
+from evidence_bridge.stages.events import PlannedSession
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import Stage, Workspace
-from evidence_bridge.turns.events import PlannedSession
 from evidence_bridge.turns.session import new_session_id
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Source

@@ -17,10 +17,11 @@ from evidence_bridge.reviewing.recalling import Recall
 from evidence_bridge.reviewing.tracking import Tracker
 from evidence_bridge.stages.answer_tools import CLOSE_FINDING, UnratedFinding
 from evidence_bridge.stages.conversation import converse
+from evidence_bridge.stages.events import SessionEnd
 from evidence_bridge.stages.pages import lay_out_pages
 from evidence_bridge.stages.runner import Workspace
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.turns.events import Failed, SessionEnd
+from evidence_bridge.turns.events import Failed
 from evidence_bridge.turns.outcome import as_fault
 from evidence_bridge.turns.session import Session
 from evidence_server import EvidenceError

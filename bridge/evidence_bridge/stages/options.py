@@ -1,10 +1,11 @@
 """What an operator or a host can choose for a stage."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from evidence_bridge.turns.lifecycle import TurnOptions
+from evidence_bridge.stages.events import TurnEvent
+from evidence_bridge.turns.options import TurnOptions
 from evidence_server import EvidenceError
 from evidence_server.host import LIMITS, Exclusions
 
@@ -25,6 +26,7 @@ class StageOptions(TurnOptions):
     """
 
     timeout: float | None = 1800
+    on_event: Callable[[TurnEvent], object] | None = None
     repo: StrPath | None = None
     sealed: bool = False
     exclude: Sequence[str] = ()

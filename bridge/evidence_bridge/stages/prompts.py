@@ -1,7 +1,7 @@
 """What both stages say to the model. Rules live in the system message; the task and the repository's text do not."""
 
 from evidence_bridge.results.result import StageName
-from evidence_bridge.tools.guidance import MASKS
+from evidence_bridge.tools.specs import MASKS
 from evidence_server.host import show_numbers
 
 _SOURCE_ACCESS = (

@@ -12,6 +12,7 @@ import anyio.to_thread
 from evidence_bridge.folders import new_event_log
 from evidence_bridge.results.result import Conventions, LogFile, StageName, StageResult
 from evidence_bridge.stages.briefing import Briefing, brief
+from evidence_bridge.stages.events import PlannedSession, Start
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.tools.budget import Account, Budget
 from evidence_bridge.tools.calls import Answering
@@ -19,7 +20,6 @@ from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.loops import Pace
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.tools.window import Window
-from evidence_bridge.turns.events import PlannedSession, Start
 from evidence_bridge.turns.lifecycle import Lifecycle
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.outcome import cause_of, outcome_of

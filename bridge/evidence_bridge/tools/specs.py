@@ -1,10 +1,17 @@
-"""What a model is told of each tool."""
+"""What a model is told of the tools: each one's description and schema, and the guidance on reading a change."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from evidence_server.host import EVIDENCE_TABLE, SOURCE_TABLE
+from evidence_bridge.credentials import MASK
+from evidence_server.host import EVIDENCE_TABLE, SOURCE_TABLE, TOOL_GUIDANCE
+
+MASKS = (
+    f"{MASK} in a tool result is text that the runtime masked as a possible secret. It is not in the code, so do not "
+    "report it or guess at it."
+)
+GUIDANCE = f"{TOOL_GUIDANCE}\n{MASKS}"
 
 
 @dataclass(frozen=True)

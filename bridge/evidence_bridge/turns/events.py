@@ -1,54 +1,29 @@
-"""The one event stream of turns and stages. Each event names its Copilot session."""
+"""The events that tell a host, and the log, what happens in a Copilot session."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import JsonValue
 
 from evidence_bridge.tools.calls import Durability
-from evidence_bridge.turns.models import ModelChoice
 from evidence_server.host import Event
 
 
-class _SessionEvent(Event):
-    session: str | None  # null only at the start and end of a stage that has no session, or several
+class BridgeEvent(Event):
+    """What every event has. `session` is null only at the start and end of work with no session, or several."""
+
+    session: str | None
+    type: str
 
 
-@dataclass(frozen=True)
-class PlannedSession:
-    """A session that a stage will run, and the chunks that it is to read."""
-
-    session: str
-    chunks: list[int]
-
-
-class Start(_SessionEvent):
-    """A stage's first event: what it is about, and what it will do.
-
-    `manifest` is the capture's token and `version` is this program's. `skipped` are the chunks that a saved review
-    answers for, and `why_not_skipped` says why a saved review could not be used. A stage that
-    failed before it had a plan has no sessions, and perhaps no `model`.
-    """
-
-    type: Literal["start"] = "start"
-    stage: str
-    manifest: str
-    version: str
-    model: ModelChoice | None
-    plan: list[PlannedSession]
-    skipped: list[int]
-    why_not_skipped: str | None = None
-
-
-class Text(_SessionEvent):
+class Text(BridgeEvent):
     """A piece of the model's answer or of its reasoning."""
 
     type: Literal["text", "reasoning"]
     text: str
 
 
-class Usage(_SessionEvent):
+class Usage(BridgeEvent):
     """One request to the model. `input_tokens` includes the cached ones. The costs are in the runtime's own units.
 
     The tokens are `estimated` by us if the provider reported none, or the request was cut off.
@@ -64,7 +39,7 @@ class Usage(_SessionEvent):
     estimated: bool = False
 
 
-class RequestFailed(_SessionEvent):
+class RequestFailed(BridgeEvent):
     """A request to the model failed. The runtime may try it again."""
 
     type: Literal["request_failed"] = "request_failed"
@@ -72,7 +47,7 @@ class RequestFailed(_SessionEvent):
     message: str
 
 
-class ToolStart(_SessionEvent):
+class ToolStart(BridgeEvent):
     """The model called a tool."""
 
     type: Literal["tool_start"] = "tool_start"
@@ -81,7 +56,7 @@ class ToolStart(_SessionEvent):
     arguments: JsonValue
 
 
-class ToolEnd(_SessionEvent):
+class ToolEnd(BridgeEvent):
     """`error` is a failure's text. `chunks` are those that the runtime confirmed as delivered.
 
     `hash` is the BLAKE3 hash of the reply as we sent it, before any mask, and `bytes` is its size.
@@ -97,7 +72,7 @@ class ToolEnd(_SessionEvent):
     bytes: int | None = None
 
 
-class Denied(_SessionEvent):
+class Denied(BridgeEvent):
     """A request for something that the session may not do."""
 
     type: Literal["denied"] = "denied"
@@ -105,7 +80,7 @@ class Denied(_SessionEvent):
     arguments: JsonValue
 
 
-class Forgot(_SessionEvent):
+class Forgot(BridgeEvent):
     """History was lost: the runtime `truncated` or `compacted` it, or the provider read only part (`prompt_cut`).
 
     `chunks` may have gone unseen, and count as unread again.
@@ -115,19 +90,13 @@ class Forgot(_SessionEvent):
     chunks: list[int]
 
 
-class SessionEnd(_SessionEvent):
-    """One of a stage's several sessions is over, however it ended."""
-
-    type: Literal["session_end"] = "session_end"
-
-
-class Done(_SessionEvent):
+class Done(BridgeEvent):
     """The last event of a turn or stage that succeeded."""
 
     type: Literal["done"] = "done"
 
 
-class Failed(_SessionEvent):
+class Failed(BridgeEvent):
     """A turn, a stage or one of several sessions did not succeed. For a turn or stage it is the last event."""
 
     type: Literal["error"] = "error"
@@ -135,5 +104,5 @@ class Failed(_SessionEvent):
     message: str
 
 
-TurnEvent = Start | Text | Usage | RequestFailed | ToolStart | ToolEnd | Denied | Forgot | SessionEnd | Done | Failed
-Emit = Callable[[TurnEvent], None]
+SessionEvent = Text | Usage | RequestFailed | ToolStart | ToolEnd | Denied | Forgot | Done | Failed
+Emit = Callable[[BridgeEvent], None]

@@ -5,59 +5,22 @@ has cleaned up, and the last event has been sent, before control returns to the 
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
 
-from evidence_bridge.tools.hosttools import HostTool, check_names, is_async
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.environment import Environment
-from evidence_bridge.turns.events import Done, Failed, RequestFailed, TurnEvent, Usage
+from evidence_bridge.turns.events import BridgeEvent, Done, Failed, RequestFailed, Usage
 from evidence_bridge.turns.observer import Observer
+from evidence_bridge.turns.options import TurnOptions
 from evidence_bridge.turns.outcome import Totals, as_fault, cancelled
 from evidence_bridge.turns.runtime import started
 from evidence_bridge.turns.session import Setup
 from evidence_server import EvidenceError
 from evidence_server.host import EventLog
-
-
-@dataclass(frozen=True, kw_only=True)
-class TurnOptions:
-    """Times are in seconds. A running tool adds up to `tool_timeout` to the idle timeout.
-
-    `on_event` may be plain or async. An exception in it is logged on the `evidence_bridge` logger, and the work goes
-    on. `env` holds the variables to use in place of the process's own.
-    """
-
-    model: str | None = None
-    effort: str | None = None
-    max_prompt_tokens: int | None = None
-    timeout: float | None = None
-    idle_timeout: float = 180
-    tool_timeout: float = 300
-    tools: Sequence[HostTool] = ()
-    on_event: Callable[[TurnEvent], object] | None = None
-    cancel: asyncio.Event | None = None
-    env: Mapping[str, str] | None = field(default=None, repr=False)  # it holds keys
-
-    def __post_init__(self) -> None:
-        # Copies, since the host may go on to change its own for the next job.
-        object.__setattr__(self, "tools", tuple(self.tools))
-        if self.env is not None:
-            object.__setattr__(self, "env", dict(self.env))
-            for name, text in self.env.items():
-                if not isinstance(text, str):
-                    raise EvidenceError("invalid_arguments", f"{name} in env must be text, not {type(text).__name__}")
-        check_names(self.tools)
-        if self.cancel and not is_async(self.cancel.wait):
-            raise EvidenceError("invalid_arguments", "cancel must be an asyncio.Event; a thread's would block the loop")
-        for name in ("max_prompt_tokens", "timeout", "idle_timeout", "tool_timeout"):
-            value = getattr(self, name)
-            if value is not None and not value > 0:
-                raise EvidenceError("invalid_arguments", f"{name} must be more than 0")
 
 
 class Lifecycle:
@@ -73,7 +36,7 @@ class Lifecycle:
         self._observer = Observer(options.on_event)
         self._retrying: dict[str | None, RequestFailed] = {}  # by session
 
-    def emit(self, event: TurnEvent) -> None:
+    def emit(self, event: BridgeEvent) -> None:
         """Count an event, log it and tell the host. It never raises."""
         event = self.environment.credentials.hide_in(event)
         self.usage.count(event)

@@ -9,7 +9,7 @@ from typing import Any
 
 import anyio
 
-from evidence_bridge.turns.events import TurnEvent
+from evidence_bridge.turns.events import BridgeEvent
 
 _logger = logging.getLogger("evidence_bridge")
 
@@ -17,13 +17,13 @@ _logger = logging.getLogger("evidence_bridge")
 class Observer:
     """An async callback runs beside the work, one event at a time. Call `catch_up` after the last event."""
 
-    def __init__(self, on_event: Callable[[TurnEvent], object] | None) -> None:
+    def __init__(self, on_event: Callable[[Any], object] | None) -> None:
         self._on_event = on_event
         self._has_failed = False
-        self._backlog: deque[tuple[TurnEvent, Coroutine[Any, Any, object]]] = deque()
+        self._backlog: deque[tuple[BridgeEvent, Coroutine[Any, Any, object]]] = deque()
         self._worker: asyncio.Task[None] | None = None
 
-    def tell(self, event: TurnEvent) -> None:
+    def tell(self, event: BridgeEvent) -> None:
         """It never raises, and never waits for an async callback."""
         if self._on_event is None:
             return
@@ -59,7 +59,7 @@ class Observer:
             except Exception:
                 self._log_failure(event)
 
-    def _log_failure(self, event: TurnEvent) -> None:
+    def _log_failure(self, event: BridgeEvent) -> None:
         # Once is enough to say so.
         if not self._has_failed:
             _logger.exception("the host's on_event raised on a '%s' event; the work goes on", event.type)

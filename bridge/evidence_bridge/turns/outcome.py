@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evidence_bridge.turns.events import ToolStart, TurnEvent, Usage
+from evidence_bridge.turns.events import BridgeEvent, ToolStart, Usage
 from evidence_server import EvidenceError
 
 Outcome = Literal["completed", "no_changes", "invalid_output", "timed_out", "stalled", "cancelled", "failed"]
@@ -28,7 +28,7 @@ class Totals:
     nano_aiu: float | None = None
     estimated: bool = False
 
-    def count(self, event: TurnEvent) -> None:
+    def count(self, event: BridgeEvent) -> None:
         if isinstance(event, ToolStart):
             self.tool_calls += 1
         if isinstance(event, Usage):

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.guidance import GUIDANCE
 from evidence_bridge.tools.hosttools import awaited
+from evidence_bridge.tools.specs import GUIDANCE
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.tools.window import Window
-from evidence_bridge.turns.lifecycle import Lifecycle, TurnOptions
+from evidence_bridge.turns.lifecycle import Lifecycle
+from evidence_bridge.turns.options import TurnOptions
 from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
 from evidence_bridge.turns.session import Session, new_session_id
 from evidence_server import EvidenceError, Tools
