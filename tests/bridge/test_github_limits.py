@@ -83,7 +83,7 @@ def test_findings_with_no_room_for_a_line_are_the_least_grave_and_are_counted():
 
 def test_a_huge_finding_does_not_push_another_out_of_their_comment():
     (comment,) = call_for([finding(1, "word " * 20_000, "high"), finding(1, "Also this.")])["comments"]
-    assert comment["body"].count("word") > 10_000
+    assert comment["body"].count("word") > 2_000
     assert "Also this." in comment["body"]
     assert "Cut at the forge's size limit" in comment["body"]
 

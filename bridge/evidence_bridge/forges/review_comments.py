@@ -79,7 +79,7 @@ class Page:
         opening = f"This is about commit {code_span(self._head[:12])}. " if self._head else ""
         if content.items or standing_of(content.result).open_unseen:
             opening += _HOW_TO_DISMISS
-        return comment_text.body(content, content.items, opening.strip(), self._forge.max_chars - _KEPT_CHARS)
+        return comment_text.body(content, opening.strip(), self._forge.max_chars - _KEPT_CHARS)
 
     def _alone(self, name: str, write: Callable[[], None]) -> None:
         """One comment that the forge will not take must not stop the others."""

@@ -6,8 +6,8 @@
 from evidence_bridge.reports import markdown
 from evidence_bridge.reports.content import Content, Item
 from evidence_bridge.reports.safe_blocks import code_block, safe_markdown
-from evidence_bridge.reports.safe_inline import code_span, one_line
-from evidence_bridge.reports.size_limit import fit_findings, fit_lines, fit_text
+from evidence_bridge.reports.safe_inline import code_span
+from evidence_bridge.reports.size_limit import fit_findings, fit_list, fit_text
 from evidence_server.host import paragraphs, raw_path, shorten, show_line
 
 # GitHub refuses a body or a comment of more than 65,536 characters.
@@ -18,7 +18,7 @@ _LISTS_CHARS = 6_000
 _SUMMARY_CHARS = 1_000
 # For the blank lines between sections.
 _SLACK_CHARS = 100
-_ONE_LIMITATION_CHARS = 1_000
+_ONE_LIMITATION_BYTES = 1_000
 
 _CUT = "**Cut at the forge's size limit. Use `--format markdown` or `--format json` for all of it.**"
 
@@ -46,36 +46,23 @@ def comment(items: list[Item], fence: str = "suggestion", room: int = MAX_TEXT_C
     return paragraphs(fit_findings(items, remark, room - len(_CUT) - _SLACK_CHARS), _CUT)
 
 
-def body(content: Content, items: list[Item], opening: str = "", room: int = MAX_TEXT_CHARS) -> str:
-    """The Markdown report with only these findings, in at most `room` characters. `opening` follows the headline."""
-    opening = paragraphs(markdown.headline(content), opening)
-    limitations = markdown.limitations(content.limitations)
-    summary = markdown.summary(content.summary)
-    lists = markdown.lists(content.lists)
-    footer = markdown.footer(content)
-    whole = paragraphs(opening, limitations, summary, *map(markdown.finding, items), lists, footer)
+def body(content: Content, opening: str, room: int = MAX_TEXT_CHARS) -> str:
+    """Return the Markdown report in at most `room` characters. `opening` follows the headline."""
+    whole = markdown.review(content, opening)
     if len(whole) <= room:
         return whole
 
-    # The findings take their share first, then the limitations, and the summary has what is left.
-    if len(lists) > _LISTS_CHARS:
-        lists = _first_entries(content)
-    room -= len(opening) + len(_CUT) + len(lists) + len(footer) + _SLACK_CHARS
-    for_limitations = min(len(limitations), _LIMITATIONS_CHARS)
-    for_summary = min(len(summary), _SUMMARY_CHARS)
-    findings = fit_findings(items, markdown.finding, room - for_limitations - for_summary)
-    room -= len(findings)
-    if len(limitations) > room - for_summary:
-        # Those that make a review incomplete come first.
-        lines = [f"- {one_line(shorten(show_line(text), _ONE_LIMITATION_CHARS))}" for text in content.limitations]
-        limitations = fit_lines("### Limitations", lines, "more limitation", room - for_summary)
-    summary = fit_text(content.summary, markdown.summary, room - len(limitations))
-    return paragraphs(opening, _CUT, limitations, summary, findings, lists, footer)
-
-
-def _first_entries(content: Content) -> str:
-    parts = []
+    # The limitations that make a review incomplete come first, so they are the last to be left out.
+    bullets = [markdown.bullet(shorten(show_line(text), _ONE_LIMITATION_BYTES)) for text in content.limitations]
+    limitations = markdown.section("Limitations", fit_list(bullets, "more limitation", _LIMITATIONS_CHARS))
+    top = paragraphs(markdown.headline(content), opening, _CUT, limitations)
+    lists = []
     for heading, entries in content.lists.items():
-        lines = list(map(markdown.entry, entries))
-        parts.append(fit_lines(f"### {heading}", lines, "more item", _LISTS_CHARS // len(content.lists)))
-    return paragraphs(*parts)
+        lines = fit_list(list(map(markdown.entry, entries)), "more item", _LISTS_CHARS // len(content.lists))
+        lists.append(markdown.section(heading, lines))
+    bottom = paragraphs(*lists, markdown.footer(content))
+
+    room -= len(top) + len(bottom) + _SLACK_CHARS
+    findings = fit_findings(content.items, markdown.finding, room - _SUMMARY_CHARS)
+    summary = fit_text(content.summary, markdown.summary, room - len(findings))
+    return paragraphs(top, summary, findings, bottom)

@@ -4,6 +4,8 @@ The call is all or nothing: one comment outside GitHub's diff, one text too long
 posted. So a finding is a comment only where that is sure to be taken, and every other finding is in the body.
 """
 
+from dataclasses import replace
+
 from evidence_bridge.reports import comment_text
 from evidence_bridge.reports.content import Content, Item
 from evidence_server.host import counted, json_text, paragraphs, raw_path
@@ -27,7 +29,7 @@ def github(content: Content) -> str:
     if content.locations and content.locations.head and not _is_test_merge(content):
         call["commit_id"] = content.locations.head
     call["event"] = "COMMENT"
-    call["body"] = comment_text.body(content, others, _opening(content, len(commented)))
+    call["body"] = comment_text.body(replace(content, items=others), _opening(content, len(commented)))
     call["comments"] = [position(thread[0]) | {"body": comment_text.comment(thread)} for thread in threads]
     return json_text(call, 2)
 

@@ -1,5 +1,7 @@
 """A draft or a review as Markdown. Whatever a model or a change wrote goes through `safe_blocks` or `safe_inline`."""
 
+from collections.abc import Iterable
+
 from evidence_bridge.reports.content import Content, Entry, Item
 from evidence_bridge.reports.safe_blocks import code_block, safe_markdown
 from evidence_bridge.reports.safe_inline import code_span, one_line
@@ -16,14 +18,15 @@ def publication(output: Publication) -> str:
     return paragraphs(f"# {title}", safe_markdown(output.description.strip(), headings=True))
 
 
-def review(content: Content) -> str:
-    """The headline, the limitations, the summary and every finding, with no limit on size."""
+def review(content: Content, opening: str = "") -> str:
+    """Return the whole report, with no limit on its size. `opening` follows the headline."""
     return paragraphs(
         headline(content),
-        limitations(content.limitations),
+        opening,
+        section("Limitations", map(bullet, content.limitations)),
         summary(content.summary),
         *map(finding, content.items),
-        lists(content.lists),
+        *(section(heading, map(entry, entries)) for heading, entries in content.lists.items()),
         footer(content),
     )
 
@@ -32,10 +35,14 @@ def headline(content: Content) -> str:
     return f"## {one_line(content.headline)}"
 
 
-def limitations(texts: list[str]) -> str:
-    if not texts:
-        return ""
-    return paragraphs("### Limitations", "\n".join(f"- {one_line(text)}" for text in texts))
+def section(heading: str, lines: Iterable[str]) -> str:
+    """Return a list under its heading, or nothing if it has no lines."""
+    text = "\n".join(lines)
+    return f"### {heading}\n\n{text}" if text else ""
+
+
+def bullet(text: str) -> str:
+    return f"- {one_line(text)}"
 
 
 def summary(text: str) -> str:
@@ -59,13 +66,6 @@ def suggestion(item: Item) -> str:
     if not item.suggestion:
         return ""
     return paragraphs(f"Suggested for {item.replaced_lines}:", code_block(item.suggestion))
-
-
-def lists(by_heading: dict[str, list[Entry]]) -> str:
-    parts = []
-    for heading, entries in by_heading.items():
-        parts += [f"### {heading}", "\n".join(map(entry, entries))]
-    return paragraphs(*parts)
 
 
 def entry(listed: Entry) -> str:

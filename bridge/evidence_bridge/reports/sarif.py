@@ -81,7 +81,7 @@ def sarif(content: Content) -> str:
 def _incomplete(content: Content) -> dict[str, object]:
     closing = "This concerns the whole change, not this line."
     plain = "\n".join(f"- {show_line(limitation)}" for limitation in content.limitations)
-    formatted = "\n".join(f"- {one_line(limitation)}" for limitation in content.limitations)
+    formatted = "\n".join(map(markdown.bullet, content.limitations))
     message = _message(
         paragraphs(content.headline, plain, closing), paragraphs(one_line(content.headline), formatted, closing)
     )

@@ -1,29 +1,23 @@
-"""Markdown that must fit a size limit.
+"""Shortens Markdown to fit a size limit, and counts whatever has no room.
 
-Every finding gets a line before any gets more, and the gravest are served first. Text is cut before it is made safe,
-never after, so a cut cannot open a fence or a code span.
+Text is cut before it is made safe, never after, so a cut cannot open a fence or a code span.
 """
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 
 from evidence_bridge.reports.content import Item
 from evidence_bridge.reports.safe_inline import code_span, one_line
 from evidence_server.host import counted, paragraphs, shorten
 
-# How much of its text a finding's line holds: the first of these at which every finding has a line.
-_LINE_CHARS = (240, 120, 60, 30, 0)
 _WHERE_BYTES = 160
-# Kept for the sentence that counts the findings with no line.
+# Kept for the sentence that counts what has no room.
 _COUNT_CHARS = 200
-# With less room than this, the start of a finding says no more than its line does.
-_WORTH_STARTING_CHARS = 1000
 _GAP = len("\n\n")
 
 
 def fit_text(text: str, write: Callable[[str], str], room: int) -> str:
-    """`write(text)` in at most `room` characters, from as much of the text's start as fits. It may be empty."""
+    """Return `write(text)` in at most `room` characters, from as much of the text's start as fits. It may be empty."""
     written = write(text)
     keep = len(text)
     while len(written) > room:
@@ -35,79 +29,56 @@ def fit_text(text: str, write: Callable[[str], str], room: int) -> str:
     return written
 
 
-def fit_lines(heading: str, lines: list[str], noun: str, room: int) -> str:
-    """A list's heading, as many of its lines as fit, and a count of the rest."""
-    kept = []
-    room -= len(heading) + _COUNT_CHARS
-    for line in lines:
-        room -= len(line) + 1
-        if room < 0:
-            break
-        kept.append(line)
+def fit_list(lines: list[str], noun: str, room: int) -> list[str]:
+    """Return as many of a list's lines as fit, and then one that counts the rest."""
+    kept = _first_that_fit(lines, room)
     if rest := len(lines) - len(kept):
         kept.append(f"- No room for {counted(rest, noun)}")
-    return paragraphs(heading, "\n".join(kept))
+    return kept
 
 
 def fit_findings(items: list[Item], write: Callable[[Item], str], room: int) -> str:
-    """The findings, which come gravest first, in at most `room` characters. `write` gives one in full."""
-    parts = [write(item) for item in items]
-    if _size(parts) <= room:
-        return paragraphs(*parts)
+    """Return the findings in at most `room` characters, each either whole, as `write` gives it, or as one line.
 
-    for chars in _LINE_CHARS:
-        lines = [min(_line(item, chars), whole, key=len) for item, whole in zip(items, parts, strict=True)]
-        if _size(lines) <= room:
-            break
-    else:
-        return _first_lines(items, lines, room)
+    Every finding gets its line before any is whole. `items` come gravest first, and are served in that order.
+    """
+    labels = [_label(item) for item in items]
+    # The lines share half of what the labels leave. The other half is for whole findings.
+    share = (room - _size(labels)) // 2 // max(len(items), 1)
+    parts = []
+    for item, label in zip(items, labels, strict=True):
+        words = fit_text(" ".join(item.finding.body.split()), one_line, share)
+        parts.append(f"{label}: {words}" if words else label)
 
-    spare = room - _size(lines)
-    too_long = []
-    for index, whole in enumerate(parts):
-        growth = len(whole) - len(lines[index])
+    spare = room - _size(parts)
+    if spare < 0:
+        kept = _first_that_fit(parts, room)
+        rest = Counter(item.severity for item in items[len(kept) :])
+        counts = ", ".join(f"{count} {severity}" for severity, count in rest.items())
+        return paragraphs(*kept, f"**No room for {counted(rest.total(), 'more finding')}: {counts}.**")
+
+    for index, whole in enumerate(map(write, items)):
+        growth = len(whole) - len(parts[index])
         if growth <= spare:
-            lines[index] = whole
+            parts[index] = whole
             spare -= growth
-        else:
-            too_long.append(index)
-    if too_long and spare >= _WORTH_STARTING_CHARS:
-        gravest = too_long[0]
-        lines[gravest] = _start_of(items[gravest], write, spare) or lines[gravest]
-    return paragraphs(*lines)
+    return paragraphs(*parts)
+
+
+def _label(item: Item) -> str:
+    where = code_span(shorten(item.where, _WHERE_BYTES))
+    return f"**{item.severity}** {where}{item.remarks} {code_span(item.finding.id)}"
 
 
 def _size(parts: list[str]) -> int:
     return sum(len(part) + _GAP for part in parts)
 
 
-def _line(item: Item, chars: int) -> str:
-    label = f"**{item.severity}** {code_span(shorten(item.where, _WHERE_BYTES))}{item.remarks}"
-    label += f" {code_span(item.finding.id)}"
-    if not chars:
-        return label
-    words = " ".join(item.finding.body.split())
-    if len(words) > chars:
-        words = f"{words[:chars]}…"
-    return f"{label}: {one_line(words)}"
-
-
-def _start_of(item: Item, write: Callable[[Item], str], room: int) -> str:
-    def with_body(body: str) -> str:
-        return write(replace(item, finding=item.finding.model_copy(update={"body": body})))
-
-    return fit_text(item.finding.body, with_body, room)
-
-
-def _first_lines(items: list[Item], lines: list[str], room: int) -> str:
-    """As many lines as fit, and a count of the other findings by severity."""
-    room -= _COUNT_CHARS
-    shown = 0
-    for line in lines:
-        room -= len(line) + _GAP
-        if room < 0:
+def _first_that_fit(parts: list[str], room: int) -> list[str]:
+    kept = []
+    for part in parts:
+        room -= len(part) + _GAP
+        if room < _COUNT_CHARS:
             break
-        shown += 1
-    rest = Counter(item.severity for item in items[shown:])
-    counts = ", ".join(f"{count} {severity}" for severity, count in rest.items())
-    return paragraphs(*lines[:shown], f"**No room for {counted(rest.total(), 'more finding')}: {counts}.**")
+        kept.append(part)
+    return kept
