@@ -44,13 +44,13 @@ def dismiss(
     if reason is None:
         result = saved.update(lambda stored: dismissals.undo(stored, names))
     else:
-        decision = Decision(by=_kept(by or "") or _login(), reason=_kept(reason))
+        decision = Decision(by=_storable(by or "") or _login(), reason=_storable(reason))
         result = saved.update(lambda stored: dismissals.dismiss(stored, dict.fromkeys(names, decision)))
     left = counted(len(all_findings(result)), "open finding")
     tell(f"{'took back' if undo else 'dismissed'} {', '.join(names)}, which leaves {left}")
 
 
-def _kept(text: str) -> str:
+def _storable(text: str) -> str:
     return show_text(Credentials.of_process().hide(text.strip()))
 
 

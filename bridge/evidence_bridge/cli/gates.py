@@ -66,21 +66,23 @@ def exit_status(
     reasons = gate(result, fail_on=gates.fail_on, require_complete=gates.require_complete)
     for reason in reasons:
         tell(f"gate failed: {reason}")
-    blocking = [each.id for each in all_findings(result) if gates.fail_on and each.rank >= rank_of(gates.fail_on)]
+    blocking = []
+    if gates.fail_on:
+        blocking = [finding.id for finding in all_findings(result) if finding.rank >= rank_of(gates.fail_on)]
     if gates.require_complete:
         blocking += (entry.id for entry in result.output.unseen)
     if blocking and by_comment:
         tell(f"to dismiss what you have checked, comment `/dismiss {blocking[0]} WHY`, and run this again")
     elif blocking:
-        tell(_how_to_dismiss(blocking, file))
+        tell(f"to dismiss what you have checked, {_how_to_dismiss(blocking, file)}")
     return EXIT_GATE if reasons else 0
 
 
 def _how_to_dismiss(ids: list[str], file: str | os.PathLike[str] | None) -> str:
     command = f'evidence dismiss {" ".join(ids[:_NAMED_IDS])} --reason "WHY"'
     if file is None:
-        return f"to dismiss what you have checked, save the review with --remember or --result, and then run: {command}"
+        return f"save the review with --remember or --result, and then run: {command}"
     with suppress(EvidenceError):
         if Path(file) == remembered(None, None):
-            return f"to dismiss what you have checked, run: {command}"
-    return f"to dismiss what you have checked, run: {command} --result {platforms.quoted(os.fspath(file))}"
+            return f"run: {command}"
+    return f"run: {command} --result {platforms.quoted(os.fspath(file))}"

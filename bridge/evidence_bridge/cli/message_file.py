@@ -52,7 +52,8 @@ class MessageFile:
     def _added(self) -> list[str]:
         """What is neither a comment nor the template's, such as the trailers of --signoff and --trailer."""
         template = self.template.split("\n")
-        added = [line for line in self._lines if line and line not in template and not line.startswith(self._comment)]
+        not_comments = [line for line in self._lines if line and not line.startswith(self._comment)]
+        added = [line for line in not_comments if line not in template]
         return entries("\n".join(added))
 
     def _decode(self, data: bytes) -> str:

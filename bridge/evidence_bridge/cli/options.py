@@ -11,22 +11,14 @@ from evidence_bridge.stages.options import StageOptions
 from evidence_server.cli.paths import PATH
 from evidence_server.host import LIMITS, marked_encoding
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 DEFAULTS = StageOptions()
 _SECONDS = click.FloatRange(0, 10**7, min_open=True)
 
 
-def _together(*options: Decorator) -> Decorator:
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-def _read_start(path: Path) -> str:
-    """A text file, up to one character past the limit."""
+def _read_text(_context: click.Context, _option: click.Parameter, path: Path | None) -> str | None:
+    """Return the text of an option's file, up to one character past the limit."""
+    if path is None:
+        return None
     try:
         with path.open("rb") as file:
             text = io.TextIOWrapper(file, marked_encoding(file.peek()) or "utf-8").read(LIMITS.instructions_chars + 1)
@@ -39,32 +31,28 @@ def _read_start(path: Path) -> str:
     return text
 
 
-def _read_instructions(_context: click.Context, _option: click.Parameter, path: Path | None) -> str | None:
-    if path is None:
+def _read_instructions(context: click.Context, option: click.Parameter, path: Path | None) -> str | None:
+    text = _read_text(context, option, path)
+    if text is None:
         return None
-    text = _read_start(path)
     if not text.strip() or len(text) > LIMITS.instructions_chars:
         raise click.BadParameter(f"it must hold 1 to {LIMITS.instructions_chars} characters")
     return text.strip()
 
 
-def _read_description(_context: click.Context, _option: click.Parameter, path: Path | None) -> str | None:
-    """An author may write nothing, or too much, and neither is the operator's fault. The prompt says what was cut."""
-    return _read_start(path) if path else None
-
-
 # Each is named as its field of `StageOptions`.
-stage_options = _together(
+_OPTIONS = (
     click.option("--model", metavar="ID", help="See `evidence models`. [default: COPILOT_MODEL, else the first]"),
     click.option("--effort", metavar="LEVEL", help="The reasoning effort."),
     click.option("--max-prompt-tokens", metavar="N", type=click.IntRange(1), help="The model's prompt limit."),
     click.option("--instructions", metavar="FILE", type=PATH, callback=_read_instructions, help="Replaces the task."),
     click.option("--focus", metavar="TEXT", help="Adds to the task."),
+    # An author may write nothing, or too much, and neither is the operator's fault. The prompt says what was cut.
     click.option(
         "--description",
         metavar="FILE",
         type=PATH,
-        callback=_read_description,
+        callback=_read_text,
         help="What the author says the change is for: a pull request's title and body.",
     ),
     click.option(
@@ -92,3 +80,10 @@ stage_options = _together(
     click.option("--sealed", is_flag=True, help="Give the model only the evidence: no source, conventions or history."),
     click.option("--events", metavar="FILE", type=PATH, help="The event log. [default: beside the store]"),
 )
+
+
+def stage_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add these options to a command."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

@@ -6,11 +6,13 @@ from typing import Any
 import click
 
 from evidence_bridge.credentials import Credentials
+from evidence_bridge.reports import github_review
 from evidence_bridge.reports.content import cost_line
 from evidence_bridge.reports.formats import render
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.results.unseen import what_was_missed
+from evidence_bridge.results.upgrade import upgraded
 from evidence_server import Evidence
 from evidence_server.cli.sources import emit
 from evidence_server.host import describe_source, show_line
@@ -28,13 +30,15 @@ def tell(text: str) -> None:
 
 def print_result(result: StageResult, form: str, evidence: Evidence | None) -> None:
     """The result on stdout, and on stderr whatever its format has no place for."""
-    rendered = render(result, form, evidence)
-    if rendered.text:
-        emit(rendered.text)
-    for warning in rendered.warnings:
+    if text := render(result, form, evidence):
+        emit(text)
+    if form == "github" and (warning := github_review.warning(upgraded(result, evidence).locations)):
         tell(f"warning: {warning}")
     if isinstance(result.output, Publication):
-        _tell_what_a_draft_missed(result, evidence)
+        for limitation in what_was_missed(result.coverage, evidence.manifest if evidence else None, result.notices):
+            tell(limitation)
+        if evidence is None:
+            tell("note: without the capture, any binary, excluded or withheld paths cannot be listed")
     if form == "gitlab":
         tell(cost_line(result.usage))
     for file in result.conventions.left_out:
@@ -57,10 +61,3 @@ def _no_changes(result: StageResult, evidence: Evidence | None) -> str:
     if source.kind == "range":
         return f"{text}. For work that is not committed add --uncommitted, or for one commit give --commit REV"
     return text
-
-
-def _tell_what_a_draft_missed(result: StageResult, evidence: Evidence | None) -> None:
-    for limitation in what_was_missed(result.coverage, evidence.manifest if evidence else None, result.notices):
-        tell(limitation)
-    if evidence is None:
-        tell("note: without the capture, any binary, excluded or withheld paths cannot be listed")

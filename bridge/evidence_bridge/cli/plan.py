@@ -1,25 +1,68 @@
 """What `--plan` prints."""
 
+import asyncio
+import os
+from contextlib import nullcontext
 from typing import TypedDict
 
+from evidence_bridge.cli.output import tell
+from evidence_bridge.cli.stage_command import explain_skipping
 from evidence_bridge.results.gaps import naming_paths
-from evidence_bridge.reviewing.plan import Plan
+from evidence_bridge.reviewing.plan import Plan, plan_review
+from evidence_bridge.reviewing.saved import load_earlier
+from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
+from evidence_bridge.stages.briefing import brief
+from evidence_bridge.stages.options import StageOptions
+from evidence_bridge.stages.runner import open_source
 from evidence_bridge.tools.budget import USUAL_REQUESTS, usual_cost
-from evidence_bridge.turns.models import ModelChoice
-from evidence_server import Evidence
+from evidence_bridge.turns.environment import Environment
+from evidence_bridge.turns.models import ModelChoice, choose_model
+from evidence_bridge.turns.runtime import started
+from evidence_server import Evidence, EvidenceError
+from evidence_server.cli.sources import emit
 from evidence_server.host import counted, json_text, short_path, show_numbers
 
 _CHUNKS_CHARS = 60
 
 
-def plan_json(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
+def print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> None:
+    refuse_mistyped(capture.manifest, options)
+    scope = scope_of(capture.manifest, only=options.only, include_generated=options.include_generated)
+    earlier = load_earlier(options)
+    model = asyncio.run(_model_for_plan(capture, options))
+    with open_source(capture, options) or nullcontext() as source:
+        briefing = brief("review", capture, source, options, model.prompt_limit)
+    plan = plan_review(capture, scope, options, model=model, briefing=briefing, earlier=earlier)
+    explain_skipping(plan.why_not_skipped)
+    emit(_plan_json(capture, plan, model) if as_json else _plan_text(capture, plan, model, options.token_budget))
+
+
+async def _model_for_plan(capture: Evidence, options: StageOptions) -> ModelChoice:
+    """The model that a review would use, if a runtime is at hand to say. Otherwise the options are taken on trust."""
+    wanted = (options.model, options.effort, options.max_prompt_tokens)
+    # Only the runtime knows the default model, which `--since` compares.
+    needs_the_list = not options.max_prompt_tokens or (options.since and not options.model)
+    # A runtime that the SDK has downloaded before still serves.
+    environment = Environment(os.environ | {"COPILOT_SKIP_CLI_DOWNLOAD": "1"})
+    if needs_the_list and not environment.has_provider:
+        try:
+            async with started(capture.folder.parent, environment, options.model) as runtime:
+                return await runtime.choose(*wanted)
+        except EvidenceError as error:
+            if error.code == "model_unavailable":
+                raise
+            tell(f"warning: the prompt limit is estimated: {error.message}")
+    return choose_model(None, environment, *wanted)
+
+
+def _plan_json(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
     slices = _slices(capture, plan)
     fields = {
         "manifest": capture.token,
         "prompt_limit": model.prompt_limit,
         "prompt_limit_source": model.prompt_limit_source,
         "tokens": sum(each["tokens"] for each in slices if each["run"]),
-        "total_tokens": _total(plan, slices),
+        "total_tokens": _billed_tokens(plan, slices),
         "slices": slices,
         "skipped": {"chunks": plan.skipped, "paths": _paths(capture, plan.skipped)},
         "why_not_skipped": plan.why_not_skipped,
@@ -27,7 +70,7 @@ def plan_json(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
     return json_text(fields, 2)
 
 
-def plan_text(capture: Evidence, plan: Plan, model: ModelChoice, budget: int | None) -> str:
+def _plan_text(capture: Evidence, plan: Plan, model: ModelChoice, budget: int | None) -> str:
     scope = plan.terms.scope
     if not scope.manifest.changes:
         return "no changes"
@@ -49,7 +92,7 @@ def plan_text(capture: Evidence, plan: Plan, model: ModelChoice, budget: int | N
     planned = {number for each in slices for number in each["chunks"]}
     if optional := len(scope.chunks - planned.union(plan.skipped)):
         lines.append(f"not planned: {counted(optional, 'generated chunk')}; see --include-generated")
-    billed = _total(plan, slices)
+    billed = _billed_tokens(plan, slices)
     lines.append(f"about {billed} tokens in and out, at {USUAL_REQUESTS} requests a session, each with all its history")
     if budget and budget < billed:
         lines.append(f"that is more than the budget of {budget}, so the review may be incomplete")
@@ -75,8 +118,9 @@ def _slices(capture: Evidence, plan: Plan) -> list[_Slice]:
     return slices
 
 
-def _total(plan: Plan, slices: list[_Slice]) -> int:
-    return sum(usual_cost(plan.prompt_tokens, each["tokens"] - plan.prompt_tokens) for each in slices if each["run"])
+def _billed_tokens(plan: Plan, slices: list[_Slice]) -> int:
+    to_read = [each["tokens"] - plan.prompt_tokens for each in slices if each["run"]]
+    return sum(usual_cost(plan.prompt_tokens, tokens) for tokens in to_read)
 
 
 def _paths(capture: Evidence, chunks: list[int]) -> list[str]:

@@ -1,5 +1,6 @@
 """`post`: a saved review on its pull or merge request, with no model."""
 
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -31,11 +32,13 @@ def post(file: Path, to: str, number: int | None, name: str, gates: Gates, store
     result = load_result(file)
     if is_draft(result, "github"):
         raise click.UsageError("this result is a draft's, and only a review can be posted")
-    from evidence_bridge.forges.post import Target, post_review  # late: `evidence --help` imports every command
+    from evidence_bridge.forges.post import FORGES, post_review  # late: `evidence --help` imports every command
 
     status = 0
     try:
-        post_review(file, result, capture_of(result, store), Target(to, number, name), tell)
+        forge = FORGES[to](number)
+        with closing(forge.api):
+            post_review(file, result, capture_of(result, store), forge, name, tell)
     except EvidenceError as error:
         tell(str(error))
         status = EXIT_ERROR

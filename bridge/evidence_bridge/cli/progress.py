@@ -19,7 +19,6 @@ class Progress:
         self._deadline = time.monotonic() + seconds
         self._has_slices = False
         self._assigned: dict[str | None, set[int]] = {}  # chunks by session
-        self._to_read = 0
         self._read: set[int] = set()
         self._ended = 0
 
@@ -32,7 +31,6 @@ class Progress:
             case Start():
                 self._has_slices = event.stage == "review"
                 self._assigned = {planned.session: set(planned.chunks) for planned in event.plan}
-                self._to_read = sum(len(planned.chunks) for planned in event.plan)
             case ToolEnd():
                 self._read |= self._assigned[event.session].intersection(event.chunks)
             case Forgot():
@@ -41,7 +39,8 @@ class Progress:
                 self._ended += 1
 
     def _line(self) -> Table:
-        read, total = len(self._read), self._to_read or 1
+        read = len(self._read)
+        total = sum(map(len, self._assigned.values())) or 1
         minutes, seconds = divmod(int(max(self._deadline - time.monotonic(), 0)), 60)
         text = f"{100 * read // total}% read | {minutes}:{seconds:02} left"
         if self._has_slices:

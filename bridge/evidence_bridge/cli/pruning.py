@@ -16,7 +16,7 @@ def prune(store: Path, older_than: float, *, events: bool, reviews: bool) -> dic
     if events:
         removed["event log"] = remove_old_event_logs(store, older_than)
     if reviews:
-        files = folder_beside(store, "reviews").glob(_MEMORY_NAMES)
-        old = [file for file in files if time.time() - file.lstat().st_mtime >= older_than and not file.is_symlink()]
+        files = [file for file in folder_beside(store, "reviews").glob(_MEMORY_NAMES) if not file.is_symlink()]
+        old = [file for file in files if time.time() - file.lstat().st_mtime >= older_than]
         removed["remembered review"] = sum(ResultFile(file).remove() for file in old)
     return removed

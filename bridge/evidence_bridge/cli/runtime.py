@@ -8,7 +8,7 @@ import click
 
 from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.models import ListedModel
-from evidence_bridge.turns.runtime import MIN_VERSION, Runtime, SignIn, started
+from evidence_bridge.turns.runtime import MIN_VERSION, started
 from evidence_server import EvidenceError
 from evidence_server.cli.main import EXIT_ERROR
 from evidence_server.cli.sources import emit, store_option
@@ -24,26 +24,21 @@ def status(store: str | None) -> int:
 
 async def _status(store: Path) -> int:
     async with started(store, Environment()) as runtime:
-        sign_in = await _sign_in(runtime)
+        if provider := runtime.environment.provider():
+            usable, answer = True, f"not needed: a custom {provider['type']} provider is set"
+        else:
+            sign_in = await runtime.sign_in()
+            usable = sign_in.valid
+            answer = f"yes, as {sign_in.detail}" if usable else f"no. {sign_in.detail}"
     support = "supported" if runtime.supported else f"not supported; needs {MIN_VERSION}"
     facts = {
         "runtime": f"found: {runtime.environment.runtime_path() or 'downloaded by the SDK'}",
         "version": f"{runtime.version} ({support})",
         "home": str(runtime.home),
-        "signed in": sign_in.detail,
+        "signed in": answer,
     }
     emit("\n".join(show_line(f"{name:<10} {text}") for name, text in facts.items()))
-    return 0 if sign_in.valid and runtime.supported else EXIT_ERROR
-
-
-async def _sign_in(runtime: Runtime) -> SignIn:
-    """The state of the sign-in, worded as the answer to "signed in"."""
-    if provider := runtime.environment.provider():
-        return SignIn(True, f"not needed: a custom {provider['type']} provider is set")
-    sign_in = await runtime.sign_in()
-    if sign_in.valid:
-        return SignIn(True, f"yes, as {sign_in.detail}")
-    return SignIn(False, f"no. {sign_in.detail}")
+    return 0 if usable and runtime.supported else EXIT_ERROR
 
 
 @click.command(epilog="Example: evidence models --json")

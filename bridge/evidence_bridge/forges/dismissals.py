@@ -50,12 +50,13 @@ def decisions_in(
     return decisions
 
 
-def recorded(result: StageResult, decisions: dict[str, Decision]) -> StageResult:
+def with_decisions(result: StageResult, decisions: dict[str, Decision]) -> StageResult:
     """The result with these in place of all that came from comments. What `evidence dismiss` recorded stays."""
     held = standing_of(result).decisions
     gone = [name for name, decision in held.items() if decision.comment and name not in decisions]
-    new = {name: decisions[name] for name in dismissals.dismissible(result) & decisions.keys()}
-    new = {name: each for name, each in new.items() if name not in held or held[name].comment}
+    from_the_command = {name for name, decision in held.items() if not decision.comment}
+    open_to_comments = dismissals.dismissible(result) - from_the_command
+    new = {name: decision for name, decision in decisions.items() if name in open_to_comments}
     if gone:
         result = dismissals.undo(result, gone)
     return dismissals.dismiss(result, new) if new else result
@@ -73,7 +74,8 @@ def _in_paragraphs(body: str) -> Iterator[tuple[str, str]]:
     tokens = MarkdownIt("commonmark").parse(body)
     for opening, inline in pairwise(tokens):
         # A line of dashes below a paragraph, as above a signature, makes it a heading.
-        if opening.level or opening.type not in ("paragraph_open", "heading_open") or opening.markup.startswith("#"):
+        is_paragraph = opening.type in ("paragraph_open", "heading_open") and not opening.markup.startswith("#")
+        if opening.level or not is_paragraph:
             continue
         in_code = " ".join(child.content for child in inline.children or [] if child.type == "code_inline")
         for line in inline.content.split("\n"):

@@ -4,8 +4,8 @@ Nothing is remembered between runs. Each reads what is there and writes only wha
 finished by the next.
 """
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from urllib.parse import quote
 
@@ -15,7 +15,7 @@ from evidence_bridge.reports import comment_text
 from evidence_bridge.reports.content import Content, Item, dismissal
 from evidence_bridge.reports.safe_inline import code_span, one_line
 from evidence_bridge.results.result import standing_of
-from evidence_server.host import paragraphs, shorten
+from evidence_server.host import counted, paragraphs, shorten
 
 _SUMMARY = "summary"
 # A finding's comment keeps its words, since its suggestion fits only the lines that it was put on. A quoted line above
@@ -30,16 +30,7 @@ _HOW_TO_DISMISS = (
 )
 
 
-@dataclass
-class Posted:
-    """How many comments a run made, changed, and had refused."""
-
-    added: int = 0
-    edited: int = 0
-    refused: int = 0
-
-
-class Page:
+class ReviewComments:
     """The comments of one named review. `head` is the reviewed commit, or None for a run that never got so far."""
 
     def __init__(self, forge: Forge, name: str, head: str | None, warn: Callable[[str], None]) -> None:
@@ -48,9 +39,9 @@ class Page:
         self._head = head
         self._warn = warn
         self._user = forge.own_user()
-        self._posted = Posted()
+        self._writes: Counter[str] = Counter()
 
-    def show(self, content: Content, existing: list[Comment]) -> Posted:
+    def show(self, content: Content, existing: list[Comment]) -> str:
         """The summary goes first, since it holds every finding."""
         ours = self._ours(existing)
         summary = self._body(_SUMMARY, self._summary(content))
@@ -59,11 +50,13 @@ class Page:
         else:
             self._add(_SUMMARY, partial(self._forge.add_summary, summary))
         for name, comment in ours.items():
-            self._alone(name, partial(self._update, name, comment, content))
+            self._write_or_warn(name, partial(self._update, name, comment, content))
         for item in content.items:
             if item.finding.id not in ours and self._head and comment_text.fits_a_line(item):
-                self._alone(item.finding.id, partial(self._comment_on, item, self._head))
-        return self._posted
+                self._write_or_warn(item.finding.id, partial(self._comment_on, item, self._head))
+        writes = self._writes
+        refused = f", {writes['refused']} refused" if writes["refused"] else ""
+        return f"posted: {counted(writes['added'], 'comment')} added, {writes['edited']} edited{refused}"
 
     def _ours(self, existing: list[Comment]) -> dict[str, Comment]:
         ours: dict[str, Comment] = {}
@@ -81,14 +74,15 @@ class Page:
             opening += _HOW_TO_DISMISS
         return comment_text.body(content, opening.strip(), self._forge.max_chars - _KEPT_CHARS)
 
-    def _alone(self, name: str, write: Callable[[], None]) -> None:
+    def _write_or_warn(self, name: str, write: Callable[[], None]) -> None:
         """One comment that the forge will not take must not stop the others."""
         try:
             write()
         except ForgeError as error:
-            if error.status not in (400, 422) and not (isinstance(error, Unanswered) and error.status):
+            is_server_error = error.status >= 500
+            if error.status not in (400, 422) and not is_server_error:
                 raise
-            self._posted.refused += 1
+            self._writes["refused"] += 1
             self._warn(f"{name} is shown only in the summary: {error.message}")
 
     def _comment_on(self, item: Item, head: str) -> None:
@@ -104,7 +98,7 @@ class Page:
                 self._forge.api.wait(attempt, error)
                 if name in self._ours(self._forge.comments()):
                     break
-        self._posted.added += 1
+        self._writes["added"] += 1
 
     def _update(self, name: str, comment: Comment, content: Content) -> None:
         words = _as_stored(comment.body).partition("\n")[2].strip()
@@ -120,7 +114,7 @@ class Page:
     def _edit(self, comment: Comment, body: str) -> None:
         if _as_stored(comment.body) != body:
             self._forge.edit(comment, body)
-            self._posted.edited += 1
+            self._writes["edited"] += 1
 
 
 def _news(name: str, before: str, content: Content) -> str:

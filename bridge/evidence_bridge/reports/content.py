@@ -15,6 +15,7 @@ from evidence_bridge.results.records import LAST_RESORT, Anchor, FileRecord, Loc
 from evidence_bridge.results.result import StageResult, all_findings, standing_of
 from evidence_bridge.results.standing import Standing
 from evidence_bridge.results.unseen import where_unseen
+from evidence_bridge.results.upgrade import upgraded
 from evidence_bridge.turns.outcome import Totals
 from evidence_server import Evidence
 from evidence_server.host import Line, counted, shorten, show_line, show_text
@@ -112,8 +113,10 @@ class Content:
     files: list[FileRecord]
 
 
-def content_of(result: StageResult, evidence: Evidence | None, credentials: Credentials) -> Content:
+def content_of(result: StageResult, evidence: Evidence | None) -> Content:
     """What to say of a review's result. `evidence` is its own capture, if that is at hand."""
+    credentials = Credentials.of_process()
+    result = upgraded(credentials.hide_in(result), evidence)
     diffs = Diffs(evidence) if evidence else None
     locations = result.locations
     review = result.output if isinstance(result.output, Review) else None
@@ -125,7 +128,8 @@ def content_of(result: StageResult, evidence: Evidence | None, credentials: Cred
         if place is None or diffs is None:
             return Item(finding, place or guessed_place(finding, anchor), [], 0)
         code, own = diffs.around(finding)
-        return Item(finding, place, [line._replace(text=credentials.hide(line.shown).encode()) for line in code], own)
+        without_keys = [line._replace(text=credentials.hide(line.shown).encode()) for line in code]
+        return Item(finding, place, without_keys, own)
 
     standing = Standing() if result.outcome == "no_changes" else standing_of(result)
     findings = sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated))

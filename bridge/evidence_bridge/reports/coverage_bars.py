@@ -1,7 +1,6 @@
 """The coverage picture: for each folder, a bar of what was read and what was not."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
 from click import style
 
@@ -14,25 +13,9 @@ _BAR_CELLS = 24
 _MOST_FOLDERS = 24
 _DEEPEST = 6
 _NAME_BYTES = 40
-
-
-@dataclass(frozen=True)
-class _Look:
-    glyph: str
-    colour: str
-
-    def cells(self, count: int) -> str:
-        return style(self.glyph * count, fg=self.colour)
-
-
 # Each kind has its own glyph, so that the picture works without colour.
-_KINDS = {
-    "read": _Look("█", "green"),
-    "unread": _Look("░", "red"),
-    "generated": _Look("▒", "blue"),
-    "binary": _Look("·", "magenta"),
-    "left out": _Look("x", "yellow"),
-}
+_GLYPHS = {"read": "█", "unread": "░", "generated": "▒", "binary": "·", "left out": "x"}
+_COLOURS = {"read": "green", "unread": "red", "generated": "blue", "binary": "magenta", "left out": "yellow"}
 
 
 def picture(files: list[FileRecord], coverage: Coverage) -> str:
@@ -42,10 +25,10 @@ def picture(files: list[FileRecord], coverage: Coverage) -> str:
         return ""
     names = {folder: shorten(show_line(folder), _NAME_BYTES) for folder in sorted(folders)}
     width = max(map(len, names.values()))
-    legend = "  ".join(f"{look.cells(1)} {kind}" for kind, look in _KINDS.items())
+    legend = "  ".join(f"{_cells(kind, 1)} {kind}" for kind in _GLYPHS)
     lines = [f"{style('Coverage', bold=True)}  {legend}"]
     for folder, name in names.items():
-        counts = {kind: folders[folder][kind] for kind in _KINDS if folders[folder][kind]}
+        counts = {kind: folders[folder][kind] for kind in _GLYPHS if folders[folder][kind]}
         numbers = ", ".join(f"{count} {kind}" for kind, count in counts.items())
         lines.append(f"{_bar(counts)} {name:<{width}}  {numbers}")
     return "\n".join(lines)
@@ -53,6 +36,7 @@ def picture(files: list[FileRecord], coverage: Coverage) -> str:
 
 def _count_by_folder(files: list[FileRecord], coverage: Coverage) -> dict[str, Counter[str]]:
     unread = {entry.path: len(entry.chunks) for entry in coverage.unread}
+    # A file that was only moved, or only changed its mode, has nothing to read.
     drawn = [file for file in files if file.chunks or file.left_out]
     depth = _depth([file.path for file in drawn])
     folders: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -84,4 +68,8 @@ def _bar(counts: dict[str, int]) -> str:
     cells = {kind: max(1, _BAR_CELLS * count // total) for kind, count in counts.items()}
     largest = max(cells, key=lambda kind: cells[kind])
     cells[largest] += _BAR_CELLS - sum(cells.values())
-    return "".join(_KINDS[kind].cells(count) for kind, count in cells.items())
+    return "".join(_cells(kind, count) for kind, count in cells.items())
+
+
+def _cells(kind: str, count: int) -> str:
+    return style(_GLYPHS[kind] * count, fg=_COLOURS[kind])

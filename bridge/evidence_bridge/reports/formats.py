@@ -1,7 +1,6 @@
 """Which formats each stage has, and a result in any of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from click import unstyle
 
@@ -30,44 +29,31 @@ REVIEW_FORMATS: dict[str, Callable[[Content], str]] = {
 }
 
 
-@dataclass(frozen=True)
-class Rendered:
-    """A result in one format, with a terminal's colours, and what its operator should know of that format."""
-
-    text: str
-    warnings: list[str] = field(default_factory=list)
-
-
 def report(result: StageResult, format: str = "text", *, evidence: Evidence | None = None) -> str:
     """A result as `--format` prints it. A draft that has no output gives an empty string, except as `json`.
 
     With the result's own `evidence`, findings are shown with their code. Raises `invalid_arguments` for another
     capture, or for a format that the result's stage does not have.
     """
-    return unstyle(render(result, format, evidence).text)
+    return unstyle(render(result, format, evidence))
 
 
-def render(result: StageResult, form: str, evidence: Evidence | None) -> Rendered:
-    """The same as `report`, for the command line."""
+def render(result: StageResult, form: str, evidence: Evidence | None) -> str:
+    """Return what `report` does, with a terminal's colours."""
     if evidence and evidence.token != result.manifest:
         raise EvidenceError("invalid_arguments", "the evidence is not the capture that this result is about")
     result = Credentials.of_process().hide_in(result)  # an older one may hold a key
     if form == "json":
-        return Rendered(result_json(result))
-    if is_draft(result, form):
-        _check_format("draft", form, list(DRAFT_FORMATS))
-        if not isinstance(result.output, Publication):
-            return Rendered("")
-        return Rendered(DRAFT_FORMATS[form](result.output, result.verbatim or Verbatim()))
-    _check_format("review", form, list(REVIEW_FORMATS))
-    content = review_content(result, evidence)
-    return Rendered(REVIEW_FORMATS[form](content), github_review.warnings(content) if form == "github" else [])
-
-
-def review_content(result: StageResult, evidence: Evidence | None) -> Content:
-    """What to say of a review, without our own keys, which the captured code may hold too."""
-    credentials = Credentials.of_process()
-    return content_of(upgraded(credentials.hide_in(result), evidence), evidence, credentials)
+        return result_json(result)
+    stage = "draft" if is_draft(result, form) else "review"
+    formats = DRAFT_FORMATS if stage == "draft" else REVIEW_FORMATS
+    if form not in formats:
+        raise EvidenceError("invalid_arguments", f"a {stage} has no format '{form}'; it has {', '.join(formats)}, json")
+    if stage == "review":
+        return REVIEW_FORMATS[form](content_of(result, evidence))
+    if isinstance(result.output, Publication):
+        return DRAFT_FORMATS[form](result.output, result.verbatim or Verbatim())
+    return ""
 
 
 def is_draft(result: StageResult, form: str) -> bool:
@@ -76,8 +62,3 @@ def is_draft(result: StageResult, form: str) -> bool:
     if stage is None:
         return form not in (*REVIEW_FORMATS, "json")
     return stage == "draft"
-
-
-def _check_format(stage: str, form: str, formats: list[str]) -> None:
-    if form not in formats:
-        raise EvidenceError("invalid_arguments", f"a {stage} has no format '{form}'; it has {', '.join(formats)}, json")

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from evidence_bridge.reports import comment_text
 from evidence_bridge.reports.content import Content, Item
-from evidence_server.host import counted, json_text, paragraphs, raw_path
+from evidence_bridge.results.records import Locations
+from evidence_server.host import counted, json_text, raw_path
 
 # GitHub refuses large reviews, at a size that it does not publish. This many is what reviewdog sends at most.
 MAX_COMMENTS = 30
@@ -20,37 +21,36 @@ _TEST_MERGE = (
 
 
 def github(content: Content) -> str:
-    """The call's JSON. Each finding is in exactly one comment, or in the body."""
-    threads = _threads(content)
+    """Return the call's JSON. Each finding is in exactly one comment, or in the body."""
+    call: dict[str, object] = {}
+    if content.locations and content.locations.head_is_test_merge:
+        threads = []
+        opening = f"**Warning:** {_TEST_MERGE}."
+    else:
+        threads = _threads(content)
+        opening = f"See the comments for {counted(sum(map(len, threads)), 'finding')}." if threads else ""
+        if content.locations and content.locations.head:
+            call["commit_id"] = content.locations.head
+
     commented = {id(item) for thread in threads for item in thread}
     others = [item for item in content.items if id(item) not in commented]
-
-    call: dict[str, object] = {}
-    if content.locations and content.locations.head and not _is_test_merge(content):
-        call["commit_id"] = content.locations.head
     call["event"] = "COMMENT"
-    call["body"] = comment_text.body(replace(content, items=others), _opening(content, len(commented)))
+    call["body"] = comment_text.body(replace(content, items=others), opening)
     call["comments"] = [position(thread[0]) | {"body": comment_text.comment(thread)} for thread in threads]
     return json_text(call, 2)
 
 
-def warnings(content: Content) -> list[str]:
-    """What the operator should know before posting."""
-    if _is_test_merge(content):
-        return [_TEST_MERGE]
-    if content.locations and not content.locations.head:
-        return ["this result has no head commit, so the review is pinned to none"]
-    return []
-
-
-def _is_test_merge(content: Content) -> bool:
-    return content.locations is not None and content.locations.head_is_test_merge
+def warning(locations: Locations | None) -> str | None:
+    """Return why the review is pinned to no commit, if it is not."""
+    if locations and locations.head_is_test_merge:
+        return _TEST_MERGE
+    if locations and not locations.head:
+        return "this result has no head commit, so the review is pinned to none"
+    return None
 
 
 def _threads(content: Content) -> list[list[Item]]:
     """The findings of each comment. Those on one line share one, and the lines with the gravest come first."""
-    if _is_test_merge(content):
-        return []
     by_line: dict[object, list[Item]] = {}
     for item in content.items:
         if comment_text.fits_a_line(item) and not item.finding.repeated:
@@ -66,8 +66,3 @@ def position(item: Item) -> dict[str, object]:
     if item.suggestion and finding.end_line:
         place |= {"line": finding.end_line, "start_line": finding.line, "start_side": side}
     return place
-
-
-def _opening(content: Content, commented: int) -> str:
-    warning = f"**Warning:** {_TEST_MERGE}." if _is_test_merge(content) else ""
-    return paragraphs(warning, f"See the comments for {counted(commented, 'finding')}." if commented else "")

@@ -7,7 +7,8 @@ model's, and is made inert. Each run of it starts a block of its own, so that no
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from uuid import uuid4
 
 from evidence_bridge.reports.safe_blocks import safe_markdown
@@ -31,14 +32,6 @@ _MOST_INDENT = 3
 _WORD = re.compile(r"(?<![^\s(\[*])[\w.:/#!-]*\d(?=[.,;:!?)\]*]*(?:\s|$))")
 
 
-@dataclass
-class _Run:
-    """Lines that are all the template's, or all the model's."""
-
-    is_template: bool
-    lines: list[str]
-
-
 def title(output: Publication) -> str:
     """One line of plain text, which is how both forges show a title."""
     return show_line(" ".join(output.title.split()))
@@ -50,9 +43,10 @@ def body(output: Publication, verbatim: Verbatim) -> str:
     stand_ins = {reference: f"r{uuid4().hex}" for reference in verbatim.references}
     template = Template(verbatim.template)
     text = ""
-    for run in _runs(show_text(output.description.replace("\r\n", "\n")).split("\n"), template):
-        source = "\n".join(run.lines)
-        if run.is_template:
+    lines = show_text(output.description.replace("\r\n", "\n")).split("\n")
+    for is_template, run in groupby(_pieces(lines, template), key=itemgetter(0)):
+        source = "\n".join(piece for _, piece in run)
+        if is_template:
             text += f"{source}\n"
             continue
         # Beside the model's own words a comment would be escaped, and so become visible.
@@ -65,24 +59,14 @@ def body(output: Publication, verbatim: Verbatim) -> str:
     return text.strip("\n")
 
 
-def _runs(lines: list[str], template: Template) -> list[_Run]:
-    runs: list[_Run] = []
-    for is_template, piece in _pieces(lines, template):
-        if runs and runs[-1].is_template == is_template:
-            runs[-1].lines += piece
-        else:
-            runs.append(_Run(is_template, piece))
-    return runs
-
-
-def _pieces(lines: list[str], template: Template) -> Iterator[tuple[bool, list[str]]]:
+def _pieces(lines: list[str], template: Template) -> Iterator[tuple[bool, str]]:
     """The lines in order, and whether they are the template's. None in a code block of the model's is."""
     start = 0
     fence = ""
     while start < len(lines):
         line = lines[start]
         length = 0 if fence else template.piece_length(lines, start)
-        yield length > 0, lines[start : start + (length or 1)]
+        yield length > 0, "\n".join(lines[start : start + (length or 1)])
         start += length or 1
         if fence and line.strip().startswith(fence):
             fence = ""

@@ -9,7 +9,7 @@ from click import style
 from evidence_bridge.reports.content import Content, Item
 from evidence_bridge.reports.coverage_bars import picture
 from evidence_bridge.results.outputs import Publication
-from evidence_server.host import Line, shorten, show_line, show_text
+from evidence_server.host import Line, paragraphs, shorten, show_line, show_text
 
 # By a finding's rank.
 _SEVERITY_COLOURS = ("cyan", "yellow", "red")
@@ -40,12 +40,11 @@ def review(content: Content) -> str:
     parts += (_list(heading, map(str, entries)) for heading, entries in content.lists.items())
     if content.limitations:
         parts.append(_list("Limitations", content.limitations))
-    if bars := picture(content.files, content.result.coverage):
-        parts.append(bars)
+    parts.append(picture(content.files, content.result.coverage))
     if content.result.outcome != "no_changes":
         parts.append(content.cost)
 
-    text = "\n\n".join(parts)
+    text = paragraphs(*parts)
     headline_scrolls_away = text.count("\n") + 2 > shutil.get_terminal_size().lines
     return f"{text}\n\n{headline}" if headline_scrolls_away else text
 
