@@ -1,1 +1,1 @@
-"""The subcommands that attach to `evidence` through its entry point."""
+"""The bridge's subcommands of `evidence`, which finds them through entry points."""

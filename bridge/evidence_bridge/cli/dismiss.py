@@ -1,4 +1,4 @@
-"""`dismiss`: a person's decision, recorded in a saved review with no model."""
+"""The `dismiss` command, which records a person's decision on a finding in a saved review."""
 
 import getpass
 from pathlib import Path
@@ -51,6 +51,7 @@ def dismiss(
 
 
 def _storable(text: str) -> str:
+    """Return a person's words, escaped and without any of our own keys."""
     return show_text(Credentials.of_process().hide(text.strip()))
 
 

@@ -1,4 +1,4 @@
-"""`draft`."""
+"""The `draft` command, which has a model write commit and pull-request text."""
 
 from typing import Any
 

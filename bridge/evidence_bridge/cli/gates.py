@@ -1,4 +1,7 @@
-"""The gates' options, and a result's exit status. The gates only read what the review concluded."""
+"""The options that gate a review, such as `--fail-on`, and the exit status that a result gets.
+
+The gates only read what the review concluded.
+"""
 
 import os
 from collections.abc import Callable
@@ -24,7 +27,7 @@ _NAMED_IDS = 20
 
 @dataclass(frozen=True)
 class Gates:
-    """What a review must pass. False if nothing."""
+    """The conditions that a review must meet to exit with 0. The record is false if there are none."""
 
     fail_on: Severity | None = None
     require_complete: bool = False
@@ -57,7 +60,7 @@ def gate_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def exit_status(
     result: StageResult, gates: Gates, file: str | os.PathLike[str] | None = None, *, by_comment: bool = False
 ) -> int:
-    """0 only for a stage that finished and passes the gates. Says why not on stderr. `file` holds the result."""
+    """Return a result's exit status, and say on stderr why it is not 0. `file` holds the result."""
     if result.error:
         tell(f"error: {result.error}")
         return EXIT_USAGE if result.error.startswith("invalid_arguments:") else EXIT_ERROR

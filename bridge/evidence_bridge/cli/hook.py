@@ -1,4 +1,4 @@
-"""`prepare-commit-msg`: git's hook of that name, which puts a draft into a commit message that is still empty.
+"""The `prepare-commit-msg` command: git's hook, which puts a draft into a commit message that is still empty.
 
 It never replaces or adds to a message of the user's own, and it never fails the commit: whatever goes wrong, it says
 why, leaves the message as it was, and exits 0.
@@ -79,7 +79,7 @@ def _fill(arguments: Sequence[str], *, from_template: bool) -> None:
 
 
 def _focus(given: str | None, template: str, encoding: str) -> str:
-    """The user's own `--focus`, and what their git settings ask of a message."""
+    """Return the user's own `--focus`, followed by what their git settings ask of a message."""
     parts = [given] if given else []
     if codecs.lookup(encoding).name != "utf-8":
         parts.append(f"The commit message is stored as {encoding}, so use only characters that it has.")
@@ -89,7 +89,7 @@ def _focus(given: str | None, template: str, encoding: str) -> str:
 
 
 def _printed_by(drafting: click.Context) -> str:
-    """The message for what is being committed. It is empty if there is none, and then `draft` has said why."""
+    """Run `draft` and return the message that it prints. It is empty on failure, and `draft` has then said why."""
     printed = io.BytesIO()
     with drafting, io.TextIOWrapper(printed) as stdout, redirect_stdout(stdout):
         status = drafting.command.invoke(drafting)

@@ -1,4 +1,4 @@
-"""The file in which git prepares a commit's message, taken apart and put together again round a draft.
+"""Reads the file in which git prepares a commit's message, and puts a draft into it.
 
 The draft takes the place of `commit.template`'s text. Trailers that git or the user added stay, in one block with the
 draft's. Comments stay below, and never reach the model: they name files that are not being committed.
@@ -12,7 +12,10 @@ _SCISSORS = " ------------------------ >8 ------------------------"
 
 
 class MessageFile:
-    """`template` is the text of `commit.template` if the file was made from it, and otherwise empty."""
+    """The content of git's message file, as the hook finds it.
+
+    `template` is the text of `commit.template` if the file was made from it, and otherwise empty.
+    """
 
     def __init__(self, prepared: bytes, settings: CommitSettings, *, from_template: bool) -> None:
         self._encoding = settings.encoding
@@ -37,7 +40,7 @@ class MessageFile:
         return self._from_template and not all(map(is_trailer, added))
 
     def with_draft(self, draft: str, *, will_be_edited: bool) -> bytes:
-        """The file's new content. A character that the encoding lacks becomes `?`."""
+        """Return the file's content with the draft in it. A character that the encoding lacks becomes `?`."""
         text, drafted = split_trailers(draft.encode(self._encoding, "replace").decode(self._encoding))
         # Tools for pair programming keep their Co-authored-by lines in the template.
         people = [line for line in self.template.split("\n") if vouches(line) and "@" in line]
@@ -50,7 +53,7 @@ class MessageFile:
         return "\n".join([*lines, self._ignored]).encode(self._encoding, "surrogateescape")
 
     def _added(self) -> list[str]:
-        """What is neither a comment nor the template's, such as the trailers of --signoff and --trailer."""
+        """Return the entries that are neither comments nor the template's, such as the trailer of --signoff."""
         template = self.template.split("\n")
         not_comments = [line for line in self._lines if line and not line.startswith(self._comment)]
         added = [line for line in not_comments if line not in template]

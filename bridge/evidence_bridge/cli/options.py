@@ -1,4 +1,4 @@
-"""The options that `draft` and `review` share."""
+"""The command-line options that `draft` and `review` share."""
 
 import io
 from collections.abc import Callable

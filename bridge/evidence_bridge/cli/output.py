@@ -1,4 +1,4 @@
-"""Printing a result, with whatever its format has no place for."""
+"""Prints a result on stdout, and notes and warnings on stderr."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -24,12 +24,12 @@ def format_option(formats: Iterable[str]) -> Callable[[Callable[..., Any]], Call
 
 
 def tell(text: str) -> None:
-    """A line for the operator, on stderr."""
+    """Write a line for the operator on stderr, escaped and without any of our own keys."""
     click.echo(show_line(Credentials.of_process().hide(text)), err=True)
 
 
 def print_result(result: StageResult, form: str, evidence: Evidence | None) -> None:
-    """The result on stdout, and on stderr whatever its format has no place for."""
+    """Print the result on stdout, and on stderr whatever its format has no place for."""
     if text := render(result, form, evidence):
         emit(text)
     if form == "github" and (warning := github_review.warning(upgraded(result, evidence).locations)):

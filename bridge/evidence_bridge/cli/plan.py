@@ -1,4 +1,4 @@
-"""What `--plan` prints."""
+"""`review --plan`, which prints how a review would be sliced and what it would cost, and calls no model."""
 
 import asyncio
 import os
@@ -38,7 +38,7 @@ def print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> No
 
 
 async def _model_for_plan(capture: Evidence, options: StageOptions) -> ModelChoice:
-    """The model that a review would use, if a runtime is at hand to say. Otherwise the options are taken on trust."""
+    """Return the model that a review would use. With no runtime at hand to ask, the options are taken on trust."""
     wanted = (options.model, options.effort, options.max_prompt_tokens)
     # Only the runtime knows the default model, which `--since` compares.
     needs_the_list = not options.max_prompt_tokens or (options.since and not options.model)
@@ -100,6 +100,8 @@ def _plan_text(capture: Evidence, plan: Plan, model: ModelChoice, budget: int | 
 
 
 class _Slice(TypedDict):
+    """One planned session, as the JSON lists it. `run` is false past `--max-sessions`."""
+
     chunks: list[int]
     paths: list[str]
     tokens: int

@@ -1,4 +1,4 @@
-"""`post`: a saved review on its pull or merge request, with no model."""
+"""The `post` command, which shows a saved review on its pull or merge request."""
 
 from contextlib import closing
 from pathlib import Path

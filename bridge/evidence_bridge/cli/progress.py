@@ -1,4 +1,4 @@
-"""One live line on a terminal: slices, the share read, and the time left.
+"""The live progress line on a terminal: slices done, the share read, and the time left.
 
 It follows a stage's events, and shows only our own numbers: never text from the change or the model.
 """
@@ -15,6 +15,8 @@ from evidence_bridge.turns.events import Forgot, ToolEnd
 
 
 class Progress:
+    """The counts behind the progress line, kept up to date from a stage's events."""
+
     def __init__(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
         self._has_slices = False
@@ -23,7 +25,7 @@ class Progress:
         self._ended = 0
 
     def shown(self) -> Live:
-        """A context in which the line is drawn, from a thread of its own."""
+        """Return a context in which the line is drawn, from a thread of its own."""
         return Live(get_renderable=self._line, console=Console(stderr=True), transient=True, refresh_per_second=5)
 
     def follow(self, event: TurnEvent) -> None:

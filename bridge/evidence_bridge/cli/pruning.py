@@ -1,4 +1,4 @@
-"""The bridge's part of `evidence prune`, which the server finds through an entry point."""
+"""The bridge's part of `evidence prune`: it removes abandoned sessions, old event logs and remembered reviews."""
 
 import time
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`report`: a saved result in any format, with no model and no runtime."""
+"""The `report` command, which prints a saved result in any format, with no model and no runtime."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`review`, and its `--plan`."""
+"""The `review` command, and the options that only it has."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The commands that ask the runtime about itself and call no model: `status` and `models`."""
+"""The `status` and `models` commands, which ask the Copilot runtime about itself and call no model."""
 
 import asyncio
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""How the commands that need no model find a saved review, and its capture."""
+"""Finds a branch's remembered review, and a result's capture, for `report`, `dismiss` and `post`."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ repo_option = click.option(
 
 
 def remembered(repo: Path | None, store: str | None) -> Path:
-    """The file that `--remember` wrote for the current branch. Raises `invalid_result` if there is none."""
+    """Return the file that `--remember` wrote for the current branch. Raises `invalid_result` if there is none."""
     cure = "Run `evidence review --remember` on it, or name the file that --result wrote"
     try:
         file = memory_file(locate_store(store), repo or Path("."))
@@ -29,7 +29,7 @@ def remembered(repo: Path | None, store: str | None) -> Path:
 
 
 def capture_of(result: StageResult, store: str | None) -> Evidence | None:
-    """The capture only adds code excerpts, so a report does without one that is gone."""
+    """Return a result's capture, or None if it cannot be opened. It only adds code excerpts to a report."""
     if result.manifest is None:
         return None
     try:

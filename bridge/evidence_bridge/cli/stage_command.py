@@ -1,4 +1,4 @@
-"""Running a stage as a command."""
+"""Runs a draft or a review as a command: captures the change, handles signals, and prints the result."""
 
 import asyncio
 import os
@@ -24,6 +24,7 @@ Work = Callable[[Evidence, StageOptions], Awaitable[StageResult]]
 
 
 def options_for(source: SourceOptions, given: dict[str, Any]) -> StageOptions:
+    """Return a stage's options from those of the command line. One that was not given keeps its default."""
     chosen = {name: value for name, value in given.items() if value is not None}
     return StageOptions(
         repo=source.checkout, exclude=source.exclude, include_credentials=source.include_credentials, **chosen
@@ -84,5 +85,6 @@ async def _in_foreground(work: Work, evidence: Evidence, options: StageOptions) 
 
 
 def explain_skipping(why_not: str | None) -> None:
+    """Say why a review skips nothing that the saved one read, if there is such a reason."""
     if why_not:
         tell(f"note: nothing is skipped, since {why_not}")

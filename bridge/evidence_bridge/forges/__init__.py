@@ -1,1 +1,1 @@
-"""Showing a saved review on a pull or merge request, and reading people's dismissals there."""
+"""Posts a saved review on a pull or merge request, and reads people's dismissals there."""

@@ -1,4 +1,7 @@
-"""A forge's REST API: its pages, its rate limits and its errors. The token goes only to the given address."""
+"""The HTTP client for a forge's REST API, with paging, retries, rate limits and errors.
+
+The token goes only to the given address.
+"""
 
 import os
 import time
@@ -24,7 +27,7 @@ _MESSAGE_BYTES = 300
 
 
 class ForgeError(EvidenceError):
-    """`status` is the forge's answer, or 0 if there was none."""
+    """A failure to post, with the code `post_failed`. `status` is the forge's HTTP status, or 0 if it gave none."""
 
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__("post_failed", Credentials.of_process().hide_in_error(message))
@@ -36,11 +39,11 @@ class Unanswered(ForgeError):
 
 
 class RateLimited(ForgeError):
-    """The forge asks for a longer wait than we allow."""
+    """A rate limit that lasts longer than we wait."""
 
 
 def variable(*names: str) -> str:
-    """The first of these environment variables that is set. Raises `post_failed` if none is."""
+    """Return the first of these environment variables that is set. Raises `post_failed` if none is."""
     for name in names:
         if value := os.environ.get(name, "").strip():
             if not (value.isascii() and value.isprintable()):
@@ -50,7 +53,7 @@ def variable(*names: str) -> str:
 
 
 class Api:
-    """`cure` says what a token needs, for when the forge refuses it."""
+    """A connection to one forge's API. `cure` says what a token needs, for when the forge refuses it."""
 
     def __init__(self, address: str, headers: dict[str, str], cure: str) -> None:
         try:
@@ -72,7 +75,7 @@ class Api:
         return _json(self._send("GET", self._url(path)))
 
     def every(self, path: str) -> Iterator[Any]:
-        """The entries of every page of a list."""
+        """Yield the entries of a list, from all of its pages."""
         url = self._url(f"{path}?per_page=100")
         for _ in range(_MAX_PAGES):
             response = self._send("GET", url)
@@ -85,11 +88,14 @@ class Api:
         raise ForgeError(f"{path} has more than {_MAX_PAGES} pages")
 
     def query(self, url: httpx.URL, fields: dict[str, Any]) -> Any:
-        """A POST that changes nothing."""
+        """Send a POST that changes nothing, and return its answer."""
         return _json(self._send("POST", url, fields))
 
     def write(self, method: str, path: str, fields: dict[str, Any]) -> None:
-        """A POST that gets no answer is not sent again, since it may have made its comment: it raises `Unanswered`."""
+        """Send a request that changes something, a second or more after the last.
+
+        A POST that gets no answer is not sent again, since it may have made its comment: it raises `Unanswered`.
+        """
         time.sleep(max(self._next_write - time.monotonic(), 0))
         try:
             self._send(method, self._url(path), fields)
@@ -148,7 +154,10 @@ class Api:
 
 
 def _transport(address: httpx.URL) -> httpx.HTTPTransport:
-    """httpx would itself refuse usual entries of NO_PROXY, and a kind of proxy that this address does not need."""
+    """Return a transport through the proxy that the environment names for this address, if any.
+
+    httpx would itself refuse usual entries of NO_PROXY, and a kind of proxy that this address does not need.
+    """
     proxies = {} if proxy_bypass(address.netloc.decode()) else getproxies()
     proxy = proxies.get(address.scheme) or proxies.get("all")
     try:
@@ -160,7 +169,10 @@ def _transport(address: httpx.URL) -> httpx.HTTPTransport:
 
 
 def _asked_wait(response: httpx.Response, attempt: int) -> float | None:
-    """None unless this is a rate limit. GitHub answers one with 403, as it does a missing permission."""
+    """Return the seconds that a rate limit asks us to wait, or None if the answer is no rate limit.
+
+    GitHub answers one with 403, as it does a missing permission.
+    """
     if response.status_code not in (403, 429):
         return None
     headers = response.headers

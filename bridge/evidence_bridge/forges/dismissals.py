@@ -1,4 +1,7 @@
-"""People's `/dismiss ID REASON` lines. A request's comments are the whole truth about the decisions made in them."""
+"""Reads people's `/dismiss ID REASON` comments on a request, and records them in the review.
+
+The comments are the whole truth about the decisions made in them, so deleting one undoes its decision.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -27,7 +30,7 @@ _REASON_BYTES = 1_000
 def decisions_in(
     comments: list[Comment], result: StageResult, forge: Forge, warn: Callable[[str], None]
 ) -> dict[str, Decision]:
-    """By id, the first dismissal that counts, of those that concern this review."""
+    """Return the first valid dismissal of each of this review's ids, and warn of those that do not count."""
     known = dismissals.dismissible(result) | standing_of(result).decisions.keys()
 
     @cache
@@ -51,7 +54,10 @@ def decisions_in(
 
 
 def with_decisions(result: StageResult, decisions: dict[str, Decision]) -> StageResult:
-    """The result with these in place of all that came from comments. What `evidence dismiss` recorded stays."""
+    """Return the result with these decisions in place of all that came from comments.
+
+    What `evidence dismiss` recorded stays.
+    """
     held = standing_of(result).decisions
     gone = [name for name, decision in held.items() if decision.comment and name not in decisions]
     from_the_command = {name for name, decision in held.items() if not decision.comment}
@@ -63,7 +69,7 @@ def with_decisions(result: StageResult, decisions: dict[str, Decision]) -> Stage
 
 
 def _commands(body: str) -> list[tuple[str, str]]:
-    """Each id and reason that is the author's own word: none is in a quote, a list, code or HTML."""
+    """Return the id and reason of each `/dismiss` line that is not in a quote, a list, code or HTML."""
     if body.startswith(MARKER) or "/dismiss" not in body.lower():
         return []
     own = {name for name, _ in _in_paragraphs(_SET_APART.sub("...", body))}

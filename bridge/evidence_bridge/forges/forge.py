@@ -1,4 +1,4 @@
-"""What posting needs of a pull or merge request, whichever forge it is on."""
+"""The interface that each forge implements for one pull or merge request."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,8 +12,9 @@ MARKER = "<!-- evidence-review:"
 
 @dataclass(frozen=True)
 class Comment:
-    """`path` is its own in the API. `user` is how the API names its author, and is empty for a deleted account.
+    """A comment on a request, by anyone.
 
+    `path` is its own in the API. `user` is how the API names its author, and is empty for a deleted account.
     `thread` is set if the comment opens one that can be resolved.
     """
 
@@ -25,26 +26,26 @@ class Comment:
 
 
 class Forge(Protocol):
-    """One request. Each method raises `ForgeError` if it fails."""
+    """One pull or merge request on a forge. Each method raises `ForgeError` if it fails."""
 
     api: Api
     max_chars: int
     job_head: str | None  # the commit of this request that started the CI job, if one did
 
     def head(self) -> str:
-        """The id of its newest commit."""
+        """Return the id of the request's newest commit."""
 
     def own_user(self) -> str:
-        """The `Comment.user` of what this token writes."""
+        """Return the `Comment.user` of the comments that this token writes."""
 
     def comments(self) -> list[Comment]:
-        """All that people and programs have written on it."""
+        """Return every comment on the request."""
 
     def can_write(self, user: str) -> bool:
         """Whether this user may push to the repository."""
 
     def fence(self, item: Item) -> str:
-        """The word on the fence of this finding's suggestion."""
+        """Return the word that marks a code fence as this finding's suggestion."""
 
     def add_summary(self, body: str) -> None: ...
 

@@ -1,4 +1,4 @@
-"""A pull request on GitHub or GitHub Enterprise."""
+"""The API calls for a pull request on GitHub or GitHub Enterprise."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _CURE = (
 
 
 class GitHub:
-    """A `Forge`, from the variables that Actions sets."""
+    """The `Forge` for a pull request, set up from the variables of GitHub Actions."""
 
     max_chars = MAX_TEXT_CHARS
 
@@ -48,7 +48,7 @@ class GitHub:
         return self._app_user()
 
     def _app_user(self) -> str:
-        """REST does not name an App's token. A job's token is the usual one."""
+        """Return the login of an App's token, which only GraphQL tells. Failing that, assume a job's token."""
         url = self.api.address.copy_with(path=f"{self.api.address.path.removesuffix('/v3').rstrip('/')}/graphql")
         try:
             login = str(self.api.query(url, {"query": "{ viewer { login } }"})["data"]["viewer"]["login"])
@@ -89,11 +89,11 @@ class GitHub:
         self.api.write("PATCH", comment.path, {"body": body})
 
     def resolve(self, comment: Comment, resolved: bool) -> None:
-        """REST cannot."""
+        """Do nothing, since GitHub's REST API cannot resolve a thread."""
 
 
 def _event_request() -> dict[str, Any]:
-    """The pull request of this job's event. It is empty if there is none."""
+    """Return the pull request of this job's event. It is empty if there is none."""
     try:
         return dict(json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())["pull_request"])
     except (OSError, ValueError, KeyError, TypeError):

@@ -1,4 +1,4 @@
-"""A merge request on GitLab, hosted or self-managed."""
+"""The API calls for a merge request on GitLab, hosted or self-managed."""
 
 import os
 from functools import cached_property
@@ -19,7 +19,7 @@ _CURE = (
 
 
 class GitLab:
-    """A `Forge`, from the variables that a merge request's pipeline sets."""
+    """The `Forge` for a merge request, set up from the variables of its pipeline."""
 
     # A note holds a million characters, or on some servers that many bytes.
     max_chars = 240_000
@@ -91,7 +91,7 @@ class GitLab:
 
     @cached_property
     def _versions(self) -> Any:
-        """Those of its diff, the newest first."""
+        """The versions of the request's diff, the newest first."""
         return self.api.get(f"{self._request}/versions")
 
     def edit(self, comment: Comment, body: str) -> None:

@@ -1,4 +1,4 @@
-"""One run of `evidence post`: check the request's head, record its dismissals, and show the review."""
+"""The steps of `evidence post`: check the request's head, record its dismissals, and show the review."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +21,10 @@ FORGES: dict[str, Callable[[int | None], Forge]] = {"github": GitHub, "gitlab": 
 def post_review(
     file: Path, result: StageResult, evidence: Evidence | None, forge: Forge, name: str, tell: Callable[[str], None]
 ) -> None:
-    """`result` is what `file` holds. `tell` is given lines for the operator. Raises `post_failed` or `not_saved`."""
+    """Post `result`, which `file` holds, as the review called `name`, unless the request has moved on.
+
+    `tell` is given lines for the operator. Raises `post_failed` or `not_saved`.
+    """
 
     def warn(message: str) -> None:
         tell(f"warning: {message}")

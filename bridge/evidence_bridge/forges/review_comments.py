@@ -1,4 +1,4 @@
-"""Making a request's comments agree with a review: one summary, and one comment for each finding in the diff.
+"""Adds and edits our comments on a request: one summary, and one comment for each finding in the diff.
 
 Nothing is remembered between runs. Each reads what is there and writes only what differs, so a run that was killed is
 finished by the next.
@@ -31,7 +31,10 @@ _HOW_TO_DISMISS = (
 
 
 class ReviewComments:
-    """The comments of one named review. `head` is the reviewed commit, or None for a run that never got so far."""
+    """The comments of one named review on a request.
+
+    `head` is the reviewed commit, or None for a run that never got so far.
+    """
 
     def __init__(self, forge: Forge, name: str, head: str | None, warn: Callable[[str], None]) -> None:
         self._forge = forge
@@ -42,7 +45,10 @@ class ReviewComments:
         self._writes: Counter[str] = Counter()
 
     def show(self, content: Content, existing: list[Comment]) -> str:
-        """The summary goes first, since it holds every finding."""
+        """Make the comments agree with the review, and return a line that counts the writes.
+
+        The summary goes first, since it holds every finding.
+        """
         ours = self._ours(existing)
         summary = self._body(_SUMMARY, self._summary(content))
         if _SUMMARY in ours:
@@ -75,7 +81,7 @@ class ReviewComments:
         return comment_text.body(content, opening.strip(), self._forge.max_chars - _KEPT_CHARS)
 
     def _write_or_warn(self, name: str, write: Callable[[], None]) -> None:
-        """One comment that the forge will not take must not stop the others."""
+        """Write one finding's comment, or warn if the forge refuses it, so that the others are still written."""
         try:
             write()
         except ForgeError as error:
@@ -90,6 +96,7 @@ class ReviewComments:
         self._add(item.finding.id, partial(self._forge.add_on_line, item, head, self._body(item.finding.id, text)))
 
     def _add(self, name: str, create: Callable[[], None]) -> None:
+        """Create a comment. If the forge does not answer, look for the comment before trying again."""
         for attempt in range(ATTEMPTS):
             try:
                 create()
@@ -118,7 +125,7 @@ class ReviewComments:
 
 
 def _news(name: str, before: str, content: Content) -> str:
-    """How a finding has ended, or nothing while it is open."""
+    """Return the quoted line that says how a finding ended, or nothing while it is open."""
     if any(item.finding.id == name for item in content.items):
         return ""
     standing = standing_of(content.result)
@@ -138,5 +145,5 @@ def _quoted(text: str) -> str:
 
 
 def _as_stored(body: str) -> str:
-    """GitLab drops these."""
+    """Return a comment as GitLab stores it: without carriage returns or trailing space."""
     return body.replace("\r", "").rstrip()

@@ -1,4 +1,4 @@
-"""GitHub's workflow commands, which mark a pull request's lines with no token, so also for a fork.
+"""The `annotations` format: workflow commands that mark a pull request's lines with no token, so also for a fork.
 
 Each finding is one command, and so is an incomplete review. The rest is plain lines for the job's log, none of which
 can be taken for a command.
@@ -60,5 +60,5 @@ def _plain(text: str) -> str:
 
 
 def _inert(text: str) -> str:
-    """The runner finds an older form of command anywhere in a line."""
+    """Break up `##[`, an older form of command that the runner finds anywhere in a line."""
     return text.replace("##[", "## [")

@@ -1,4 +1,7 @@
-"""GitLab's Code Quality report, which needs no token. It is a list of problems, so a clean review's is empty."""
+"""The `gitlab` format: a Code Quality report, which needs no token.
+
+It is a list of problems, so a clean review's is empty.
+"""
 
 from evidence_bridge.reports.content import Content
 from evidence_bridge.results.marks import digest
@@ -10,7 +13,10 @@ _SEVERITIES = ("minor", "major", "critical")
 
 
 def code_quality(content: Content) -> str:
-    """An entry for each open finding. One more tells of an incomplete review, or of what else a reader must know."""
+    """Return the report, with an entry for each open finding.
+
+    One more tells of an incomplete review, or of what else a reader must know.
+    """
     entries = []
     if not content.complete:
         entries.append(_about_the_review(content, "incomplete", "blocker"))

@@ -1,4 +1,4 @@
-"""What a pull request shows of a review: one body, and a comment on a line for each finding that can have one.
+"""The text of a review's summary and line comments on a pull request, within the forge's size limit.
 
 `--format github` and `evidence post` both say it in these words.
 """
@@ -33,7 +33,7 @@ def fits_a_line(item: Item) -> bool:
 
 
 def comment(items: list[Item], fence: str = "suggestion", room: int = MAX_TEXT_CHARS) -> str:
-    """The findings of one place. `fence` is the word by which the forge knows a suggestion."""
+    """Return the comment for the findings of one place. `fence` is the forge's word for a suggestion."""
 
     def remark(item: Item) -> str:
         suggestion = code_block(item.suggestion, fence) if item.suggestion else ""

@@ -1,4 +1,4 @@
-"""What every format says of a review, finished or not, so that none can look cleaner than another.
+"""Gathers what every format says of a review, finished or not, so that none can look cleaner than another.
 
 It all comes from the result. The capture only adds code excerpts.
 Whether the review is complete is read here, never decided.
@@ -26,7 +26,10 @@ _ENTRY_BYTES = 300
 
 @dataclass(frozen=True)
 class Item:
-    """A finding as it is shown. `code` is the diff round its line, which is `code[own]`, or empty."""
+    """A finding with its place and code, ready to be shown.
+
+    `code` is the diff round its line, which is `code[own]`, or empty.
+    """
 
     finding: Finding
     place: Place
@@ -43,19 +46,19 @@ class Item:
 
     @property
     def suggestion(self) -> str | None:
-        """None too if one of our own keys has since been taken out of it."""
+        """The suggested replacement, or None if there is none or one of our own keys was masked in it."""
         suggestion = self.finding.suggestion
         return suggestion if suggestion and MASK not in suggestion else None
 
     @property
     def replaced_lines(self) -> str:
-        """Such as `line 3` or `lines 3-5`."""
+        """The lines that the suggestion replaces, such as `line 3` or `lines 3-5`."""
         finding = self.finding
         return f"lines {finding.line}-{finding.end_line}" if finding.end_line else f"line {finding.line}"
 
     @property
     def as_text(self) -> str:
-        """Its words and its suggestion, after its real place if it is shown at another."""
+        """The finding's words and suggestion as plain text, after its real place if it is shown at another."""
         parts = [f"At {self.where}{self.remarks}:"] if self.remarks else []
         parts.append(self.finding.body.replace("\r\n", "\n").strip())
         if self.suggestion:
@@ -64,7 +67,7 @@ class Item:
 
     @property
     def remarks(self) -> str:
-        """What follows `where`, such as ` (removed)`. Usually nothing."""
+        """The notes that follow the finding's place, such as ` (removed)`. Usually there are none."""
         finding = self.finding
         remarks = []
         if finding.source_line:
@@ -80,7 +83,10 @@ class Item:
 
 @dataclass(frozen=True)
 class Entry:
-    """What has an id but is no open finding. Each part is one escaped line. `outcome` says who ended it, and why."""
+    """One row in a list of what is unseen, dismissed or closed.
+
+    Each part is one escaped line. `outcome` says who ended it, and why.
+    """
 
     id: str
     where: str
@@ -114,7 +120,10 @@ class Content:
 
 
 def content_of(result: StageResult, evidence: Evidence | None) -> Content:
-    """What to say of a review's result. `evidence` is its own capture, if that is at hand."""
+    """Return what to say of a review's result, without our own keys, which the captured code may hold too.
+
+    `evidence` is the result's own capture, if that is at hand.
+    """
     credentials = Credentials.of_process()
     result = upgraded(credentials.hide_in(result), evidence)
     diffs = Diffs(evidence) if evidence else None
@@ -150,13 +159,13 @@ def content_of(result: StageResult, evidence: Evidence | None) -> Content:
 
 
 def cost_line(usage: Totals) -> str:
-    """What a run spent."""
+    """Return the line that says how many requests and tokens a run spent."""
     tokens = f"{usage.input_tokens} tokens in ({usage.cached_tokens} cached), {usage.output_tokens} out"
     return f"Cost: {counted(usage.calls, 'request')}, {tokens}" + (", by our estimate" if usage.estimated else "")
 
 
 def _where(entry: Finding | Unseen) -> str:
-    """`PATH:LINE`, or the path alone, on one line."""
+    """Return `PATH:LINE`, or the path alone, on one line."""
     if isinstance(entry, Unseen):
         return show_line(where_unseen(entry))
     path = show_line(entry.path) or "no path"

@@ -1,4 +1,4 @@
-"""The coverage picture: for each folder, a bar of what was read and what was not."""
+"""Draws the coverage picture of the `text` format: for each folder, a bar of what was read and what was not."""
 
 from collections import Counter, defaultdict
 
@@ -19,7 +19,7 @@ _COLOURS = {"read": "green", "unread": "red", "generated": "blue", "binary": "ma
 
 
 def picture(files: list[FileRecord], coverage: Coverage) -> str:
-    """A legend and the bars, in chunks; a file with no text counts as one. Empty if there is nothing to draw."""
+    """Return a legend and the bars, or nothing if there are none. They count chunks, and a file with no text as one."""
     folders = _count_by_folder(files, coverage)
     if not folders:
         return ""
@@ -63,7 +63,7 @@ def _depth(paths: list[str]) -> int:
 
 
 def _bar(counts: dict[str, int]) -> str:
-    """Every kind that is present gets a cell, however small its share. The largest makes up the length."""
+    """Return a bar in which every kind gets a cell, however small its share. The largest makes up the length."""
     total = sum(counts.values())
     cells = {kind: max(1, _BAR_CELLS * count // total) for kind, count in counts.items()}
     largest = max(cells, key=lambda kind: cells[kind])

@@ -1,4 +1,4 @@
-"""Which formats each stage has, and a result in any of them."""
+"""The tables of each stage's formats, and `report`, which writes a result in one of them."""
 
 from collections.abc import Callable
 
@@ -30,7 +30,7 @@ REVIEW_FORMATS: dict[str, Callable[[Content], str]] = {
 
 
 def report(result: StageResult, format: str = "text", *, evidence: Evidence | None = None) -> str:
-    """A result as `--format` prints it. A draft that has no output gives an empty string, except as `json`.
+    """Return a result as `--format` prints it. A draft that has no output gives an empty string, except as `json`.
 
     With the result's own `evidence`, findings are shown with their code. Raises `invalid_arguments` for another
     capture, or for a format that the result's stage does not have.

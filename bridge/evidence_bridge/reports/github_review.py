@@ -1,4 +1,4 @@
-"""The request body of GitHub's create-a-review call.
+"""The `github` format: the request body of GitHub's create-a-review call.
 
 The call is all or nothing: one comment outside GitHub's diff, one text too long or too many comments, and nothing is
 posted. So a finding is a comment only where that is sure to be taken, and every other finding is in the body.
@@ -50,7 +50,7 @@ def warning(locations: Locations | None) -> str | None:
 
 
 def _threads(content: Content) -> list[list[Item]]:
-    """The findings of each comment. Those on one line share one, and the lines with the gravest come first."""
+    """Group the findings by comment. Those on one line share one, and the lines with the gravest come first."""
     by_line: dict[object, list[Item]] = {}
     for item in content.items:
         if comment_text.fits_a_line(item) and not item.finding.repeated:
@@ -59,7 +59,7 @@ def _threads(content: Content) -> list[list[Item]]:
 
 
 def position(item: Item) -> dict[str, object]:
-    """Where GitHub is to put a finding's comment. A suggestion replaces all the lines that its comment is on."""
+    """Return where GitHub is to put a finding's comment. A suggestion replaces all the lines that it is on."""
     finding = item.finding
     side = "LEFT" if finding.side == "old" else "RIGHT"
     place: dict[str, object] = {"path": raw_path(finding.path).decode(), "line": finding.line, "side": side}

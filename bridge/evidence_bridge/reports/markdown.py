@@ -1,4 +1,7 @@
-"""A draft or a review as Markdown. Whatever a model or a change wrote goes through `safe_blocks` or `safe_inline`."""
+"""The `markdown` format of a draft or a review.
+
+Whatever a model or a change wrote goes through `safe_blocks` or `safe_inline`.
+"""
 
 from collections.abc import Iterable
 
@@ -13,7 +16,7 @@ _CODE_BYTES = 300
 
 
 def publication(output: Publication) -> str:
-    """The title as a heading, then the description."""
+    """Return a draft's title as a heading, then its description."""
     title = one_line(" ".join(output.title.split()))
     return paragraphs(f"# {title}", safe_markdown(output.description.strip(), headings=True))
 
@@ -52,7 +55,7 @@ def summary(text: str) -> str:
 
 
 def finding(item: Item) -> str:
-    """A heading with the severity and place, the finding's text, and its line of code if that is at hand."""
+    """Return a heading with the severity and place, the finding's text, and its line of code if that is at hand."""
     excerpt = ""
     if item.code:
         line = item.code[item.own]
@@ -62,7 +65,7 @@ def finding(item: Item) -> str:
 
 
 def suggestion(item: Item) -> str:
-    """As plain code, for a place from which it cannot be applied."""
+    """Return a finding's suggestion as plain code, for a place from which it cannot be applied."""
     if not item.suggestion:
         return ""
     return paragraphs(f"Suggested for {item.replaced_lines}:", code_block(item.suggestion))

@@ -1,4 +1,4 @@
-"""A draft's title and body, as `gh pr create` and `glab mr create` take them.
+"""The `title` and `body` formats of a draft, as `gh pr create` and `glab mr create` take them.
 
 The repository's template and the author's references are people's words, and stay as they are. The rest is the
 model's, and is made inert. Each run of it starts a block of its own, so that no template line changes its meaning.
@@ -33,12 +33,12 @@ _WORD = re.compile(r"(?<![^\s(\[*])[\w.:/#!-]*\d(?=[.,;:!?)\]*]*(?:\s|$))")
 
 
 def title(output: Publication) -> str:
-    """One line of plain text, which is how both forges show a title."""
+    """Return the title as one line of plain text, which is how both forges show it."""
     return show_line(" ".join(output.title.split()))
 
 
 def body(output: Publication, verbatim: Verbatim) -> str:
-    """The description as Markdown."""
+    """Return the description as Markdown."""
     # A stand-in of letters and digits passes through the escaping untouched. The model cannot guess it.
     stand_ins = {reference: f"r{uuid4().hex}" for reference in verbatim.references}
     template = Template(verbatim.template)
@@ -60,7 +60,7 @@ def body(output: Publication, verbatim: Verbatim) -> str:
 
 
 def _pieces(lines: list[str], template: Template) -> Iterator[tuple[bool, str]]:
-    """The lines in order, and whether they are the template's. None in a code block of the model's is."""
+    """Yield each piece of the text, after whether it is the template's. Nothing in a model's code block is."""
     start = 0
     fence = ""
     while start < len(lines):
@@ -75,7 +75,10 @@ def _pieces(lines: list[str], template: Template) -> Iterator[tuple[bool, str]]:
 
 
 def _inert(source: str, open_block: str) -> str:
-    """The model's lines, each ended. `open_block` is what has been written since the last blank line."""
+    """Return the model's lines as harmless Markdown that ends with a line break.
+
+    `open_block` is what has been written since the last blank line.
+    """
     if not source.strip():
         return "\n"
     in_html = _HTML_LINE.search(_COMMENT_LINES.sub("", open_block))
@@ -99,7 +102,7 @@ def _inert(source: str, open_block: str) -> str:
 
 
 def _row(row: str) -> str:
-    """A row that the model adds to a table of the template."""
+    """Return a harmless form of a row that the model adds to a table of the template."""
     cells = re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))
     shown = [formatted(cell.strip().replace("\\|", "|")).replace("|", "\\|") for cell in cells]
     return f"| {' | '.join(shown)} |"

@@ -1,4 +1,4 @@
-"""Untrusted Markdown, parsed and written out again with only what is harmless.
+"""Makes untrusted Markdown harmless, by parsing its blocks and writing them out again.
 
 Paragraphs, lists, checklists, quotes, tables and code blocks are kept. Links, images, HTML and footnotes are never
 parsed, so they come out as the text that they were written with. Three rules hold:
@@ -42,7 +42,7 @@ _LANGUAGES = re.compile(
 
 
 def safe_markdown(text: str, *, headings: bool = False) -> str:
-    """Whole blocks that link to nothing, load nothing and notify nobody. Set them apart with blank lines.
+    """Return whole blocks that link to nothing, load nothing and notify nobody. Set them apart with blank lines.
 
     Unless `headings` is set, a heading becomes a bold line, so that it cannot pose as one of ours.
     """
@@ -65,7 +65,7 @@ def safe_markdown(text: str, *, headings: bool = False) -> str:
 
 
 def code_block(code: str, language: str = "") -> str:
-    """Escaped text in a fence that nothing in it can close."""
+    """Return escaped text in a fence that nothing in it can close."""
     code = break_backtick_runs(code)
     longest = max(map(len, re.findall("`+", code)), default=0)
     fence = "`" * max(3, longest + 1)
@@ -73,7 +73,7 @@ def code_block(code: str, language: str = "") -> str:
 
 
 class _TooMuchWork(Exception):
-    """The parser has used up its steps."""
+    """Raised when the parser has used up its steps."""
 
 
 @cache
@@ -88,7 +88,10 @@ def _parser(rules: tuple[str, ...]) -> "MarkdownIt":
 
 
 def _count_step(state: "StateBlock", _start: int, _end: int, _silent: bool) -> bool:
-    """A rule that matches nothing. A table pads each short row, and each quote may read ahead to the text's end."""
+    """Count one step of the parser, as a rule that matches nothing, and stop it when none is left.
+
+    A table pads each short row, and each quote may read ahead to the text's end.
+    """
     state.env["steps"] -= 1
     if len(state.tokens) > state.env["steps"]:
         raise _TooMuchWork
@@ -96,6 +99,8 @@ def _count_step(state: "StateBlock", _start: int, _end: int, _silent: bool) -> b
 
 
 class _Writer:
+    """Writes parsed blocks out as harmless Markdown. Unless `headings` is set, a heading becomes a bold line."""
+
     def __init__(self, headings: bool) -> None:
         self._headings = headings
 

@@ -1,4 +1,4 @@
-"""Untrusted text within one Markdown paragraph, heading or table cell.
+"""Makes untrusted text harmless within one Markdown paragraph, heading or table cell.
 
 Emphasis and code spans are kept, and everything else is text. A forge finds links, mentions, references and math in
 text after it has undone the escapes, so a word that could be one goes in a code span, where it can still be copied.
@@ -44,24 +44,24 @@ _LONG_BACKTICK_RUN = re.compile(r"`{32}(?=`)")
 
 @dataclass(frozen=True)
 class _Piece:
-    """`markup` is written as it is. The other kinds hold untrusted text."""
+    """A stretch of inline Markdown. `markup` is written as it is, and the other kinds hold untrusted text."""
 
     kind: Literal["text", "code", "markup"]
     text: str
 
 
 def formatted(source: str) -> str:
-    """Inline Markdown, with its emphasis, code spans and line breaks."""
+    """Return harmless inline Markdown that keeps the source's emphasis, code spans and line breaks."""
     return _write(list(_parse(source, ("backticks", "emphasis", "strikethrough", "escape", "newline"))))
 
 
 def one_line(text: str) -> str:
-    """Any text as one line, in which only code spans are Markdown. So a path keeps its `*`, `_` and backslashes."""
+    """Return any text as one line in which only code spans are Markdown, so a path keeps its `*` and `_`."""
     return _write(list(_parse(show_line(text).strip(), ("backticks",))))
 
 
 def code_span(code: str) -> str:
-    """One line of text, not empty, in a code span that nothing in it can close."""
+    """Return one line of text, which must not be empty, in a code span that nothing in it can close."""
     code = break_backtick_runs(code)
     taken = {len(run) for run in re.findall("`+", code)}
     ticks = "`" * next(length for length in count(1) if length not in taken)
@@ -72,7 +72,7 @@ def code_span(code: str) -> str:
 
 
 def break_backtick_runs(code: str) -> str:
-    """The same text to the eye, with no run of backticks too long to put a fence round."""
+    """Put an invisible break into each run of backticks that is too long to put a fence round."""
     return _LONG_BACKTICK_RUN.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", code)
 
 

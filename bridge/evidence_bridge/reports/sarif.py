@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, in the form that reviewdog and GitHub's code scanning keep.
+"""The `sarif` format: SARIF 2.1.0, in the form that reviewdog and GitHub's code scanning keep.
 
 They drop a result that has no file and line, and they show little but results. So every result has a region, with its
 real place in its text if that differs, and an incomplete review is a result too. A dismissed finding is a suppressed
@@ -51,7 +51,7 @@ _RULES = [
 
 
 def sarif(content: Content) -> str:
-    """One run, with a result for each finding, after one for the review itself if it is incomplete."""
+    """Return a log of one run, with a result for each finding, after one for the review if it is incomplete."""
     results = []
     if not content.complete:
         results.append(_incomplete(content))
@@ -105,14 +105,14 @@ def _finding(item: Item, fingerprint: str) -> dict[str, object]:
 
 
 def _fix(item: Item) -> dict[str, object]:
-    """A region with no columns runs to the end of its last line, without the line break."""
+    """Return a suggestion as a fix. A region with no columns ends before its last line's break."""
     region = {"startLine": item.finding.line, "endLine": item.finding.end_line or item.finding.line}
     replacement = {"deletedRegion": region, "insertedContent": {"text": item.suggestion}}
     return {"artifactChanges": [{"artifactLocation": _file(item.finding.path), "replacements": [replacement]}]}
 
 
 def _message(plain: str, formatted: str) -> dict[str, str]:
-    """In both forms a single brace would start a placeholder."""
+    """Return a message in plain text and Markdown. Braces are doubled, since one would start a placeholder."""
     forms = {"text": _EMBEDDED_LINK.sub(r"\\[\1\\]", plain), "markdown": formatted}
     return {name: text.replace("{", "{{").replace("}", "}}") for name, text in forms.items()}
 

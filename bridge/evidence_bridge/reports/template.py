@@ -1,4 +1,4 @@
-"""A pull-request template, in the pieces that a draft may repeat as they are.
+"""Splits a pull-request template into the pieces that a draft may repeat as they are.
 
 A piece is one line, or all the lines of something that must not be left open: a comment, a tag, a code block. So
 nothing can be lifted out of a comment, and no piece can swallow the text after it.
@@ -23,7 +23,7 @@ _TICKED_BOX = re.compile(r"^(\s*(?:[-*+]|\d+[.)])\s+)\[[xX]\]")
 
 
 class Template:
-    """`comments` are its HTML comments."""
+    """A pull-request template, whose pieces can be recognised in a draft. `comments` are its HTML comments."""
 
     def __init__(self, text: str) -> None:
         # Only a piece that was never closed reaches the added line.
@@ -36,7 +36,7 @@ class Template:
         self.comments: list[str] = re.findall(_COMMENT, "\n".join(pieces), re.DOTALL)
 
     def piece_length(self, lines: list[str], start: int) -> int:
-        """How many lines from `start` on are one piece, with its box ticked or not. 0 if they are none."""
+        """Return how many lines from `start` on are one piece, with its box ticked or not, or 0 if they are none."""
         for piece in self._pieces.get(_blank_form(lines[start]), []):
             if [_blank_form(line) for line in lines[start : start + len(piece)]] == piece:
                 return len(piece)

@@ -1,4 +1,7 @@
-"""Text for a person. In a review the model's words stand behind a gutter, so that they cannot pose as ours."""
+"""The `text` and `commit` formats, for a terminal.
+
+In a review the model's words stand behind a gutter, so that they cannot pose as ours.
+"""
 
 import shutil
 import textwrap
@@ -20,18 +23,18 @@ _CODE_BYTES = 200
 
 
 def commit_message(output: Publication) -> str:
-    """The message alone, for `git commit -F -`."""
+    """Return the commit message alone, for `git commit -F -`."""
     return _plain(output.commit_message)
 
 
 def publication(output: Publication) -> str:
-    """Each part of a draft under its name."""
+    """Return each part of a draft under its name."""
     parts = {"Commit message": output.commit_message, "Title": output.title, "Description": output.description}
     return "\n\n".join(f"{style(name, bold=True, underline=True)}\n{_plain(text)}" for name, text in parts.items())
 
 
 def review(content: Content) -> str:
-    """The headline, the summary, each finding with its code, the limitations and the coverage picture."""
+    """Return the headline, the summary, each finding with its code, the limitations and the coverage picture."""
     headline = style(content.headline, bold=True, fg="green" if content.complete else "red")
     parts = [headline]
     if content.summary:
