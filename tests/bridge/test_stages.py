@@ -7,8 +7,8 @@ import re
 import pytest
 
 from evidence_bridge import draft, review
-from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.window import Window
+from evidence_bridge.tools.delivery import HostDelivery
+from evidence_bridge.tools.meter import Meter
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import addition, numbered
@@ -184,7 +184,7 @@ def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, o
 
 
 def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, logged, monkeypatch):
-    monkeypatch.setattr(Window, "refusal", lambda *_, **__: None)  # as if every estimate had been far too low
+    monkeypatch.setattr(Meter, "room", lambda *_: 10**9)  # as if every estimate had been far too low
     edited.write({"long.txt": numbered("some words", 9000)})
     model.plays(
         use("evidence_read"), Step(calls=[("evidence_read", {"page": n}) for n in range(2, 20)]), say(PUBLICATION)
@@ -197,7 +197,7 @@ def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, lo
 @pytest.mark.parametrize("received", [None, "Output too large; see /tmp/file", "******"])
 def test_what_the_runtime_does_not_confirm_is_unread(edited, received):
     found = Captured(edited)
-    delivery = Delivery.for_host(found.tools)
+    delivery = HostDelivery(found.tools)
     reply = delivery.call("evidence_read", {})
     assert "unread chunks: none" in reply.text
     delivery.send("1", reply)

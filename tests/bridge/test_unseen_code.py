@@ -6,9 +6,9 @@ import pytest
 
 from evidence_bridge import draft
 from evidence_bridge.credentials import MASK
-from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.masks import compare
-from evidence_bridge.tools.window import Window
+from evidence_bridge.tools.meter import Meter
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
@@ -78,7 +78,7 @@ def test_a_change_of_generated_files_alone_must_be_read(repo, model, gated):
 
 
 def test_a_compacted_history_makes_it_incomplete(edited, model, gated, logged, monkeypatch):
-    monkeypatch.setattr(Window, "refusal", lambda *_, **__: None)  # as if every estimate had been far too low
+    monkeypatch.setattr(Meter, "room", lambda *_: 10**9)  # as if every estimate had been far too low
     edited.commit({"long.txt": numbered("some words", 9000)}).write({"notes.txt": "changed\n"})
     pages = iter(range(1, 100))
 
@@ -151,7 +151,7 @@ def test_a_small_addition_says_nothing_of_a_cut(model, gated):
 def test_a_swallowed_line_is_not_taken_for_another_files_line_of_that_number():
     patch = addition(b"a", b'password="\nrun(x)') + addition(b"b", b'"\nf(password=None)')
     capture = Captured(patch=patch).evidence
-    reply = Delivery.for_stage(capture, None, {}).call("evidence_read", {})
+    reply = Reading(capture, None, {}, 128_000).call("evidence_read", {})
     start, stop = reply.text.index('password="'), reply.text.index('1+"') + 3
     received = (reply.text[:start] + MASK + reply.text[stop:]).replace("password=None)", MASK)
     first, second = compare(capture, reply, received)

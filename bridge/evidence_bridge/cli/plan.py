@@ -12,9 +12,9 @@ from evidence_bridge.reviewing.plan import Plan, plan_review
 from evidence_bridge.reviewing.saved import load_earlier
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
 from evidence_bridge.stages.briefing import brief
+from evidence_bridge.stages.budget import USUAL_REQUESTS, usual_cost
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import open_source
-from evidence_bridge.tools.budget import USUAL_REQUESTS, usual_cost
 from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.models import ModelChoice, choose_model
 from evidence_bridge.turns.runtime import started

@@ -14,12 +14,10 @@ from evidence_bridge.drafting.trailers import own_trailers
 from evidence_bridge.results.coverage import Coverage, measure
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, Verbatim
-from evidence_bridge.stages.conversation import converse, explained
 from evidence_bridge.stages.events import PlannedSession
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.pages import draft_pages
+from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.stages.runner import Stage, Workspace, open_source
-from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.session import new_session_id
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Intent
@@ -51,25 +49,24 @@ class _Drafting:
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self._delivery: Delivery | None = None
+        self._reading: Reading | None = None
         self.publication: Publication | None = None
         self.verbatim = Verbatim()
 
     async def work(self, workspace: Workspace) -> None:
         session_id = new_session_id()
         self._stage.announce([PlannedSession(session_id, list(range(1, len(workspace.capture.chunks) + 1)))])
-        self._delivery = Delivery.for_stage(workspace.capture, None, {})
+        self._reading = workspace.reading(None, {})
         authorship = await anyio.to_thread.run_sync(_authorship, workspace)
         tidy = partial(ready_for_git, authorship=authorship)
         judge = DraftJudge(workspace.briefing.answer_tools, self._has_read, tidy)
-        session = workspace.session(session_id, self._delivery, judge)
-        pages = await draft_pages(workspace, self._delivery)
-        await converse(session, judge, workspace.briefing.first_prompt(pages))
+        session = workspace.conversation(session_id, self._reading, judge)
+        await session.run()
         if not self._has_read():
-            if session.account and session.account.ran_short:
+            if session.account.ran_short:
                 raise session.account.shortage()
             cause = "the model answered twice without reading any of the hand-written text"
-            raise explained(EvidenceError("nothing_read", cause), session)
+            raise session.explained(EvidenceError("nothing_read", cause))
         self.publication = judge.ending
         if self.publication:
             references = authorship.references_in(self.publication.description)
@@ -77,18 +74,18 @@ class _Drafting:
 
     def coverage(self) -> Coverage:
         manifest = self._stage.capture.manifest
-        if self._delivery is None:
+        if self._reading is None:
             return measure(manifest, set(), [])
-        delivery = self._delivery
-        return measure(manifest, delivery.delivered, delivery.masked, folded=sum(delivery.folded.values()))
+        reading = self._reading
+        return measure(manifest, reading.delivered, reading.masked, folded=sum(reading.folded.values()))
 
     def _has_read(self) -> bool:
         """Whether some hand-written text has been read, or there is none."""
         capture = self._stage.capture
         if all(change.generated or not change.chunks for change in capture.manifest.changes):
             return True
-        assert self._delivery is not None
-        return any(not capture.owner(number).generated for number in self._delivery.seen)
+        assert self._reading is not None
+        return any(not capture.owner(number).generated for number in self._reading.seen)
 
 
 def _authorship(workspace: Workspace) -> Authorship:

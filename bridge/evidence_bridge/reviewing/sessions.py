@@ -16,14 +16,12 @@ from evidence_bridge.reviewing.plan import Assignment, Plan
 from evidence_bridge.reviewing.recalling import Recall
 from evidence_bridge.reviewing.tracking import Tracker
 from evidence_bridge.stages.answer_tools import CLOSE_FINDING, UnratedFinding
-from evidence_bridge.stages.conversation import converse
+from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.events import SessionEnd
-from evidence_bridge.stages.pages import lay_out_pages
+from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.stages.runner import Workspace
-from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.turns.events import Failed
 from evidence_bridge.turns.outcome import as_fault
-from evidence_bridge.turns.session import Session
 from evidence_server import EvidenceError
 from evidence_server.host import show_text
 
@@ -51,16 +49,15 @@ async def run_slices(
     faults: dict[int, EvidenceError] = {}
 
     async def review_one(assignment: Assignment, session_id: str) -> None:
-        delivery = Delivery.for_stage(workspace.capture, assignment.scope, assignment.costs)
+        delivery = workspace.reading(assignment.scope, assignment.costs)
         specs = workspace.briefing.answer_tools
         if assignment.recall.closable:
             specs = [*specs, CLOSE_FINDING]
         judge = ReviewJudge(specs, _Desk(tracker, assignment.recall, delivery, save))
-        session = workspace.session(session_id, delivery, judge)
+        session = workspace.conversation(session_id, delivery, judge)
         fault: Fault | None = _INTERRUPTED
         try:
-            pages = await anyio.to_thread.run_sync(lay_out_pages, workspace, delivery)
-            await converse(session, judge, workspace.briefing.first_prompt(assignment.text, pages))
+            await session.run(assignment.text)
             fault = None
         except Exception as error:
             known = as_fault(error)
@@ -110,7 +107,7 @@ def _most_telling(faults: dict[int, EvidenceError], plan: Plan) -> EvidenceError
 class _Desk:
     """One session's way to the review's findings."""
 
-    def __init__(self, tracker: Tracker, recall: Recall, delivery: Delivery, save: Callable[[], None]) -> None:
+    def __init__(self, tracker: Tracker, recall: Recall, delivery: Reading, save: Callable[[], None]) -> None:
         self.gravest_shown = recall.gravest_open
         self._tracker = tracker
         self._recall = recall
@@ -141,7 +138,7 @@ class _Desk:
         return lapses
 
 
-def _record(start: SliceRecord, session: Session, delivery: Delivery, judge: ReviewJudge) -> SliceRecord:
+def _record(start: SliceRecord, session: Conversation, delivery: Reading, judge: ReviewJudge) -> SliceRecord:
     """What a session read and concluded."""
     return replace(
         start,
@@ -151,7 +148,7 @@ def _record(start: SliceRecord, session: Session, delivery: Delivery, judge: Rev
         masked=delivery.masked,
         history_losses=sorted(session.listener.history_losses),
         tool_calls=session.listener.tool_calls,
-        ran_short=session.account is not None and session.account.ran_short,
+        ran_short=session.account.ran_short,
         references=delivery.references,
         rejected=judge.owed,
         unreported=judge.unreported(judge.ending) if judge.ending else None,

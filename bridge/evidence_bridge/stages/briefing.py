@@ -10,10 +10,10 @@ from math import ceil
 from evidence_bridge.results.result import Conventions, LeftOut, StageName
 from evidence_bridge.stages import prompts
 from evidence_bridge.stages.answer_tools import FINISH_REVIEW, REPORT_FINDING, SUBMIT_DRAFT
+from evidence_bridge.stages.budget import affordable_reading
 from evidence_bridge.stages.intent import intent_text
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.prompts import quoted
-from evidence_bridge.tools.budget import affordable_reading
 from evidence_bridge.tools.specs import ToolSpec, offered_text
 from evidence_bridge.tools.toolbox import offered_tools
 from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens

@@ -56,10 +56,6 @@ class Judge(ABC, Generic[Checked]):
         self._replies: dict[str, ToolOutput] = {}  # by call id
         self._lock = anyio.Lock()
 
-    @property
-    def is_over(self) -> bool:
-        return self.ending is not None
-
     def begin_step(self) -> None:
         self._step = _Step()
 

@@ -1,8 +1,9 @@
 """What draft and review share: verify, brief, run the sessions under one deadline, and verify again."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,15 @@ import anyio.to_thread
 from evidence_bridge.folders import new_event_log
 from evidence_bridge.results.result import Conventions, LogFile, StageName, StageResult
 from evidence_bridge.stages.briefing import Briefing, brief
+from evidence_bridge.stages.budget import Budget
+from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.events import PlannedSession, Start
+from evidence_bridge.stages.judge import Judge
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.tools.budget import Account, Budget
-from evidence_bridge.tools.calls import Answering
-from evidence_bridge.tools.delivery import Delivery
-from evidence_bridge.tools.loops import Pace
+from evidence_bridge.stages.pages import page_bytes
+from evidence_bridge.stages.policy import StagePolicy
+from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.toolbox import Toolbox
-from evidence_bridge.tools.window import Window
 from evidence_bridge.turns.lifecycle import Lifecycle
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.outcome import cause_of, outcome_of
@@ -28,8 +30,6 @@ from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Checkout, EventLog, Exclusions, Source
 from evidence_server.host import is_current as is_current
 
-# No chunk costs much less, so a window holds at most its size over this.
-_SMALLEST_CHUNK_TOKENS = 100
 _NO_SOURCE = "The model had no source tools or conventions, and saw only the diff"
 
 
@@ -51,21 +51,23 @@ class Workspace:
     briefing: Briefing
     budget: Budget
 
-    def session(self, session_id: str, delivery: Delivery, answering: Answering) -> Session:
-        """A session that has yet to be opened."""
+    def reading(self, scope: Sequence[int] | None, required: Mapping[int, int]) -> Reading:
+        """Return the evidence tools for a new session, which must read the `required` chunks of its `scope`."""
+        return Reading(self.capture, scope, required, self.setup.model.prompt_limit)
+
+    def conversation(self, session_id: str, reading: Reading, judge: Judge[Any]) -> Conversation:
+        """Return a session that has yet to be run."""
         model = self.setup.model
-        chunks = len(delivery.required) or len(self.capture.chunks)
-        toolbox = Toolbox(
-            Window(model.prompt_limit, may_be_summarised=False),
-            self.options.tools,
-            vision=model.vision,
-            delivery=delivery,
-            source=self.source,
-            pace=Pace(min(chunks, model.prompt_limit // _SMALLEST_CHUNK_TOKENS)),
-            answering=answering,
-            account=Account(self.budget, self.briefing.tokens, sum(delivery.required.values())),
+        policy = StagePolicy(
+            judge,
+            reading,
+            self.budget,
+            prompt_limit=model.prompt_limit,
+            prompt_tokens=self.briefing.tokens,
+            host_tools={tool.name for tool in self.options.tools},
         )
-        return Session(self.setup, session_id, self.briefing.system, toolbox)
+        toolbox = Toolbox(policy, reading, self.source, self.options.tools, vision=model.vision)
+        return Conversation(Session(self.setup, session_id, self.briefing.system, toolbox), policy, self.briefing)
 
 
 class Stage:
@@ -140,6 +142,8 @@ class Stage:
             async with self._life.runtime(self._store) as setup:
                 self._model = setup.model
                 limit = setup.model.prompt_limit
+                if source:
+                    source.size_pages(partial(page_bytes, limit))
                 briefing = await anyio.to_thread.run_sync(brief, self.name, capture, source, options, limit)
                 self._conventions = briefing.conventions
                 budget = Budget(options.token_budget)

@@ -1,20 +1,19 @@
-"""What of the evidence reached the model. Only the runtime's confirmation counts, never our own reply.
+"""The record of which chunks reached the model. Only the runtime's confirmation counts, never our own reply.
 
 `Delivery` alone answers that. The session's `Tools` mark chunks as they are *sent*, only so that parallel replies can
 say what is left to read; a mark is taken back when its reply does not arrive.
 
-A stage, a turn and a host's own session all learn it in one way: `follow` is given each of the runtime's events.
+Our sessions and a host's own all learn it in one way: `follow` is given each of the runtime's events.
 """
 
-import threading
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from evidence_bridge.tools.masks import MaskedLine, compare
-from evidence_server import Evidence, EvidenceError, Reply, Tools
-from evidence_server.host import Ledger
+from evidence_server import EvidenceError, Reply, Tools
+from evidence_server.host import Ledger, ShownChunk
 
 if TYPE_CHECKING:
     from copilot import SessionEvent
@@ -34,48 +33,27 @@ _SHOWN: WeakKeyDictionary[Tools, Shown] = WeakKeyDictionary()
 
 
 def shown_through(host: Tools) -> Shown:
-    """The record of these tools, which lasts as long as they do. The host's own calls of them are not in it."""
+    """Return what models have seen through these tools. The host's own calls of them are not in it."""
     return _SHOWN.setdefault(host, Shown())
 
 
 class Delivery:
-    """One session's evidence tools, which start with nothing read. Get one from `for_stage` or `for_host`."""
+    """One session's evidence tools, and what of their replies has arrived. The `tools` must have read nothing."""
 
-    def __init__(self, tools: Tools, required: Mapping[int, int], host: Tools | None = None) -> None:
+    def __init__(self, tools: Tools) -> None:
         self.tools = tools
-        self._host = host
-        self._confirmed = Ledger(len(tools.view.evidence.chunks))
-        self.required = required
-        # Whether to lay the pages out during the first request, when we would only wait.
-        self.folds_meanwhile = False
         # Set once a call has found the capture missing or corrupt, even if a later one does not.
         self.damage: EvidenceError | None = None
-        self._in_flight: dict[str, Reply] = {}  # by call id
         # The chunks that were delivered before the model's latest step.
         self.seen: set[int] = set()
+        self._confirmed = Ledger(len(tools.view.evidence.chunks))
+        self._forms: defaultdict[int, list[ShownChunk]] = defaultdict(list)  # in which each chunk has arrived
+        self._in_flight: dict[str, Reply] = {}  # by call id
         self._arrived_since_step: set[int] = set()
         self._compacting_unseen = False
-        # By chunk. Each holds the best that any one read of the chunk did.
+        # Each holds the best that any one read of the chunk did.
         self._masked: MasksByChunk = {}
         self._masked_when_seen: MasksByChunk = {}
-        self._folded: dict[int, int] = {}
-        self._media: dict[int, bool] = {}
-
-    @classmethod
-    def for_stage(cls, evidence: Evidence, scope: Sequence[int] | None, required: Mapping[int, int]) -> Self:
-        """Reads are compact, and one with no selection covers the chunks in `scope`, by default all.
-
-        `required` gives the chunks that the session must read, with their tokens. They refer only to each other.
-        """
-        tools = Tools.for_session(evidence, scope=scope, compact=True)
-        if required:
-            tools.view.required = list(required)
-        return cls(tools, required)
-
-    @classmethod
-    def for_host(cls, host: Tools) -> Self:
-        """It answers as a host's own tools would if they were new, and marks in them what the model has seen."""
-        return cls(host.fresh(), {}, host)
 
     @property
     def delivered(self) -> set[int]:
@@ -83,40 +61,9 @@ class Delivery:
         return self._confirmed.delivered()
 
     @property
-    def unread(self) -> list[int]:
-        """The required chunks that the model has not seen."""
-        return [number for number in self.required if number not in self.seen]
-
-    @property
     def masked(self) -> list[MaskedLine]:
         """The lines that were masked every time that they were read."""
         return sorted(line for lines in self._masked.values() for line in lines)
-
-    @property
-    def folded(self) -> dict[int, int]:
-        """For each delivered chunk that was only ever shown folded, how many changed lines it left out."""
-        delivered = self.delivered
-        return {number: lines for number, lines in sorted(self._folded.items()) if lines and number in delivered}
-
-    @property
-    def media(self) -> list[int]:
-        """The delivered chunks whose embedded media was only ever shown as its kind and size."""
-        return sorted(number for number in self.delivered if self._media.get(number))
-
-    @property
-    def references(self) -> dict[int, list[int]]:
-        """For each chunk that was only ever shown as referring to others, those."""
-        return {number: sorted(needs) for number, needs in sorted(self._confirmed.references().items())}
-
-    def is_wanted(self, reading: Sequence[int]) -> bool:
-        """Whether these chunks include a required one that is still to come. With none required, any is wanted."""
-        if not self.required:
-            return bool(reading)
-        return not self._waiting().isdisjoint(reading)
-
-    def reserved(self) -> int:
-        """The tokens that looking round must leave free, so that it cannot crowd out the required chunks."""
-        return sum(self.required[number] for number in self._waiting())
 
     def call(self, name: str, arguments: object) -> Reply:
         """Answer a call. Follow it with `send` or `withhold`."""
@@ -126,12 +73,13 @@ class Delivery:
         return reply
 
     def send(self, call: str, reply: Reply) -> None:
+        """Keep a reply until the runtime says whether it arrived."""
         self._in_flight[call] = reply
 
     def withhold(self, reply: Reply) -> None:
-        """Have later replies call this one's chunks unread, unless another brought them."""
+        """Mark the chunks of a reply that did not arrive as unread, unless another brought them."""
         numbers = {shown.number for shown in reply.shown}
-        self.tools.ledger.take_back(numbers - self._confirmed.arrived() - self._chunks_in_flight())
+        self.tools.ledger.take_back(numbers - self._sent_or_arrived())
 
     def follow(self, event: "SessionEvent") -> list[int]:
         """Take the runtime's next event. Returns the chunks that it confirms or, if history was lost, takes back."""
@@ -140,9 +88,6 @@ class Delivery:
             case "tool.execution_complete":
                 received = data.result.content if data.success and data.result else None
                 return self.confirm(data.tool_call_id, received)
-            case "assistant.turn_start" if self.folds_meanwhile:
-                self.folds_meanwhile = False
-                threading.Thread(target=self.tools.prepare).start()
             case "assistant.message":
                 self._model_stepped()
             case "session.truncation":
@@ -170,8 +115,7 @@ class Delivery:
             _note_masks(self._masked, arrival.shown.number, set(arrival.masked))
         arrived = [arrival.shown for arrival in arrivals if arrival.arrived]
         for shown in arrived:
-            self._folded[shown.number] = min(shown.folded, self._folded.get(shown.number, shown.folded))
-            self._media[shown.number] = shown.media and self._media.get(shown.number, True)
+            self._forms[shown.number].append(shown)
 
         numbers = {shown.number for shown in arrived}
         delivered_before = self.delivered
@@ -182,26 +126,19 @@ class Delivery:
         return sorted(self.delivered - (delivered_before - numbers))
 
     def drop_unconfirmed(self) -> None:
-        """The turn is over, so what the runtime never confirmed is unread."""
+        """Count as unread what the runtime has not confirmed. Call it when the turn is over."""
         for call in list(self._in_flight):
             self.confirm(call, None)
 
     def _model_stepped(self) -> None:
-        """The model has answered, so it has seen all that arrived."""
+        """Count all that has arrived as seen, since the model has answered."""
         self._compacting_unseen = False
         self._arrived_since_step.clear()
         self._masked_when_seen = dict(self._masked)
         self.seen = self.delivered
-        if self._host is None:
-            return
-        shown = shown_through(self._host)
-        self._host.ledger.add_delivered(self.seen - shown.chunks)
-        shown.chunks |= self.seen
-        for chunk, masked in self._masked.items():
-            _note_masks(shown.masks, chunk, masked)
 
     def _take_back_unseen(self) -> list[int]:
-        """The runtime dropped history before the model's next step. Return the chunks that are unread again."""
+        """Count as unread what the runtime dropped before the model's next step, and return those chunks."""
         delivered_before = self.delivered
         self._confirmed.take_back(self._arrived_since_step)
         self.tools.ledger.take_back(self._arrived_since_step)
@@ -210,15 +147,29 @@ class Delivery:
         self._masked = dict(self._masked_when_seen)
         return sorted(delivered_before - self.delivered)
 
-    def _waiting(self) -> set[int]:
-        return self.required.keys() - self._confirmed.arrived() - self._chunks_in_flight()
+    def _sent_or_arrived(self) -> set[int]:
+        in_flight = {shown.number for reply in self._in_flight.values() for shown in reply.shown}
+        return in_flight | self._confirmed.arrived()
 
-    def _chunks_in_flight(self) -> set[int]:
-        return {shown.number for reply in self._in_flight.values() for shown in reply.shown}
+
+class HostDelivery(Delivery):
+    """A delivery that answers as a host's tools would if they were new, and marks in them what the model has seen."""
+
+    def __init__(self, host: Tools) -> None:
+        super().__init__(host.fresh())
+        self._host = host
+
+    def _model_stepped(self) -> None:
+        super()._model_stepped()
+        shown = shown_through(self._host)
+        self._host.ledger.add_delivered(self.seen - shown.chunks)
+        shown.chunks |= self.seen
+        for chunk, masked in self._masked.items():
+            _note_masks(shown.masks, chunk, masked)
 
 
 def _note_masks(masks: MasksByChunk, chunk: int, masked: set[MaskedLine]) -> None:
-    """A line stays masked only if this read masked it too, and swallowed only if this read swallowed it too."""
+    """Merge one more read's masks into `masks`. A line stays masked, or swallowed, only if it is in this one too."""
     earlier = masks.get(chunk, masked)
     kept = earlier & masked
     for line in earlier - masked:

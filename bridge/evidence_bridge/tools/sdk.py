@@ -3,12 +3,14 @@
 import base64
 from collections.abc import Awaitable, Callable
 from functools import partial
+from math import inf
 from typing import TYPE_CHECKING, Any
 
-from evidence_bridge.tools.calls import ToolOutput
-from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.tools.calls import Call, ToolOutput
+from evidence_bridge.tools.delivery import HostDelivery
 from evidence_bridge.tools.hosttools import is_async
-from evidence_bridge.tools.specs import EVIDENCE_TOOLS, ToolSpec
+from evidence_bridge.tools.policy import Policy
+from evidence_bridge.tools.toolbox import Toolbox
 from evidence_server import EvidenceError, Tools
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ WHOLE_RESULTS: dict[str, Any] = {"large_output": {"enabled": False}}
 
 
 def session_options(tools: Tools, on_event: Callable[["SessionEvent"], object] | None = None) -> dict[str, Any]:
-    """Keyword arguments for `CopilotClient.create_session` that add the three tools and keep their replies whole.
+    """Return the arguments for `CopilotClient.create_session` that add the three tools and keep their replies whole.
 
     Call it once for each session. The session starts with nothing read, and what its model sees is added to the
     coverage of `tools`. That is learnt from the session's events, so the host's own `on_event` goes in here.
@@ -27,35 +29,29 @@ def session_options(tools: Tools, on_event: Callable[["SessionEvent"], object] |
     """
     if on_event and is_async(on_event):
         raise EvidenceError("invalid_arguments", "on_event must be a plain function, since the SDK does not await it")
-    delivery = Delivery.for_host(tools)
-
-    async def answer(name: str, call: "ToolInvocation") -> ToolOutput:
-        # Not in a thread: the ledger must see calls and confirmations in one order.
-        reply = delivery.call(name, call.arguments)
-        delivery.send(call.tool_call_id, reply)
-        return ToolOutput(reply.text, failed=bool(reply.error))
+    delivery = HostDelivery(tools)
+    toolbox = Toolbox(Policy(prompt_limit=inf), delivery)  # the context is the host's to budget
 
     def follow(event: "SessionEvent") -> None:
         delivery.follow(event)
         if on_event:
             on_event(event)
 
-    sdk_tools = [sdk_tool(spec, partial(answer, spec.name)) for spec in EVIDENCE_TOOLS]
-    return {"tools": sdk_tools, "on_event": follow, **WHOLE_RESULTS}
+    return {"tools": sdk_tools(toolbox, toolbox.answer), "on_event": follow, **WHOLE_RESULTS}
 
 
-def sdk_tool(
-    spec: ToolSpec, answer: Callable[["ToolInvocation"], Awaitable[ToolOutput]], *, ends_turn: bool = False
-) -> "Tool":
-    """A tool that is always loaded, and that asks no permission. With `ends_turn`, no request follows a success."""
+def sdk_tools(toolbox: Toolbox, answer: Callable[[Call], Awaitable[ToolOutput]]) -> list["Tool"]:
+    """Return a toolbox's tools for the SDK. They are always loaded and ask no permission; `answer` takes each call."""
     from copilot import Tool, ToolBinaryResult, ToolResult
 
     # A failure is returned, never raised: the model would read only "Tool execution failed".
     async def handler(call: "ToolInvocation") -> "ToolResult":
-        output = await answer(call)
+        output = await answer(Call(call.tool_call_id, call.tool_name, call.arguments))
         images = [ToolBinaryResult(base64.b64encode(image.data).decode(), image.mime_type) for image in output.images]
         return ToolResult(output.text, "failure" if output.failed else "success", binary_results_for_llm=images or None)
 
-    return Tool(
-        spec.name, spec.description, handler, spec.schema, skip_permission=True, defer="never", is_terminal=ends_turn
-    )
+    tool = partial(Tool, handler=handler, skip_permission=True, defer="never")
+    return [
+        tool(spec.name, spec.description, parameters=spec.schema, is_terminal=spec.name == toolbox.policy.ending_tool)
+        for spec in toolbox.specs
+    ]

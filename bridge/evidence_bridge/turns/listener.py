@@ -1,4 +1,4 @@
-"""The runtime's events, turned into ours, and into the state of the session that they describe.
+"""The listener to a session, which turns the runtime's events into ours, and tells the meter and the policy.
 
 A step of the model is `turn_start`, its streamed text and its usage in either order, its whole messages, its tool
 calls, and `turn_end`. That holds on every wire format. An answer that was cut off or filtered is a failure, although
@@ -9,18 +9,17 @@ import time
 from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
+from blake3 import blake3
 
-from evidence_bridge.tools.calls import Call
+from evidence_bridge.tools.calls import Call, ToolOutput
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
-from evidence_bridge.turns.cut_prompts import PromptGrowth
-from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart
+from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart, Usage
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.runtime import Runtime
 from evidence_bridge.turns.streamed_message import StreamedMessage
-from evidence_bridge.turns.usage import Meter
 from evidence_server import EvidenceError
-from evidence_server.host import LIMITS, loggable
+from evidence_server.host import loggable
 
 if TYPE_CHECKING:
     from copilot import SessionEvent
@@ -39,23 +38,24 @@ _AFTER_THE_TEXT = (
 
 
 class Listener:
-    """Follows one session. `finished` is set when the model has answered the latest prompt, or `error` stops it."""
+    """The state of one session, as its events tell it. `finished` is set by the prompt's answer, or by an `error`."""
 
     def __init__(self, session: str, emit: Emit, toolbox: Toolbox, *, model: ModelChoice, runtime: Runtime) -> None:
         self._session = session
-        self._prompt_limit = model.prompt_limit
-        self._meter = Meter(session, model.id or "", emit, toolbox.account)
+        self._model = model
         self._runtime = runtime
         self._credentials = runtime.environment.credentials
         self._emit = emit
-        self._toolbox = toolbox
-        self._growth = PromptGrowth()
+        self._delivery = toolbox.delivery
+        self._policy = toolbox.policy
+        self._meter = toolbox.policy.meter
         self._closed = False
         # Of the latest request. The Responses API can give several messages in one step.
         self._messages: list[str] = []
         self._streamed = StreamedMessage()
         self._held: dict[TextKind, str] = {}  # streamed text that may be the start of a credential
         self._bad_ending: EvidenceError | None = None
+        self._is_answered = False
 
         self.finished = anyio.Event()
         self.idle = True
@@ -63,6 +63,7 @@ class Listener:
         self.last_activity = 0.0
         self.last_failure: RequestFailed | None = None  # until a request succeeds
         self.running: dict[str, str] = {}  # tool names by call id
+        self.sent: dict[str, ToolOutput] = {}  # by call id, until the runtime confirms the call
         self.tool_calls = 0
         self.history_losses: set[HistoryLoss] = set()
 
@@ -72,11 +73,12 @@ class Listener:
         return "\n".join(filter(None, self._messages))
 
     def begin(self, prompt: str) -> None:
-        """A prompt is about to be sent."""
+        """Start to follow a prompt that is about to be sent. Raises `EvidenceError` if the policy forbids it."""
+        self._meter.add_prompt(prompt)
+        self._policy.note_prompt()
         self.idle = False
         self.finished = anyio.Event()
         self.last_activity = time.monotonic()
-        self._growth.add_prompt(prompt)
 
     def close(self) -> None:
         """Ignore all later events."""
@@ -91,8 +93,7 @@ class Listener:
         self.last_activity = time.monotonic()
         # The SDK would only log an exception, and the turn would go on unobserved.
         try:
-            delivery = self._toolbox.delivery
-            chunks = delivery.follow(event) if delivery else []
+            chunks = self._delivery.follow(event) if self._delivery else []
             self._handle(event.type.value, event.data, chunks)
         except EvidenceError as error:
             self.fail(error)
@@ -100,7 +101,7 @@ class Listener:
             self.fail(EvidenceError("internal_error", f"handling the event {event.type.value} raised {error!r}"))
 
     def _handle(self, kind: str, data: Any, chunks: list[int]) -> None:
-        """`chunks` are those that the event confirms or takes back."""
+        """Act on one event. `chunks` are those that it confirms or takes back."""
         if kind in _AFTER_THE_TEXT:
             self._release_held_text()
             if self._bad_ending:
@@ -108,19 +109,20 @@ class Listener:
         match kind:
             case "assistant.turn_start":
                 self._begin_request()
-                self._toolbox.begin_step()
+                self._meter.steps += 1
+                self._policy.begin_step()
             case "session.usage_info":
-                self._toolbox.window.count_history(data.current_tokens, data.token_limit)
+                self._meter.count_history(data.current_tokens, data.token_limit)
             case "assistant.message_delta":
                 self._stream("text", data.delta_content)
                 self._streamed.add_text(data.delta_content)
-                self._check_length(data.delta_content)
+                self._count_written(data.delta_content)
             case "assistant.tool_call_delta":
                 self._streamed.add_arguments(data.tool_call_id, data.tool_name, data.input_delta)
-                self._check_length(data.input_delta)
+                self._count_written(data.input_delta)
             case "assistant.reasoning_delta":
                 self._stream("reasoning", data.delta_content)
-                self._meter.note_text(data.delta_content)
+                self._count_written(data.delta_content)
             case "assistant.usage":
                 self._on_usage(data)
             case "model.call_failure":
@@ -138,7 +140,7 @@ class Listener:
             case "session.error":
                 runtime = self._runtime
                 raise faults.provider_fault(
-                    data, self.last_failure, self._prompt_limit, runtime.environment, runtime.home
+                    data, self.last_failure, self._model.prompt_limit, runtime.environment, runtime.home
                 )
             case "session.idle":
                 self.idle = True
@@ -159,31 +161,46 @@ class Listener:
         self._held.clear()
 
     def _begin_request(self) -> None:
-        """The last request's stream may have broken, after a finding."""
-        self._meter.begin_request()
-        self._toolbox.note_abandoned(self._streamed.text, self._streamed.whole_calls())
+        """Settle the last request, whose stream may have broken after something that counts, and start afresh."""
+        self._count_by_estimate()
+        self._is_answered = self._meter.is_counted = False
+        self._meter.written_chars = 0
+        self._policy.note_abandoned(self._streamed.text, self._streamed.whole_calls())
         self._messages = []
         self._streamed = StreamedMessage()
 
-    def _check_length(self, piece: str) -> None:
-        self._meter.note_text(piece)
-        # The runtime sets no output limit, so a small model can repeat itself until the deadline.
-        if self._toolbox.pace and self._streamed.chars > LIMITS.message_chars:
-            raise EvidenceError(
-                "looping",
-                f"the model wrote more than {LIMITS.message_chars} characters without stopping. "
-                "Try again, or choose a stronger model with --model",
-            )
+    def _count_written(self, piece: str) -> None:
+        self._meter.written_chars += len(piece)
+        self._is_answered = True
+        self._policy.note_writing(self._streamed.chars)
 
-    def _on_usage(self, data: Any) -> None:
-        self.last_failure = None
-        usage = self._meter.note_usage(data)
-        self._toolbox.window.count_request(usage.input_tokens, usage.output_tokens)
-        if self._growth.was_cut(usage.input_tokens) and "prompt_cut" not in self.history_losses:
+    def _count(self, usage: Usage) -> None:
+        """Count a request. Each that was answered, even in part, comes here once."""
+        self._policy.note_usage(usage.input_tokens, usage.output_tokens)
+        self._meter.count_request(usage.input_tokens, usage.output_tokens, estimated=usage.estimated)
+        self._emit(usage)
+        if self._meter.was_cut and "prompt_cut" not in self.history_losses:
             self.history_losses.add("prompt_cut")
             self._emit(Forgot(session=self._session, type="prompt_cut", chunks=[]))
 
-        # The turn does not fail yet, since text that holds a finding may still be on its way.
+    def _count_by_estimate(self) -> None:
+        """Count the latest request, all of whose text has arrived, unless its provider did."""
+        input_tokens = self._policy.estimated_input()
+        if input_tokens is None or self._meter.is_counted or not self._is_answered:
+            return
+        model, written = self._model.id or "", self._meter.written
+        self._count(
+            Usage(session=self._session, model=model, input_tokens=input_tokens, output_tokens=written, estimated=True)
+        )
+
+    def _on_usage(self, data: Any) -> None:
+        self.last_failure = None
+        self._is_answered = True
+        usage = _reported_usage(self._session, data)
+        if usage.input_tokens or self._policy.estimated_input() is None:
+            self._count(usage)
+
+        # The turn does not fail yet, since more of its text may still be on its way.
         if data.finish_reason == "length":
             self._bad_ending = faults.cut_off()
         elif data.finish_reason == "content_filter" or data.content_filter_triggered:
@@ -196,21 +213,20 @@ class Listener:
         self._emit(self.last_failure)
 
     def _on_message(self, data: Any) -> None:
-        self._meter.settle()
+        self._count_by_estimate()
         self._messages.append(data.content)
         self._streamed = StreamedMessage()
         calls = [Call(call.tool_call_id, call.name, call.arguments) for call in data.tool_requests or ()]
-        self._toolbox.note_message(data.content, calls)
+        self._meter.add_calls(len(calls))
+        self._policy.note_message(data.content, calls)
 
     def _on_tool_start(self, data: Any) -> None:
         call = data.tool_call_id
         tool = data.tool_name
-        arguments = loggable(data.arguments)
         self.running[call] = tool
         self.tool_calls += 1
-        if self._toolbox.pace:
-            self._toolbox.pace.note_call(tool, arguments)
-        self._emit(ToolStart(session=self._session, call=call, tool=tool, arguments=arguments))
+        self._emit(ToolStart(session=self._session, call=call, tool=tool, arguments=loggable(data.arguments)))
+        self._policy.note_call(Call(call, tool, data.arguments))
 
     def _on_tool_end(self, data: Any, chunks: list[int]) -> None:
         call = data.tool_call_id
@@ -219,30 +235,50 @@ class Listener:
             error = data.error.message if data.error else "failed"
         elif data.result:
             received = data.result.content
-        self._growth.add(received or "")
-        receipt = self._toolbox.confirm(call, received, chunks)
+        self._meter.add_received(received or "")
+        self._policy.note_result(call, received, chunks)
+        sent = self.sent.pop(call, None)  # a denied call has none
         end = ToolEnd(
             session=self._session,
             call=call,
             tool=self.running.pop(call, ""),
             error=error,
-            chunks=receipt.chunks,
-            durability=receipt.durability,
-            hash=receipt.hash,
-            bytes=receipt.size,
+            chunks=chunks,
+            durability=sent.durability if sent else None,
+            hash=blake3(sent.text.encode()).hexdigest() if sent else None,
+            bytes=len(sent.text.encode()) if sent else None,
         )
         self._emit(end)
         if not end.tool:
             # If any call's arguments are JSON but no object, the runtime announces neither the message nor its calls.
-            self._toolbox.note_call(Call(call, self._streamed.tool_of(call), None))
+            self._policy.note_call(Call(call, self._streamed.tool_of(call), None))
 
     def _on_history_loss(self, kind: HistoryLoss, lost: list[int]) -> None:
         self.history_losses.add(kind)
-        self._growth.reset()
-        self._toolbox.forget_history()
+        self._meter.note_history_loss()
+        self._policy.note_history_loss()
         self._emit(Forgot(session=self._session, type=kind, chunks=lost))
 
     def fail(self, error: EvidenceError) -> None:
         """End the turn. The first error stands, since later ones tend to follow from it."""
         self.error = self.error or error
         self.finished.set()
+
+
+def _reported_usage(session: str, data: Any) -> Usage:
+    """Return the runtime's report of a request as our event. Its counts are all zero if the provider gave none."""
+    input_tokens = int(data.input_tokens or 0)
+    cached_tokens = int(data.cache_read_tokens or 0)
+    # The runtime's input includes what was read from a cache or written to one, on every wire format.
+    # A cached part that exceeds it shows a provider that counts the two apart, against its format's rule.
+    if cached_tokens > input_tokens:
+        input_tokens += cached_tokens
+    return Usage(
+        session=session,
+        model=data.model,
+        input_tokens=input_tokens,
+        output_tokens=int(data.output_tokens or 0),
+        cached_tokens=cached_tokens,
+        cost=data.cost or None,  # a custom provider's is always zero, which means unknown
+        nano_aiu=data.copilot_usage.total_nano_aiu if data.copilot_usage else None,
+    )

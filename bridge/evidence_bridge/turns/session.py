@@ -7,7 +7,7 @@ advice that the model can act on, and the permission handler refuses whatever st
 import time
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ import anyio
 
 from evidence_bridge.tools.calls import Call, ToolOutput
 from evidence_bridge.tools.hosttools import sendable
-from evidence_bridge.tools.sdk import WHOLE_RESULTS, sdk_tool
+from evidence_bridge.tools.sdk import WHOLE_RESULTS, sdk_tools
 from evidence_bridge.tools.specs import offered_text
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.tools.window import estimate_tokens
@@ -31,7 +31,7 @@ from evidence_server import EvidenceError
 from evidence_server.host import loggable
 
 if TYPE_CHECKING:
-    from copilot import CopilotSession, PermissionRequest, PermissionRequestResult, ToolInvocation
+    from copilot import CopilotSession, PermissionRequest, PermissionRequestResult
 
 # How often a waiting session looks whether the runtime is alive and the model active.
 _TICK_SECONDS = 0.1
@@ -59,19 +59,19 @@ class Session:
     def __init__(self, setup: Setup, session_id: str, system: str, toolbox: Toolbox) -> None:
         self.id = session_id
         self.listener = Listener(session_id, setup.emit, toolbox, model=setup.model, runtime=setup.runtime)
-        self.account = toolbox.account
         self._setup = setup
         self._system = system
         self._toolbox = toolbox
         self._tool_names = [spec.name for spec in toolbox.specs]
         self._session: CopilotSession | None = None
+        toolbox.policy.meter.added += estimate_tokens(system + offered_text(toolbox.specs))
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         """Open the session in the runtime. On leaving it is stopped and deleted, even if the task is cancelled."""
         runtime = self._setup.runtime
         # The runtime works in an empty folder, so that it has nothing of a checkout to discover.
-        async with self._paid_for():
+        async with self._toolbox.policy.opened():
             with session_folder(runtime.home, self.id) as folder:
                 try:
                     opening = runtime.client.create_session(**self._options(folder, await self._provider()))
@@ -80,17 +80,10 @@ class Session:
                 finally:
                     await self._close()
 
-    def _paid_for(self) -> AbstractAsyncContextManager[None]:
-        if self.account is None:
-            return nullcontext()
-        self.account.add(estimate_tokens(self._system + offered_text(self._toolbox.specs)))
-        return self.account.opened()
-
     async def ask(self, prompt: str) -> str:
         """The text of the model's last step. Raises `EvidenceError` unless the turn finished normally."""
         assert self._session is not None
         listener = self.listener
-        self._toolbox.note_prompt(prompt)
         listener.begin(prompt)
         await self._setup.runtime.request("take the prompt", self._session.send(sendable(prompt)))
         while not listener.finished.is_set():
@@ -103,9 +96,9 @@ class Session:
             raise self._toolbox.delivery.damage
         return listener.text
 
-    async def _answer(self, call: "ToolInvocation") -> ToolOutput:
+    async def _answer(self, call: Call) -> ToolOutput:
         try:
-            output = await self._toolbox.answer(Call(call.tool_call_id, call.tool_name, call.arguments))
+            output = self.listener.sent[call.id] = await self._toolbox.answer(call)
         except Exception as error:
             self.listener.fail(as_fault(error))
         if self.listener.error:
@@ -165,13 +158,12 @@ class Session:
         from copilot import ModelCapabilitiesOverride, ModelSupportsOverride, ToolSet
 
         model = self._setup.model
-        toolbox = self._toolbox
         options: dict[str, Any] = {
             "session_id": self.id,
             "model": model.id,
             "reasoning_effort": model.effort,
             "system_message": {"mode": "replace", "content": sendable(self._system)},
-            "tools": [sdk_tool(spec, self._answer, ends_turn=toolbox.ends_turn(spec.name)) for spec in toolbox.specs],
+            "tools": sdk_tools(self._toolbox, self._answer),
             "available_tools": ToolSet().add_custom("*"),
             "hooks": {"on_pre_tool_use": self._screen},
             "on_permission_request": self._refuse_permission,

@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evidence_bridge.tools.delivery import Delivery
+from evidence_bridge.tools.delivery import HostDelivery
 from evidence_bridge.tools.hosttools import awaited
+from evidence_bridge.tools.policy import Policy
 from evidence_bridge.tools.specs import GUIDANCE
 from evidence_bridge.tools.toolbox import Toolbox
-from evidence_bridge.tools.window import Window
 from evidence_bridge.turns.lifecycle import Lifecycle
 from evidence_bridge.turns.options import TurnOptions
 from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
@@ -53,12 +53,8 @@ async def run_turn(
     async def converse() -> None:
         nonlocal text
         async with life.runtime(locate_store(store or life.environment.get("EVIDENCE_STORE"))) as setup:
-            toolbox = Toolbox(
-                Window(setup.model.prompt_limit, may_be_summarised=True),
-                chosen.tools,
-                vision=setup.model.vision,
-                delivery=Delivery.for_host(evidence) if evidence else None,
-            )
+            delivery = HostDelivery(evidence) if evidence else None
+            toolbox = Toolbox(Policy(setup.model.prompt_limit), delivery, None, chosen.tools, vision=setup.model.vision)
             life.session = new_session_id()
             session = Session(setup, life.session, system, toolbox)
             async with session.opened():

@@ -14,6 +14,7 @@ from evidence_server.tools.evidence.list_changes import list_changes
 from evidence_server.tools.evidence.read_chunks import chunks_by_page, read
 from evidence_server.tools.evidence.search_changes import search
 from evidence_server.tools.evidence.view import View
+from evidence_server.tools.pages import PageSizer
 from evidence_server.tools.replies import Reply as Reply
 from evidence_server.tools.table import Tool as Tool
 from evidence_server.tools.table import dispatch, table_of
@@ -62,15 +63,24 @@ class Tools:
 
     @classmethod
     def for_session(
-        cls, evidence: Evidence, *, scope: Sequence[int] | None, compact: bool, page_bytes: int = LIMITS.min_page_bytes
+        cls,
+        evidence: Evidence,
+        *,
+        scope: Sequence[int] | None,
+        compact: bool,
+        page_bytes: int = LIMITS.min_page_bytes,
+        required: Sequence[int] = (),
+        size_page: PageSizer | None = None,
     ) -> Self:
         """The tools of one session of a stage. Not public.
 
         The ledger, and a read with no selection, cover only the chunks in `scope`; None means all. With `compact`,
-        reads are compact unless they say otherwise, and references range over the whole scope.
+        reads are compact unless they say otherwise, and references range over the `required` chunks, or
+        else the whole scope. `size_page` gives a read's pages another size than `page_bytes`.
         """
         tools = cls(evidence, page_bytes=page_bytes)
-        tools.view = View(evidence, Ledger(len(evidence.chunks), scope), page_bytes, compact=compact)
+        ledger = Ledger(len(evidence.chunks), scope)
+        tools.view = View(evidence, ledger, page_bytes, compact=compact, required=required, size_page=size_page)
         return tools
 
     def fresh(self) -> Self:

@@ -28,17 +28,26 @@ _UNREAD_CHARS = 100
 class View:
     """One launch's or session's view of a capture. It is not thread-safe: `Tools` holds the lock."""
 
-    def __init__(self, evidence: Evidence, ledger: Ledger, page_bytes: int, *, compact: bool = False) -> None:
+    def __init__(
+        self,
+        evidence: Evidence,
+        ledger: Ledger,
+        page_bytes: int,
+        *,
+        compact: bool = False,
+        required: Sequence[int] = (),
+        size_page: PageSizer | None = None,
+    ) -> None:
         self.evidence = evidence
         self.changes = {change.path: change for change in evidence.manifest.changes}
         self.ledger = ledger
         self.page_bytes = page_bytes
         self.room = page_bytes - LIMITS.frame_bytes
         # A stage sizes the pages of reads for its window. Lists and searches keep `page_bytes`.
-        self.size_page: PageSizer | None = None
+        self.size_page = size_page
         # Whether reads are compact by default, with references that range over all the required chunks.
         self.compact = compact
-        self.required: Sequence[int] = ledger.scope
+        self.required = required or ledger.scope
         # What an MCP server adds to the overview: lines on the checkout, and one that differs from call to call.
         self.about: list[str] = []
         self.whose_marks: str | None = None

@@ -13,6 +13,7 @@ from math import inf
 import anyio
 
 from evidence_bridge.tools.calls import ToolOutput, failure
+from evidence_bridge.tools.meter import Meter
 from evidence_server import EvidenceError
 
 # What one request is taken to write, until one has written more.
@@ -24,17 +25,17 @@ _MOST_OVERRUN = 1.05
 
 
 def usual_cost(prompt: int, reading: int) -> int:
-    """What a usual session spends, as its history grows evenly from its prompt to all that it must read."""
+    """Return what a usual session spends, as its history grows evenly from its prompt to all that it must read."""
     return USUAL_REQUESTS * (prompt + reading // 2 + _USUAL_OUTPUT_TOKENS)
 
 
 def affordable_reading(total: int, prompt: int) -> int:
-    """The most that a session can read, and still make its usual requests with all of it in its history."""
+    """Return the most that a session can read, and still make its usual requests with all of it in its history."""
     return total // USUAL_REQUESTS - prompt - _USUAL_OUTPUT_TOKENS
 
 
 class Budget:
-    """The sessions of one event loop share it. With no `total` it refuses nothing."""
+    """The tokens that all the sessions of a stage may spend. With no `total` it refuses nothing."""
 
     def __init__(self, total: int | None = None) -> None:
         self.total = total or inf
@@ -56,26 +57,25 @@ class Budget:
         return self.spent + sum(account.under_way for account in self.accounts)
 
     def price(self, estimate: int) -> int:
-        """The provider's likely count for text that we estimate at so many tokens."""
+        """Return the provider's likely count for text that we estimate at so many tokens."""
         return int(estimate * self.rate)
 
 
 class Account:
-    """One session's part of a budget, and the size of its next request.
+    """One session's part of a budget.
 
-    The session's `prompt` and required `reading` take about so many tokens. Its next request is the provider's last
-    count, and our estimate of what was added since. `ran_short` says whether it was ever refused anything.
+    The session's `prompt` and required `reading` take about so many tokens. `ran_short` says whether it was ever
+    refused anything.
     """
 
-    def __init__(self, budget: Budget, prompt: int, reading: int) -> None:
+    def __init__(self, budget: Budget, meter: Meter, prompt: int, reading: int) -> None:
         self.held = 0.0
         self.under_way = 0
         self.ran_short = False
         self._budget = budget
+        self._meter = meter
         self._prompt = prompt
         self._reading = reading
-        self._counted = 0
-        self._added = 0
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -103,11 +103,8 @@ class Account:
 
     @property
     def next_input(self) -> int:
-        return self._counted + self._budget.price(self._added)
-
-    def add(self, tokens: int) -> None:
-        """The next request holds so many more tokens, by our estimate."""
-        self._added += tokens
+        """The provider's last count, and our estimate of what was added since."""
+        return self._meter.last_request + self._budget.price(self._meter.added)
 
     def require(self) -> None:
         """Hold what the next request will cost. Raises `over_budget` if the session must end instead."""
@@ -115,13 +112,13 @@ class Account:
             raise self.shortage()
 
     def shortage(self, cause: str = "the rest is too little for this session to go on") -> EvidenceError:
-        """The error for a session that cannot do its work within the budget."""
+        """Return the error for a session that cannot do its work within the budget."""
         self.ran_short = True
         spent = f"{self._budget.spent} of the budget's {self._budget.total} tokens are spent"
         return EvidenceError("over_budget", f"{spent}, and {cause}. Raise --token-budget")
 
     def refusal(self, tokens: int, unread: int, *, essential: bool) -> ToolOutput | None:
-        """The failure to send in place of a result of so many tokens, unless the budget covers it.
+        """Return the failure to send in place of a result of so many tokens, unless the budget covers it.
 
         The model cannot answer without an `essential` result. Any other must leave enough for the `unread` tokens of
         required reading, and for one more request, in which to tell the model to answer.
@@ -134,26 +131,25 @@ class Account:
             return failure("over_budget", "the remaining token budget is kept for your unread chunks; read those")
         return failure("over_budget", "the token budget is nearly spent; answer now and say what is unread")
 
-    def follow(self, written: int) -> None:
-        """A request is under way, and has written so many tokens. Raises `over_budget` if it must be cut off."""
+    def follow(self) -> None:
+        """Count what the request that is under way has written. Raises `over_budget` if it must be cut off."""
         budget = self._budget
+        written = self._meter.written
         self.under_way = self.next_input + written
         if written > budget.output_tokens and budget.committed > budget.total * _MOST_OVERRUN:
             raise self.shortage()
 
     def spend(self, input_tokens: int, output_tokens: int) -> None:
-        """Pay for a request."""
+        """Pay for a request that the meter has yet to count."""
         budget = self._budget
         # Only the first request is all our own text, so only it shows how this provider counts.
-        if self._added and not self._counted:
-            budget.rate = max(budget.rate, input_tokens / self._added)
+        if self._meter.added and not self._meter.last_request:
+            budget.rate = max(budget.rate, input_tokens / self._meter.added)
         budget.output_tokens = max(budget.output_tokens, output_tokens)
         cost = input_tokens + output_tokens
         budget.spent += cost
         self.held = max(self.held - cost, 0)
         self.under_way = 0
-        self._counted = cost
-        self._added = 0
 
     def _hold(self, more: int, requests: int) -> bool:
         """Hold enough for so many requests with `more` in their history, if the budget has it."""

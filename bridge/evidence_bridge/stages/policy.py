@@ -1,0 +1,164 @@
+"""The rules of a stage's session: its judge, its budget, its loop limits, and the room kept for required reading.
+
+The session stays below the point where the runtime would summarise its history. A page that it already has is not
+sent again.
+"""
+
+import threading
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+
+from evidence_bridge.stages.budget import Account, Budget
+from evidence_bridge.stages.judge import Judge
+from evidence_bridge.stages.loops import LoopLimits, check_length
+from evidence_bridge.stages.required_reading import Reading
+from evidence_bridge.tools.calls import Call, ToolOutput, failure
+from evidence_bridge.tools.policy import NO_CONTEXT, Policy
+from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens
+from evidence_server import Reply
+
+_ALREADY_SENT = "(repeated call: you already have this same reply above. Do not ask for it again)"
+# Looking round leaves this much for the answer, so that the runtime does not summarise before a correction.
+_ANSWER_SHARE = 0.08
+_MOST_ANSWER_TOKENS = 4000
+# With less room than this, about one small page, asking for less is no use.
+_USEFUL_TOKENS = 2500
+
+
+class StagePolicy(Policy):
+    """The policy of one session of a stage, whose first prompt takes about `prompt_tokens`.
+
+    The judge is told of every call but those of `host_tools`, which may have taken the name of an answer tool.
+    """
+
+    def __init__(
+        self,
+        judge: Judge[Any],
+        reading: Reading,
+        budget: Budget,
+        *,
+        prompt_limit: int,
+        prompt_tokens: int,
+        host_tools: Collection[str] = (),
+    ) -> None:
+        super().__init__(prompt_limit)
+        self.specs = judge.specs
+        self.ending_tool = None if judge.ending_tool in host_tools else judge.ending_tool
+        self.account = Account(budget, self.meter, prompt_tokens, sum(reading.required.values()))
+        self._loops = LoopLimits(self.meter, len(reading.required) or len(reading.tools.view.evidence.chunks))
+        self.judge = judge
+        self.reading = reading
+        self._host_tools = host_tools
+        self._noted: set[str] = set()  # the ids of this step's calls
+        self._pages_in_flight: dict[str, tuple[str, str]] = {}  # the identity and the text of each, by call id
+        self._pages_in_history: set[str] = set()
+
+    def opened(self) -> AbstractAsyncContextManager[None]:
+        return self.account.opened()
+
+    async def answer(self, call: Call, run: Callable[[Call], Awaitable[ToolOutput]]) -> ToolOutput:
+        self.note_call(call)
+        output = None if call.name in self._host_tools else await self.judge.reply(call)
+        output = output or self._loops.refusal() or await run(call)
+        if self.judge.ending is None:
+            self.account.require()
+        return output
+
+    def admit_page(self, call: Call, page: Reply) -> ToolOutput | None:
+        identity = _identity(page, call.arguments)
+        if identity in self._pages_in_history:
+            first_line, *_, last_line = page.text.split("\n")
+            return ToolOutput(f"{first_line}\n{_ALREADY_SENT}\n{last_line}")
+        if refusal := self.admit(page.text, [shown.number for shown in page.shown]):
+            return refusal
+        self._pages_in_flight[call.id] = (identity, page.text)
+        return None
+
+    def admit(self, result: str, chunks: Sequence[int] = ()) -> ToolOutput | None:
+        """Count a result that shows these chunks as sent, or return the failure to send in its place."""
+        reading = self.reading
+        tokens = estimate_tokens(result)
+        is_wanted = reading.is_wanted(chunks)
+        reserved = 0 if is_wanted else reading.reserved()
+        # A draft can answer from any part of the change, and a review only from all of its own.
+        is_essential = is_wanted and bool(reading.required or not reading.seen)
+        refusal = self.account.refusal(tokens, reserved, essential=is_essential)
+        refusal = refusal or self._window_refusal(tokens, reserved, looking_round=not is_wanted)
+        if refusal is None:
+            self.meter.add_result(tokens)
+        return refusal
+
+    def _window_refusal(self, tokens: int, reserved: int, *, looking_round: bool) -> ToolOutput | None:
+        """Return the failure for a result of so many tokens, unless it leaves `reserved` tokens of the window free."""
+        free = self.meter.room(BELOW_COMPACTION) - self.meter.results
+        if looking_round:
+            free -= min(self.meter.limit * _ANSWER_SHARE, _MOST_ANSWER_TOKENS)
+        if tokens + reserved <= free:
+            return None
+        left = int(free - reserved)
+        if looking_round and left >= _USEFUL_TOKENS:
+            cause = f"this takes {tokens} tokens and {left} are free; ask for fewer lines or chunks"
+            return failure("over_budget", cause)
+        if tokens <= free:
+            return failure("over_budget", "the remaining context is kept for your unread chunks; read those")
+        return NO_CONTEXT
+
+    def estimated_input(self) -> int:
+        return self.account.next_input
+
+    def note_prompt(self) -> None:
+        self.account.require()
+
+    def begin_step(self) -> None:
+        self._noted.clear()
+        self._loops.begin_step()
+        self.judge.begin_step()
+        if self.meter.steps == 1 and self.reading.is_huge:
+            # Its pages are laid out during the first request, when we would only wait.
+            threading.Thread(target=self.reading.tools.prepare).start()
+
+    def note_writing(self, message_chars: int) -> None:
+        if not self.meter.is_counted:
+            self.account.follow()
+        check_length(message_chars)
+
+    def note_usage(self, input_tokens: int, output_tokens: int) -> None:
+        self.account.spend(input_tokens, output_tokens)
+
+    def note_message(self, text: str, calls: Sequence[Call]) -> None:
+        self._noted.update(call.id for call in calls)
+        self.judge.note_message(text, [call for call in calls if call.name not in self._host_tools])
+        # The runtime answers some calls itself, and then goes on without us.
+        if calls and self.ending_tool not in {call.name for call in calls}:
+            self.account.require()
+
+    def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
+        self.judge.note_abandoned(text, [call for call in calls if self._is_new_to_judge(call)])
+
+    def note_call(self, call: Call) -> None:
+        self._loops.note_call(call)
+        if self._is_new_to_judge(call):
+            self._noted.add(call.id)
+            self.judge.note_call(call)
+
+    def _is_new_to_judge(self, call: Call) -> bool:
+        return call.id not in self._noted and call.name not in self._host_tools
+
+    def note_result(self, call_id: str, received: str | None, chunks: Sequence[int]) -> None:
+        identity, text = self._pages_in_flight.pop(call_id, (None, None))
+        if identity and received == text:
+            self._pages_in_history.add(identity)
+            if chunks:
+                self._loops.note_new_chunks()
+
+    def note_history_loss(self) -> None:
+        self._pages_in_history.clear()
+
+
+def _identity(page: Reply, arguments: object) -> str:
+    """Return what makes two pages the same. The last line is left out, since it says what else has been read."""
+    body = page.text.rpartition("\n")[0]
+    # Two searches that find nothing read alike, and still tell the model different things.
+    term = arguments.get("term") if isinstance(arguments, dict) else None
+    return f"{term!r}\n{body}"
