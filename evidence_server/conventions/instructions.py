@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from posixpath import basename, dirname
+from posixpath import basename, dirname, join, normpath
 from typing import Literal
 
 from evidence_server.conventions import commit_rules
 from evidence_server.conventions.base_files import BaseFiles, Unusable
-from evidence_server.conventions.imports import IMPORT_DEPTH, IMPORTERS, imported_paths
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_text
 from evidence_server.filetypes.credentials import holds_key
@@ -39,6 +38,13 @@ _TEMPLATE_FOLDERS = (".github", "", "docs", ".azuredevops", ".vsts")
 _GITLAB_TEMPLATES = ".gitlab/merge_request_templates"
 _TEMPLATE = re.compile(r"pull_request_template(\.md|\.markdown|\.txt)?", re.I)
 _ONE_OF_TEMPLATES = re.compile(r"pull_request_template/.*\.md", re.I)
+# Claude Code's and Gemini CLI's files take in others with `@path`.
+IMPORTERS = ("CLAUDE.md", "GEMINI.md")
+# As deep as those tools follow them.
+IMPORT_DEPTH = 5
+
+_CODE = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)|`[^`\n]+`", re.M | re.S)
+_IMPORT = re.compile(r"(?<!\S)@(\S+)")
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,7 @@ class _Finder:
 
         def expanded(convention: Convention, depth: int) -> Iterator[Convention]:
             yield convention
-            for path in imported_paths(convention.path, convention.text or ""):
+            for path in _imported_paths(convention.path, convention.text or ""):
                 if path in seen or not self._files.has_file(path):
                     continue
                 seen.add(path)
@@ -213,3 +219,10 @@ class _Finder:
             text = self._read(path).text if path in self._files.entries else None
             if text and (part := own_part(text)):
                 yield Convention(path, part)
+
+
+def _imported_paths(importer: str, text: str) -> list[str]:
+    """What the file's `@words` outside code would name, from the root. Many are no paths, such as `@octocat`."""
+    words = (word.rstrip(".,;:)") for word in _IMPORT.findall(_CODE.sub(" ", text)))
+    paths = (normpath(join(dirname(importer), word)) for word in words)
+    return [path for path in paths if not path.startswith(("/", "../"))]

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, file_of, notices_naming
 from evidence_server.capturing.gitdiff.base_revision import BaseRevision
-from evidence_server.capturing.gitdiff.binary_to_text import replace_stubs
 from evidence_server.capturing.gitdiff.filters import use_indexed_blobs
-from evidence_server.capturing.gitdiff.new_sides import read_new_start
+from evidence_server.capturing.gitdiff.new_sides import read_new_start, replace_stubs
 from evidence_server.capturing.gitdiff.triage import Triage
 from evidence_server.capturing.gitdiff.unreadable import unseen_files, unseen_folders
 from evidence_server.capturing.gitdiff.worktree import WorkingTree

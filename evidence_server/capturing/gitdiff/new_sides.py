@@ -1,16 +1,22 @@
-"""Reading the start of a file's new side, where its patch cannot tell what kind of content that is.
+"""What git's patch does not tell of a file's new side: whether it is text or a pointer, and the text behind a stub.
 
 git prints the same stub whichever side is binary, nothing for a pure rename, and a hunk may show only part of a Git LFS
-pointer.
+pointer. So the new side's start is read. A file whose text replaced binary content then gets two sections, as one that
+changes its type does: the binary's deletion and the text's addition.
 """
+
+from collections.abc import Generator
 
 from evidence_server.capturing.diff import FileDiff, is_stub
 from evidence_server.capturing.gitdiff.worktree import WorkingTree
 from evidence_server.capturing.labels.lfs_pointers import POINTER_SIZES, may_be_pointer
 from evidence_server.capturing.labels.rules import SUBMODULE_MODE, is_regular_file
 from evidence_server.capturing.privacy.screen import changes_excuse
+from evidence_server.escapes import raw_path
 from evidence_server.git.objects import ReadAhead
-from evidence_server.git.rows import Row
+from evidence_server.git.quoted_paths import binary_stub, git_header
+from evidence_server.git.rows import Row, claim_sections
+from evidence_server.git.sandbox import IndexEntry, Sandbox
 from evidence_server.limits import LIMITS
 
 
@@ -43,3 +49,35 @@ def _is_in_doubt(file: FileDiff, size: int) -> bool:
     if not file.cut()[-1]:
         return is_stub(section)
     return size in POINTER_SIZES and is_regular_file(change.new_mode) and may_be_pointer(section)
+
+
+def replace_stubs(
+    sandbox: Sandbox, files: dict[bytes, FileDiff], listed: dict[bytes, Row]
+) -> Generator[FileDiff, None, None]:
+    """Put the text in each file whose stub hides a new side of text, and yield it. It uses up the private index."""
+    entries = [
+        IndexEntry(path, file.change.new_mode, listed[path].new_id)
+        for path, file in files.items()
+        if file.new_start is not None and is_stub(file.sections[-1])
+    ]
+    if not entries:
+        return
+    sandbox.load_only(entries)
+    with sandbox.rows_and_patch(sandbox.repository.empty_id("tree"), context=0) as blocks:
+        for row, (addition,) in claim_sections(blocks):
+            file = files[row.path]
+            # git has the last word on what is text, and the text must be that of the first diff.
+            if is_stub(addition) or file.change.new_id not in (None, row.new_id):
+                continue
+            file.change.new_id = row.new_id
+            file.change.reason = "the old content is binary"
+            file.set_sections([_deletion(file), addition])
+            yield file
+
+
+def _deletion(file: FileDiff) -> bytes:
+    change = file.change
+    assert change.old_id is not None
+    path = raw_path(change.old_path or change.path)
+    fields = f"deleted file mode {change.old_mode}\nindex {change.old_id}..{'0' * len(change.old_id)}\n"
+    return git_header(path, path) + fields.encode() + binary_stub(path, None)

@@ -26,8 +26,7 @@ from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, s
 from evidence_server.capturing.patches.plainform import PlainReader, binary_line
 from evidence_server.capturing.patches.saved_file import load
 from evidence_server.capturing.privacy.keys import keep_keys_out
-from evidence_server.capturing.privacy.patch_renames import screen_files
-from evidence_server.capturing.privacy.screen import Screen
+from evidence_server.capturing.privacy.screen import Screen, screen_patch_files
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
 from evidence_server.limits import LIMITS
@@ -77,7 +76,7 @@ def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions, include_credentia
     diff.notices += loaded.notices
     # Only a patch that names its commits is known to be of committed work.
     screen = Screen(exclude, credentials=not include_credentials and not diff.source.commits)
-    diff.files = screen_files(diff.files, screen)
+    diff.files = screen_patch_files(diff.files, screen)
     if screen.credentials:
         diff.notices += keep_keys_out(diff.files)
     return diff

@@ -2,6 +2,9 @@
 
 A rename shows only what differs between its two files. So it could show a private file's lines under a public name,
 or take a file away unread. Such a rename is a deletion and an addition, each judged by its own path.
+
+From a repository both get their whole text. A patch file holds only what differs, and that is partly the other file's.
+So there both rows are withheld, unless their own path leaves them out.
 """
 
 from dataclasses import dataclass
@@ -15,6 +18,7 @@ from evidence_server.manifest import CREDENTIAL, Change
 from evidence_server.patterns.exclusions import Exclusions
 
 _BY_NAME = f"{CREDENTIAL}, by its name; --include-credentials captures it"
+_CROSSED = "the patch gives it only against a private or binary file; capture it from the repository"
 
 
 @dataclass(frozen=True)
@@ -60,3 +64,37 @@ def moves_binary_across(file: FileDiff) -> bool:
     if not changes_excuse(file.change) or not file.sections or any(file.cut()):
         return False
     return is_stub(file.sections[0]) or file.new_start is None or is_pointer(file.new_start)
+
+
+def screen_patch_files(files: list[FileDiff], screen: Screen) -> list[FileDiff]:
+    """The patch's files, as the rows that its capture gets."""
+    rows = {file.change.path: file for file in files}
+    for file in files:
+        change = file.change
+        if not _crosses(file, screen):
+            screen.leave_out(file)
+            continue
+        if change.status == "renamed" and change.old_path:
+            # If the patch puts another file at the old path, that one's row names it.
+            if change.old_path not in rows:
+                old = Change(change.old_path, "deleted", old_mode=change.old_mode, old_id=change.old_id)
+                rows[old.path] = _withheld(FileDiff(old, file.sections), screen)
+            change.status = "added"
+            change.old_path = change.old_mode = change.old_id = None
+        _withheld(file, screen)
+    return list(rows.values())
+
+
+def _crosses(file: FileDiff, screen: Screen) -> bool:
+    change = file.change
+    old_path = change.old_path or file.compared_with
+    if old_path is None:
+        return False
+    label = screen.label(change.path)
+    return label != screen.label(old_path) or (label is None and moves_binary_across(file))
+
+
+def _withheld(file: FileDiff, screen: Screen) -> FileDiff:
+    if not screen.leave_out(file):
+        file.withhold(_CROSSED)
+    return file
