@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from evidence_server.escapes import decode, show_text
-from evidence_server.manifest import Chunk
+from evidence_server.manifest import Chunk, Marker
 
 HUNK_HEADER = re.compile(rb"@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@")
 FILE_LINES = (b" ", b"+", b"-")
@@ -21,7 +21,7 @@ class Position(NamedTuple):
 
     old_line: int
     new_line: int
-    continues: str
+    continues: Marker
 
 
 class Line(NamedTuple):
@@ -71,7 +71,7 @@ def file_lines(chunk: Chunk, data: bytes) -> list[Line]:
     return [line for line in walk(chunk, data) if line.marker in FILE_LINES]
 
 
-def advance(chunk: Chunk, data: bytes) -> Position:
+def advance(chunk: Chunk | Position, data: bytes) -> Position:
     """The position after `data`, which starts where `chunk` does and is empty or ends a line. It counts in bulk."""
     if not data:
         return Position(chunk.old_line, chunk.new_line, chunk.continues)

@@ -14,6 +14,7 @@ MANIFEST_FILE = "manifest.json"
 PATCH_FILE = "changes.patch"
 
 Status = Literal["added", "modified", "deleted", "renamed", "type-changed"]
+Marker = Literal["", " ", "+", "-"]
 Kind = Literal["worktree", "staged", "commit", "range", "patch"]
 
 # The labels of a change whose text exists but was not captured.
@@ -52,7 +53,7 @@ class Chunk:
     size: int
     old_line: int
     new_line: int
-    continues: Literal["", " ", "+", "-"]
+    continues: Marker
     shown: int
     hash: str
 

@@ -4,21 +4,21 @@ A chunk ends at a line's end. Only a line that cannot fit a chunk by itself is s
 characters. Lines are counted in bulk and never visited one by one.
 """
 
+import io
 import re
 from collections.abc import Iterator
-from typing import Literal
 
 from blake3 import blake3
 
-from evidence_server.escapes import decode, show_text, size
-from evidence_server.hunks import HUNK_HEADER
+from evidence_server.escapes import decode, is_utf8, show_text, size
+from evidence_server.hunks import HUNK_HEADER, Position, advance
 from evidence_server.limits import LIMITS
-from evidence_server.manifest import Chunk
+from evidence_server.manifest import Chunk, Marker
 
 _HEADER = re.compile(b"\n" + HUNK_HEADER.pattern)
 # The bytes that a reply shows as they are.
 _PLAIN = bytes([9, 10, *range(32, 127)])
-_MARKERS: dict[bytes, Literal[" ", "+", "-"]] = {b" ": " ", b"+": "+", b"-": "-"}
+_MARKERS: dict[bytes, Marker] = {b" ": " ", b"+": "+", b"-": "-"}
 
 
 def first_hunk(section: bytes) -> int:
@@ -27,29 +27,25 @@ def first_hunk(section: bytes) -> int:
     return found + 1 if found >= 0 else len(section)
 
 
+def hunk_lines(section: bytes) -> io.BytesIO:
+    """Return a reader of the section's lines from its first hunk on. They are not copied."""
+    lines = io.BytesIO(section)
+    lines.seek(first_hunk(section))
+    return lines
+
+
 def cut(section: bytes) -> Iterator[Chunk]:
     """The chunks of a section's hunks, with offsets from the section's start."""
     start = first_hunk(section)
-    old = new = 0
-    continues: Literal["", " ", "+", "-"] = ""
+    at = Position(old_line=0, new_line=0, continues="")
     while start < len(section):
-        piece, shown = _largest_piece(section, start, max(old, new))
-        yield Chunk(start, len(piece), old, new, continues, shown, blake3(piece).hexdigest())
+        piece, shown = _largest_piece(section, start, max(at.old_line, at.new_line))
+        yield Chunk(start, len(piece), at.old_line, at.new_line, at.continues, shown, blake3(piece).hexdigest())
         start += len(piece)
-        if not piece.endswith(b"\n"):
-            continues = continues or _MARKERS[piece[:1]]
-            continue
-        lines = b"\n" + continues.encode() + piece
-        continues = ""
-        # The numbers for the next chunk count on from this one's last hunk header, if it has one.
-        last_header = max(lines.rfind(b"\n@@ "), 0)
-        if header := _HEADER.match(lines, last_header):
-            old = int(header[1])
-            new = int(header[3])
-            lines = lines[header.end() :]
-        unchanged = lines.count(b"\n ")
-        old += unchanged + lines.count(b"\n-")
-        new += unchanged + lines.count(b"\n+")
+        if piece.endswith(b"\n"):
+            at = advance(at, piece)
+        elif not at.continues:
+            at = at._replace(continues=_MARKERS[piece[:1]])
 
 
 def _largest_piece(section: bytes, start: int, line: int) -> tuple[bytes, int]:
@@ -98,8 +94,4 @@ def _may_be_escaped(piece: bytes) -> bool:
     others = piece.translate(None, delete=_PLAIN)
     if not others:
         return False
-    try:
-        piece.decode()
-    except UnicodeDecodeError:
-        return True
-    return not others.decode().isprintable()
+    return not is_utf8(piece) or not others.decode().isprintable()

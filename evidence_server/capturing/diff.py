@@ -13,7 +13,7 @@ from blake3 import blake3
 from evidence_server.capturing.chunks import cut, first_hunk
 from evidence_server.capturing.labels.rules import BaseFile, labels_for
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import raw_path, shorten, show_path, size
+from evidence_server.escapes import is_utf8, raw_path, shorten, show_path, size
 from evidence_server.git.quoted_paths import binary_stub, git_header
 from evidence_server.git.rows import Row
 from evidence_server.limits import LIMITS, mib
@@ -105,15 +105,7 @@ def is_stub(section: bytes) -> bool:
 
 def _lines_are_utf8(text: bytes) -> bool:
     # A hunk's heading may have been cut in the middle of a character.
-    return _is_utf8(text) or _is_utf8(_HUNK_HEADING.sub(b"", b"\n" + text))
-
-
-def _is_utf8(text: bytes) -> bool:
-    try:
-        text.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
+    return is_utf8(text) or is_utf8(_HUNK_HEADING.sub(b"", b"\n" + text))
 
 
 def file_of(row: Row) -> FileDiff:

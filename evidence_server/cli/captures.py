@@ -58,10 +58,7 @@ def prune(older_than: float, events: bool, reviews: bool, store: str | None) -> 
     from importlib.metadata import entry_points  # capturing does not pay for this import
 
     location = captures.locate_store(store)
-    removed = Counter(folder=len(captures.prune(location, older_than)))
+    removed = Counter(folder=captures.prune(location, older_than))
     for entry_point in entry_points(group=_PRUNERS):
         removed.update(entry_point.load()(location, older_than, events=events, reviews=reviews))
     emit("removed " + " and ".join(counted(count, noun) for noun, count in removed.items()))
-
-
-COMMANDS = {"capture": capture, "verify": verify, "prune": prune}

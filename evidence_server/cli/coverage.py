@@ -12,7 +12,7 @@ from evidence_server.escapes import counted
 from evidence_server.manifest import Manifest
 from evidence_server.serving.launch_record import Record, last_launch
 from evidence_server.storing.evidence import Evidence, open_evidence
-from evidence_server.tools.chunk_runs import merge, show_runs
+from evidence_server.tools.chunk_runs import show_numbers
 
 _RUNS_CHARS = 200
 
@@ -33,9 +33,9 @@ def coverage(log: Path, token: str | None, require_complete: bool, store: str | 
         gaps = _report(record, open_evidence(record.token, store=store))
         if token not in (None, record.token):
             gaps.insert(0, "the last launch served another capture than --manifest names")
-    emit(
-        "\n".join([*(f"incomplete: {gap}" for gap in gaps), "This is what the server sent, not what a model took in."])
-    )
+    for gap in gaps:
+        emit(f"incomplete: {gap}")
+    emit("This is what the server sent, not what a model took in.")
     if gaps and require_complete:
         tell(f"gate failed: {gaps[0]}")
         return EXIT_GATE
@@ -54,11 +54,11 @@ def _report(record: Record, evidence: Evidence) -> list[str]:
     served = total = 0
     for change in required:
         numbers = evidence.numbers(change)
-        missing = [range(number, number + 1) for number in numbers if number not in record.chunks]
+        missing = [number for number in numbers if number not in record.chunks]
         total += len(numbers)
         served += len(numbers) - len(missing)
         if missing:
-            gaps.append(f"not served: {change.path}, chunks {show_runs(merge(missing), _RUNS_CHARS)}")
+            gaps.append(f"not served: {change.path}, chunks {show_numbers(missing, _RUNS_CHARS)}")
     emit(f"evidence {evidence.token}\nlaunch {record.launch} served {served} of {counted(total, 'required chunk')}")
     for change in evidence.manifest.changes:
         if change.left_out == "excluded":
@@ -74,6 +74,3 @@ def _cannot_be_shown(manifest: Manifest) -> list[str]:
     if manifest.changes and all(change.left_out == "excluded" for change in manifest.changes):
         gaps.append("every changed path is excluded")
     return gaps
-
-
-COMMANDS = {"coverage": coverage}

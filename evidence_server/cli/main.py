@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import NoReturn, cast
 
 import click
@@ -20,17 +20,17 @@ EXIT_USAGE = 2
 EXIT_GATE = 3
 EXIT_CANCELLED = 130
 
-# The server's own commands, each with the module of this package that defines it.
+# The server's own commands, each with its module in this package and its name there.
 _OWN = {
-    "capture": "captures",
-    "show": "show",
-    "verify": "captures",
-    "prune": "captures",
-    "list": "tools",
-    "read": "tools",
-    "search": "tools",
-    "serve": "serve",
-    "coverage": "coverage",
+    "capture": "captures:capture",
+    "show": "show:show",
+    "verify": "captures:verify",
+    "prune": "captures:prune",
+    "list": "tools:list_",
+    "read": "tools:read",
+    "search": "tools:search",
+    "serve": "serve:serve",
+    "coverage": "coverage:coverage",
 }
 # Where the bridge attaches its commands, so that the server never imports it.
 _ENTRY_POINTS = "evidence_server.commands"
@@ -45,8 +45,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         with launching():
             if cmd_name in _OWN:
-                module = import_module(f"evidence_server.cli.{_OWN[cmd_name]}")
-                return cast(click.Command, module.COMMANDS[cmd_name])
+                return cast(click.Command, resolve_name(f"evidence_server.cli.{_OWN[cmd_name]}"))
             from importlib.metadata import entry_points
 
             for entry_point in entry_points(group=_ENTRY_POINTS, name=cmd_name):

@@ -75,6 +75,3 @@ def _recorder(path: Path | None) -> Iterator[Callable[[Event], None]]:
 
     with EventLog(path) as log:
         yield record
-
-
-COMMANDS = {"serve": serve}

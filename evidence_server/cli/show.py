@@ -48,6 +48,3 @@ def _row(evidence: Evidence, change: Change) -> str:
     details = listed.removeprefix(f"{change.status} {short_path(change.path)}")
     status = click.style(change.status.ljust(8), fg=_COLOURS[change.status])
     return f"{status} {change.path}{details}"
-
-
-COMMANDS = {"show": show}

@@ -4,21 +4,9 @@ from typing import Any
 
 import click
 
-from evidence_server.cli.sources import (
-    SourceOptions,
-    emit,
-    evidence_of,
-    page_bytes_option,
-    with_source,
-)
+from evidence_server.cli.sources import SourceOptions, emit, evidence_of, page_bytes_option, with_source
 from evidence_server.errors import EvidenceError
-from evidence_server.tools.evidence.table import TABLE, Tool, Tools
-
-_HELP = {
-    "list": ("Show the overview that evidence_list gives an agent.", "evidence list --commit HEAD"),
-    "read": ("Show a page of the diff, as evidence_read does.", "evidence read --path '*.py' --page 1"),
-    "search": ("Find literal text, as evidence_search does.", "evidence search TODO --lines added"),
-}
+from evidence_server.tools.evidence.table import TABLE, Tools
 
 
 def _option(field: str, about: dict[str, Any]) -> click.Option:
@@ -32,7 +20,9 @@ def _option(field: str, about: dict[str, Any]) -> click.Option:
     )
 
 
-def _command(name: str, tool: Tool) -> click.Command:
+def _command(name: str, summary: str, example: str) -> click.Command:
+    tool = TABLE[f"evidence_{name}"]
+
     def run(source: SourceOptions, page_bytes: int, **arguments: Any) -> None:
         reply = Tools(evidence_of(source), page_bytes=page_bytes).call(tool.name, arguments)
         if reply.error:
@@ -46,9 +36,10 @@ def _command(name: str, tool: Tool) -> click.Command:
             parameters.append(click.Argument([field]))
         else:
             parameters.append(_option(field, about))
-    summary, example = _HELP[name]
     declare = click.command(name, params=parameters, help=summary, epilog=f"Example: {example}")
     return declare(page_bytes_option(with_source(run)))
 
 
-COMMANDS = {name: _command(name, TABLE[f"evidence_{name}"]) for name in _HELP}
+list_ = _command("list", "Show the overview that evidence_list gives an agent.", "evidence list --commit HEAD")
+read = _command("read", "Show a page of the diff, as evidence_read does.", "evidence read --path '*.py' --page 1")
+search = _command("search", "Find literal text, as evidence_search does.", "evidence search TODO --lines added")

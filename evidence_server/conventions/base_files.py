@@ -72,12 +72,12 @@ class BaseFiles:
         entry = self.entries.get(path)
         if entry is None or entry.kind == "submodule":
             raise Unusable("not a file")
-        size = self._objects.sizes([entry.id]).get(entry.id)
-        if size is None:
+        data = self._objects.small_content(entry.id, max_bytes)
+        if data is None:
             raise Unusable(NoText.MISSING.value)
-        if size > max_bytes:
+        if isinstance(data, int):
             raise Unusable(f"too large: over {max_bytes} bytes")
-        return self._objects.content(entry.id)
+        return data
 
     def names_in(self, folder: str) -> list[str]:
         """What a folder holds at any depth, named from there. The folder may be a link. Raises `Unusable`."""

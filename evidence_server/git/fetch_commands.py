@@ -7,10 +7,10 @@ So a name goes into one only if no shell and no refspec gives its characters a m
 import re
 from collections.abc import Sequence
 
+from evidence_server.git.objects import OBJECT_ID
 from evidence_server.manifest import Source
 
 _PLAIN = re.compile(r"\w[\w./+-]*")
-_FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SHORT_ID = re.compile(r"[0-9a-f]{7,}")
 # What --unshallow stands for. That option itself fails once the clone is whole.
 _ANY_DEPTH = 2**31 - 1
@@ -32,7 +32,7 @@ def fetch_name(name: str, remotes: Sequence[str]) -> str:
             branch = name[prefix.end() :]
             return f"{remote} {branch}:refs/remotes/{remote}/{branch}"
     remote = remotes[0]
-    if _FULL_ID.fullmatch(name):
+    if OBJECT_ID.fullmatch(name):
         return f"{remote} {name}"
     if _SHORT_ID.fullmatch(name) or not is_plain(name):
         # A remote cannot be asked for these, but one of its branches will lead there.

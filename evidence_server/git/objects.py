@@ -7,7 +7,6 @@ or remote there, so it runs no program, fetches nothing, and writes nothing into
 import os
 import re
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -37,7 +36,8 @@ _AHEAD_BATCH = 32
 _SKIP_BYTES = 256 * KIB
 # Or git would keep more of a pack mapped as the repository grows, and would load a large packed blob whole.
 CAT_FILE = ("-c", "core.packedGitLimit=64m", "-c", "core.bigFileThreshold=1m", "cat-file")
-_SIZES = (*CAT_FILE, "--batch-check=%(objectsize)")
+# With --buffer, git need not wake us for each answer.
+_SIZES = (*CAT_FILE, "--batch-check=%(objectsize)", "--buffer")
 _CONTENTS = (*CAT_FILE, "--batch=%(objectsize)")
 
 T = TypeVar("T")
@@ -63,34 +63,30 @@ class Objects:
         self._lock = threading.Lock()
         self._stopped = False
         self._processes: set[_Process] = set()
-        self._idle: dict[tuple[str, ...], list[_Process]] = {_SIZES: [], _CONTENTS: []}
+        self._idle: list[_Process] = []
 
     def sizes(self, ids: Sequence[str]) -> dict[str, int]:
         """The size of each object that the repository has. The others are absent from the answer."""
-        found: dict[str, int] = {}
         valid = list(filter(OBJECT_ID.fullmatch, ids))
-        if len(valid) > _FEW_IDS:
-            shares = [valid[first::_READERS] for first in range(_READERS)]
-            with ThreadPoolExecutor(_READERS) as threads:
-                answers = list(threads.map(self._sizes_at_once, shares))
-        else:
-            shares = [valid]
-            answers = [self._sizes(valid) if valid else []]
-        for share, sizes in zip(shares, answers, strict=True):
-            found |= {object_id: size for object_id, size in zip(share, sizes, strict=True) if size is not None}
+        found: dict[str, int] = {}
+        with ThreadPoolExecutor(_READERS) as threads:
+            for sizes in threads.map(self._sizes, _shares(valid)):
+                found |= sizes
         return found
 
-    def contents(self, ids: Sequence[str], most: int = sys.maxsize) -> Iterator[bytes]:
-        """The bytes of each object, in order, or its first `most`. Before reading them whole, ask for their `sizes`."""
+    def contents(self, ids: Sequence[str], most: int) -> Iterator[bytes]:
+        """Yield the first `most` bytes of each object, in order. A missing object is an error."""
         return _shared_out(partial(self._contents, most=most), ids)
 
     def small_contents(self, ids: Sequence[str], largest: int) -> Iterator[bytes | int | None]:
         """The bytes of each object, in order; only the size of a larger one, and None for one that is missing."""
         return _shared_out(partial(self._small_contents, largest=largest), ids)
 
-    def content(self, object_id: str) -> bytes:
-        """The bytes of one object."""
-        (data,) = self.contents([object_id])
+    def small_content(self, object_id: str, largest: int) -> bytes | int | None:
+        """Return one object as `small_contents` does. Text that is no id names a missing object."""
+        if not OBJECT_ID.fullmatch(object_id):
+            return None
+        (data,) = self.small_contents([object_id], largest)
         return data
 
     def output(self, what: str, *args: str) -> bytes:
@@ -125,23 +121,19 @@ class Objects:
         for process in list(self._processes):
             self._end(process)
 
-    def _sizes(self, ids: Sequence[str]) -> list[int | None]:
-        with self._reader(_SIZES) as process:
-            return [self._answer(process, object_id) for object_id in _request(process, ids)]
-
-    def _sizes_at_once(self, ids: Sequence[str]) -> list[int | None]:
-        """From a process of their own, which need not wake us for each answer."""
-        process = self._start((*_SIZES, "--buffer"))
+    def _sizes(self, ids: Sequence[str]) -> dict[str, int]:
+        process = self._start(_SIZES)
         try:
             lines = process.communicate("\n".join([*ids, ""]).encode())[0].splitlines()
         finally:
             self._end(process)
         if process.returncode != 0 or len(lines) != len(ids):
             raise self._failure("the sizes of the files")
-        return [None if line.endswith(b" missing") else int(line) for line in lines]
+        answers = zip(ids, lines, strict=True)
+        return {object_id: int(line) for object_id, line in answers if not line.endswith(b" missing")}
 
     def _contents(self, ids: Sequence[str], most: int) -> Generator[bytes]:
-        with self._reader(_CONTENTS) as process:
+        with self._reader() as process:
             for object_id in _request(process, ids):
                 size = self._answer(process, object_id)
                 if size is None:
@@ -153,7 +145,7 @@ class Objects:
         done = 0
         while done < len(ids):
             try:
-                with self._reader(_CONTENTS) as process:
+                with self._reader() as process:
                     for object_id in _request(process, ids[done:]):
                         size = self._answer(process, object_id)
                         done += 1
@@ -173,19 +165,19 @@ class Objects:
         return data
 
     @contextmanager
-    def _reader(self, args: tuple[str, ...]) -> Iterator[_Process]:
+    def _reader(self) -> Iterator[_Process]:
         """A process for one exchange. It is used again only if all its answers were read."""
         self.raise_if_stopped()
         try:
-            process = self._idle[args].pop()
+            process = self._idle.pop()
         except IndexError:
-            process = self._start(args)
+            process = self._start(_CONTENTS)
         try:
             yield process
         except BaseException:
             self._end(process)
             raise
-        self._idle[args].append(process)
+        self._idle.append(process)
 
     def _start(self, args: tuple[str, ...]) -> _Process:
         with self._lock:
@@ -195,7 +187,6 @@ class Objects:
             except EvidenceError as error:
                 raise EvidenceError(self._code, error.message) from error
             self._processes.add(process)
-        platforms.widen_pipe(process.stdout)
         return process
 
     def _end(self, process: _Process) -> None:
@@ -255,13 +246,18 @@ class ReadAhead:
             use(start)
 
 
+def _shares(ids: Sequence[str]) -> list[Sequence[str]]:
+    """Deal the ids out in turn, into one share for each process that is worth starting."""
+    count = _READERS if len(ids) > _FEW_IDS else min(len(ids), 1)
+    return [ids[first::count] for first in range(count)]
+
+
 def _shared_out(read: Callable[[Sequence[str]], Generator[T]], ids: Sequence[str]) -> Iterator[T]:
     """An answer for each id, in order. Many ids are dealt to several processes, which then unpack side by side."""
-    count = _READERS if len(ids) > _FEW_IDS else min(len(ids), 1)
     with ExitStack() as stack:
-        readers = [stack.enter_context(closing(read(ids[first::count]))) for first in range(count)]
+        readers = [stack.enter_context(closing(read(share))) for share in _shares(ids)]
         for index in range(len(ids)):
-            yield next(readers[index % count])
+            yield next(readers[index % len(readers)])
         for reader in readers:
             next(reader, None)  # it ends, and gives its process back
 

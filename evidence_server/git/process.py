@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from evidence_server import platforms
 from evidence_server.errors import EvidenceError
@@ -93,18 +94,7 @@ class Git:
     @contextmanager
     def stream(self, *args: str, scratch: Path) -> Iterator[Iterator[bytes]]:
         """git's output in blocks, as it comes. Their end means success; leaving early stops git."""
-        with (
-            tempfile.TemporaryFile(dir=scratch) as stderr,
-            subprocess.Popen(
-                [*self._command, *args],
-                cwd=self._folder,
-                env=self._env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-            ) as process,
-        ):
-            platforms.widen_pipe(process.stdout)
+        with tempfile.TemporaryFile(dir=scratch) as stderr, self._open(args, subprocess.DEVNULL, stderr) as process:
 
             def blocks() -> Iterator[bytes]:
                 assert process.stdout is not None
@@ -121,17 +111,18 @@ class Git:
 
     def start(self, *args: str) -> subprocess.Popen[bytes]:
         """Start a command that answers requests on its pipes, such as `cat-file --batch`. The caller ends it."""
+        return self._open(args, subprocess.PIPE, subprocess.DEVNULL)
+
+    def _open(self, args: Sequence[str], stdin: int, stderr: int | IO[bytes]) -> subprocess.Popen[bytes]:
+        command = [*self._command, *args]
         try:
-            return subprocess.Popen(
-                [*self._command, *args],
-                cwd=self._folder,
-                env=self._env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
+            process = subprocess.Popen(
+                command, cwd=self._folder, env=self._env, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr
             )
         except OSError as error:
             raise EvidenceError("capture_failed", f"cannot run git in {self._folder}: {error.strerror}") from error
+        platforms.widen_pipe(process.stdout)
+        return process
 
     def _finish(self, command: str, status: int, stderr: bytes) -> None:
         if status != 0:

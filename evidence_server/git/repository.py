@@ -300,12 +300,8 @@ class Repository:
         others = source.commits - int(own)
         if others <= 0:
             return []
-        return [
-            show_line(
-                f"{branch} is behind {upstream}, so this change takes in {counted(others, 'commit')} that "
-                f"{upstream} already has. For the rest alone, give --base {upstream}"
-            )
-        ]
+        cause = f"{branch} is behind {upstream}, so this change takes in {counted(others, 'commit')}"
+        return [show_line(f"{cause} that {upstream} already has. For the rest alone, give --base {upstream}")]
 
     def missing_objects(self, what: str, source: Source) -> EvidenceError:
         """The error for trees or blobs that a capture of `source` needs. `what` says whose they are."""

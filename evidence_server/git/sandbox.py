@@ -76,9 +76,8 @@ class Sandbox:
                 attributes.writelines(f"*.{suffix} diff={language}\n".encode() for suffix in suffixes)
         # With an empty work tree git cannot take a filtered file on disk for the blob it stands for.
         self.root = repository.root if on_disk and repository.root else folder / "empty"
-        settings = repository.settings() if on_disk else Settings()
-        self.settings = settings
-        self.git = Git(self.root, env | {"GIT_WORK_TREE": str(self.root)}, (*settings.values, *_SETTINGS))
+        self.settings = repository.settings() if on_disk else Settings()
+        self.git = Git(self.root, env | {"GIT_WORK_TREE": str(self.root)}, (*self.settings.values, *_SETTINGS))
         self.objects = Objects(self.git, failure)
         # The base has a directory of its own, in which no attribute of this clone, user or machine counts.
         base_env = _lay_out(repository, folder / "base") | {"GIT_ATTR_NOSYSTEM": "1"}
@@ -165,7 +164,8 @@ class Sandbox:
         self.set_entries(removed + restored)
         self.keep_off_disk([entry.path for entry in restored])
 
-    def _diff(self, base: str, *options: str, cached: bool = False) -> tuple[str, ...]:
+    def _diff(self, base: str, *options: str, renames: bool, cached: bool = False) -> tuple[str, ...]:
+        options += ("-M" if renames else "--no-renames",)
         if self._head:
             return ("diff-tree", "-r", *_RAW, *options, base, self._head, "--")
         if cached or not self._on_disk:
@@ -174,15 +174,13 @@ class Sandbox:
 
     def rows(self, base: str, *, renames: bool = False, cached: bool = False) -> list[Row]:
         """The paths that may differ from `base`. With `cached`, the new side is the index even if `on_disk`."""
-        pairing = "-M" if renames else "--no-renames"
-        return parse_rows(self.git.run(*self._diff(base, pairing, cached=cached)))
+        return parse_rows(self.git.run(*self._diff(base, renames=renames, cached=cached)))
 
     def rows_and_patch(
         self, base: str, context: int, *, renames: bool = False
     ) -> AbstractContextManager[Iterator[bytes]]:
         """Start the diff itself. Its output is for `claim_sections`."""
-        pairing = "-M" if renames else "--no-renames"
-        return self.git.stream(*self._diff(base, *_PATCH, pairing, f"-U{context}"), scratch=self._folder)
+        return self.git.stream(*self._diff(base, *_PATCH, f"-U{context}", renames=renames), scratch=self._folder)
 
     def submodule_moves(self, paths: Sequence[bytes]) -> bytes:
         """A patch that names the commit of each of these submodules that is not at the one in the index."""

@@ -4,16 +4,19 @@ Each name is the server's own, with no wrapper. What only the bridge needs lives
 `Source` shows the repository that a capture pins, and `Checkout` notices that a checkout changed.
 """
 
+# Every name that is imported here is exported.
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
 from evidence_server import platforms
 from evidence_server.capturing.labels.rules import is_lock_file, required_reading
 from evidence_server.capturing.watcher import is_current
 from evidence_server.conventions.history import Intent
 from evidence_server.errors import Code
-from evidence_server.escapes import counted, json_text, paragraphs, raw_path, shorten, show_line, show_path, show_text
+from evidence_server.escapes import counted, json_text, paragraphs, raw_path, shorten, show_line, show_text
 from evidence_server.filetypes.byte_order import marked_encoding
 from evidence_server.host.checkout import Checkout
 from evidence_server.host.commit_settings import CommitSettings
-from evidence_server.host.source import TABLE as SOURCE_TABLE
 from evidence_server.host.source import Source
 from evidence_server.hunks import Line, file_lines
 from evidence_server.limits import LIMITS
@@ -32,53 +35,4 @@ from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANC
 from evidence_server.tools.pages import pack
 from evidence_server.tools.paths import Paths
 from evidence_server.tools.replies import ShownChunk
-
-__all__ = [
-    "DRAFT_TASK",
-    "EVIDENCE_TABLE",
-    "LIMITS",
-    "REVIEW_TASK",
-    "SOURCE_TABLE",
-    "TOOL_GUIDANCE",
-    "Change",
-    "Checkout",
-    "Code",
-    "CommitSettings",
-    "Event",
-    "EventLog",
-    "Exclusions",
-    "Intent",
-    "Ledger",
-    "Line",
-    "Manifest",
-    "Paths",
-    "ShownChunk",
-    "Source",
-    "chunk_texts",
-    "chunks_by_page",
-    "counted",
-    "describe",
-    "describe_source",
-    "file_lines",
-    "is_current",
-    "is_lock_file",
-    "is_locked",
-    "json_text",
-    "locate_store",
-    "locked",
-    "loggable",
-    "marked_encoding",
-    "overview",
-    "pack",
-    "page_text",
-    "paragraphs",
-    "platforms",
-    "raw_path",
-    "required_reading",
-    "short_path",
-    "shorten",
-    "show_line",
-    "show_numbers",
-    "show_path",
-    "show_text",
-]
+from evidence_server.tools.source.table import TABLE as SOURCE_TABLE

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from evidence_server.conventions import history
-from evidence_server.conventions.instructions import Convention as Convention
-from evidence_server.conventions.instructions import find_conventions
+from evidence_server.conventions.instructions import Convention, find_conventions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, show_text
 from evidence_server.git.repository import Repository
@@ -24,7 +23,7 @@ from evidence_server.storing.store import scratch
 from evidence_server.tools.pages import PageSizer
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.hidden_paths import Hidden
-from evidence_server.tools.source.table import TABLE as TABLE
+from evidence_server.tools.source.table import TABLE
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
 from evidence_server.tools.table import dispatch
@@ -93,13 +92,13 @@ class Source:
 
     def lines(self, path: str) -> list[str] | None:
         """The escaped lines of a new-side file; None if it is absent, hidden, not text or over `LINES_BYTES`."""
+        listed = self.listed_name(path)
+        if listed is None:
+            return None
         try:
             with self._turn() as view:
-                listed = view.new.paths.file(path)
-                if listed is None:
-                    return None
                 text = view.texts.read(view.new.entries[listed])
-        except (EvidenceError, UnicodeEncodeError):  # no path has the lone surrogates that JSON can spell
+        except EvidenceError:
             return None
         if isinstance(text, NoText) or len(text) > LINES_BYTES:
             return None
@@ -113,7 +112,7 @@ class Source:
         try:
             with self._turn() as view:
                 return view.new.paths.file(typed)
-        except (EvidenceError, UnicodeEncodeError):
+        except (EvidenceError, UnicodeEncodeError):  # no path has the lone surrogates that JSON can spell
             return None
 
     def lacks(self, path: str) -> bool:

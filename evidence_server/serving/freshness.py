@@ -6,9 +6,9 @@ or has not finished, is "unknown". Once the capture is stale, checking stops.
 """
 
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from time import monotonic
 
 from evidence_server.escapes import shorten, size
 from evidence_server.tools.evidence.table import Reply
@@ -39,12 +39,9 @@ class Freshness:
     `warn` is given the cause of a failed check, unless the check before it failed in the same way.
     """
 
-    def __init__(
-        self, has_moved: Callable[[], bool], warn: Callable[[str], None], clock: Callable[[], float] = time.monotonic
-    ) -> None:
+    def __init__(self, has_moved: Callable[[], bool], warn: Callable[[str], None]) -> None:
         self._has_moved = has_moved
         self._warn = warn
-        self._clock = clock
         self._lock = threading.Lock()
         self._latest: _Check | None = None
         self._last_failure: str | None = None
@@ -53,18 +50,18 @@ class Freshness:
         """What a reply must say now: `STALE`, `UNKNOWN` or nothing. It blocks for at most `CHECK_WAIT_SECONDS`."""
         with self._lock:
             if self._latest is None or self._is_outdated(self._latest):
-                self._latest = _Check(started=self._clock())
+                self._latest = _Check(started=monotonic())
                 # A daemon thread, so that a git that hangs cannot keep the server from ending.
                 threading.Thread(target=self._run, args=(self._latest,), daemon=True).start()
             check = self._latest
         # The wait counts from the check's start, so a slow check delays one burst of calls and not each call.
-        check.done.wait(check.started + CHECK_WAIT_SECONDS - self._clock())
+        check.done.wait(check.started + CHECK_WAIT_SECONDS - monotonic())
         return check.note
 
     def _is_outdated(self, check: _Check) -> bool:
         if not check.done.is_set() or check.note == STALE:
             return False
-        return self._clock() - check.started >= CHECK_INTERVAL_SECONDS
+        return monotonic() - check.started >= CHECK_INTERVAL_SECONDS
 
     def _run(self, check: _Check) -> None:
         try:

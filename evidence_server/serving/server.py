@@ -5,7 +5,6 @@ is the client's fault, and gets the protocol's own error.
 """
 
 import sys
-from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -27,21 +26,12 @@ from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANC
 _READ_ONLY = types.ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
-
-
-@dataclass(frozen=True)
-class _Prompt:
-    description: str
-    task: str
-
-
-_PROMPTS = {
-    "draft": _Prompt("Draft commit and pull-request text for the captured change", DRAFT_TASK),
-    "review": _Prompt("Review the captured change", REVIEW_TASK),
-}
-
-
 _FOCUS = types.PromptArgument(name="focus", description="What to pay special attention to", required=False)
+_PROMPTS = {
+    "draft": "Draft commit and pull-request text for the captured change",
+    "review": "Review the captured change",
+}
+_TASKS = {"draft": DRAFT_TASK, "review": REVIEW_TASK}
 _CAPTURED_LATER = (
     "The change is captured at your first call, and later edits need a new launch. If a reply says that it is stale, "
     "tell the user to restart this server."
@@ -69,20 +59,17 @@ async def _list_tools(_: object, wanted: types.PaginatedRequestParams | None) ->
 
 async def _list_prompts(_: object, wanted: types.PaginatedRequestParams | None) -> types.ListPromptsResult:
     _refuse_cursor(wanted)
-    prompts = [
-        types.Prompt(name=name, description=prompt.description, arguments=[_FOCUS]) for name, prompt in _PROMPTS.items()
-    ]
+    prompts = [types.Prompt(name=name, description=text, arguments=[_FOCUS]) for name, text in _PROMPTS.items()]
     return types.ListPromptsResult(prompts=prompts)
 
 
 async def _get_prompt(_: object, wanted: types.GetPromptRequestParams) -> types.GetPromptResult:
     if wanted.name not in _PROMPTS:
         raise MCPError(types.INVALID_PARAMS, f"no such prompt; the prompts are {', '.join(_PROMPTS)}")
-    prompt = _PROMPTS[wanted.name]
     focus = show_text((wanted.arguments or {}).get("focus", "").strip())
-    text = types.TextContent(text=paragraphs(prompt.task, focus and f"Also: {focus}", TOOL_GUIDANCE))
+    text = types.TextContent(text=paragraphs(_TASKS[wanted.name], focus and f"Also: {focus}", TOOL_GUIDANCE))
     message = types.PromptMessage(role="user", content=text)
-    return types.GetPromptResult(description=prompt.description, messages=[message])
+    return types.GetPromptResult(description=_PROMPTS[wanted.name], messages=[message])
 
 
 def _server(launch: Launch) -> Server[Any]:
@@ -119,7 +106,7 @@ async def serve(launch: Launch) -> None:
     lines = cast(anyio.AsyncFile[str], request_lines(sys.stdin.buffer, refuse))  # it is only iterated
     async with stdio_server(stdin=lines) as (source, sink), source, sink:
         in_flight = InFlight()
-        incoming, outgoing = Incoming(source, in_flight), Outgoing(sink, in_flight)
+        incoming, outgoing = Incoming(source.receive, in_flight), Outgoing(sink.send, in_flight)
         await server.run(incoming, outgoing, options)
         if incoming.handshake:
             await server.run(incoming, outgoing, options)

@@ -8,21 +8,13 @@ That package also lets a connection's first request decide its protocol, and som
 """
 
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Protocol
 
 import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp import types
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
-
-
-class _Source(Protocol):
-    async def receive(self) -> SessionMessage | Exception: ...
-
-
-class _Sink(Protocol):
-    async def send(self, item: SessionMessage, /) -> None: ...
 
 
 class InFlight:
@@ -50,33 +42,30 @@ class InFlight:
 class Incoming(ObjectReceiveStream[SessionMessage | Exception]):
     """The client's messages. The stream ends only when the input has ended and no request is in flight."""
 
-    def __init__(self, source: _Source, in_flight: InFlight) -> None:
-        self._source = source
+    def __init__(self, receive: Callable[[], Awaitable[SessionMessage | Exception]], in_flight: InFlight) -> None:
+        self._receive = receive
         self._in_flight = in_flight
         self._opening: str | None = None  # the first request's method
         self.handshake: SessionMessage | None = None  # one that ended the stream, and opens it again
 
     async def receive(self) -> SessionMessage | Exception:
         try:
-            item = await self._next()
+            item = self.handshake or await self._receive()
         except anyio.EndOfStream:
             await self._in_flight.wait_until_none()
             raise
-        if isinstance(item, SessionMessage) and isinstance(item.message, types.JSONRPCRequest):
-            self._in_flight.add(item.message.id)
-            # A request that the client cancels gets no answer, and is reported through this hook instead.
-            settle = partial(self._in_flight.settle, item.message.id)
-            item.metadata = ServerMessageMetadata(on_request_unanswered=settle)
-        return item
-
-    async def _next(self) -> SessionMessage | Exception:
-        item = self.handshake or await self._source.receive()
         self.handshake = None
-        if isinstance(item, SessionMessage) and isinstance(item.message, types.JSONRPCRequest):
-            if item.message.method == "initialize" and self._opening == "server/discover":
-                self.handshake, self._opening = item, None
-                raise anyio.EndOfStream
-            self._opening = self._opening or item.message.method
+        if not isinstance(item, SessionMessage) or not isinstance(item.message, types.JSONRPCRequest):
+            return item
+        request = item.message
+        if request.method == "initialize" and self._opening == "server/discover":
+            self.handshake, self._opening = item, None
+            await self._in_flight.wait_until_none()
+            raise anyio.EndOfStream
+        self._opening = self._opening or request.method
+        self._in_flight.add(request.id)
+        # A request that the client cancels gets no answer, and is reported through this hook instead.
+        item.metadata = ServerMessageMetadata(on_request_unanswered=partial(self._in_flight.settle, request.id))
         return item
 
     async def aclose(self) -> None:
@@ -86,12 +75,12 @@ class Incoming(ObjectReceiveStream[SessionMessage | Exception]):
 class Outgoing(ObjectSendStream[SessionMessage]):
     """The server's messages. An answer settles its request once the writer has it."""
 
-    def __init__(self, sink: _Sink, in_flight: InFlight) -> None:
-        self._sink = sink
+    def __init__(self, send: Callable[[SessionMessage], Awaitable[None]], in_flight: InFlight) -> None:
+        self._send = send
         self._in_flight = in_flight
 
     async def send(self, item: SessionMessage) -> None:
-        await self._sink.send(item)
+        await self._send(item)
         if isinstance(item.message, types.JSONRPCResponse | types.JSONRPCError):
             await self._in_flight.settle(item.message.id)
 

@@ -39,29 +39,22 @@ def locate_store(store: StrPath | None) -> Path:
 
 
 @contextmanager
-def _as_store_failure(store: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise EvidenceError(
-            "store_failed",
-            f"cannot write in the store {store}: {error.strerror}. Mend that, or choose another with --store",
-        ) from error
-
-
-@contextmanager
 def scratch(store: Path) -> Iterator[Path]:
     """A private, locked folder in the store, removed afterwards. An `OSError` meanwhile becomes `store_failed`."""
     _refuse_long_path(store)
-    with _as_store_failure(store), ExitStack() as stack:
-        store.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # The store's lock keeps `prune` away until the new folder has a lock of its own.
-        with locked(store, shared=True):
-            folder = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=store))
-            # It is also removed if the process ends normally while a daemon thread still works in it.
-            stack.callback(weakref.finalize(stack, platforms.remove_tree, folder))
-            stack.enter_context(locked(folder))
-        yield folder
+    try:
+        with ExitStack() as stack:
+            store.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The store's lock keeps `prune` away until the new folder has a lock of its own.
+            with locked(store, shared=True):
+                folder = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=store))
+                # It is also removed if the process ends normally while a daemon thread still works in it.
+                stack.callback(weakref.finalize(stack, platforms.remove_tree, folder))
+                stack.enter_context(locked(folder))
+            yield folder
+    except OSError as error:
+        cure = "Mend that, or choose another with --store"
+        raise EvidenceError("store_failed", f"cannot write in the store {store}: {error.strerror}. {cure}") from error
 
 
 def _refuse_long_path(store: Path) -> None:
@@ -128,17 +121,17 @@ def _renew(target: Path, hashes: dict[str, str]) -> bool:
     return True
 
 
-def prune(store: Path, older_than: float) -> list[str]:
-    """Remove captures older than so many seconds and abandoned scratch folders; return their names."""
+def prune(store: Path, older_than: float) -> int:
+    """Remove captures older than so many seconds and abandoned scratch folders; return how many."""
     if not store.exists():
-        return []
-    removed = []
+        return 0
+    removed = 0
     with scratch(store) as work, locked(store):
         for folder in sorted(store.iterdir()):
             try:
                 if _can_go(folder, older_than):
                     folder.rename(work / folder.name)  # so that it never stands half removed
-                    removed.append(folder.name)
+                    removed += 1
             except FileNotFoundError:
                 pass  # a running capture has just removed its scratch folder
             except OSError as error:

@@ -21,11 +21,6 @@ def merge(runs: Iterable[range]) -> list[range]:
     return merged
 
 
-def runs_of(numbers: Iterable[int]) -> list[range]:
-    """The numbers as rising runs."""
-    return merge(range(number, number + 1) for number in numbers)
-
-
 def runs_by_file(evidence: Evidence, numbers: Iterable[int]) -> list[range]:
     """The numbers in their own order, as runs of consecutive chunks that each lie in one file."""
     owners = evidence.owners
@@ -49,7 +44,8 @@ def show_run(run: range) -> str:
 
 def show_numbers(numbers: Iterable[int], limit: int) -> str:
     """The same as `show_runs`, for numbers in any order."""
-    return show_runs(runs_of(numbers), limit)
+    runs = merge(range(number, number + 1) for number in numbers)
+    return show_runs(runs, limit)
 
 
 def show_runs(runs: Iterable[range], limit: int | None = None) -> str:

@@ -1,6 +1,7 @@
 """When a check runs, and what a reply then says."""
 
 import threading
+from unittest.mock import patch
 
 import pytest
 
@@ -15,9 +16,8 @@ class Scripted:
 
     def __init__(self, *outcomes):
         self.outcomes = list(outcomes)
-        self.now = 0
         self.warnings = []
-        self.freshness = Freshness(self._check, self.warnings.append, lambda: self.now)
+        self.freshness = Freshness(self._check, self.warnings.append)
 
     def _check(self):
         outcome = self.outcomes.pop(0)
@@ -26,8 +26,8 @@ class Scripted:
         return outcome() if callable(outcome) else outcome
 
     def note_at(self, now):
-        self.now = now
-        return self.freshness.note()
+        with patch("evidence_server.serving.freshness.monotonic", return_value=now):
+            return self.freshness.note()
 
 
 def test_calls_within_two_seconds_share_one_check():

@@ -30,11 +30,7 @@ _ATTEMPTS = 3
 
 
 class _ChangedMeanwhile(Exception):
-    """A file changed while git was reading, so text and ids may not belong together."""
-
-    def __init__(self, path: bytes) -> None:
-        super().__init__(path)
-        self.path = path
+    """A file changed while git was reading, so text and ids may not belong together. Its argument is the raw path."""
 
 
 def read_git(
@@ -46,14 +42,12 @@ def read_git(
         sandbox = Sandbox(repository, scratch / str(attempt), on_disk=source.kind == "worktree")
         try:
             with closing(sandbox.objects), ExitStack() as running:
-                base_revision = BaseRevision(sandbox, source, running, find_keys=screen.credentials)
-                return _Comparison(sandbox, base_revision, source, screen, context, own_log).run()
+                return _Comparison(sandbox, running, source, screen, context, own_log).run()
         except _ChangedMeanwhile as changed:
-            path = show_path(changed.path)
+            path = show_path(changed.args[0])
         except EvidenceError as error:
-            if error.code == "capture_failed" and not all(
-                map(sandbox.has_trees, {source.base, source.head or source.base})
-            ):
+            commits = {source.base, source.head or source.base}
+            if error.code == "capture_failed" and not all(map(sandbox.has_trees, commits)):
                 raise repository.missing_objects("the folders (trees) of these commits", source) from error
             raise
     raise EvidenceError(
@@ -67,23 +61,16 @@ class _Comparison:
     """One attempt. Its steps fill in `_files`, by raw path, and `_notices`."""
 
     def __init__(
-        self,
-        sandbox: Sandbox,
-        base_revision: BaseRevision,
-        source: Source,
-        screen: Screen,
-        context: int,
-        own_log: Path | None,
+        self, sandbox: Sandbox, running: ExitStack, source: Source, screen: Screen, context: int, own_log: Path | None
     ) -> None:
         assert source.base is not None
         self._sandbox = sandbox
         self._source = source
         self._base = source.base
         self._screen = screen
-        self._exclude = screen.exclude
         self._context = context
         self._own_log = own_log
-        self._base_revision = base_revision
+        self._base_revision = BaseRevision(sandbox, source, running, find_keys=screen.credentials)
         self._files: dict[bytes, FileDiff] = {}
         self._notices: list[str] = []
         self._room = LIMITS.capture_bytes
@@ -137,7 +124,7 @@ class _Comparison:
             rows = self._sandbox.rows(self._base)
             before = tree.stamps(row.path for row in rows) | before
         listed = {row.path for row in rows}
-        watched = [path for path in before if show_path(path) not in self._exclude]
+        watched = [path for path in before if show_path(path) not in self._screen.exclude]
         try:
             self._read_files(rows, tree)
         finally:
@@ -151,8 +138,8 @@ class _Comparison:
                 covered.add(raw_path(file.change.old_path))
         if changed_after_listing := covered - listed:
             raise _ChangedMeanwhile(min(changed_after_listing))
-        self._files |= unseen_files(tree, maybe_new.union(tree.untracked, tree.empty) - listed, self._exclude)
-        self._files |= unseen_folders(tree, self._files, self._exclude)
+        self._files |= unseen_files(tree, maybe_new.union(tree.untracked, tree.empty) - listed, self._screen.exclude)
+        self._files |= unseen_folders(tree, self._files, self._screen.exclude)
         self._notices += tree.notices(only_staged=staged - covered - self._files.keys())
 
     def _read_files(self, rows: list[Row], tree: WorkingTree | None) -> None:

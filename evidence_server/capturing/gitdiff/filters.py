@@ -30,11 +30,11 @@ def _matching_their_pointers(sandbox: Sandbox, tree: WorkingTree, rows: dict[byt
         if entry.path in rows and entry.blob and entry.mode == rows[entry.path].new_mode:
             blobs[entry.path] = entry.blob
     sizes = sandbox.objects.sizes(list(blobs.values()))
+    small = {path: blob for path, blob in blobs.items() if sizes.get(blob, 0) in POINTER_SIZES}
+    contents = sandbox.objects.contents(list(small.values()), POINTER_SIZES.stop)
     matching = []
-    for path, blob in blobs.items():
-        if sizes.get(blob, 0) not in POINTER_SIZES:
-            continue
-        target = pointer_target(sandbox.objects.content(blob))
+    for path, content in zip(small, contents, strict=True):
+        target = pointer_target(content)
         if target and target.size == tree.inspect(rows[path]).size and target.sha256 == tree.sha256(path):
             matching.append(path)
     return matching

@@ -3,10 +3,9 @@
 A list of lines here always starts at line 1 and has no gap: it ends where our knowledge does.
 """
 
-import io
 from itertools import islice, takewhile
 
-from evidence_server.capturing.chunks import first_hunk
+from evidence_server.capturing.chunks import hunk_lines
 from evidence_server.capturing.labels.generator_marks import FIRST_BYTES, FIRST_LINES, mark_end, may_hold_mark
 from evidence_server.hunks import apply_hunks
 
@@ -36,7 +35,7 @@ def through_mark(path: str, start: bytes) -> bytes:
 
 def old_start(section: bytes) -> bytes:
     """The old side's first bytes, if the section's first hunk starts at line 1."""
-    patch = _hunks(section)
+    patch = hunk_lines(section)
     if not patch.readline().startswith((b"@@ -1,", b"@@ -1 ")):
         return b""
     lines = []
@@ -51,12 +50,5 @@ def old_start(section: bytes) -> bytes:
 def new_first_lines(old_lines: list[bytes], section: bytes) -> list[bytes]:
     """The new side's first lines: the section applied to the old side's."""
     old = b"\n".join([*old_lines, *[_UNKNOWN_LINE] * _PATCH_LINES, b""])
-    lines = split_start(apply_hunks(old, b"".join(islice(_hunks(section), _PATCH_LINES))))
+    lines = split_start(apply_hunks(old, b"".join(islice(hunk_lines(section), _PATCH_LINES))))
     return list(takewhile(lambda line: line != _UNKNOWN_LINE, lines))
-
-
-def _hunks(section: bytes) -> io.BytesIO:
-    """The section's lines from its first hunk on. They are not copied."""
-    patch = io.BytesIO(section)
-    patch.seek(first_hunk(section))
-    return patch

@@ -1,11 +1,10 @@
 """Telling a Git LFS pointer, which stands for content that no capture holds, from text that only resembles one."""
 
-import io
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evidence_server.capturing.chunks import first_hunk
+from evidence_server.capturing.chunks import hunk_lines
 from evidence_server.hunks import HUNK_HEADER
 
 # From less than the shortest pointer to the most that Git LFS reads as one.
@@ -62,10 +61,8 @@ def _fits(number: int, line: bytes) -> bool:
 
 def _shown_lines(section: bytes, marker: bytes) -> Iterator[tuple[int, bytes]]:
     """One side's lines, stripped and numbered. Blank ones are neither given nor counted."""
-    patch = io.BytesIO(section)
-    patch.seek(first_hunk(section))
     number = 0
-    for line in patch:
+    for line in hunk_lines(section):
         if header := HUNK_HEADER.match(line):
             number = int(header[3 if marker == b"+" else 1])
         elif line.startswith((b" ", marker)) and (text := line[1:].strip()):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from evidence_server.capturing.diff import largest_paths
-from evidence_server.capturing.patches.initial_tabs import InitialTabs, judge_initial_tabs, remove_initial_tabs
+from evidence_server.capturing.patches.initial_tabs import without_initial_tabs
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
 from evidence_server.filetypes.byte_order import marked_encoding
@@ -23,10 +23,6 @@ _COLOURED_HEADER = re.compile(rb"^(?:\x1b\[[0-9;]*m)++(?:diff |--- |\+\+\+ |@@ )
 _FIRST_HEADER = re.compile(rb"^(?:diff |\+\+\+ ).*", re.M)
 _FIRST_HUNK = re.compile(rb"\n@@ -.*")
 _PADDING = re.compile(rb"(?<! ) ++$", re.M)
-_TAB_NOTICES = {
-    InitialTabs.PROBABLY_ADDED: "every line of the patch started with a tab, as from `diff -T`, so it was removed",
-    InitialTabs.PROBABLY_CONTENT: "every line of the patch starts with a tab; `diff -T` may have added it",
-}
 _NEW_NAME = re.compile(rb"\n\+\+\+ (?:b/)?([^\t\r\n]{1,200})")
 
 
@@ -57,12 +53,8 @@ def load(patch: StrPath | BinaryIO) -> LoadedPatch:
         if data.startswith((b"+", b"-"), last_line):
             notices.append("the patch ends without a newline, so its last line may have been cut short")
         data += b"\n"
-    tabs = judge_initial_tabs(data)
-    if tabs in (InitialTabs.ADDED, InitialTabs.PROBABLY_ADDED):
-        data = remove_initial_tabs(data)
-    if tabs in _TAB_NOTICES:
-        notices.append(_TAB_NOTICES[tabs])
-    return LoadedPatch(data, notices)
+    data, doubts = without_initial_tabs(data)
+    return LoadedPatch(data, notices + doubts)
 
 
 def _read(patch: StrPath | BinaryIO) -> bytes:

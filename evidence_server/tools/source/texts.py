@@ -96,15 +96,12 @@ class Texts:
             return NoText.BINARY
         if not change.new_id:
             return NoText.NOT_CAPTURED
-        old = b""
+        old: bytes | int | None = b""
         # A file that changed its type, or was binary, has hunks that add all of the new text.
         if change.old_id and change.status != "type-changed" and not change.binary:
-            size = self._objects.sizes([change.old_id]).get(change.old_id)
-            if size is None:
-                return NoText.MISSING
-            if size > FILE_BYTES:
-                return NoText.TOO_LARGE
-            old = self._objects.content(change.old_id)
+            old = self._objects.small_content(change.old_id, FILE_BYTES)
+        if not isinstance(old, bytes):
+            return NoText.MISSING if old is None else NoText.TOO_LARGE
         new = apply_hunks(old, b"".join(self._evidence.read(self._evidence.numbers(change))))
         if blob_id(new, self._hash_name) != change.new_id:
             return NoText.BINARY if change.binary else NoText.NOT_REBUILT

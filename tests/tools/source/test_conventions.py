@@ -5,7 +5,7 @@ import pytest
 from evidence_server.conventions import instructions
 from evidence_server.conventions.apply_to import applies_to
 from evidence_server.conventions.history import Intent
-from evidence_server.host.source import Convention
+from evidence_server.conventions.instructions import Convention
 from tests.support.repos import numbered
 
 
