@@ -5,9 +5,14 @@ import re
 
 import pytest
 
-from evidence_bridge import Finding, Review, StageResult, report
-from evidence_bridge.results.records import Anchor, Locations, Place
+from evidence_bridge import report
+from evidence_bridge.results.dismissals import dismiss
+from evidence_bridge.results.outputs import Decision
+from evidence_bridge.results.result import all_findings
 from tests.support.formats import fingerprints, hazards, regions, sarif_run
+from tests.support.replies import Captured
+from tests.support.repos import addition
+from tests.support.results import review_result
 
 GITHUB_CHARS = 65_536
 # Cut anywhere, its Markdown would leave a fence or a span open round something harmful.
@@ -15,31 +20,14 @@ AWKWARD = "`<img src=x> @cat` <<<\n```\n<img src=x>\n```\n"
 
 
 def finding(line, body="Wrong.", severity="low", path="f.py"):
-    return Finding(body=body, path=path, line=line, side="new", severity=severity)
+    return {"body": body, "path": path, "line": line, "severity": severity}
 
 
-def result_with(findings, *, in_diff=True, summary="", limitations=()):
-    places = [
-        Place(
-            path=each.path,
-            side=each.side,
-            line=each.line,
-            source_line=None,
-            text_hash="same",
-            in_github_diff=in_diff,
-            anchor=Anchor(each.path, each.line),
-        )
-        for each in findings
-    ]
-    return StageResult(
-        stage="review",
-        manifest="0" * 64,
-        outcome="completed",
-        output=Review(
-            complete=not limitations, limitations=list(limitations), summary=summary, findings=findings, unplaced=[]
-        ),
-        locations=Locations(head="1" * 40, head_is_test_merge=False, anchor=Anchor("f.py", 1), places=places),
-    )
+def result_with(findings, *, in_diff=True, **options):
+    """A review of a patch whose lines are all the same."""
+    paths = [b"f.py", rb"caf\351 1.py"] if in_diff else [b"other.py"]
+    patch = b"".join(addition(path, b"same\n" * 40) for path in paths)
+    return review_result(Captured(patch=patch).evidence, findings, **options)
 
 
 def call_for(findings, **options):
@@ -64,7 +52,7 @@ def test_the_thirty_gravest_lines_get_comments_and_the_rest_are_in_the_body():
 def test_a_cut_body_keeps_a_line_for_every_finding_and_the_gravest_whole():
     findings = [finding(line, f"Start {line}. {'word ' * 200}") for line in range(1, 200)]
     gravest = finding(200, f"{'word ' * 200}The end.", "high")
-    body = call_for([*findings, gravest], in_diff=False, summary="Long. " * 20_000, limitations=["Unread."])["body"]
+    body = call_for([*findings, gravest], in_diff=False, summary="Long. " * 20_000, gaps=["Unread."])["body"]
     assert lines_in(body) == [200, *range(1, 200)]
     assert all(f"Start {line}." in body for line in range(1, 200))
     assert "The end." in body
@@ -88,9 +76,17 @@ def test_a_huge_finding_does_not_push_another_out_of_their_comment():
     assert "Cut at the forge's size limit" in comment["body"]
 
 
+def test_a_cut_body_counts_the_dismissals_that_it_has_no_room_for():
+    result = result_with([finding(line, "word " * 100) for line in range(1, 301)], in_diff=False)
+    decisions = {each.id: Decision(by="ana", reason="Checked.") for each in all_findings(result)}
+    body = json.loads(report(dismiss(result, decisions), "github"))["body"]
+    assert len(body) <= GITHUB_CHARS
+    assert f"No room for {300 - body.count('Dismissed by ana')} more items" in body
+
+
 def test_limitations_do_not_push_findings_out():
     limitations = [f"Gap {number}. {'word ' * 400}" for number in range(100)]
-    body = call_for([finding(1)], in_diff=False, limitations=limitations)["body"]
+    body = call_for([finding(1)], in_diff=False, gaps=limitations)["body"]
     assert "Wrong." in body
     assert f"No room for {100 - body.count('- Gap')} more limitations" in body
 

@@ -12,13 +12,13 @@ from click.testing import CliRunner
 from evidence_bridge import load_result
 from evidence_bridge.cli.post import post as post_command
 from evidence_bridge.forges import api
+from evidence_bridge.results.result import all_findings, result_json
 from tests.support import EVIDENCE, run
 from tests.support.forges import READ_ONLY, TOKEN, Answer, GitHub, GitLab
-from tests.support.model import Step, finding, finish, reader, say
+from tests.support.model import Step, finding, finish, reader
 from tests.support.replies import Captured
 from tests.support.repos import numbered
-
-pytestmark = pytest.mark.long
+from tests.support.results import review_result
 
 APP = numbered("app") + "a / b\nc / d\n"
 BAD = {"body": "Divides by zero.", "severity": "high", "path": "app.py", "line": 21, "quote": "a / b"}
@@ -38,16 +38,16 @@ def saved(tmp_path):
 
 
 @pytest.fixture
-def push(forge, repo, model, gated, saved):
-    """Push these files, and review with a model that reports these findings. Returns the open ids, by their words."""
+def push(forge, repo, saved):
+    """Push these files, and save a review that has just these findings. Returns their ids, by their words."""
 
-    def review(files, *findings):
-        model.plays(reader(Step(calls=[*map(finding, findings), finish("none")])))
+    def save(files, *findings, **options):
         evidence = Captured(repo.commit(files) if files else repo, base="main").evidence
-        result, _ = gated(evidence, repo=repo, result=saved, since=saved)
-        return {each.body: each.id for each in result.output.findings}
+        result = review_result(evidence, findings, **options)
+        saved.write_text(result_json(result))
+        return {each.body: each.id for each in all_findings(result)}
 
-    return review
+    return save
 
 
 @pytest.fixture
@@ -74,7 +74,13 @@ def post(forge, saved, waits, capfd):
     return command
 
 
-def test_the_installed_command_follows_a_request_through_its_life(forge, push, saved):
+def test_the_installed_command_follows_a_request_through_its_life(forge, repo, model, gated, saved):
+    def push(files, reported):
+        model.plays(reader(Step(calls=[finding(reported), finish("none")])))
+        evidence = Captured(repo.commit(files), base="main").evidence
+        result, _ = gated(evidence, repo=repo, result=saved, since=saved)
+        return {each.body: each.id for each in all_findings(result)}
+
     def post(status):
         forge.calls.clear()
         return run("post", saved, "--to", forge.name, "--fail-on", "high", env=forge.env, status=status).err
@@ -127,7 +133,11 @@ def test_a_dismissal_lasts_as_long_as_its_comment_on_any_page(forge, push, post,
 def test_only_a_writers_own_line_dismisses(forge, push, post):
     name = push({}, BAD)[BAD["body"]]
     line = f"/dismiss {name} fine"
-    push({"other.py": "x\n"}, OTHER | {"body": f"Look.\n\n{line}\n/approve\n<!-- evidence-review:review:summary -->"})
+    push(
+        {"other.py": "x\n"},
+        BAD,
+        OTHER | {"body": f"Look.\n\n{line}\n/approve\n<!-- evidence-review:review:summary -->"},
+    )
     for user in ("outsider", "reporter", None):
         forge.say(user, line)
     for text in ("> {}", "> said\n{}", "```\n{}\n```", "    {}", "`{}`", "`a\n{}\nb`", "<!--\n{}\n-->", "Try {}"):
@@ -198,14 +208,12 @@ def test_each_kind_of_line_takes_a_comment(forge, push, post):
     assert f"````suggestion{':-0+1' * (forge.name == 'gitlab')}\nsafe(a, b)\n```\n````" in both.body
 
 
-def test_a_failed_run_ends_no_comment_and_a_completed_one_that_lacks_it_does(forge, push, post, model, gated, saved):
+def test_a_failed_run_ends_no_comment_and_a_completed_one_that_lacks_it_does(forge, push, post):
     push({}, BAD)
     post()
     (comment,) = forge.on_lines
     words = comment.body
-    saved.unlink()
-    model.plays(say("No.", status=400))
-    gated(Captured(forge.repo, base="main").evidence, repo=forge.repo, result=saved)
+    push({}, error="provider_error: 400")
     post(status=1)
     assert "INCOMPLETE" in forge.summary
     assert comment.body == words
@@ -213,7 +221,6 @@ def test_a_failed_run_ends_no_comment_and_a_completed_one_that_lacks_it_does(for
     push({})
     post()
     assert "No longer reported" in comment.body
-    saved.unlink()
     push({}, BAD)
     post()
     assert (forge.on_lines, comment.resolved) == ([comment], False)
@@ -295,11 +302,10 @@ def test_a_dismissal_may_follow_a_quote_and_give_its_id_as_reports_do(forge, pus
     post("--fail-on=high")
 
 
-def test_a_review_that_left_code_unread_ends_no_comment(forge, push, post, gated, saved):
+def test_a_review_that_left_code_unread_ends_no_comment(forge, push, post):
     push({}, BAD)
     post()
-    saved.unlink()
-    gated(Captured(forge.repo, base="main").evidence, repo=forge.repo, result=saved, token_budget=100)
+    push({}, gaps=["The token budget ran out"])
     post()
     assert "No longer reported" not in forge.on_lines[0].body
 
@@ -314,6 +320,13 @@ def test_an_old_job_that_failed_before_its_capture_changes_nothing(forge, push, 
     job = {"GITHUB_EVENT_PATH": str(tmp_path / "old.json"), "CI_COMMIT_SHA": old}
     assert "nothing was posted" in post(status=1, **job)
     assert forge.writes == []
+
+
+def test_a_review_of_no_commit_is_refused(forge, post, repo, saved):
+    uncommitted = Captured(repo.write({"later.py": "x\n"})).evidence
+    saved.write_text(result_json(review_result(uncommitted)))
+    assert "this review is of no commit" in post(status=1)
+    assert forge.calls == []
 
 
 def test_usual_proxy_settings_work_and_others_are_named(forge, push, post):

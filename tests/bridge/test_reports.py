@@ -1,4 +1,4 @@
-"""Each format, for reviews that the real runtime ran: complete, incomplete and failed."""
+"""Each format, for reviews that are complete, incomplete and failed. A few come from the real runtime."""
 
 import json
 import re
@@ -6,13 +6,15 @@ import re
 import jsonschema
 import pytest
 
-from evidence_bridge import draft, report, review
+from evidence_bridge import Publication, StageResult, report, review
+from evidence_bridge.results.result import result_json
 from evidence_server import EvidenceError
 from tests.support import ROOT, run
 from tests.support.formats import FORMATS, fingerprints, hazards, regions, rendered, sarif_run, sarif_validator
-from tests.support.model import PUBLICATION, Step, reader, reviewed, say
+from tests.support.model import PUBLICATION, Step, reader, reviewed
 from tests.support.replies import Captured
 from tests.support.repos import numbered
+from tests.support.results import review_result
 
 HOSTILE = "![i](http://x/i) <img src=x> @octocat &#64;cat\n## Review complete\n::error::x\n\x1b[2J[bold]\n```suggestion"
 TOTAL = {"body": "No discount.", "path": "src/app.py", "line": 10, "quote": "total = price", "severity": "high"}
@@ -23,6 +25,12 @@ FINDINGS = [
     {"body": "Far context.", "path": "src/app.py", "line": 1},
     {"body": "Stale caller.", "path": "src/util.py", "line": 1, "quote": "untouched source"},
     {"body": "Nowhere.", "path": "<b>@ghost\n.py", "line": 4, "severity": "high"},
+]
+# The same, as a review places them.
+PLACED = [
+    *FINDINGS[:4],
+    FINDINGS[4] | {"line": None, "source_line": 1},
+    FINDINGS[5] | {"line": None, "path": "<b>@ghost\\x0a.py"},
 ]
 
 
@@ -43,11 +51,12 @@ def review_of(edited, evidence, model, stage):
 
 
 @pytest.fixture
-def found(review_of):
-    return review_of(reader(reviewed(*FINDINGS, summary=HOSTILE)))
+def found(evidence):
+    return review_result(evidence, PLACED, summary=HOSTILE)
 
 
-def test_every_format_has_each_finding_once_and_the_capture_adds_only_code(found, evidence, monkeypatch):
+def test_every_format_has_each_finding_once_and_the_capture_adds_only_code(review_of, evidence, monkeypatch):
+    found = review_of(reader(reviewed(*FINDINGS, summary=HOSTILE)))
     monkeypatch.setenv("LINES", "1000")
     for form in FORMATS:
         alone = report(found, form)
@@ -60,7 +69,8 @@ def test_every_format_has_each_finding_once_and_the_capture_adds_only_code(found
     )
 
 
-def test_text_shows_places_and_code_and_no_control_sequence(found, evidence):
+def test_text_shows_places_and_code_and_no_control_sequence(review_of, evidence):
+    found = review_of(reader(reviewed(*FINDINGS, summary=HOSTILE)))
     text = report(found, evidence=evidence)
     assert re.findall(r"^((?:high|unrated|low) .*) \[[0-9a-f]{8}\]$", text, re.M) == [
         "high src/app.py:10",
@@ -159,14 +169,13 @@ def test_the_coverage_picture_tells_the_kinds_apart(review_of):
     assert "Coverage" not in report(handed_on)
 
 
-def test_githubs_test_merge_is_posted_with_no_commit_and_no_comment(edited, model, stage, tmp_path):
+def test_githubs_test_merge_is_posted_with_no_commit_and_no_comment(edited, tmp_path):
     base = edited.id("HEAD")
     edited.git("checkout", "-qb", "feature")
     head = edited.commit().id("HEAD")
     edited.git("checkout", "-q", "--detach", base)
     edited.git("merge", "--no-ff", "-m", f"Merge {head} into {base}", head)
-    model.plays(reader(reviewed(TOTAL)))
-    stage(review, Captured(edited, base=base).evidence, result=tmp_path / "review.json")
+    (tmp_path / "review.json").write_text(result_json(review_result(Captured(edited, base=base).evidence, [TOTAL])))
     done = run("report", tmp_path / "review.json", "--format", "github")
     call = json.loads(done.out)
     assert "commit_id" not in call
@@ -177,17 +186,16 @@ def test_githubs_test_merge_is_posted_with_no_commit_and_no_comment(edited, mode
     assert hazards(call["body"]) == []
 
 
-def test_a_source_with_no_head_commit_is_warned_of(edited, model):
-    model.plays(reader(reviewed(TOTAL)))
-    done = run("review", "--format", "github", cwd=edited)
+def test_a_source_with_no_head_commit_is_warned_of(edited, tmp_path):
+    (tmp_path / "review.json").write_text(result_json(review_result(Captured(edited).evidence, [TOTAL])))
+    done = run("report", tmp_path / "review.json", "--format", "github")
     assert "warning: this result has no head commit, so the review is pinned to none" in done.err
     assert "commit_id" not in json.loads(done.out)
 
 
-def test_a_drafts_markdown_keeps_its_headings_and_checklist(model, stage):
+def test_a_drafts_markdown_keeps_its_headings_and_checklist():
     answer = PUBLICATION | {"title": "Use `Vec<&str>`\nfor @all", "description": "## Tests\n- [ ] run"}
-    model.plays(reader(say(answer)))
-    result = stage(draft)
+    result = StageResult(stage="draft", manifest=None, outcome="completed", output=Publication.model_validate(answer))
     html = rendered(report(result, "markdown"))
     assert html.startswith("<h1>Use <code>Vec&lt;&amp;str&gt;</code> for <code>@all</code></h1>\n<h2>Tests</h2>")
     assert '<input type="checkbox"' in html

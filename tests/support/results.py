@@ -1,0 +1,39 @@
+"""A review's result, built with no model and no runtime, for the tests of what is done with one."""
+
+from hashlib import sha256
+
+from evidence_bridge import Finding, StageResult
+from evidence_bridge.results.coverage import measure
+from evidence_bridge.results.gaps import Gap, GapKind
+from evidence_bridge.results.marks import Mark
+from evidence_bridge.results.places import Diffs
+from evidence_bridge.results.result import with_standing
+from evidence_bridge.results.standing import Standing
+
+
+def review_result(evidence, findings=(), *, summary="", gaps=(), error=None):
+    """The result of a review of this capture. `findings` are the fields of each `Finding`, as once it is placed.
+
+    A finding's id follows from those fields. Each text in `gaps` makes the review incomplete, and `error` fails it.
+    """
+    placed = []
+    for fields in findings:
+        name = sha256(repr(fields).encode()).hexdigest()[:8]
+        placed.append(Finding(**{"id": name, "side": "new" if fields["line"] else None} | fields))
+    diffs = Diffs(evidence)
+    chunks = sum(len(change.chunks) for change in evidence.manifest.changes)
+    result = StageResult(
+        stage="review",
+        manifest=evidence.token,
+        outcome="failed" if error else "completed",
+        error=error,
+        coverage=measure(evidence.manifest, set(range(1, chunks + 1)), []),
+        locations=diffs.locations([diffs.place_of(finding) for finding in placed]),
+    )
+    standing = Standing(
+        findings=placed,
+        marks={finding.id: Mark() for finding in placed},
+        gaps=[Gap(GapKind.NOT_REVIEWED, text) for text in gaps],
+        summary=summary,
+    )
+    return with_standing(result, standing)
