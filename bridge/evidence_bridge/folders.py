@@ -33,18 +33,13 @@ def memory_file(store: Path, repo: Path, revision: str = "HEAD") -> Path:
 
 
 def remove_old_event_logs(store: Path, older_than: float) -> int:
-    """Remove the stages' default logs of that age, and count them."""
-    return remove_old_files(folder_beside(store, "events"), _DEFAULT_LOG, older_than)
-
-
-def remove_old_files(folder: Path, our_names: re.Pattern[str], older_than: float) -> int:
-    """Remove the files that were last written so many seconds ago or more, and count them.
+    """Remove the stages' default logs that were last written so many seconds ago or more, and count them.
 
     Files with other names stay, and so does one that a running stage has locked. Raises `store_failed`.
     """
     removed = 0
-    for file in folder.glob("*"):
-        if not our_names.fullmatch(file.name) or file.is_symlink() or not file.is_file():
+    for file in folder_beside(store, "events").glob("*"):
+        if not _DEFAULT_LOG.fullmatch(file.name) or file.is_symlink() or not file.is_file():
             continue
         try:
             age = time.time() - file.stat().st_mtime

@@ -74,15 +74,16 @@ class _Drafting:
 
     def coverage(self) -> Coverage:
         manifest = self._stage.capture.manifest
-        if self._reading is None:
-            return measure(manifest, set(), [])
         reading = self._reading
+        if reading is None:
+            return measure(manifest, set(), [])
         return measure(manifest, reading.delivered, reading.masked, folded=sum(reading.folded.values()))
 
     def _has_read(self) -> bool:
         """Whether some hand-written text has been read, or there is none."""
         capture = self._stage.capture
-        if all(change.generated or not change.chunks for change in capture.manifest.changes):
+        with_text = [change for change in capture.manifest.changes if change.chunks]
+        if all(change.generated for change in with_text):
             return True
         assert self._reading is not None
         return any(not capture.owner(number).generated for number in self._reading.seen)
@@ -95,9 +96,9 @@ def _authorship(workspace: Workspace) -> Authorship:
     if options.sealed:
         with open_source(workspace.capture, replace(options, sealed=False)) or nullcontext() as source:
             intent = source.intent() if source else Intent()
-    written = [*workspace.capture.manifest.source.subjects, *intent.messages]
-    written += filter(None, (options.description, options.focus, options.instructions))
     captured = workspace.capture.manifest.source
+    written = [*captured.subjects, *intent.messages]
+    written += filter(None, (options.description, options.focus, options.instructions))
     is_one_commit = captured.head and len(intent.messages) == 1
     trailers = own_trailers(intent.messages[0], intent.trailers) if is_one_commit else ""
     return Authorship("\n".join(written), intent.branch or "", trailers)

@@ -18,9 +18,10 @@ class DraftJudge(Judge[Publication]):
     `tidy` turns the model's commit message into the one that is kept.
     """
 
+    ending_tool = SUBMIT_DRAFT.name
+
     def __init__(self, specs: Sequence[ToolSpec], has_read: Callable[[], bool], tidy: Callable[[str], str]) -> None:
         super().__init__(specs, Publication)
-        self.ending_tool = SUBMIT_DRAFT.name
         self._has_read = has_read
         self._tidy = tidy
 

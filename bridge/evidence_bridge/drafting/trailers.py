@@ -46,7 +46,8 @@ def own_trailers(message: str, block: str) -> str:
     for paragraph in reversed(message.split("\n\n")[1:]):
         if paragraph != block and not any(map(is_trailer, paragraph.split("\n"))):
             break
-        missed[:0] = (entry for entry in entries(paragraph) if vouches(entry) and entry not in entries(block))
+        vouching = filter(vouches, entries(paragraph))
+        missed[:0] = (entry for entry in vouching if entry not in entries(block))
     return "\n".join(filter(None, [*missed, block]))
 
 

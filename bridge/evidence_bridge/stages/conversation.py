@@ -31,7 +31,7 @@ class Conversation:
         judge = self._policy.judge
         prompt: str | None = await anyio.to_thread.run_sync(self._first_prompt, assignment)
         try:
-            async with self._session.opened():
+            async with self.account.opened(), self._session.opened():
                 while prompt is not None:
                     prompt = await judge.after_turn(await self._session.ask(prompt))
         except EvidenceError as error:

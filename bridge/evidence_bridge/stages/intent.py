@@ -24,8 +24,8 @@ def intent_text(intent: Intent, description: str | None, room: int) -> str:
     """A part of the first prompt, in at most `room` tokens. It is empty if the author said nothing."""
     branch = quoted("Branch", shorten(intent.branch, _BRANCH_BYTES)) if intent.branch else ""
     room -= estimate_tokens(_INTRODUCTION + branch) + _NOTES_TOKENS
-    # The overview has the subjects.
-    messages = [quoted("A commit's message", text) for text in intent.messages if "\n" in text]
+    with_bodies = [text for text in intent.messages if "\n" in text]  # the overview has the subjects
+    messages = [quoted("A commit's message", text) for text in with_bodies]
     # Either may have what the other leaves of its half.
     for_messages = _cost(_whole_messages(messages, room // 2)) if messages else 0
     described = _description(description or "", room - for_messages)

@@ -6,7 +6,6 @@ sent again.
 
 import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from evidence_bridge.stages.budget import Account, Budget
@@ -53,9 +52,6 @@ class StagePolicy(Policy):
         self._noted: set[str] = set()  # the ids of this step's calls
         self._pages_in_flight: dict[str, tuple[str, str]] = {}  # the identity and the text of each, by call id
         self._pages_in_history: set[str] = set()
-
-    def opened(self) -> AbstractAsyncContextManager[None]:
-        return self.account.opened()
 
     async def answer(self, call: Call, run: Callable[[Call], Awaitable[ToolOutput]]) -> ToolOutput:
         self.note_call(call)

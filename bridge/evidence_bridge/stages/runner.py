@@ -40,7 +40,7 @@ def open_source(capture: Evidence, options: StageOptions) -> Source | None:
     return Source.open(capture, Path(options.repo), options.exclude, options.include_credentials)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Workspace:
     """What a stage's work is given once the evidence is verified and the runtime is ready."""
 
@@ -146,12 +146,7 @@ class Stage:
                     source.size_pages(partial(page_bytes, limit))
                 briefing = await anyio.to_thread.run_sync(brief, self.name, capture, source, options, limit)
                 self._conventions = briefing.conventions
-                budget = Budget(options.token_budget)
-                await work(
-                    Workspace(
-                        capture=capture, options=options, setup=setup, source=source, briefing=briefing, budget=budget
-                    )
-                )
+                await work(Workspace(capture, options, setup, source, briefing, Budget(options.token_budget)))
         capture.verify()
         if checkout:
             await anyio.to_thread.run_sync(checkout.verify_unchanged)

@@ -1,7 +1,6 @@
 """The rules that a session runs under: which results it is sent, and when it must stop."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
 
 from evidence_bridge.tools.calls import Call, ToolOutput, failure
 from evidence_bridge.tools.meter import Meter
@@ -24,10 +23,6 @@ class Policy:
 
     def __init__(self, prompt_limit: float) -> None:
         self.meter = Meter(prompt_limit)
-
-    def opened(self) -> AbstractAsyncContextManager[None]:
-        """Return the context in which the session is open."""
-        return nullcontext()
 
     async def answer(self, call: Call, run: Callable[[Call], Awaitable[ToolOutput]]) -> ToolOutput:
         """Return the output for a call of an offered tool. `run` has the session's toolbox answer it."""

@@ -68,6 +68,7 @@ def remove_abandoned_sessions(home: Path) -> int:
 
 
 def _folders(parent: Path, pattern: str) -> list[Path]:
+    """Return the matching folders. A link is none, so nothing outside the home is ever removed."""
     return [path for path in parent.glob(pattern) if path.is_dir() and not platforms.is_link(path)]
 
 

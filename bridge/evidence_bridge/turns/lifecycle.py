@@ -54,13 +54,7 @@ class Lifecycle:
         options = self._options
         async with started(store, self.environment, options.model) as runtime:
             model = await runtime.choose(options.model, options.effort, options.max_prompt_tokens)
-            yield Setup(
-                runtime=runtime,
-                model=model,
-                idle_timeout=options.idle_timeout,
-                tool_timeout=options.tool_timeout,
-                emit=self.emit,
-            )
+            yield Setup(runtime, model, options, self.emit)
 
     async def run(self, work: Callable[[], Awaitable[None]], finish: Callable[[], Awaitable[None]]) -> None:
         """Run `work` under the deadline, then `finish` at every ending, and then send the last event.

@@ -106,24 +106,25 @@ def choose_model(
     name = environment.requested_model(model)
     if listed is None:
         provider = environment.provider() or {}
-        return _on_trust(name, effort, limit or provider.get("max_prompt_tokens"))
+        return _unchecked(name, effort, limit or provider.get("max_prompt_tokens"), _ASSUMED_LIMIT, vision=True)
     if name == _AUTO:
         return _for_any_of(listed, effort, limit)
 
     chosen = _named(listed, name) if name else _default(listed, effort, limit)
     if objection := _objection(chosen, effort, limit):
         raise EvidenceError("model_unavailable", objection)
-    if limit and limit <= (chosen.max_prompt_tokens or limit):
+    if not chosen.max_prompt_tokens:
+        return _unchecked(chosen.id, effort, limit, _ASSUMED_LIMIT, vision=chosen.vision)
+    if limit and limit <= chosen.max_prompt_tokens:
         return ModelChoice(chosen.id, effort, limit, "override", chosen.vision)
-    if chosen.max_prompt_tokens:
-        return ModelChoice(chosen.id, effort, chosen.max_prompt_tokens, "exact", chosen.vision)
-    return ModelChoice(chosen.id, effort, _ASSUMED_LIMIT, "estimated", chosen.vision)
+    return ModelChoice(chosen.id, effort, chosen.max_prompt_tokens, "exact", chosen.vision)
 
 
-def _on_trust(name: str | None, effort: str | None, limit: int | None) -> ModelChoice:
+def _unchecked(name: str | None, effort: str | None, limit: int | None, assumed: int, *, vision: bool) -> ModelChoice:
+    """Return the choice of a model whose prompt limit is unknown: the operator's `limit`, or else the `assumed` one."""
     if limit:
-        return ModelChoice(name, effort, limit, "override", vision=True)
-    return ModelChoice(name, effort, _ASSUMED_LIMIT, "estimated", vision=True)
+        return ModelChoice(name, effort, limit, "override", vision)
+    return ModelChoice(name, effort, assumed, "estimated", vision)
 
 
 def _for_any_of(listed: Sequence[ListedModel], effort: str | None, limit: int | None) -> ModelChoice:
@@ -131,10 +132,8 @@ def _for_any_of(listed: Sequence[ListedModel], effort: str | None, limit: int | 
     if effort:
         raise EvidenceError("model_unavailable", f"{_AUTO} takes no effort; name a model, or leave out --effort")
     vision = bool(listed) and all(entry.vision for entry in listed)
-    if limit:
-        return ModelChoice(_AUTO, None, limit, "override", vision)
     known = [entry.max_prompt_tokens for entry in listed if entry.max_prompt_tokens]
-    return ModelChoice(_AUTO, None, min([_ASSUMED_LIMIT, *known]), "estimated", vision)
+    return _unchecked(_AUTO, None, limit, min([_ASSUMED_LIMIT, *known]), vision=vision)
 
 
 def _named(listed: Sequence[ListedModel], name: str) -> ListedModel:

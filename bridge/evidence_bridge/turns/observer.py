@@ -1,4 +1,4 @@
-"""Telling a host's `on_event`, plain or async, of each event in order. Its faults never cost the result."""
+"""The observer, which gives a host's `on_event`, plain or async, each event in order. Its faults cost no result."""
 
 import asyncio
 import inspect
@@ -15,7 +15,7 @@ _logger = logging.getLogger("evidence_bridge")
 
 
 class Observer:
-    """An async callback runs beside the work, one event at a time. Call `catch_up` after the last event."""
+    """The caller of one `on_event`. An async one runs beside the work, so call `catch_up` after the last event."""
 
     def __init__(self, on_event: Callable[[Any], object] | None) -> None:
         self._on_event = on_event
@@ -24,7 +24,7 @@ class Observer:
         self._worker: asyncio.Task[None] | None = None
 
     def tell(self, event: BridgeEvent) -> None:
-        """It never raises, and never waits for an async callback."""
+        """Pass an event on. This never raises, and never waits for an async callback."""
         if self._on_event is None:
             return
         try:

@@ -25,7 +25,7 @@ from evidence_server import EvidenceError
 from evidence_server.host import platforms
 
 if TYPE_CHECKING:
-    from copilot import CopilotClient, CopilotSession
+    from copilot import CopilotSession
 
 T = TypeVar("T")
 # The oldest runtime on which the isolation is tested.
@@ -63,9 +63,18 @@ class SignIn:
 class Runtime:
     """A running runtime. Get it from `started`."""
 
-    def __init__(self, client: "CopilotClient", home: Path, environment: Environment) -> None:
+    def __init__(self, path: str, home: Path, environment: Environment, model: str | None) -> None:
+        from copilot import CopilotClient, RuntimeConnection
+
+        self.client = CopilotClient(
+            connection=RuntimeConnection.for_stdio(path=path),
+            mode="empty",
+            base_directory=str(home),
+            working_directory=str(home),
+            env=environment.runtime_variables(model),
+            use_logged_in_user=not environment.has_provider and not environment.is_offline,
+        )
         self.environment = environment
-        self.client = client
         self.home = home
         self.version = ""
 
@@ -178,7 +187,7 @@ async def started(store: Path, environment: Environment, model: str | None = Non
         raise EvidenceError("store_failed", f"cannot make the Copilot home {home}: {error.strerror}") from error
     remove_abandoned_sessions(home)
     path = await load(environment, home)
-    runtime = Runtime(_new_client(path, home, environment, model), home, environment)
+    runtime = Runtime(path, home, environment, model)
     try:
         await runtime.request("start", runtime.client.start())
         status = await runtime.request("report its version", runtime.client.get_status())
@@ -192,18 +201,3 @@ async def started(store: Path, environment: Environment, model: str | None = Non
 
 def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
-
-
-def _new_client(path: str, home: Path, environment: Environment, model: str | None) -> "CopilotClient":
-    from copilot import CopilotClient, RuntimeConnection
-
-    variables = environment.runtime_variables(model)
-    signs_in = not environment.has_provider and not environment.is_offline
-    return CopilotClient(
-        connection=RuntimeConnection.for_stdio(path=path),
-        mode="empty",
-        base_directory=str(home),
-        working_directory=str(home),
-        env=variables,
-        use_logged_in_user=signs_in,
-    )

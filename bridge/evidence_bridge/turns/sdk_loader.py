@@ -3,16 +3,14 @@
 The import takes over a second, and the first download can take minutes. Neither can be interrupted where it runs.
 """
 
-import asyncio
 import importlib
 import subprocess
 import sys
 import threading
-from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
-import anyio
+import anyio.to_thread
 
 from evidence_bridge.turns.environment import Environment
 from evidence_server import EvidenceError
@@ -24,25 +22,16 @@ _PATH_LABEL = "Runtime cached at: "
 async def load(environment: Environment, home: Path) -> str:
     """Import the SDK, and return the path of the runtime to start. Raises `runtime_failed` if there is none."""
     path = environment.runtime_path()
-    imported = start_import()
+    # It runs beside the download. Its threads are daemons, so that a program that gives up on it can exit.
+    threading.Thread(target=_import_sdk, daemon=True).start()
     path = path or await _download(environment, home)
-    await asyncio.wrap_future(imported)
+    await anyio.to_thread.run_sync(_import_sdk, abandon_on_cancel=True)  # waits for that import
     return path
 
 
-def start_import() -> Future[None]:
-    """Import the SDK in a thread. If an import is already under way, this one ends when that does."""
-    imported: Future[None] = Future()
-    imported.set_running_or_notify_cancel()  # so that it still takes its result if the waiting is cancelled
-    # A daemon, so that a program that gives up on it can exit.
-    threading.Thread(target=_import_sdk, args=[imported], name="import copilot", daemon=True).start()
-    return imported
-
-
-def _import_sdk(imported: Future[None]) -> None:
+def _import_sdk() -> None:
     with suppress(Exception):  # it is raised again where the SDK is first used
         importlib.import_module("copilot")
-    imported.set_result(None)
 
 
 async def _download(environment: Environment, home: Path) -> str:

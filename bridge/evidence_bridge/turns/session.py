@@ -25,6 +25,7 @@ from evidence_bridge.turns.events import Denied, Emit
 from evidence_bridge.turns.home import session_folder
 from evidence_bridge.turns.listener import Listener
 from evidence_bridge.turns.models import ModelChoice
+from evidence_bridge.turns.options import TurnOptions
 from evidence_bridge.turns.outcome import as_fault
 from evidence_bridge.turns.runtime import ISOLATION, Runtime
 from evidence_server import EvidenceError
@@ -37,14 +38,13 @@ if TYPE_CHECKING:
 _TICK_SECONDS = 0.1
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Setup:
     """What all the sessions of one turn or stage share."""
 
     runtime: Runtime
     model: ModelChoice
-    idle_timeout: float
-    tool_timeout: float
+    options: TurnOptions
     emit: Emit
 
 
@@ -71,14 +71,13 @@ class Session:
         """Open the session in the runtime. On leaving it is stopped and deleted, even if the task is cancelled."""
         runtime = self._setup.runtime
         # The runtime works in an empty folder, so that it has nothing of a checkout to discover.
-        async with self._toolbox.policy.opened():
-            with session_folder(runtime.home, self.id) as folder:
-                try:
-                    opening = runtime.client.create_session(**self._options(folder, await self._provider()))
-                    self._session = await runtime.request("open a session", opening)
-                    yield
-                finally:
-                    await self._close()
+        with session_folder(runtime.home, self.id) as folder:
+            try:
+                opening = runtime.client.create_session(**self._options(folder, await self._provider()))
+                self._session = await runtime.request("open a session", opening)
+                yield
+            finally:
+                await self._close()
 
     async def ask(self, prompt: str) -> str:
         """The text of the model's last step. Raises `EvidenceError` unless the turn finished normally."""
@@ -113,9 +112,9 @@ class Session:
         if setup.runtime.dead:
             raise EvidenceError("runtime_failed", "the Copilot runtime exited during the turn")
         silence = time.monotonic() - listener.last_activity
-        if not listener.running and silence > setup.idle_timeout:
-            raise faults.stalled(setup.idle_timeout, listener.last_failure, setup.runtime.environment)
-        tool_limit = setup.idle_timeout + setup.tool_timeout
+        if not listener.running and silence > setup.options.idle_timeout:
+            raise faults.stalled(setup.options.idle_timeout, listener.last_failure, setup.runtime.environment)
+        tool_limit = setup.options.idle_timeout + setup.options.tool_timeout
         if silence > tool_limit:
             tool = next(iter(listener.running.values()))
             cause = f"the tool {tool} showed no activity for {tool_limit:g} s"
