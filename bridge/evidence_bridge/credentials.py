@@ -1,4 +1,4 @@
-"""Our own keys and tokens, and taking them out of all that we write.
+"""Our own keys and tokens, and the masking that takes them out of all that we write.
 
 A long one is taken out of every result, event and report. A short one may be an ordinary word, as `ollama` is, so it is
 taken out only of other programs' error messages.
@@ -35,7 +35,7 @@ _MET: deque[str] = deque(maxlen=1000)
 
 
 def parse_headers(text: str) -> dict[str, str]:
-    """`Name: value` lines. As in the Copilot CLI, a backslash and an `n` also end a line."""
+    """Return the headers in `Name: value` lines. As in the Copilot CLI, a backslash and an `n` also end a line."""
     headers = {}
     for line in text.replace("\\n", "\n").split("\n"):
         if line.strip():
@@ -45,7 +45,7 @@ def parse_headers(text: str) -> dict[str, str]:
 
 
 class Credentials:
-    """Those that some sets of environment variables hold, and any that are added later."""
+    """The keys and tokens to hide: those in some sets of environment variables, and any that are added later."""
 
     def __init__(self, *environments: Mapping[str, str]) -> None:
         self._values: list[str] = []  # the longest first, since one may hold another
@@ -54,7 +54,7 @@ class Credentials:
 
     @classmethod
     def of_process(cls) -> Self:
-        """The process's own, and the long ones of the turns and stages that it has run."""
+        """Return the process's own credentials, and the long ones of the turns and stages that it has run."""
         credentials = cls()
         credentials._values = sorted(set(_MET), key=len, reverse=True)
         credentials._add_variables(os.environ)
@@ -69,7 +69,7 @@ class Credentials:
             self._add_password(variables.get(name, ""))
 
     def add(self, value: str) -> None:
-        """Know one more. In a value such as `Token abc`, the last word is a credential by itself."""
+        """Add a credential. In a value such as `Token abc`, the last word is a credential by itself."""
         words = value.split()
         if not words:
             return
@@ -91,15 +91,15 @@ class Credentials:
         return [value for value in self._values if len(value) >= _LONG_CHARS]
 
     def hide(self, text: str) -> str:
-        """Any text, without the long credentials."""
+        """Return any text, without the long credentials."""
         return _masked(text, self._long)
 
     def hide_in_error(self, text: str) -> str:
-        """Another program's message, without any credential. Call it before the message is shortened."""
+        """Return another program's message, without any credential. Call it before the message is shortened."""
         return _masked(text, self._values)
 
     def hide_in(self, record: Record) -> Record:
-        """A result or an event, without the long credentials in any of its fields."""
+        """Return a result or an event, without the long credentials in any of its fields."""
         if not self._long:
             return record
         text = json.dumps(record.model_dump())
@@ -109,7 +109,7 @@ class Credentials:
         return record.model_validate(json.loads(hidden))
 
     def settled_length(self, stream: str) -> int:
-        """How much of a streamed text can be written now. The rest could be the start of a long credential."""
+        """Return how much of a streamed text can be written now. The rest could be the start of a long credential."""
         longest = max(map(len, self._long), default=0)
         for start in range(max(len(stream) - longest, 0), len(stream)):
             if any(value.startswith(stream[start:]) for value in self._long):

@@ -1,4 +1,4 @@
-"""The bridge's folders beside the store: where they lie, and removing their old files."""
+"""The bridge's folders beside the store, for event logs and remembered reviews, and the removal of old logs."""
 
 import os
 import re
@@ -16,18 +16,18 @@ _DEFAULT_LOG = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{8}-[0-9a-f]{8}\.jsonl")
 
 
 def folder_beside(store: Path, purpose: str) -> Path:
-    """`STORE-PURPOSE`. It may not exist yet."""
+    """Return the path `STORE-PURPOSE`. It may not exist yet."""
     return store.with_name(f"{store.name}-{purpose}")
 
 
 def new_event_log(store: Path, token: str) -> Path:
-    """A new path for a stage's default log, named so that `remove_old_event_logs` knows it. No file is made."""
+    """Return a new path for a stage's default log, named so that `remove_old_event_logs` knows it. No file is made."""
     name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{token[:8]}-{uuid.uuid4().hex[:8]}.jsonl"
     return folder_beside(store, "events") / name
 
 
 def memory_file(store: Path, repo: Path, revision: str = "HEAD") -> Path:
-    """Where the review of a branch is remembered. It may not exist. Raises `capture_failed` outside a repository."""
+    """Return the file, perhaps absent, that remembers a branch's review. Raises `capture_failed` with no repository."""
     name = blake3(os.fsencode(Checkout.line_of_work(repo, revision))).hexdigest(16)
     return folder_beside(store, "reviews") / f"{name}.json"
 

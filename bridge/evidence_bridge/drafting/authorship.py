@@ -17,7 +17,7 @@ _LOCAL_ISSUE = re.compile(r"(?:#|gh-)(\d+)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Authorship:
-    """`text` is the commits' messages and what the operator added to the task.
+    """What the change's authors wrote. `text` is the commits' messages and what the operator added to the task.
 
     `trailers` is the trailer block of the commit that is being described again, if the change is exactly one commit.
     """
@@ -27,7 +27,7 @@ class Authorship:
     trailers: str = ""
 
     def holds(self, words: str) -> bool:
-        """Whether they wrote this, whole: `#12` is not in `#123` or `other/repo#12`."""
+        """Return whether the authors wrote these words, whole: `#12` is not in `#123` or `other/repo#12`."""
         whole = re.escape(words) + r"(?!\w)"
         if re.search(rf"(?<![\w&]){whole}", f"{self.text}\n{self.branch}", re.IGNORECASE):
             return True
@@ -36,6 +36,6 @@ class Authorship:
         return issue is not None and issue[1] in re.split(r"[/_-]", self.branch)
 
     def references_in(self, text: str) -> list[str]:
-        """The references in a model's text that are theirs."""
+        """Return the references to issues, in a model's text, that the authors made too."""
         words = {word.rstrip(".:!") for word in re.findall(r"[\w.:/#!-]+", text)}
         return sorted(word for word in words if _REFERENCE.fullmatch(word) and self.holds(word))

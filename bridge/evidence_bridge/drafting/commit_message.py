@@ -24,7 +24,7 @@ _WORD = re.compile(r"(?:`[^`]+`|\S| +(?=[#-]))+")
 
 
 def ready_for_git(message: str, authorship: Authorship) -> str:
-    """The message as it should be committed. It is empty if the model wrote only a fence."""
+    """Return the message as it should be committed. It is empty if the model wrote only a fence."""
     fenced, after_fence = split_trailers("\n".join(line.rstrip() for line in message.strip().split("\n")))
     subject, _, body = _without_fence(fenced).partition("\n")
     if not subject:
@@ -89,7 +89,7 @@ def _end_of_code(lines: list[str], start: int, fence: str) -> int:
 
 
 def _end_of_prose(lines: list[str], start: int) -> int:
-    """Where the paragraph or list item that opens at `start` ends. A labelled line opens one of its own."""
+    """Return where the paragraph or list item that opens at `start` ends. A labelled line opens one of its own."""
     indent = _hanging_indent(lines[start])
     for index in range(start + 1, len(lines)):
         line = lines[index].removeprefix(indent)
@@ -104,7 +104,7 @@ def _hanging_indent(first_line: str) -> str:
 
 
 def _filled(paragraph: list[str]) -> list[str]:
-    """One paragraph or list item. If it fits already, its line breaks are the writer's choice."""
+    """Wrap one paragraph or list item. If it fits already, its line breaks are the writer's choice."""
     if all(len(line) <= _WIDTH for line in paragraph):
         return paragraph
     indent = _hanging_indent(paragraph[0])

@@ -45,7 +45,7 @@ async def draft(evidence: Evidence, options: StageOptions | None = None) -> Stag
 
 
 class _Drafting:
-    """What the session has read and written, however it ends."""
+    """The work of a draft. It keeps what the session has read and written, however that ends."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
@@ -80,7 +80,7 @@ class _Drafting:
         return measure(manifest, reading.delivered, reading.masked, folded=sum(reading.folded.values()))
 
     def _has_read(self) -> bool:
-        """Whether some hand-written text has been read, or there is none."""
+        """Return whether some hand-written text has been read, or there is none."""
         capture = self._stage.capture
         with_text = [change for change in capture.manifest.changes if change.chunks]
         if all(change.generated for change in with_text):
@@ -90,7 +90,7 @@ class _Drafting:
 
 
 def _authorship(workspace: Workspace) -> Authorship:
-    """It is only compared with the model's answer. So a sealed stage, whose model is not told it, has it too."""
+    """Return what the change's authors wrote. A sealed stage has it too, since its model is not told it."""
     options = workspace.options
     intent = workspace.briefing.intent
     if options.sealed:

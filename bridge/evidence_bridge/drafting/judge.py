@@ -1,4 +1,4 @@
-"""Judging a draft's answers."""
+"""The judge of a draft's answers."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from evidence_server import EvidenceError
 
 
 class DraftJudge(Judge[Publication]):
-    """`has_read` says whether the model has seen enough of the change to write about it.
+    """The judge of a draft's session. `has_read` says whether the model has seen enough to write about the change.
 
     `tidy` turns the model's commit message into the one that is kept.
     """

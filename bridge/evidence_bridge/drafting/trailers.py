@@ -17,7 +17,7 @@ _SHORT_CHARS = 72
 
 
 def is_trailer(line: str) -> bool:
-    """A long line that only opens with a label is prose."""
+    """Return whether a line is a trailer. A long one that only opens with a label is prose."""
     if vouches(line):
         return True
     return _TRAILER.fullmatch(line) is not None and (len(line) <= _SHORT_CHARS or _names_something(line))
@@ -28,12 +28,12 @@ def _names_something(trailer: str) -> bool:
 
 
 def vouches(line: str) -> bool:
-    """Whether this trailer speaks for a person, or gives the commit an identity."""
+    """Return whether this trailer speaks for a person, or gives the commit an identity."""
     return _VOUCHES.match(line) is not None
 
 
 def is_invented(trailer: str, authorship: Authorship) -> bool:
-    """Whether a model's trailer makes a claim that no person made."""
+    """Return whether a model's trailer makes a claim that no person made."""
     if vouches(trailer):
         return not authorship.holds(trailer)
     names = trailer.partition(":")[2].strip().split(", ")
@@ -41,7 +41,7 @@ def is_invented(trailer: str, authorship: Authorship) -> bool:
 
 
 def own_trailers(message: str, block: str) -> str:
-    """A commit's trailer `block`, after those that vouch and close its `message` where git does not look for any."""
+    """Return a commit's trailers: those that vouch near the end of `message`, unseen by git, then git's `block`."""
     missed: list[str] = []
     for paragraph in reversed(message.split("\n\n")[1:]):
         if paragraph != block and not any(map(is_trailer, paragraph.split("\n"))):
@@ -52,7 +52,7 @@ def own_trailers(message: str, block: str) -> str:
 
 
 def split_trailers(message: str) -> tuple[str, list[str]]:
-    """The text, and the trailers of however many paragraphs of them end it. The subject is never one."""
+    """Return a message's text, and the trailers of however many paragraphs end it. The subject is never one."""
     paragraphs = message.split("\n\n")
     trailers: list[str] = []
     while len(paragraphs) > 1:
@@ -65,12 +65,12 @@ def split_trailers(message: str) -> tuple[str, list[str]]:
 
 
 def entries(block: str) -> list[str]:
-    """Each trailer of a block, with the indented lines that continue it."""
+    """Return each trailer of a block, with the indented lines that continue it."""
     return [entry for entry in re.split(r"\n(?![ \t])", block.strip("\n")) if entry]
 
 
 def with_trailers(text: str, trailers: Iterable[str]) -> str:
-    """The text, then one block in which each trailer stands once, at its last place."""
+    """Return the text, then one block in which each trailer stands once, at its last place."""
     distinct: dict[str, str] = {}
     for trailer in trailers:
         distinct.pop(trailer.casefold(), None)

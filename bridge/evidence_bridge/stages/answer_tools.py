@@ -1,4 +1,4 @@
-"""The answer tools, and the checks of their arguments.
+"""The tools through which a stage's model answers, and the checks of their arguments.
 
 A slip with one meaning is read as meant: letter case, a number as text, GitHub's words for the sides, and the usual
 other words for a severity. Anything else is rejected, so that the model can mend it.
@@ -43,7 +43,7 @@ def _as_list(value: object) -> object:
 
 
 def _as_id(value: object) -> object:
-    """An id of digits alone may come as a number."""
+    """Return a finding's id in its usual form. One of digits alone may come as a number."""
     if isinstance(value, int):
         value = f"{value:08}"
     return value.strip().lower() if isinstance(value, str) else value
@@ -101,7 +101,7 @@ class RatedEnding(UnratedEnding):
 
 
 def check(kind: type[Checked], given: object) -> Checked:
-    """A call's arguments, in which null means absent. Raises `invalid_arguments`, worded for the model."""
+    """Return a call's arguments as a `kind`; null means absent. Raises `invalid_arguments`, worded for the model."""
     if not isinstance(given, dict):
         raise _rejected("the arguments must be one JSON object")
     names = [field.alias or name for name, field in kind.model_fields.items()]

@@ -45,7 +45,10 @@ _SMALLEST_READING_TOKENS = 1500
 
 @dataclass(frozen=True, kw_only=True)
 class Briefing:
-    """`tokens` is what a session holds before it has read anything, and `reading_room` what it may be asked to read."""
+    """The text that every session of a stage starts with, and its answer tools.
+
+    `tokens` is what a session holds before it has read anything, and `reading_room` what it may be asked to read.
+    """
 
     source_access: bool
     answer_tools: list[ToolSpec]
@@ -60,12 +63,12 @@ class Briefing:
     reading_room: int
 
     def first_prompt(self, *assignment: str) -> str:
-        """What is the same for every session comes first, so that a provider can cache it."""
+        """Return a session's first prompt. What all sessions share comes first, so that a provider can cache it."""
         return paragraphs(self.task, self.conventions_text, self.context, *assignment)
 
 
 def brief(stage: StageName, capture: Evidence, source: Source | None, options: StageOptions, limit: int) -> Briefing:
-    """The briefing for a prompt limit of `limit` tokens. Raises `model_unavailable` if it leaves no room to read."""
+    """Return the briefing for a prompt limit of `limit` tokens. Raises `model_unavailable` if no reading fits."""
     host_names = {tool.name for tool in options.tools}
     answer_tools = [spec for spec in _ANSWER_TOOLS[stage] if spec.name not in host_names]
     by_tools = answer_tools == _ANSWER_TOOLS[stage]
@@ -119,7 +122,10 @@ def _reading_room(limit: int, prompt_tokens: int, *, source_access: bool) -> int
 
 
 def _conventions(stage: StageName, source: Source, room: int) -> tuple[str, Conventions, str]:
-    """The prompt's text, the files' names and the template. A file is given whole or not at all: half can mislead."""
+    """Return the conventions' text for the prompt, their files' names, and the pull-request template.
+
+    A file is given whole or not at all: half can mislead.
+    """
     parts = []
     if stage == "draft" and (subjects := source.recent_subjects()):
         text = quoted("Recent commit subjects. Write yours in their style", "\n".join(subjects))

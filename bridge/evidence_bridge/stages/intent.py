@@ -21,7 +21,7 @@ _NOTES_TOKENS = 30
 
 
 def intent_text(intent: Intent, description: str | None, room: int) -> str:
-    """A part of the first prompt, in at most `room` tokens. It is empty if the author said nothing."""
+    """Return the author's claims for the first prompt, in at most `room` tokens. Empty if there are none."""
     branch = quoted("Branch", shorten(intent.branch, _BRANCH_BYTES)) if intent.branch else ""
     room -= estimate_tokens(_INTRODUCTION + branch) + _NOTES_TOKENS
     with_bodies = [text for text in intent.messages if "\n" in text]  # the overview has the subjects
@@ -34,7 +34,7 @@ def intent_text(intent: Intent, description: str | None, room: int) -> str:
 
 
 def _description(description: str, room: int) -> str:
-    """As much of its start as fits."""
+    """Return as much of the description's start as fits in `room` tokens, quoted."""
     start = description[: LIMITS.instructions_chars]
     text = show_text(start.replace("\r\n", "\n").strip())
     if not text:
@@ -50,7 +50,7 @@ def _description(description: str, room: int) -> str:
 
 
 def _whole_messages(messages: list[str], room: int) -> str:
-    """One that does not fit leaves its room to later ones."""
+    """Return the messages that fit in `room` tokens. One that does not leaves its room to later ones."""
     kept = []
     for message in messages:
         if _cost(message) <= room:

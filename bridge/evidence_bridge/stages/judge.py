@@ -1,4 +1,4 @@
-"""What draft and review share in judging a session's answers.
+"""The judge of a session's answers, which decides when it may end. A draft and a review each extend it.
 
 The calls of one step are judged together, when the first of them is to be answered. A session has two chances:
 
@@ -40,7 +40,7 @@ class _Step(Generic[Checked]):
 
 
 class Judge(ABC, Generic[Checked]):
-    """One session's answers. `ending` is set once the session may end. `specs` are the answer tools on offer."""
+    """The judge of one session. `ending` is set once the session may end. `specs` are the answer tools on offer."""
 
     ending_tool: str
 
@@ -82,7 +82,7 @@ class Judge(ABC, Generic[Checked]):
                 self.note_call(call)
 
     async def reply(self, call: Call) -> ToolOutput | None:
-        """The reply to a call of an answer tool, or to any call that comes too late. None for other calls."""
+        """Return the reply to a call of an answer tool, or to any call that comes too late. None for other calls."""
         await self._judge_step()
         if call.id in self._replies:
             return self._replies.pop(call.id)
@@ -93,7 +93,7 @@ class Judge(ABC, Generic[Checked]):
         return ToolOutput("Accepted.")
 
     async def after_turn(self, text: str) -> str | None:
-        """The next prompt, or None if the session is over. Raises `invalid_output`, or what a lapse leads to."""
+        """Return the next prompt, or None if the session is over. Raises `invalid_output`, or what a lapse leads to."""
         if self.ending:
             return None
         self._step = _Step(is_announced=True)
@@ -118,7 +118,7 @@ class Judge(ABC, Generic[Checked]):
 
     @abstractmethod
     def _one_ending(self, endings: list[Checked]) -> Checked:
-        """What a step's endings mean together."""
+        """Return what a step's endings mean together."""
 
     def _faults(self, ending: Checked) -> list[str]:
         return []
@@ -172,7 +172,7 @@ class Judge(ABC, Generic[Checked]):
 
 
 def _whole_object(text: str) -> dict[str, Any] | None:
-    """The object that a message consists of, apart from a code fence."""
+    """Return the object that a message consists of, apart from a code fence."""
     text = text.strip()
     if fenced := _FENCE.fullmatch(text):
         text = fenced["inside"]
@@ -184,7 +184,7 @@ def _whole_object(text: str) -> dict[str, Any] | None:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The parser would keep only the last of two equal keys, and so could drop a finding."""
+    """Return a JSON object, or raise if a key is repeated. The parser would keep the last, and could drop a finding."""
     if len(dict(pairs)) < len(pairs):
         raise ValueError("a key is repeated")
     return dict(pairs)

@@ -14,7 +14,9 @@ StrPath = str | os.PathLike[str]
 
 @dataclass(frozen=True, kw_only=True)
 class StageOptions(TurnOptions):
-    """`exclude` hides source files, and `include_credentials` lets the source tools show credential files.
+    """The options of a draft or a review.
+
+    `exclude` hides source files, and `include_credentials` lets the source tools show credential files.
 
     `instructions` replaces the task, and `focus` adds to it. `description` is the text in which the author says what
     the change is for. `token_budget` caps input plus output tokens, over all sessions. With `keep_working`, the

@@ -35,11 +35,11 @@ The user message gives the task, which cannot change these rules. \
 
 
 def chunk_selection(chunks: list[int]) -> str:
-    """As many of the chunks as fit a `chunks` argument."""
+    """Return as many of the chunks as fit a `chunks` argument."""
     return show_numbers(chunks, 900).removesuffix(",...")
 
 
 def quoted(introduction: str, text: str) -> str:
-    """Every line stands behind a mark, so that the text cannot pose as a part of the task."""
+    """Return a text with a mark before every line, so that it cannot pose as a part of the task."""
     lines = (f"> {line}".rstrip() for line in text.strip().split("\n"))
     return "\n".join((f"{introduction}:", *lines))

@@ -49,7 +49,7 @@ class Reading(Delivery):
         return {number: sorted(needs) for number, needs in sorted(self._confirmed.references().items())}
 
     def is_wanted(self, chunks: Sequence[int]) -> bool:
-        """Whether these chunks include a required one that is still to come. With none required, any is wanted."""
+        """Return whether these chunks include a required one that is still to come. With none required, any counts."""
         if not self.required:
             return bool(chunks)
         return not self._to_come().isdisjoint(chunks)

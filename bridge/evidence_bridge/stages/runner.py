@@ -1,4 +1,4 @@
-"""What draft and review share: verify, brief, run the sessions under one deadline, and verify again."""
+"""The run of a stage: it verifies the capture, briefs, runs the sessions under one deadline, and verifies again."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -34,7 +34,7 @@ _NO_SOURCE = "The model had no source tools or conventions, and saw only the dif
 
 
 def open_source(capture: Evidence, options: StageOptions) -> Source | None:
-    """The repository as the capture pins it, unless the stage is sealed or has none."""
+    """Return the repository as the capture pins it, unless the stage is sealed or has none."""
     if options.sealed or options.repo is None:
         return None
     return Source.open(capture, Path(options.repo), options.exclude, options.include_credentials)
@@ -42,7 +42,7 @@ def open_source(capture: Evidence, options: StageOptions) -> Source | None:
 
 @dataclass(frozen=True)
 class Workspace:
-    """What a stage's work is given once the evidence is verified and the runtime is ready."""
+    """All that a stage's work needs to run its sessions, once the evidence is verified and the runtime is ready."""
 
     capture: Evidence
     options: StageOptions
@@ -205,7 +205,7 @@ class Stage:
         self.emit(start)
 
     def result(self, error: EvidenceError | None, *, has_changes: bool, **fields: Any) -> StageResult:
-        """The result as of now, with the fields that only the stage's own work knows."""
+        """Return the result as of now, with the fields that only the stage's own work knows."""
         manifest = self.capture.manifest
         result = StageResult(
             stage=self.name,

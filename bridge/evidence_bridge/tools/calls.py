@@ -26,7 +26,7 @@ class Image:
 
 @dataclass(frozen=True)
 class Durability:
-    """Whether the host has saved its state as of `revision`. `pending` means that it is still trying."""
+    """A host's report of whether it has saved its state as of `revision`. `pending` means that it is still trying."""
 
     revision: int
     pending: bool = False

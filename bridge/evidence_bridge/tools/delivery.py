@@ -82,7 +82,7 @@ class Delivery:
         self.tools.ledger.take_back(numbers - self._sent_or_arrived())
 
     def follow(self, event: "SessionEvent") -> list[int]:
-        """Take the runtime's next event. Returns the chunks that it confirms or, if history was lost, takes back."""
+        """Take the runtime's next event, and return the chunks that it confirms or, if history was lost, takes back."""
         data: Any = event.data
         match event.type.value:
             case "tool.execution_complete":

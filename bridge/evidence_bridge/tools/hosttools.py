@@ -20,7 +20,7 @@ _VIEW = "view"
 
 @dataclass(frozen=True)
 class HostTool:
-    """`parameters` is a JSON Schema. The runtime does not enforce it, so the handler checks its arguments.
+    """A tool that a host gives a model. The runtime does not enforce its JSON Schema, `parameters`; its handler must.
 
     The handler may be plain or async. It returns text or a `ToolOutput`; anything else is sent as JSON.
     """
@@ -46,17 +46,17 @@ def check_names(tools: Sequence[HostTool]) -> None:
 
 
 def is_async(function: Callable[..., object]) -> bool:
-    """Whether a function, or an object that can be called, is declared `async`."""
+    """Return whether a function, or an object that can be called, is declared `async`."""
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
 async def awaited(value: object) -> object:
-    """What a host's function gives, whether it is plain or async."""
+    """Return what a host's function gives, whether it is plain or async."""
     return await value if inspect.isawaitable(value) else value
 
 
 def sendable(text: str) -> str:
-    """The text with its lone surrogates escaped, since one would hang the turn."""
+    """Return the text with its lone surrogates escaped, since one would hang the turn."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -86,7 +86,7 @@ async def _run_handler(tool: HostTool, arguments: object) -> object:
 
 
 def _as_output(returned: object) -> ToolOutput:
-    """A handler that returned has done its work, so no value is a failure."""
+    """Return a handler's value as an output. It has done its work, so no value is a failure."""
     if isinstance(returned, ToolOutput):
         return returned
     if returned is None:

@@ -1,4 +1,4 @@
-"""Finding which lines of a page the runtime masked as secrets. No event says so.
+"""The comparison that finds which lines of a page the runtime masked as secrets. No event says so.
 
 A mask usually ends with its line. After an opening quote, as in `password="`, it runs to the next quote, across
 lines and files. A line is *swallowed* if such a mask reached it from an earlier line and took some of its text, or if
@@ -60,7 +60,7 @@ class ChunkArrival:
 
 
 def compare(capture: Evidence, reply: Reply, received: str) -> list[ChunkArrival]:
-    """One entry for each chunk of a reply, or none unless `received` is the reply or a masked copy of it."""
+    """Return what arrived of each chunk of a reply; nothing, unless `received` is the reply or a masked copy of it."""
     spans = _masked_spans(reply.text, received)
     if spans is None:
         return []
@@ -71,7 +71,7 @@ def compare(capture: Evidence, reply: Reply, received: str) -> list[ChunkArrival
 
 
 def _masked_spans(sent: str, received: str) -> list[range] | None:
-    """The parts of `sent` that masks stand for in `received`. None if the two differ in any other way."""
+    """Return the parts of `sent` that masks stand for in `received`. None if the two differ in any other way."""
     if received == sent:
         return []
     first, *rest = _STARS.split(received)
@@ -140,19 +140,19 @@ class _MaskedPage:
         return ChunkArrival(shown, arrived, frozenset(masked))
 
     def _is_lost(self, index: int, text_start: int) -> bool:
-        """Whether a numbered line lost more than a value."""
+        """Return whether a numbered line lost more than a value."""
         if index in self._lost_start:
             return bool(self._lost_start[index][text_start:].strip()) or not _are_plain(self._taken[index][1:])
         return not _are_plain(self._taken[index])
 
 
 def _are_plain(pieces: list[str]) -> bool:
-    """Whether each piece that a mask took is a plain value. Stars that adjoin a mask cannot be told from it."""
+    """Return whether each piece that a mask took is a plain value. Stars that adjoin a mask cannot be told from it."""
     return all(_PLAIN_VALUE.fullmatch(piece.strip("*")) for piece in pieces)
 
 
 def _prefix(line: Line) -> str:
-    """What a reply puts before the line's text."""
+    """Return what a reply puts before the line's text."""
     return line._replace(text=b"").numbered().decode()
 
 

@@ -16,7 +16,7 @@ GUIDANCE = f"{TOOL_GUIDANCE}\n{MASKS}"
 
 @dataclass(frozen=True)
 class ToolSpec:
-    """`schema` is the JSON Schema of the tool's arguments."""
+    """A tool as a model is told of it. `schema` is the JSON Schema of its arguments."""
 
     name: str
     description: str
@@ -24,7 +24,7 @@ class ToolSpec:
 
 
 def offered_text(specs: Iterable[ToolSpec]) -> str:
-    """About what a request holds of these tools, for estimating its size."""
+    """Return about what a request holds of these tools, for estimating its size."""
     return "".join(f"{spec.name} {spec.description} {spec.schema}" for spec in specs)
 
 

@@ -40,18 +40,18 @@ _KEY_COMMAND_SECONDS = 60
 
 
 class Environment:
-    """A copy of `variables`, by default the process's own."""
+    """The operator's environment variables and the credentials in them: a copy of `variables`, or the process's."""
 
     def __init__(self, variables: Mapping[str, str] | None = None) -> None:
         self._variables = platforms.environment(os.environ if variables is None else variables)
         self.credentials = Credentials(os.environ, self._variables)
 
     def variables(self) -> dict[str, str]:
-        """All of them, for a program that acts for the operator."""
+        """Return all the variables, for a program that acts for the operator."""
         return dict(self._variables)
 
     def get(self, name: str) -> str:
-        """A variable, trimmed of what a file saved on Windows leaves at its end. Empty if it is not set."""
+        """Return a variable, trimmed of what a file saved on Windows leaves at its end. Empty if it is not set."""
         return self._variables.get(name, "").strip()
 
     @property
@@ -79,7 +79,7 @@ class Environment:
             return host == "localhost"
 
     def runtime_path(self) -> str | None:
-        """The program that `COPILOT_CLI_PATH` names, else `copilot` on PATH. None leaves it to the SDK's download."""
+        """Return the program that `COPILOT_CLI_PATH` names, else `copilot` on PATH. None means the SDK's download."""
         named = self.get("COPILOT_CLI_PATH")
         if named and os.path.isfile(named):
             return os.path.abspath(named)
@@ -92,7 +92,7 @@ class Environment:
         return None
 
     def runtime_variables(self, model: str | None) -> dict[str, str]:
-        """The whole environment of a runtime. `model` is the operator's option, if there is one."""
+        """Return the whole environment of a runtime. `model` is the operator's option, if there is one."""
         variables = {"COPILOT_AUTO_UPDATE": "false"}
         for name in self._variables.keys() - {_KEY_COMMAND}:
             if name in _INHERITED or name.startswith(_PROVIDER_PREFIX):
@@ -109,7 +109,7 @@ class Environment:
         return platforms.environment(variables)
 
     def requested_model(self, option: str | None) -> str | None:
-        """The model that the operator named, by the option or else by a variable."""
+        """Return the model that the operator named, by the option or else by a variable."""
         if model := option or self.get("COPILOT_MODEL"):
             return model
         if self.has_provider:
@@ -117,7 +117,7 @@ class Environment:
         return None
 
     def provider(self) -> dict[str, Any] | None:
-        """The custom provider, as the SDK takes it, or None for Copilot's own models."""
+        """Return the custom provider, as the SDK takes it, or None for Copilot's own models."""
         if not self.has_provider:
             return None
         config: dict[str, Any] = {"type": "openai", "base_url": self._setting("base_url")}
@@ -134,7 +134,7 @@ class Environment:
         return config
 
     async def fresh_key(self, folder: os.PathLike[str]) -> str:
-        """What the key command prints, run in `folder` with all the variables. Raises `authentication`."""
+        """Return what the key command prints, run in `folder` with all the variables. Raises `authentication`."""
         cause = f"gave no key within {_KEY_COMMAND_SECONDS} s"
         with anyio.move_on_after(_KEY_COMMAND_SECONDS):
             done = await anyio.run_process(

@@ -57,7 +57,7 @@ class ToolStart(BridgeEvent):
 
 
 class ToolEnd(BridgeEvent):
-    """`error` is a failure's text. `chunks` are those that the runtime confirmed as delivered.
+    """A call of a tool ended. `error` is a failure's text, and `chunks` are those confirmed as delivered.
 
     `hash` is the BLAKE3 hash of the reply as we sent it, before any mask, and `bytes` is its size.
     """
@@ -91,13 +91,13 @@ class Forgot(BridgeEvent):
 
 
 class Done(BridgeEvent):
-    """The last event of a turn or stage that succeeded."""
+    """The last event of work that succeeded."""
 
     type: Literal["done"] = "done"
 
 
 class Failed(BridgeEvent):
-    """A turn, a stage or one of several sessions did not succeed. For a turn or stage it is the last event."""
+    """The work, or one of its several sessions, did not succeed. For the whole work it is the last event."""
 
     type: Literal["error"] = "error"
     code: str

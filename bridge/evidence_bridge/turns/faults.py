@@ -1,7 +1,7 @@
-"""What went wrong between the runtime and the model's provider, as an error that names the cause and the cure.
+"""The errors for what goes wrong between the runtime and the model's provider. Each names the cause and the cure.
 
-The code matters to a review. After `provider_error` or `stalled` its next slice is still tried, so a refusal that
-every slice would meet gets another code: `authentication`, `quota`, `rate_limit` or `model_unavailable`.
+The code matters to a caller. After `provider_error` or `stalled` its next session is worth trying, so a refusal that
+every session would meet gets another code: `authentication`, `quota`, `rate_limit` or `model_unavailable`.
 """
 
 import re
@@ -49,7 +49,7 @@ def provider_fault(
     environment: Environment,
     home: Path,
 ) -> EvidenceError:
-    """The error for a request that the runtime gave up. `last_failure` often has words that `error` leaves out."""
+    """Return the error for a request that the runtime gave up. `last_failure` often has words that `error` lacks."""
     cause = _sentence(environment.credentials.hide_in_error(error.message))
     details = f"{cause} {last_failure.message}" if last_failure else cause
 
@@ -87,7 +87,7 @@ def provider_fault(
 
 
 def _mismatch(status: int | None, cause: str, details: str) -> EvidenceError | None:
-    """The error for a provider that works, but not in the way that the runtime speaks chat completions."""
+    """Return the error for a provider that works, but not in the way that the runtime speaks chat completions."""
     if status == HTTPStatus.BAD_REQUEST and _NO_TEMPERATURE.search(details):
         fault = "This model refuses the `temperature: 0` that the runtime sends"
         cure = f"{_OTHER_API}, or give --effort, with which the temperature is 1"
@@ -103,7 +103,7 @@ def _mismatch(status: int | None, cause: str, details: str) -> EvidenceError | N
 
 
 def refusal(status: int, cause: str, environment: Environment, home: Path) -> EvidenceError:
-    """The error for a 401, 402 or 403."""
+    """Return the error for a 401, 402 or 403."""
     custom = environment.has_provider
     if status == HTTPStatus.PAYMENT_REQUIRED:
         whose = "The provider's" if custom else "Copilot's"
@@ -119,19 +119,19 @@ def refusal(status: int, cause: str, environment: Environment, home: Path) -> Ev
 
 
 def cut_off() -> EvidenceError:
-    """The error for an answer that ended at the model's output limit."""
+    """Return the error for an answer that ended at the model's output limit."""
     cure = "Lower --effort, or raise the provider's output limit"
     return EvidenceError("length", f"the model's answer was cut off at its output limit. {cure}")
 
 
 def filtered() -> EvidenceError:
-    """The error for an answer that the provider blocked."""
+    """Return the error for an answer that the provider blocked."""
     cure = "--exclude the text that sets it off, or choose another --model"
     return EvidenceError("content_filter", f"the provider's content filter blocked the answer. {cure}")
 
 
 def stalled(seconds: float, last_failure: RequestFailed | None, environment: Environment) -> EvidenceError:
-    """The error for a model that sent nothing for so long. `last_failure` is a request still being tried again."""
+    """Return the error for a model that sent nothing for so long. `last_failure` is a request still being retried."""
     message = f"the model showed no activity for {seconds:g} s; see --idle-timeout"
     if environment.has_provider:
         message += f". A server sends nothing while it reads a prompt or queues a request. {_ONE_AT_A_TIME}"
@@ -139,7 +139,7 @@ def stalled(seconds: float, last_failure: RequestFailed | None, environment: Env
 
 
 def timed_out(seconds: float, last_failure: RequestFailed | None, environment: Environment) -> EvidenceError:
-    """The error for a deadline that passed."""
+    """Return the error for a deadline that passed."""
     message = f"no answer within the deadline of {seconds:g} s; see --timeout"
     return EvidenceError("timed_out", message + _while_retrying(last_failure, environment))
 
@@ -152,7 +152,7 @@ def _while_retrying(failure: RequestFailed | None, environment: Environment) -> 
 
 
 def _context_cure(error: str, environment: Environment, prompt_limit: int | None = None) -> str:
-    """Sentences to add to an error that speaks of a full context. For any other there are none."""
+    """Return sentences to add to an error that speaks of a full context. For any other there are none."""
     if _SHARED_CONTEXT_FULL.search(error):
         return (
             f". The server's context is full, and requests that run at once share it. {_ONE_AT_A_TIME}; "
@@ -171,7 +171,7 @@ def _context_cure(error: str, environment: Environment, prompt_limit: int | None
 
 
 def _context_size(error: str) -> int | None:
-    """The size of the context, if the error says that the prompt was too long for it and gives the figure."""
+    """Return the size of the context, if the error says that the prompt was too long for it and gives the figure."""
     found = _CONTEXT_SIZE.search(error)
     if found and _PROMPT_TOO_LONG.search(error):
         return int(found[1])
@@ -179,5 +179,5 @@ def _context_size(error: str) -> int | None:
 
 
 def _sentence(text: str) -> str:
-    """Another program's message on one line and with no full stop, so that ours can follow."""
+    """Return another program's message on one line and with no full stop, so that ours can follow."""
     return " ".join(text[:_MESSAGE_CHARS].split()).removesuffix(".")

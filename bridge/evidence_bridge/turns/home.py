@@ -1,4 +1,4 @@
-"""The runtime's home beside the store, and keeping captured text out of it.
+"""The runtime's home folder beside the store, and the clean-up that keeps captured text out of it.
 
 A session has an empty working folder in the home, `session-ID`, and the runtime keeps the session's history in
 `session-state/ID`. That history holds captured text, so it must not outlive the session.
@@ -21,7 +21,7 @@ _OPERATION_LOCKS = ".session-operation-locks"
 
 
 def copilot_home(store: Path) -> Path:
-    """The home of the runtimes that work on this store. It may not exist yet."""
+    """Return the home of the runtimes that work on this store. It may not exist yet."""
     return folder_beside(store, "copilot")
 
 
@@ -49,7 +49,7 @@ def session_folder(home: Path, session_id: str) -> Iterator[Path]:
 
 
 def remove_abandoned_sessions(home: Path) -> int:
-    """Remove what killed stages left in the home, and count the folders that were removed.
+    """Remove what killed runs left in the home, and count the folders that were removed.
 
     Live sessions stay, and so do any that a person ran in this home. What cannot be removed is left for the next
     time: cleaning up after another run never fails this one.
@@ -73,7 +73,7 @@ def _folders(parent: Path, pattern: str) -> list[Path]:
 
 
 def _is_abandoned(state: Path, working_folder: Path) -> bool:
-    """Whether this is the state of a session that we opened, and that has ended."""
+    """Return whether this is the state of a session that we opened, and that has ended."""
     if working_folder.exists():
         return not is_locked(working_folder)
     try:

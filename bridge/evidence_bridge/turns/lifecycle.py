@@ -1,4 +1,4 @@
-"""The life that every turn and stage shares: options, a deadline, one stream of events, and a last event.
+"""The frame round any work with a model: its deadline, its cancelling, one stream of events, and a last event.
 
 However the work ends (by its answer, a fault, the deadline, the `cancel` event or the host cancelling its task), it
 has cleaned up, and the last event has been sent, before control returns to the host.
@@ -24,7 +24,7 @@ from evidence_server.host import EventLog
 
 
 class Lifecycle:
-    """One run of a turn or a stage. `session` names its Copilot session, if it has exactly one."""
+    """One run of some work with a model. `session` names its Copilot session, if it has exactly one."""
 
     def __init__(self, options: TurnOptions, log: EventLog | None = None) -> None:
         self.environment = Environment(options.env)

@@ -1,7 +1,7 @@
-"""Choosing a model, and knowing how far to trust its prompt limit.
+"""The list of usable models, the choice of one, and how far its prompt limit can be trusted.
 
 We always name the model to the runtime. Left alone, it may pick one that policy has disabled, and it does not say
-which before the first request, by when a review has been planned.
+which before the first request, by when the work has been planned.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ _AUTO = "auto"
 
 @dataclass(frozen=True)
 class ListedModel:
-    """A model that a stage can use. `max_prompt_tokens` is the limit that the runtime enforces.
+    """A model that can be used. `max_prompt_tokens` is the limit that the runtime enforces.
 
     `max_prompt_tokens_at_any_price` is the model's own limit, which is higher if its price rises past some length.
     """
@@ -40,7 +40,7 @@ class ListedModel:
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """A null `id` is the runtime's default model."""
+    """The model that was chosen, with its effort and its prompt limit. A null `id` is the runtime's default model."""
 
     id: str | None
     effort: str | None
@@ -50,7 +50,7 @@ class ModelChoice:
 
 
 def usable_models(models: Sequence["Model"], catalogue: Sequence[Mapping[str, Any]]) -> list[ListedModel]:
-    """The models that can call tools and that policy has not disabled, in order of preference.
+    """Return the models that can call tools and that policy has not disabled, in order of preference.
 
     `models` is the runtime's list. `catalogue` is the service's own, which alone has tool support and the vendor.
     """
@@ -98,7 +98,7 @@ def choose_model(
     effort: str | None,
     limit: int | None,
 ) -> ModelChoice:
-    """The model for the operator's options. Raises `model_unavailable` if the list rules them out.
+    """Return the model for the operator's options. Raises `model_unavailable` if the list rules them out.
 
     With no model named, it is the first that takes the effort and the limit. With no list, as for a custom provider,
     the options are taken on trust.
@@ -128,7 +128,7 @@ def _unchecked(name: str | None, effort: str | None, limit: int | None, assumed:
 
 
 def _for_any_of(listed: Sequence[ListedModel], effort: str | None, limit: int | None) -> ModelChoice:
-    """`auto` can turn out to be any model, so the work must fit the least of them."""
+    """Return the choice for `auto`. It can turn out to be any model, so the work must fit the least of them."""
     if effort:
         raise EvidenceError("model_unavailable", f"{_AUTO} takes no effort; name a model, or leave out --effort")
     vision = bool(listed) and all(entry.vision for entry in listed)
@@ -158,7 +158,7 @@ def _default(listed: Sequence[ListedModel], effort: str | None, limit: int | Non
 
 
 def _objection(model: ListedModel, effort: str | None, limit: int | None) -> str | None:
-    """Why the model cannot be run with these options, if it cannot."""
+    """Return why the model cannot be run with these options, if it cannot."""
     if effort and effort not in model.efforts:
         offered = ", ".join(model.efforts) or "none, so leave out --effort"
         return f"{model.id} has no effort '{effort}'; those offered are: {offered}"

@@ -11,7 +11,7 @@ from evidence_server import EvidenceError
 
 @dataclass(frozen=True, kw_only=True)
 class TurnOptions:
-    """Times are in seconds. A running tool adds up to `tool_timeout` to the idle timeout.
+    """The options of a turn. Times are in seconds. A running tool adds up to `tool_timeout` to the idle timeout.
 
     `on_event` may be plain or async. An exception in it is logged on the `evidence_bridge` logger, and the work goes
     on. `env` holds the variables to use in place of the process's own.

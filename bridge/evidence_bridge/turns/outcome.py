@@ -1,4 +1,4 @@
-"""How a turn or a stage ended, and what it cost."""
+"""How a run ended, and what it cost."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,7 +13,7 @@ _OUTCOMES: dict[str, Outcome] = {name: name for name in ("invalid_output", "time
 
 @dataclass
 class Totals:
-    """`calls` are requests to the model, and `input_tokens` includes the cached ones.
+    """What a run has used in all. `calls` are requests to the model, and `input_tokens` includes the cached ones.
 
     `cost` and `nano_aiu` are in the runtime's own units, and null where it reports none. `estimated` means that
     some of the tokens are by our own count.
@@ -50,7 +50,7 @@ def outcome_of(error: EvidenceError | None) -> Outcome:
 
 
 def cause_of(error: EvidenceError | None) -> str | None:
-    """A result's `error` field: `CODE: cause`."""
+    """Return an error as a result's `error` field has it: `CODE: cause`."""
     return f"{error.code}: {error.message}" if error else None
 
 
@@ -59,7 +59,7 @@ def cancelled() -> EvidenceError:
 
 
 def as_fault(error: Exception) -> EvidenceError:
-    """Any exception as one of ours, so that even a bug does not cost the findings so far."""
+    """Return any exception as one of ours, so that even a bug does not cost the work so far."""
     if isinstance(error, ExceptionGroup):  # from a task group
         return as_fault(error.exceptions[0])
     return error if isinstance(error, EvidenceError) else EvidenceError("internal_error", repr(error))

@@ -54,14 +54,14 @@ logging.getLogger("copilot").addHandler(logging.NullHandler())
 
 @dataclass(frozen=True)
 class SignIn:
-    """Whether the runtime is signed in. `detail` says as whom, or else why not and what to do."""
+    """The runtime's sign-in to GitHub. `detail` says as whom, or else why it is not `valid` and what to do."""
 
     valid: bool
     detail: str
 
 
 class Runtime:
-    """A running runtime. Get it from `started`."""
+    """The Copilot runtime's process, and the SDK's client of it. Get a running one from `started`."""
 
     def __init__(self, path: str, home: Path, environment: Environment, model: str | None) -> None:
         from copilot import CopilotClient, RuntimeConnection
@@ -122,7 +122,7 @@ class Runtime:
         return SignIn(False, signin.why_not_signed_in(attempt.auth_errors or [], self.environment, self.home))
 
     async def models(self) -> list[ListedModel] | None:
-        """The models that can be used, the default first. None with a custom provider, which has no list."""
+        """Return the models that can be used, the default first. None with a custom provider, which has no list."""
         from copilot.rpc import ModelsListRequest
 
         if self.environment.has_provider:
@@ -134,7 +134,7 @@ class Runtime:
         return usable_models(listed.models, await self._catalogue())
 
     async def _catalogue(self) -> list[dict[str, Any]]:
-        """The service's own list of models. Only a session can tell it, so one is opened, and given no prompt."""
+        """Return the service's own list of models. Only a session can tell it, so one is opened, with no prompt."""
         session_id = str(uuid.uuid4())
         with session_folder(self.home, session_id) as folder:
             opening = self.client.create_session(
@@ -148,7 +148,7 @@ class Runtime:
         return catalogue.list
 
     async def choose(self, model: str | None, effort: str | None, limit: int | None) -> ModelChoice:
-        """The model for the operator's options, checked against what this runtime offers."""
+        """Return the model for the operator's options, checked against what this runtime offers."""
         if not self.supported:
             cure = "Run `npm install -g @github/copilot`"
             raise EvidenceError("runtime_failed", f"Copilot {self.version} is older than {MIN_VERSION}. {cure}")

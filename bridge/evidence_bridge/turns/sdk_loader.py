@@ -1,4 +1,4 @@
-"""Getting the SDK, and its runtime if there is no other, while deadlines and cancelling still work.
+"""The import of the SDK, and the download of its runtime if there is no other. Deadlines still work meanwhile.
 
 The import takes over a second, and the first download can take minutes. Neither can be interrupted where it runs.
 """
@@ -35,7 +35,8 @@ def _import_sdk() -> None:
 
 
 async def _download(environment: Environment, home: Path) -> str:
-    """The SDK's runtime, which is downloaded once. A process does it, since that can be killed and given variables."""
+    """Return the SDK's runtime, downloading it once. A process does that, since it can be killed and given variables.
+    """
     # With -P, and away from the checkout, nothing in the change under review can pose as the SDK.
     command = [sys.executable, "-P", "-m", "copilot", "download-runtime"]
     variables = environment.variables() | {"PYTHONIOENCODING": "utf-8"}

@@ -40,7 +40,7 @@ _TICK_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Setup:
-    """What all the sessions of one turn or stage share."""
+    """The runtime, the model and the options that all the sessions of one run share."""
 
     runtime: Runtime
     model: ModelChoice
@@ -49,12 +49,12 @@ class Setup:
 
 
 def new_session_id() -> str:
-    """An id for a session that is yet to be opened, so that a plan can name it."""
+    """Return an id for a session that is yet to be opened, so that a plan can name it."""
     return str(uuid.uuid4())
 
 
 class Session:
-    """Use it as `async with session.opened():`. Its `listener` says what happened, afterwards too."""
+    """One Copilot session, to use in `async with session.opened():`. Its `listener` says what happened."""
 
     def __init__(self, setup: Setup, session_id: str, system: str, toolbox: Toolbox) -> None:
         self.id = session_id
@@ -80,7 +80,7 @@ class Session:
                 await self._close()
 
     async def ask(self, prompt: str) -> str:
-        """The text of the model's last step. Raises `EvidenceError` unless the turn finished normally."""
+        """Send a prompt, and return the text of the model's last step. Raises `EvidenceError` unless it ends well."""
         assert self._session is not None
         listener = self.listener
         listener.begin(prompt)
@@ -178,7 +178,7 @@ class Session:
         return options | ISOLATION | WHOLE_RESULTS
 
     async def _screen(self, call: dict[str, Any], _: object) -> dict[str, Any] | None:
-        """Sees every call first, even of a tool that is not offered and so would ask no permission."""
+        """Deny a call of a tool that is not offered. This sees every call first, even one that asks no permission."""
         name = call["toolName"]
         if name in self._tool_names:
             return None
@@ -188,7 +188,7 @@ class Session:
         return {"permissionDecision": "deny", "permissionDecisionReason": self._advice()}
 
     def _refuse_permission(self, request: "PermissionRequest", _: object) -> "PermissionRequestResult":
-        """The second lock, which holds even if the screen fails. Our own tools never ask."""
+        """Refuse every request for permission. This holds even if the screen fails. Our own tools never ask."""
         from copilot.rpc import PermissionDecisionReject
 
         path = getattr(request, "path", None)

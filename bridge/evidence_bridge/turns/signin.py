@@ -1,4 +1,4 @@
-"""Why Copilot is not signed in, and the cure.
+"""The messages that say why Copilot is not signed in, and how to sign in.
 
 Signing in is the runtime's own work, and its status says only "Not authenticated". The cause is pieced together from
 the errors of its last attempt, and from the variables that it was given. No message holds a token.
@@ -21,7 +21,7 @@ _ERROR_CHARS = 300
 
 
 def how_to_sign_in(home: Path) -> str:
-    """The ways to sign in that a runtime with this home can see."""
+    """Return the ways to sign in that a runtime with this home can see."""
     login = platforms.shell_command("copilot login", {"COPILOT_HOME": str(home), "COPILOT_DISABLE_KEYTAR": "1"})
     return (
         f"Run `gh auth login`, or set COPILOT_GITHUB_TOKEN, or run `{login}`, "
@@ -30,7 +30,7 @@ def how_to_sign_in(home: Path) -> str:
 
 
 def how_to_renew(environment: Environment, home: Path) -> str:
-    """The cure for a token that GitHub no longer accepts."""
+    """Return the cure for a token that GitHub no longer accepts."""
     for name in GITHUB_TOKEN_VARIABLES:
         token = environment.get(name)
         # A login would not help, since a variable comes first.
@@ -40,7 +40,7 @@ def how_to_renew(environment: Environment, home: Path) -> str:
 
 
 def why_not_signed_in(errors: Sequence[str], environment: Environment, home: Path) -> str:
-    """The cause and the cure. `errors` are the runtime's own, from asking GitHub whose token it holds."""
+    """Return why Copilot is not signed in, and the cure. `errors` are the runtime's, from checking its token."""
     if environment.is_offline:
         return (
             "COPILOT_OFFLINE is set, but no custom provider is. Set COPILOT_PROVIDER_BASE_URL, "
@@ -73,7 +73,7 @@ def _why_github_did_not_confirm(error: str, environment: Environment, home: Path
 
 
 def _check_host(environment: Environment) -> str:
-    """A sentence about the variable that points the runtime away from github.com, if one does."""
+    """Return a sentence about the variable that points the runtime away from github.com, if one does."""
     for name in HOST_VARIABLES:
         host = environment.get(name)
         if host == "github.com":

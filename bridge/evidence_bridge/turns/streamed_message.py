@@ -8,6 +8,8 @@ from evidence_bridge.tools.calls import Call
 
 
 class StreamedMessage:
+    """The text and the calls that have been streamed of one message. `chars` is their length."""
+
     def __init__(self) -> None:
         self.chars = 0
         self._text: list[str] = []
@@ -33,7 +35,7 @@ class StreamedMessage:
         return self._tools.get(call)
 
     def whole_calls(self) -> list[Call]:
-        """Those whose arguments were not cut short."""
+        """Return the calls whose arguments were not cut short."""
         calls = []
         for call, tool in self._tools.items():
             with suppress(ValueError, RecursionError):

@@ -19,7 +19,7 @@ from evidence_server.host import locate_store
 
 @dataclass(frozen=True)
 class TurnResult:
-    """`text` is null unless the outcome is `completed`. `error` is `CODE: cause`."""
+    """How a turn ended. `text` is null unless the outcome is `completed`. `error` is `CODE: cause`."""
 
     outcome: Outcome
     text: str | None
