@@ -49,11 +49,15 @@ def ready_for_git(message: str, authorship: Authorship) -> str:
 
 
 def _in_code(lines: list[str]) -> Iterator[bool]:
-    end = 0
-    for index, line in enumerate(lines):
-        if index >= end and (fence := _FENCE.fullmatch(line)):
-            end = _end_of_code(lines, index, fence[1])
-        yield index < end
+    """Say of each line whether it is part of a fenced block, which may never be closed."""
+    fence = ""
+    for line in lines:
+        opening = _FENCE.fullmatch(line)
+        yield bool(fence or opening)
+        if fence and line.lstrip().startswith(fence):
+            fence = ""
+        elif opening and not fence:
+            fence = opening[1]
 
 
 def _without_fence(message: str) -> str:
@@ -62,13 +66,11 @@ def _without_fence(message: str) -> str:
 
 
 def _wrapped(lines: list[str]) -> Iterator[str]:
+    in_code = list(_in_code(lines))
     start = 0
     while start < len(lines):
         first = lines[start]
-        if fence := _FENCE.fullmatch(first):
-            end = _end_of_code(lines, start, fence[1])
-            yield from lines[start:end]
-        elif _LIST_MARKER.match(first) or _is_prose(first):
+        if not in_code[start] and (_LIST_MARKER.match(first) or _is_prose(first)):
             end = _end_of_prose(lines, start)
             yield from _filled(lines[start:end])
         else:
@@ -79,13 +81,6 @@ def _wrapped(lines: list[str]) -> Iterator[str]:
 
 def _is_prose(line: str) -> bool:
     return bool(line) and not (_PREFORMATTED.match(line) or _LIST_MARKER.match(line) or _FENCE.fullmatch(line))
-
-
-def _end_of_code(lines: list[str], start: int, fence: str) -> int:
-    for index in range(start + 1, len(lines)):
-        if lines[index].lstrip().startswith(fence):
-            return index + 1
-    return len(lines)
 
 
 def _end_of_prose(lines: list[str], start: int) -> int:

@@ -9,7 +9,6 @@ from evidence_bridge.results.outputs import Publication
 from evidence_bridge.stages.answer_tools import SUBMIT_DRAFT, check
 from evidence_bridge.stages.judge import Judge
 from evidence_bridge.tools.specs import ToolSpec
-from evidence_server import EvidenceError
 
 
 class DraftJudge(Judge[Publication]):
@@ -25,14 +24,10 @@ class DraftJudge(Judge[Publication]):
         self._has_read = has_read
         self._tidy = tidy
 
-    def _note_ending(self, kind: type[BaseModel], arguments: object) -> None:
-        try:
-            drafted = check(Publication, arguments)
-        except EvidenceError as error:
-            self._note_fault(error.message)
-            return
+    def _checked(self, kind: type[BaseModel], arguments: object) -> Publication:
+        drafted = check(Publication, arguments)
         # Tidying can empty a message, or take it past its limit. So it is checked again while the model can mend it.
-        super()._note_ending(kind, drafted.model_dump() | {"commitMessage": self._tidy(drafted.commit_message)})
+        return check(Publication, drafted.model_dump() | {"commitMessage": self._tidy(drafted.commit_message)})
 
     def _note_ending_in(self, answer: dict[str, Any] | None) -> bool:
         if answer is None:

@@ -4,6 +4,7 @@ Conventions come from the base commit, so a change cannot rewrite the rules that
 never the system message, and take a tenth of the prompt limit at most.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -14,7 +15,7 @@ from evidence_bridge.stages.budget import affordable_reading
 from evidence_bridge.stages.intent import intent_text
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.prompts import quoted
-from evidence_bridge.tools.specs import ToolSpec, offered_text
+from evidence_bridge.tools.specs import ToolSpec
 from evidence_bridge.tools.toolbox import offered_tools
 from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens
 from evidence_server import Evidence, EvidenceError
@@ -105,6 +106,11 @@ def brief(stage: StageName, capture: Evidence, source: Source | None, options: S
         tokens=tokens,
         reading_room=room,
     )
+
+
+def offered_text(specs: Sequence[ToolSpec]) -> str:
+    """Return about what a request holds of these tools, for estimating its size."""
+    return "".join(f"{spec.name} {spec.description} {spec.schema}" for spec in specs)
 
 
 def _reading_room(limit: int, prompt_tokens: int, *, source_access: bool) -> int:

@@ -33,6 +33,8 @@ class Conversation:
         try:
             async with self.account.opened(), self._session.opened():
                 while prompt is not None:
+                    self._policy.meter.add_prompt(prompt)
+                    self.account.require()
                     prompt = await judge.after_turn(await self._session.ask(prompt))
         except EvidenceError as error:
             if error.code == "invalid_output":

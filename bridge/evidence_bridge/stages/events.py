@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evidence_bridge.turns.events import BridgeEvent, SessionEvent
+from evidence_bridge.turns.events import BridgeEvent, SessionUpdate
 from evidence_bridge.turns.models import ModelChoice
 
 
@@ -39,4 +39,4 @@ class SessionEnd(BridgeEvent):
     type: Literal["session_end"] = "session_end"
 
 
-TurnEvent = Start | SessionEnd | SessionEvent
+TurnEvent = Start | SessionEnd | SessionUpdate

@@ -121,18 +121,24 @@ class Judge(ABC, Generic[Checked]):
         """Return what a step's endings mean together."""
 
     def _faults(self, ending: Checked) -> list[str]:
+        """Return what is wrong with an ending that is well-formed, worded for the model."""
         return []
 
     @abstractmethod
-    def _lapses(self) -> list[str]: ...
+    def _lapses(self) -> list[str]:
+        """Return what the session has left undone, worded for the model."""
 
     def _note_ending(self, kind: type[BaseModel], arguments: object) -> None:
         try:
-            ending: Any = check(kind, arguments)
+            ending = self._checked(kind, arguments)
         except EvidenceError as error:
             self._note_fault(error.message)
         else:
             self._step.endings.append(ending)
+
+    def _checked(self, kind: type[BaseModel], arguments: object) -> Any:
+        """Return the ending that these arguments give. Raises `invalid_arguments`, worded for the model."""
+        return check(kind, arguments)
 
     def _note_fault(self, fault: str) -> None:
         if not self._can_correct():

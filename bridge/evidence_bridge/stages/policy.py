@@ -103,9 +103,6 @@ class StagePolicy(Policy):
     def estimated_input(self) -> int:
         return self.account.next_input
 
-    def note_prompt(self) -> None:
-        self.account.require()
-
     def begin_step(self) -> None:
         self._noted.clear()
         self._loops.begin_step()

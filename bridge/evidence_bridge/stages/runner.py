@@ -12,7 +12,7 @@ import anyio.to_thread
 
 from evidence_bridge.folders import new_event_log
 from evidence_bridge.results.result import Conventions, LogFile, StageName, StageResult
-from evidence_bridge.stages.briefing import Briefing, brief
+from evidence_bridge.stages.briefing import Briefing, brief, offered_text
 from evidence_bridge.stages.budget import Budget
 from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.events import PlannedSession, Start
@@ -67,6 +67,7 @@ class Workspace:
             host_tools={tool.name for tool in self.options.tools},
         )
         toolbox = Toolbox(policy, reading, self.source, self.options.tools, vision=model.vision)
+        policy.meter.add_prompt(self.briefing.system + offered_text(toolbox.specs))
         return Conversation(Session(self.setup, session_id, self.briefing.system, toolbox), policy, self.briefing)
 
 

@@ -48,9 +48,6 @@ class Policy:
         """Return the input to report for the latest request if its provider counts none. None reports no estimate."""
         return None
 
-    def note_prompt(self) -> None:
-        """Learn that a prompt is about to be sent."""
-
     def begin_step(self) -> None:
         """Learn that a request to the model starts."""
 

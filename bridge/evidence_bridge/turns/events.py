@@ -104,5 +104,5 @@ class Failed(BridgeEvent):
     message: str
 
 
-SessionEvent = Text | Usage | RequestFailed | ToolStart | ToolEnd | Denied | Forgot | Done | Failed
+SessionUpdate = Text | Usage | RequestFailed | ToolStart | ToolEnd | Denied | Forgot | Done | Failed
 Emit = Callable[[BridgeEvent], None]

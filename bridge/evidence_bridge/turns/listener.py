@@ -72,10 +72,8 @@ class Listener:
         """What the model wrote in its latest step, without its reasoning."""
         return "\n".join(filter(None, self._messages))
 
-    def begin(self, prompt: str) -> None:
-        """Start to follow a prompt that is about to be sent. Raises `EvidenceError` if the policy forbids it."""
-        self._meter.add_prompt(prompt)
-        self._policy.note_prompt()
+    def begin(self) -> None:
+        """Start to follow a prompt that is about to be sent."""
         self.idle = False
         self.finished = anyio.Event()
         self.last_activity = time.monotonic()
@@ -251,7 +249,7 @@ class Listener:
         self._emit(end)
         if not end.tool:
             # If any call's arguments are JSON but no object, the runtime announces neither the message nor its calls.
-            self._policy.note_call(Call(call, self._streamed.tool_of(call), None))
+            self._policy.note_call(Call(call, self._streamed.tools.get(call), None))
 
     def _on_history_loss(self, kind: HistoryLoss, lost: list[int]) -> None:
         self.history_losses.add(kind)

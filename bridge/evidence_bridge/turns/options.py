@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from evidence_bridge.tools.hosttools import HostTool, check_names, is_async
-from evidence_bridge.turns.events import SessionEvent
+from evidence_bridge.turns.events import SessionUpdate
 from evidence_server import EvidenceError
 
 
@@ -24,7 +24,7 @@ class TurnOptions:
     idle_timeout: float = 180
     tool_timeout: float = 300
     tools: Sequence[HostTool] = ()
-    on_event: Callable[[SessionEvent], object] | None = None
+    on_event: Callable[[SessionUpdate], object] | None = None
     cancel: asyncio.Event | None = None
     env: Mapping[str, str] | None = field(default=None, repr=False)  # it holds keys
 

@@ -17,9 +17,7 @@ import anyio
 from evidence_bridge.tools.calls import Call, ToolOutput
 from evidence_bridge.tools.hosttools import sendable
 from evidence_bridge.tools.sdk import WHOLE_RESULTS, sdk_tools
-from evidence_bridge.tools.specs import offered_text
 from evidence_bridge.tools.toolbox import Toolbox
-from evidence_bridge.tools.window import estimate_tokens
 from evidence_bridge.turns import faults
 from evidence_bridge.turns.events import Denied, Emit
 from evidence_bridge.turns.home import session_folder
@@ -64,7 +62,6 @@ class Session:
         self._toolbox = toolbox
         self._tool_names = [spec.name for spec in toolbox.specs]
         self._session: CopilotSession | None = None
-        toolbox.policy.meter.added += estimate_tokens(system + offered_text(toolbox.specs))
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -83,7 +80,7 @@ class Session:
         """Send a prompt, and return the text of the model's last step. Raises `EvidenceError` unless it ends well."""
         assert self._session is not None
         listener = self.listener
-        listener.begin(prompt)
+        listener.begin()
         await self._setup.runtime.request("take the prompt", self._session.send(sendable(prompt)))
         while not listener.finished.is_set():
             self._check_activity()

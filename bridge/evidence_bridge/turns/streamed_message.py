@@ -14,7 +14,7 @@ class StreamedMessage:
         self.chars = 0
         self._text: list[str] = []
         # Both by call id.
-        self._tools: dict[str, str] = {}
+        self.tools: dict[str, str] = {}
         self._arguments: defaultdict[str, list[str]] = defaultdict(list)
 
     @property
@@ -27,17 +27,14 @@ class StreamedMessage:
 
     def add_arguments(self, call: str, tool: str | None, piece: str) -> None:
         if tool:
-            self._tools[call] = tool
+            self.tools[call] = tool
         self._arguments[call].append(piece)
         self.chars += len(piece)
-
-    def tool_of(self, call: str) -> str | None:
-        return self._tools.get(call)
 
     def whole_calls(self) -> list[Call]:
         """Return the calls whose arguments were not cut short."""
         calls = []
-        for call, tool in self._tools.items():
+        for call, tool in self.tools.items():
             with suppress(ValueError, RecursionError):
                 calls.append(Call(call, tool, json.loads("".join(self._arguments[call]))))
         return calls
