@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import psutil
@@ -9,6 +10,8 @@ import pytest
 
 from evidence_bridge import StageOptions, review
 from evidence_bridge.cli.gates import Gates, exit_status
+from evidence_bridge.stages.briefing import brief
+from evidence_bridge.stages.runner import open_source
 from evidence_server import capture, open_evidence
 from tests.support import WINDOWS
 from tests.support.model import FULL_CLI, ModelServer, runtime_path
@@ -67,6 +70,18 @@ def stage(request):
         return asyncio.run(function(evidence, StageOptions(**options)))
 
     return run
+
+
+@pytest.fixture
+def briefed():
+    """The briefing that a stage would give for a capture of a repository. No runtime is started."""
+
+    def make(name, evidence, repo, limit=128_000, **given):
+        options = StageOptions(repo=repo, **given)
+        with open_source(evidence, options) or nullcontext() as source:
+            return brief(name, evidence, source, options, limit)
+
+    return make
 
 
 @pytest.fixture

@@ -1,19 +1,114 @@
 """`--token-budget`, by the provider's own count of what it was sent."""
 
+import asyncio
 import json
 from itertools import count
 
 import pytest
 
 from evidence_bridge import draft, review
+from evidence_bridge.stages.budget import Account, Budget
+from evidence_bridge.tools.meter import Meter
+from evidence_server import EvidenceError
 from tests.support import run
 from tests.support.model import PUBLICATION, Step, finish, reader, say, use
 from tests.support.replies import Captured
 from tests.support.repos import numbered
 
-pytestmark = pytest.mark.long
-
 SMALL = {"max_prompt_tokens": 32_000}
+
+
+def account_of(budget, prompt=1000, reading=0):
+    """Return a session's account, and its meter, which holds the first prompt."""
+    meter = Meter(100_000)
+    meter.add_prompt(" a" * prompt)
+    return Account(budget, meter, prompt, reading), meter
+
+
+def open_account(budget):
+    account, meter = account_of(budget)
+    budget.accounts.append(account)
+    return account, meter
+
+
+def pay(account, meter, input_tokens, output_tokens):
+    account.spend(input_tokens, output_tokens)
+    meter.count_request(input_tokens, output_tokens)
+
+
+def test_a_session_that_could_not_read_and_answer_is_not_opened():
+    async def opens(total):
+        async with account_of(Budget(total), reading=2000)[0].opened():
+            return True
+
+    assert asyncio.run(opens(5200))
+    with pytest.raises(EvidenceError, match=r"over_budget: .*at least 5200.*--token-budget"):
+        asyncio.run(opens(5199))
+
+
+def test_a_session_waits_for_what_another_holds_and_gets_what_that_did_not_spend():
+    budget = Budget(6000)
+    story = []
+
+    async def session():
+        account, meter = account_of(budget)
+        async with account.opened():
+            story.append(budget.spent)
+            await asyncio.sleep(0)
+            pay(account, meter, 1000, 100)
+
+    async def both():
+        await asyncio.gather(session(), session())
+
+    asyncio.run(both())
+    assert story == [0, 1100]
+    assert budget.free == 3800
+
+
+def test_no_request_starts_unless_its_whole_history_can_be_paid_for():
+    account, meter = open_account(Budget(2500))
+    account.require()
+    pay(account, meter, 1000, 100)
+    assert not account.ran_short
+    with pytest.raises(EvidenceError, match="1100 of the budget's 2500 tokens are spent"):
+        account.require()
+    assert account.ran_short
+
+
+@pytest.mark.parametrize(
+    ("tokens", "unread", "essential", "refusal"),
+    [
+        (8600, 0, True, None),
+        (8601, 0, True, "answer now"),
+        (3400, 0, False, None),
+        (3401, 0, False, "answer now"),
+        (1000, 3000, False, "kept for your unread chunks"),
+    ],
+)
+def test_looking_round_leaves_enough_to_read_and_to_be_told_to_answer(tokens, unread, essential, refusal):
+    account, _ = open_account(Budget(10_000))
+    output = account.refusal(tokens, unread, essential=essential)
+    assert refusal in output.text if refusal else output is None
+    assert account.ran_short == bool(refusal)
+
+
+def test_the_first_request_shows_how_a_provider_counts():
+    budget = Budget()
+    account, meter = account_of(budget)
+    pay(account, meter, 2000, 100)
+    meter.add_result(500)
+    assert account.next_input == 3100
+    pay(account, meter, 9000, 100)
+    assert budget.price(500) == 1000
+
+
+def test_a_message_is_cut_off_only_a_little_past_the_budget():
+    account, meter = open_account(Budget(10_000))
+    meter.written_chars = 3 * 9500
+    account.follow()
+    meter.written_chars += 3
+    with pytest.raises(EvidenceError, match="over_budget"):
+        account.follow()
 
 
 @pytest.fixture
@@ -36,6 +131,7 @@ def browsing(tool, **reported):
     return step
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("tool", "reported"), [("source_read", {}), ("bash", {}), ("source_read", {"input_tokens": 0})]
 )
@@ -49,6 +145,7 @@ def test_a_model_that_never_stops_stays_within_its_budget_with_four_jobs(repo, l
     assert "--token-budget" in result.output.limitations[0]
 
 
+@pytest.mark.long
 def test_what_a_budget_leaves_is_done_by_the_next_run(repo, large, model, gated, tmp_path):
     statuses = []
     while 0 not in statuses and len(statuses) < 6:
@@ -59,6 +156,7 @@ def test_what_a_budget_leaves_is_done_by_the_next_run(repo, large, model, gated,
     assert (statuses[0], statuses[-1]) == (3, 0)
 
 
+@pytest.mark.long
 def test_near_its_budget_the_model_is_told_to_finish_and_can(repo, model, stage):
     repo.commit({"big.txt": numbered("source", 20_000)}).write({"a": "one\n"})
     browse = browsing("source_read")
@@ -80,6 +178,7 @@ def test_a_draft_has_a_budget_too(model, stage):
     assert stage(draft, token_budget=20_000).outcome == "completed"
 
 
+@pytest.mark.long
 def test_a_plan_estimates_the_whole_bill(repo, large, model, stage):
     command = ["review", "--plan", "--max-prompt-tokens", "32000", "--format", "json"]
     planned = json.loads(run(*command, cwd=repo).out)["total_tokens"]
@@ -89,6 +188,7 @@ def test_a_plan_estimates_the_whole_bill(repo, large, model, stage):
     assert 0.8 < planned / spent(model) < 1.6
 
 
+@pytest.mark.long
 def test_with_keep_working_the_checkout_may_change(edited, model, stage):
     def edits(_request):
         edited.write({"notes.txt": f"edited {len(model.requests)}\n", f"new-{next(names)}": "x\n"})

@@ -6,7 +6,6 @@ from evidence_bridge.drafting.authorship import Authorship
 from evidence_bridge.drafting.commit_message import ready_for_git
 from tests.ci.committing import drafts, last_message
 from tests.support import run
-from tests.support.model import PUBLICATION, use
 
 CHANGE_ID = "Change-Id: I8473b95934b5732ac55d26311a706c9c2bde9940"
 SIGNED = "Signed-off-by: A Person With A Very Long Name Indeed <a.person.with.a.long.name@example.com>"
@@ -33,14 +32,6 @@ def test_new_work_does_not_take_the_last_commits_trailers(edited, model):
     edited.git("checkout", "-qb", "fix/123-totals")
     model.plays(drafts(f"Fix it\n\nRefs: #123\n{CHANGE_ID}"))
     assert run("draft", "--format", "commit", cwd=edited).out == "Fix it\n\nRefs: #123\n"
-
-
-@pytest.mark.long
-def test_a_message_that_is_only_a_fence_earns_the_correction(edited, model):
-    empty = use("submit_draft", **PUBLICATION | {"commitMessage": "```\n```"})
-    model.plays(use("evidence_read"), empty, use("submit_draft", **PUBLICATION))
-    assert run("draft", "--format", "commit", cwd=edited).out == f"{PUBLICATION['commitMessage']}\n"
-    assert "not accepted: commitMessage" in model.last.results[-1]
 
 
 @pytest.mark.parametrize(

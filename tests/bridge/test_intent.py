@@ -2,10 +2,9 @@
 
 import pytest
 
-from evidence_bridge import draft, review
 from evidence_bridge.tools.window import estimate_tokens
 from tests.support import run
-from tests.support.model import PUBLICATION, Step, finish, reader, say
+from tests.support.model import Step, finish, reader
 from tests.support.replies import Captured
 
 DONE = reader(Step(calls=[finish()]))
@@ -19,12 +18,12 @@ def branch(repo):
 
 
 @pytest.mark.parametrize("source", [{}, {"uncommitted": True}])
-@pytest.mark.parametrize(("function", "answer"), [(review, DONE), (draft, reader(say(PUBLICATION)))])
-def test_a_stage_is_given_the_authors_claims_as_claims(branch, model, stage, function, answer, source):
-    model.plays(answer)
-    stage(function, Captured(branch, base="main", **source).evidence, repo=branch, description="From the pull request.")
-    assert [claim for claim in CLAIMS if claim not in model.last.prompts[0]] == []
-    assert "never that it is harmless" in model.last.prompts[0]
+@pytest.mark.parametrize("name", ["review", "draft"])
+def test_a_stage_is_given_the_authors_claims_as_claims(branch, briefed, name, source):
+    evidence = Captured(branch, base="main", **source).evidence
+    prompt = briefed(name, evidence, branch, description="From the pull request.").first_prompt()
+    assert [claim for claim in CLAIMS if claim not in prompt] == []
+    assert "never that it is harmless" in prompt
 
 
 def test_sealed_keeps_only_the_description_and_editing_it_voids_no_saved_review(branch, model, tmp_path):
@@ -38,19 +37,17 @@ def test_sealed_keeps_only_the_description_and_editing_it_voids_no_saved_review(
     assert "Cost: 0 requests" in run(*command, cwd=branch).out
 
 
-def test_the_claims_take_a_tenth_of_the_limit_and_say_what_was_left_out(branch, model, stage):
+def test_the_claims_take_a_tenth_of_the_limit_and_say_what_was_left_out(branch, briefed):
     branch.commit({"a": "three\n"}, "Long\n\n" + "word " * 5000)
-    model.plays(DONE)
     evidence = Captured(branch, base="main").evidence
-    stage(review, evidence, repo=branch, description="more " * 50_000, max_prompt_tokens=20_000)
-    claims = model.last.prompts[0].partition("The author's claims")[2].partition("The overview")[0]
+    prompt = briefed("review", evidence, branch, 20_000, description="more " * 50_000).first_prompt()
+    claims = prompt.partition("The author's claims")[2].partition("The overview")[0]
     assert 1500 < estimate_tokens(claims) <= 2000
     assert "The rest of it did not fit." in claims
     assert "1 more commit message did not fit." in claims
 
 
-def test_the_branch_is_that_of_the_change_whatever_is_checked_out(branch, model, stage):
+def test_the_branch_is_that_of_the_change_whatever_is_checked_out(branch, briefed):
     branch.git("checkout", "-qb", "unrelated", "main")
-    model.plays(DONE)
-    stage(review, Captured(branch, base="main", head="PAY-12-retry").evidence, repo=branch)
-    assert "Branch:\n> PAY-12-retry" in model.last.prompts[0]
+    evidence = Captured(branch, base="main", head="PAY-12-retry").evidence
+    assert "Branch:\n> PAY-12-retry" in briefed("review", evidence, branch).first_prompt()

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from evidence_bridge import draft
+from evidence_server import EvidenceError
+from evidence_server.host import Checkout
 from tests.support.model import PUBLICATION, Step, say, use
 from tests.support.repos import snapshot
 
@@ -77,14 +79,22 @@ def test_sealed_leaves_our_tools_alone(edited, model, stage):
 
 
 @pytest.mark.parametrize("change", ["edit", "add", "stage", "commit"])
-def test_any_change_to_the_checkout_fails_the_stage(edited, model, stage, change):
+def test_any_change_to_the_checkout_is_noticed(edited, store, tmp_path, change):
     actions = {
         "edit": lambda: edited.write({"src/util.py": "Untouched source\n"}),
         "add": lambda: edited.write({"new": ""}),
         "stage": lambda: edited.git("add", "src/app.py"),
         "commit": lambda: edited.git("commit", "--allow-empty", "-m", "x"),
     }
-    model.plays(lambda _: (actions[change](), READ)[1], say(PUBLICATION))
+    checkout = Checkout.open(edited.path, store, tmp_path / "log")
+    checkout.verify_unchanged()
+    actions[change]()
+    with pytest.raises(EvidenceError, match="checkout_changed: "):
+        checkout.verify_unchanged()
+
+
+def test_a_change_to_the_checkout_fails_the_stage(edited, model, stage):
+    model.plays(lambda _: (edited.write({"new": ""}), READ)[1], say(PUBLICATION))
     result = stage(draft, sealed=True)
     assert (result.outcome, result.output) == ("failed", None)
     assert result.error.startswith("checkout_changed: ")

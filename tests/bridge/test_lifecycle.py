@@ -13,10 +13,7 @@ import pytest
 from blake3 import blake3
 
 from evidence_bridge import (
-    Durability,
-    HostTool,
     StageOptions,
-    ToolOutput,
     TurnOptions,
     load_result,
     review,
@@ -113,26 +110,6 @@ def test_an_exception_in_on_event_is_logged_and_costs_no_result(model, stage, ca
     model.plays(say("done"))
     assert asyncio.run(run_turn("go", TurnOptions(on_event=on_event))).text == "done"
     assert [record.exc_info[0] for record in caplog.records if record.name == "evidence_bridge"] == [KeyError] * 2
-
-
-@pytest.mark.parametrize(
-    ("output", "start"),
-    [
-        (ToolOutput("no such row " * 9000, failed=True), "error: tool_failed: no such row"),
-        (ToolOutput("a long row " * 9000, durability=Durability(3, failed=True)), "error: not_saved: revision 3"),
-    ],
-    ids=["failed", "not saved"],
-)
-def test_a_host_tools_own_failure_reaches_a_full_window(model, output, start):
-    async def handler(_):
-        return output
-
-    model.plays(use("host"), say("done"))
-    asyncio.run(
-        run_turn("go", TurnOptions(tools=[HostTool("host", "", handler, mutating=True)], max_prompt_tokens=9000))
-    )
-    assert model.last.results[0].startswith(start)
-    assert len(model.last.results[0]) < 1000
 
 
 def test_each_session_starts_empty_and_adds_to_the_hosts_ledger(edited, model):

@@ -7,7 +7,7 @@ import pytest
 
 from evidence_bridge import HostTool, draft, report, review
 from tests.support import run
-from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
+from tests.support.model import PUBLICATION, Step, reader, reviewed, say
 from tests.support.replies import Captured
 from tests.support.repos import numbered, snapshot
 
@@ -22,7 +22,12 @@ def finds_the_stale_caller(request):
     return reviewed({"body": "Stale call.", "path": path, "line": int(line) - 2, "quote": text, "severity": "high"})
 
 
-@pytest.mark.parametrize("source", ["working tree", "staged", "old commit, dirty checkout", "bare clone", "stored"])
+RARER_SOURCES = ["staged", "old commit, dirty checkout", "bare clone", "stored"]
+
+
+@pytest.mark.parametrize(
+    "source", ["working tree", *(pytest.param(each, marks=pytest.mark.long) for each in RARER_SOURCES)]
+)
 def test_the_stale_caller_in_an_untouched_file_is_found_on_its_line(repo, model, tmp_path, source):
     repo.commit({"cart.py": "def fetch_total(cart):\n    pass\n", "shop/page.py": CALLER})
     repo.write({"cart.py": "def get_total(cart):\n    pass\n"})
@@ -49,24 +54,25 @@ def test_the_stale_caller_in_an_untouched_file_is_found_on_its_line(repo, model,
     assert snapshot(repo) == before
 
 
-@pytest.mark.parametrize(
-    ("stated", "line", "source_line"),
-    [
-        ({"path": "src/app.py", "line": 19, "quote": "app 19"}, None, 19),
-        ({"path": "src/app.py", "line": 1, "quote": "app 1"}, None, 1),
-        ({"path": "src/app.py", "line": 15, "quote": "total = price"}, 10, None),
-        ({"path": "./src/util.py", "line": 1}, None, 1),
-        ({"path": "src/util.py", "line": 1, "quote": "invented"}, None, None),
-        ({"path": "src/util.py", "line": 7}, None, None),
-        ({"path": "ghost.py", "line": 1, "severity": "low"}, None, None),
-    ],
-)
-def test_only_the_source_gives_a_source_line(model, stage, stated, line, source_line):
-    model.plays(reader(reviewed({"body": "Wrong."} | stated)))
+# What a finding states, with the line in the diff and the line in the source that it gets.
+PLACES = [
+    ({"path": "src/app.py", "line": 19, "quote": "app 19"}, None, 19),
+    ({"path": "src/app.py", "line": 1, "quote": "app 1"}, None, 1),
+    ({"path": "src/app.py", "line": 15, "quote": "total = price"}, 10, None),
+    ({"path": "./src/util.py", "line": 1}, None, 1),
+    ({"path": "src/util.py", "line": 1, "quote": "invented"}, None, None),
+    ({"path": "src/util.py", "line": 7}, None, None),
+    ({"path": "ghost.py", "line": 1, "severity": "low"}, None, None),
+]
+
+
+def test_only_the_source_gives_a_source_line(model, stage):
+    model.plays(reader(reviewed(*({"body": f"Wrong {n}."} | place[0] for n, place in enumerate(PLACES)))))
     result = stage(review)
-    (finding,) = result.output.findings + result.output.unplaced
-    assert (finding.line, finding.source_line, finding.repeated) == (line, source_line, False)
-    assert source_line is None or f"{finding.path}:{source_line}" in report(result, "markdown")
+    findings = sorted(result.output.findings + result.output.unplaced, key=lambda finding: finding.body)
+    for finding, (stated, line, source_line) in zip(findings, PLACES, strict=True):
+        assert (finding.line, finding.source_line, finding.repeated) == (line, source_line, False), stated
+        assert source_line is None or f"{finding.path}:{source_line}" in report(result, "markdown")
 
 
 @pytest.mark.parametrize("exclude", ["secrets/", ["secrets/"]], ids=["a string", "a list"])
@@ -171,14 +177,12 @@ def test_conventions_past_a_tenth_of_the_limit_are_named_as_left_out(edited, mod
     assert "A long rule" not in model.last.prompts[0]
 
 
-def test_a_draft_gets_the_template_the_style_of_subjects_and_the_commits_bodies(edited, model, stage):
+def test_a_draft_gets_the_template_the_style_of_subjects_and_the_commits_bodies(edited, briefed):
     edited.commit({".github/pull_request_template.md": "## Test plan\n- [ ] ran\n"}, message="feat(cart): a style")
     edited.commit({"notes.txt": "changed\n"}, message="Subject\n\nThe reason, in the body.")
     evidence = Captured(edited, commit="HEAD").evidence
-    model.plays(use("evidence_read"), say(PUBLICATION))
-    assert stage(draft, evidence, repo=edited).conventions.used == [".github/pull_request_template.md"]
+    briefing = briefed("draft", evidence, edited)
+    assert briefing.conventions.used == [".github/pull_request_template.md"]
     for text in ("## Test plan", "feat(cart): a style", "The reason, in the body."):
-        assert text in model.last.prompts[0]
-    model.plays(reader(reviewed()))
-    stage(review, evidence, repo=edited)
-    assert "Test plan" not in model.last.prompts[0]
+        assert text in briefing.first_prompt()
+    assert "Test plan" not in briefed("review", evidence, edited).first_prompt()

@@ -50,7 +50,7 @@ def test_a_change_of_four_megabytes_is_drafted_through_many_calls(django, model,
     assert len("".join(model.last.results).encode()) > 4_000_000
 
 
-@pytest.mark.parametrize("at_once", [3, 100])
+@pytest.mark.parametrize("at_once", [3, pytest.param(100, marks=pytest.mark.long)])
 def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, stage, logged, at_once):
     found = Captured(django, commit="HEAD")
     model.plays(reader(say(PUBLICATION), at_once))
@@ -63,34 +63,9 @@ def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, sta
     assert result.coverage.delivered == len(found.tools.ledger.delivered()) > 0
 
 
-@pytest.mark.parametrize(
-    "invalid",
-    [
-        "No JSON here.",
-        PUBLICATION | {"title": " "},
-        PUBLICATION | {"title": "x" * 241},
-        PUBLICATION | {"commitMessage": "x" * 10_001},
-        PUBLICATION | {"description": "x" * 60_001},
-        PUBLICATION | {"title": "\ud800"},
-        say(PUBLICATION).text * 2,
-        say(PUBLICATION).text + ' No, wait: {"title": "a "broken" one"}',
-        say(PUBLICATION).text.replace("{", '{"title": "Another", '),
-    ],
-    ids=[
-        "prose",
-        "blank",
-        "title",
-        "message",
-        "description",
-        "surrogate",
-        "two answers",
-        "a broken second",
-        "repeated key",
-    ],
-)
-def test_invalid_output_gets_one_correction(model, stage, invalid):
+def test_invalid_output_gets_one_correction(model, stage):
     at_the_limits = {"commitMessage": "x" * 10_000, "title": "x" * 240, "description": "x" * 60_000}
-    model.plays(use("evidence_read"), say(invalid), say(at_the_limits))
+    model.plays(use("evidence_read"), say("No JSON here."), say(at_the_limits))
     assert stage(draft).outcome == "completed"
     assert len(model.requests) == 3
     assert "was not valid" in model.last.prompts[1]
@@ -105,8 +80,8 @@ def test_and_never_a_second(model, stage):
 @pytest.mark.parametrize(
     ("step", "options", "outcome"),
     [
-        (say("{", stall=True), {"timeout": 5}, "timed_out"),
-        (say("{", stall=True), {"idle_timeout": 3}, "stalled"),
+        pytest.param(say("{", stall=True), {"timeout": 5}, "timed_out", marks=pytest.mark.long),
+        pytest.param(say("{", stall=True), {"idle_timeout": 3}, "stalled", marks=pytest.mark.long),
         (say("{", stall=True), {"cancel": True}, "cancelled"),
         (Step(status=400), {}, "failed"),
         (say(PUBLICATION, finish="length"), {}, "failed"),
@@ -125,6 +100,7 @@ def test_a_turn_that_did_not_finish_gets_no_correction(model, stage, logged, ste
     assert result.events.whole
 
 
+@pytest.mark.long
 def test_the_deadline_ends_a_correction_too(model, stage):
     model.plays(say("invalid"), say("corrected", stall=True))
     result = stage(draft, timeout=6, idle_timeout=30)

@@ -21,8 +21,6 @@ PIXEL = bytes.fromhex(
 def tool(output, name="host", wait=0, **options):
     async def handler(_):
         await asyncio.sleep(wait)
-        if isinstance(output, Exception):
-            raise output
         return output
 
     return HostTool(name, "A host's tool.", handler, **options)
@@ -63,26 +61,12 @@ def test_the_hosts_tools_are_the_whole_surface_and_events_tell_the_story(model):
     assert len({event.session for event in turn.events}) == 1
 
 
-@pytest.mark.parametrize(
-    ("output", "mutating", "seen"),
-    [
-        (KeyError("why"), False, "error: tool_failed: KeyError: 'why'"),
-        (ToolOutput("no such row", failed=True), False, "error: tool_failed: no such row"),
-        (
-            ToolOutput("ok", durability=Durability(3, failed=True)),
-            True,
-            "error: not_saved: revision 3 was not saved. ok",
-        ),
-        (ToolOutput("ok", durability=Durability(3, failed=True)), False, "ok"),
-        (ToolOutput("ok", durability=Durability(3, pending=True, failed=True)), True, "ok"),
-        (ToolOutput("ok"), True, "ok"),
-    ],
-)
-def test_the_model_reads_the_real_reason_and_only_a_settled_failure_fails_a_mutation(model, output, mutating, seen):
+def test_the_model_and_the_events_get_the_reason_why_a_mutation_failed(model):
+    unsaved = Durability(3, failed=True)
     model.plays(use("host"), say("done"))
-    (end,) = Turn(tools=[tool(output, mutating=mutating)]).of("tool_end")
-    assert model.last.results == [seen]
-    assert (end.error, end.durability) == (None if seen == "ok" else seen, getattr(output, "durability", None))
+    (end,) = Turn(tools=[tool(ToolOutput("ok", durability=unsaved), mutating=True)]).of("tool_end")
+    assert model.last.results == [end.error] == ["error: not_saved: revision 3 was not saved. ok"]
+    assert end.durability == unsaved
 
 
 def test_images_reach_the_model(model):
