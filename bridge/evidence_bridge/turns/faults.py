@@ -118,16 +118,15 @@ def refusal(status: int, cause: str, environment: Environment, home: Path) -> Ev
     return EvidenceError("authentication", f"{cause}. {cure}")
 
 
-def cut_off() -> EvidenceError:
-    """Return the error for an answer that ended at the model's output limit."""
-    cure = "Lower --effort, or raise the provider's output limit"
-    return EvidenceError("length", f"the model's answer was cut off at its output limit. {cure}")
-
-
-def filtered() -> EvidenceError:
-    """Return the error for an answer that the provider blocked."""
-    cure = "--exclude the text that sets it off, or choose another --model"
-    return EvidenceError("content_filter", f"the provider's content filter blocked the answer. {cure}")
+def bad_ending(finish_reason: str | None, *, is_filtered: bool) -> EvidenceError | None:
+    """Return the error for an answer that ended at the model's output limit, or that the provider blocked."""
+    if finish_reason == "length":
+        cure = "Lower --effort, or raise the provider's output limit"
+        return EvidenceError("length", f"the model's answer was cut off at its output limit. {cure}")
+    if finish_reason == "content_filter" or is_filtered:
+        cure = "--exclude the text that sets it off, or choose another --model"
+        return EvidenceError("content_filter", f"the provider's content filter blocked the answer. {cure}")
+    return None
 
 
 def stalled(seconds: float, last_failure: RequestFailed | None, environment: Environment) -> EvidenceError:

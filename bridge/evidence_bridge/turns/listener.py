@@ -186,7 +186,8 @@ class Listener:
         input_tokens = self._policy.estimated_input()
         if input_tokens is None or self._meter.is_counted or not self._is_answered:
             return
-        model, written = self._model.id or "", self._meter.written
+        model = self._model.id or ""
+        written = self._meter.written
         self._count(
             Usage(session=self._session, model=model, input_tokens=input_tokens, output_tokens=written, estimated=True)
         )
@@ -199,10 +200,8 @@ class Listener:
             self._count(usage)
 
         # The turn does not fail yet, since more of its text may still be on its way.
-        if data.finish_reason == "length":
-            self._bad_ending = faults.cut_off()
-        elif data.finish_reason == "content_filter" or data.content_filter_triggered:
-            self._bad_ending = faults.filtered()
+        if error := faults.bad_ending(data.finish_reason, is_filtered=bool(data.content_filter_triggered)):
+            self._bad_ending = error
 
     def _on_failed_request(self, data: Any) -> None:
         self._begin_request()

@@ -35,7 +35,7 @@ def _import_sdk() -> None:
 
 
 async def _download(environment: Environment, home: Path) -> str:
-    """Return the SDK's runtime, downloading it once. A process does that, since it can be killed and given variables."""
+    """Return the SDK's runtime, downloaded once. A process does that, since it can be killed and given variables."""
     # With -P, and away from the checkout, nothing in the change under review can pose as the SDK.
     command = [sys.executable, "-P", "-m", "copilot", "download-runtime"]
     variables = environment.variables() | {"PYTHONIOENCODING": "utf-8"}
