@@ -96,15 +96,12 @@ def apply_hunks(old: bytes, hunks: bytes) -> bytes:
             before = int(header[1]) if header[2] == b"0" else int(header[1]) - 1
             new.writelines(islice(old_lines, max(before - passed, 0)))
             passed = before
-        elif marker == b"+":
-            new.write(line[1:])
-        elif marker == b"-":
-            old_lines.readline()
-            passed += 1
-        elif marker == b" ":
-            new.write(line[1:])
-            old_lines.readline()
-            passed += 1
+        elif marker in FILE_LINES:
+            if marker != b"-":
+                new.write(line[1:])
+            if marker != b"+":
+                old_lines.readline()
+                passed += 1
         elif marker == b"\\" and previous != b"-":  # "No newline at end of file"
             new.truncate(new.tell() - 1)
     return new.getvalue() + old_lines.read()

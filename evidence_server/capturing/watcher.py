@@ -161,7 +161,8 @@ def is_current(evidence: Evidence, repo: StrPath = ".", *, own_log: Path | None 
         raise
     differing = _contents(file.change for file in now.files) ^ _contents(captured.changes)
     log = show_path(repository.path_of(own_log))
-    return all(path == log or path in exclusions for path, _ in differing)
+    differing_paths = {path for path, _ in differing} - {log}
+    return all(path in exclusions for path in differing_paths)
 
 
 def _contents(changes: Iterable[Change]) -> set[tuple[str, str | None]]:

@@ -37,7 +37,10 @@ def intent_of(repository: Repository, objects: Objects, source: Source) -> Inten
     """Uncommitted work has the branch and the commits of HEAD, unless HEAD has moved since the capture."""
     head = source.head or repository.head()
     messages = _messages(objects, source, head)
-    has_moved = len(messages) != min(source.commits, LIMITS.subjects) if source.commits else head != source.base
+    if source.commits:
+        has_moved = len(messages) != min(source.commits, LIMITS.subjects)
+    else:
+        has_moved = head != source.base
     if has_moved and not source.head:
         return Intent()
     branch = repository.branch_at(head)

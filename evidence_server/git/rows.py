@@ -24,7 +24,7 @@ _NEXT_SECTION = b"\ndiff --git "
 class Row:
     """A changed path as git lists it, with git's status letter. `old_path` is `path`, unless it was renamed.
 
-    An absent side has no mode. A file that git has yet to read from disk has no `new_id`.
+    An absent side has no mode.
     """
 
     letter: str
@@ -34,6 +34,11 @@ class Row:
     new_mode: str | None
     old_id: str | None
     new_id: str | None
+
+    @property
+    def is_only_on_disk(self) -> bool:
+        """Whether the new side is a file that git has yet to read, and so has no id."""
+        return bool(self.new_mode) and not self.new_id
 
 
 def unless_zero(field: bytes) -> str | None:
@@ -100,7 +105,7 @@ def claim_sections(blocks: Iterator[bytes]) -> Iterator[tuple[Row, list[bytes]]]
             sections.append(section)
             section = next(parts, b"")
         if sections:
-            if row.new_mode and not row.new_id:
+            if row.is_only_on_disk:
                 stated = _NEW_ID.search(sections[-1])
                 row.new_id = stated[1].decode() if stated else row.old_id
             yield row, sections

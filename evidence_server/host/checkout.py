@@ -72,8 +72,10 @@ class Checkout:
             repository = Repository(folder)
         except EvidenceError:
             # git may only be refusing to open it, as it does for another user's checkout.
-            roots = [place for place in (folder.resolve(), *folder.resolve().parents) if (place / ".git").exists()]
-            return any(platforms.path_inside(root, step) for root in roots[:1] for step in _steps_to(file))
+            for place in (folder.resolve(), *folder.resolve().parents):
+                if (place / ".git").exists():
+                    return any(platforms.path_inside(place, step) for step in _steps_to(file))
+            return False
         root = repository.root
         if root is None:
             return False

@@ -6,7 +6,7 @@ never opened, so later edits, ignored files and `.git` are out of reach.
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -32,7 +32,7 @@ from evidence_server.tools.table import dispatch
 LINES_BYTES = 2 * MIB
 
 
-class Source:
+class Source(AbstractContextManager["Source"]):
     """Get one from `open`, and close it. Any thread may use it; calls take turns."""
 
     def __init__(self, repository: Repository, view: SourceView, resources: ExitStack) -> None:
@@ -69,9 +69,6 @@ class Source:
             if objects.sizes(list(commits)).keys() != commits:
                 return None
             return cls(repository, SourceView(evidence, objects, hidden, repository.hash_name), resources.pop_all())
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

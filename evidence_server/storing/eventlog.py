@@ -3,10 +3,10 @@
 import json
 import os
 import threading
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self, cast
+from typing import cast
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -36,7 +36,7 @@ def loggable(arguments: object) -> JsonValue:
     return cast(JsonValue, json.loads(text, parse_constant=str))
 
 
-class EventLog:
+class EventLog(AbstractContextManager["EventLog"]):
     """Appends each event with one unbuffered write. `failure` says why the log is not whole."""
 
     def __init__(self, path: Path) -> None:
@@ -66,9 +66,6 @@ class EventLog:
                     line = line[written:]
             except OSError as error:
                 self.failure = error.strerror
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         with self._lock:

@@ -55,11 +55,11 @@ def replace_stubs(
     sandbox: Sandbox, files: dict[bytes, FileDiff], listed: dict[bytes, Row]
 ) -> Generator[FileDiff, None, None]:
     """Put the text in each file whose stub hides a new side of text, and yield it. It uses up the private index."""
-    entries = [
-        IndexEntry(path, file.change.new_mode, listed[path].new_id)
-        for path, file in files.items()
-        if file.new_start is not None and is_stub(file.sections[-1])
-    ]
+    entries = []
+    for path, file in files.items():
+        stub_hides_text = file.new_start is not None and is_stub(file.sections[-1])
+        if stub_hides_text:
+            entries.append(IndexEntry(path, file.change.new_mode, listed[path].new_id))
     if not entries:
         return
     sandbox.load_only(entries)

@@ -46,7 +46,7 @@ class Triage:
         self._disk: dict[bytes, OnDisk] = {}
         if tree:
             self._disk = {row.path: tree.inspect(row) for row in rows}
-        self._filtered = sandbox.filtered([row.path for row in rows if row.new_mode and not row.new_id])
+        self._filtered = sandbox.filtered([row.path for row in rows if row.is_only_on_disk])
         added = {row.new_id for row in rows if row.letter == "A" and row.new_id}
         self._moved_blobs = {row.old_id for row in rows if row.letter == "D" and row.old_id in added}
 
@@ -80,7 +80,7 @@ class Triage:
         labels = {row.path: label for row in self.rows if (label := self._screen.label(show_path(row.path)))}
         rows = [row for row in self.rows if row.path in labels]
         # Pairing reads blobs, which must be there.
-        if not {"A", "D"} <= {row.letter for row in rows} or self._missing():
+        if not _may_hold_a_rename(rows) or self._missing():
             return rows
         renames = []
         for row in self._sandbox.rows(base, renames=True):
@@ -105,7 +105,7 @@ class Triage:
         """Pin content that git will not read, so that the row differs whenever the content does. Returns the file."""
         if row.letter == "U":
             file.change.withheld_hash = self._conflict_hashes[row.path]
-        elif self._tree and row.new_mode and not row.new_id:
+        elif self._tree and row.is_only_on_disk:
             file.change.new_id = self._tree.blob_id(row.path)
         return file
 
@@ -153,13 +153,16 @@ class Triage:
         return max(self._sizes(row)) > LIMITS.capture_bytes and not self._is_move(row)
 
     def _binary(self, row: Row) -> bool:
-        if self._tree and row.new_mode and not row.new_id and b"\0" in self._tree.start(row.path):
+        if self._tree and row.is_only_on_disk and b"\0" in self._tree.start(row.path):
             return True
         blobs = [blob for blob in _blob_ids(row) if self._blob_sizes.get(blob)]
         return any(b"\0" in self._sandbox.blob_start(blob) for blob in blobs)
 
     def _missing(self) -> list[Row]:
-        return [row for row in self.rows if any(blob not in self._blob_sizes for blob in _blob_ids(row))]
+        return [row for row in self.rows if self._lacks_a_blob(row)]
+
+    def _lacks_a_blob(self, row: Row) -> bool:
+        return any(blob not in self._blob_sizes for blob in _blob_ids(row))
 
     def _refuse_missing_blobs(self, source: Source) -> None:
         if missing := self._missing():
@@ -169,7 +172,7 @@ class Triage:
     def _refuse_hopeless_sizes(self) -> None:
         huge = [row for row in self.rows if self._huge(row)]
         # Paired as a rename, a huge deletion and a huge addition can make a small patch.
-        maybe_renamed = {"A", "D"} <= {row.letter for row in huge}
+        maybe_renamed = _may_hold_a_rename(huge)
         for row in huge:
             if self._growth(row) > LIMITS.capture_bytes and not (maybe_renamed and row.letter in "AD"):
                 raise self.too_large({})
@@ -179,6 +182,11 @@ class Triage:
                     f"{show_path(row.path)} is a text file of more than {mib(LIMITS.text_file_bytes)}, "
                     "which git cannot diff. Leave it out with --exclude",
                 )
+
+
+def _may_hold_a_rename(rows: list[Row]) -> bool:
+    """Whether the rows have both an addition and a deletion, which git could pair."""
+    return {"A", "D"} <= {row.letter for row in rows}
 
 
 def _blob_ids(row: Row) -> list[str]:

@@ -78,8 +78,9 @@ def is_lock_file(path: str) -> bool:
 
 def required_reading(changes: Sequence[Change]) -> list[Change]:
     """The hand-written ones. If no such text changed, the generated files are the change, lock files apart."""
-    if any(change.chunks and not change.generated for change in changes):
-        return [change for change in changes if not change.generated]
+    hand_written = [change for change in changes if not change.generated]
+    if any(change.chunks for change in hand_written):
+        return hand_written
     return [change for change in changes if not (change.generated and is_lock_file(change.path))]
 
 

@@ -24,16 +24,18 @@ class Hits:
 
     def __init__(self, path: str, text: bytes, term: Term, wanted: range, context: int) -> None:
         self._context = context
-        self._columns = {
-            block.first + hit.row: hit.column
-            for block, hits in term.hits(numbered_blocks(text), wanted)
-            for hit in hits
-        }
+        self._columns: dict[int, int] = {}  # by the number of each hit's line
+        for block, hits in term.hits(numbered_blocks(text), wanted):
+            for hit in hits:
+                self._columns[block.first + hit.row] = hit.column
         self._outline = Outline(path, text, until=max(self._columns, default=0))
         self._total = count_lines(text)
         self._texts: dict[int, bytes] = {}
-        needed = {number for hit in self._columns for number in self._near(hit)}
-        needed.update(found.opens for hit in self._columns if (found := self._outline.enclosing(hit)))
+        needed: set[int] = set()
+        for line in self._columns:
+            needed.update(self._near(line))
+            if definition := self._outline.enclosing(line):
+                needed.add(definition.opens)
         for first, block in numbered_blocks(text):
             held = range(first, first + count_lines(block))
             if numbers := [number for number in needed if number in held]:

@@ -130,14 +130,12 @@ class Outline:
                 opens = unfinished.pop().line
                 last = number if is_level and words.startswith(b"}") else previous
                 found.append(Definition(opens, last, self._lead_in(opens)))
-            if keywords.match(line) if keywords else self._opens_a_body(line, number, depth):
-                unfinished.append(_Opened(depth, number, is_callback=False))
+            opens_a_definition = keywords.match(line) if keywords else self._opens_a_body(line, number, depth)
             # Within a named function, a callback is only a part of that.
-            elif (
-                callbacks
-                and (not unfinished or unfinished[-1].is_callback)
-                and callbacks.match(line[-_SIGNATURE_BYTES:])
-            ):
+            is_in_a_named_one = bool(unfinished) and not unfinished[-1].is_callback
+            if opens_a_definition:
+                unfinished.append(_Opened(depth, number, is_callback=False))
+            elif callbacks and not is_in_a_named_one and callbacks.match(line[-_SIGNATURE_BYTES:]):
                 unfinished.append(_Opened(depth, number, is_callback=True))
             previous = number
         return found

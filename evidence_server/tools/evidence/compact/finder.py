@@ -32,9 +32,10 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
     for fold in chain.from_iterable(map(find_media, passages)):
         if fold.chunk not in selected:
             continue
+        is_already_folded = any(other.start <= fold.start < other.stop for other in folds[fold.chunk])
         if fold.continued and fold.stop == evidence.chunks[fold.chunk - 1].size:
             folds[fold.chunk] = [fold]  # nothing but media, so even a reference would say too much
-        elif not any(other.start <= fold.start < other.stop for other in folds[fold.chunk]):
+        elif not is_already_folded:
             folds[fold.chunk].append(fold)
 
     return {number: sorted(of_chunk, key=lambda fold: (fold.start, fold.stop)) for number, of_chunk in folds.items()}
