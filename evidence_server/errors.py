@@ -1,4 +1,7 @@
-"""The one error family. Codes are stable; messages name the cause and the cure, and may change."""
+"""`EvidenceError`, the one exception that we raise to callers, and its codes.
+
+Codes are stable; messages name the cause and the cure, and may change.
+"""
 
 from typing import Literal, Self
 

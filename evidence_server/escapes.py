@@ -1,4 +1,4 @@
-r"""Untrusted bytes as text that is safe to show.
+r"""Escaping untrusted bytes, so that they are safe to show in a reply or a terminal.
 
 Whatever could end a line, move a cursor, reorder text or break a UTF-8 writer becomes an escape:
 `\xNN` for a byte and `\uNNNN` for a character. In file content a carriage return is `\r`, and
@@ -25,7 +25,7 @@ _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})|\\u([0-9a-f]{4})")
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, losing nothing: other bytes become surrogates, which the `show_` functions escape."""
+    """Decode UTF-8 and lose nothing: other bytes become surrogates, which the `show_` functions escape."""
     return data.decode("utf-8", "surrogateescape")
 
 
@@ -48,19 +48,19 @@ def show_text(text: str) -> str:
 
 
 def show_line(text: str) -> str:
-    """Like `show_text`, but line feeds are escaped too, so the result is one line."""
+    """Escape everything odd, line feeds too, so that the result is one line."""
     return show_text(text).replace("\n", "\\n")
 
 
 def show_path(raw: bytes) -> str:
-    """The one form of a path in manifests and replies. Distinct names stay distinct."""
+    """Return a path in the escaped form that manifests and replies use. Distinct names stay distinct."""
     # A backslash that would read as the start of an escape is escaped itself.
     unambiguous = _LOOKS_ESCAPED.sub(r"\\x5c", decode(raw))
     return _escape(unambiguous).replace("\n", "\\x0a")
 
 
 def raw_path(shown: str) -> bytes:
-    """The inverse of `show_path`."""
+    """Return the bytes of a path that `show_path` escaped."""
     return _ESCAPE.sub(_unescape, shown.encode("utf-8", "surrogateescape"))
 
 
@@ -72,7 +72,7 @@ def _unescape(escape: re.Match[bytes]) -> bytes:
 
 
 def json_text(value: object, indent: int | None = None) -> str:
-    """JSON in printable ASCII alone."""
+    """Return the value as JSON, in printable ASCII alone."""
     return json.dumps(value, indent=indent).replace("\x7f", "\\u007f")
 
 
@@ -93,10 +93,10 @@ def shorten(text: str, limit: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as "1 file" or "2 files"."""
+    """Return a count with its noun, such as "1 file" or "2 files"."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def paragraphs(*parts: str) -> str:
-    """The parts that are not empty, with a blank line between them."""
+    """Join the parts that are not empty, with a blank line between them."""
     return "\n\n".join(filter(None, parts))

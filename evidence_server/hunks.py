@@ -1,4 +1,4 @@
-"""The lines of a chunk, each with the number it has in its file.
+"""Numbering the lines of a patch's hunks, and applying hunks to a file.
 
 A removed line has its old number, and any other its new one. Lines end at a line feed only.
 """
@@ -35,7 +35,7 @@ class Line(NamedTuple):
 
     @property
     def number(self) -> int:
-        """The number that replies give it."""
+        """Return the line number that replies show: the old one for a removed line, else the new one."""
         return self.old if self.marker == b"-" else self.new
 
     @property
@@ -84,7 +84,7 @@ def advance(chunk: Chunk | Position, data: bytes) -> Position:
 
 
 def apply_hunks(old: bytes, hunks: bytes) -> bytes:
-    """`old` as changed by `hunks`, which are one file's chunks joined. They need no context."""
+    """Return the file `old` as changed by `hunks`, which are one file's chunks joined. They need no context."""
     old_lines = io.BytesIO(old)
     new = io.BytesIO()
     passed = 0  # how many old lines have been copied or dropped

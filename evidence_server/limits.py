@@ -1,4 +1,4 @@
-"""Every ceiling, and where its value comes from."""
+"""The limits on sizes, counts and steps, each with where its value comes from."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ MIB = 1024 * KIB
 
 @dataclass(frozen=True)
 class Limits:
+    """The shared limits. `LIMITS` is the one instance."""
+
     # Eight million tokens: more than any review reads, and small enough to search in memory.
     capture_bytes: int = 32 * MIB
     # Room for a full capture saved as UTF-16, or beside excluded and binary parts.

@@ -1,4 +1,7 @@
-"""Format 1 of `manifest.json`. Stored captures depend on every name and meaning here."""
+"""The records of `manifest.json`, which lists a capture's source, changed paths and chunks (format 1).
+
+Stored captures depend on every name and meaning here.
+"""
 
 import json
 import re
@@ -115,14 +118,14 @@ class Change:
 
     @property
     def content_id(self) -> str | None:
-        """Differs whenever the content that it leaves, or deletes, does. None if the capture could not know that."""
+        """Return a text that identifies the content which the change leaves, or deletes. None if that is unknown."""
         blob = self.old_id if self.status == "deleted" else self.new_id
         return " ".join(filter(None, (blob, self.withheld_hash))) or None
 
 
 @dataclass(slots=True)
 class Source:
-    """What was compared. `subjects` are those of the newest of its `commits`, oldest first.
+    """The two sides that a capture compares. `subjects` are those of the newest of its `commits`, oldest first.
 
     The working tree and the index have no `head`. Their `base` is HEAD, or a merge base that lies
     `commits` behind it.
@@ -145,7 +148,10 @@ class Patch:
 
 @dataclass(slots=True)
 class Manifest:
-    """A capture. Chunks are numbered from 1 in the order of `changes`. `exclude` holds the `--exclude` patterns."""
+    """The description of one capture.
+
+    Chunks are numbered from 1 in the order of `changes`. `exclude` holds the `--exclude` patterns.
+    """
 
     version: Literal[1]
     source: Source
@@ -162,7 +168,7 @@ class Manifest:
         return list(filter(_is_omission, self.notices))
 
     def encode(self) -> bytes:
-        """JSON with one change a line, so that an agent with only grep can use it."""
+        """Return the JSON, with one change a line so that an agent with only grep can use it."""
         dump = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_dict).encode
         fields = _as_dict(self)
         del fields["changes"]

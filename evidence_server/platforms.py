@@ -44,7 +44,7 @@ LONGEST_STORE = 150 if WINDOWS else sys.maxsize
 
 
 def comparable(name: str) -> str:
-    """A form that is equal for all the spellings that this system takes for one name."""
+    """Return a form of the name that is equal for all the spellings that this system takes for it."""
     if not IGNORES_CASE:
         return name
     import unicodedata
@@ -86,7 +86,10 @@ def locator(root: Path) -> Callable[[bytes], str | bytes]:
 
 
 def _unlimited(path: Path) -> str:
-    """On Windows, the form of a path that may pass 260 characters, and in which `aux.c` is a file and no device."""
+    """Return the path in absolute form.
+
+    On Windows it is the form that may pass 260 characters, and in which `aux.c` is a file and no device.
+    """
     name = os.path.abspath(path)
     if not WINDOWS or name.startswith("\\\\?\\"):
         return name
@@ -204,7 +207,7 @@ _FOLDER_LOCK = ".evidence-lock"
 
 
 def open_to_lock(path: Path, *, create: bool) -> int:
-    """A descriptor for `lock`, of an existing file or folder.
+    """Open an existing file or folder, and return a descriptor for `lock`.
 
     Without `create`, a folder that was never locked may raise `FileNotFoundError`.
     """
@@ -238,7 +241,7 @@ if sys.platform == "win32":
 
     @contextmanager
     def _as_os_error() -> Iterator[None]:
-        """pywin32 has an error type of its own."""
+        """Turn pywin32's own error type into `OSError`."""
         try:
             yield
         except pywintypes.error as error:
@@ -287,7 +290,10 @@ def find_program(name: str, search_path: str, *, batch_files: bool = False) -> s
 
 
 def environment(variables: Mapping[str, str]) -> dict[str, str]:
-    """A copy that programs can run with. On Windows its names are in upper case, as those of `os.environ` are."""
+    """Return a copy of the variables, with any that programs need on this system.
+
+    On Windows its names are in upper case, as those of `os.environ` are.
+    """
     if not WINDOWS:
         return dict(variables)
     needed = {name: os.environ[name] for name in SYSTEM_VARIABLES if name in os.environ}
@@ -317,7 +323,7 @@ def widen_pipe(pipe: IO[bytes] | None) -> None:
 
 @contextmanager
 def ending_children(process: "Popen[bytes] | None") -> Iterator[None]:
-    """A context in which to end a process. If that is only a launcher, what it launched is ended on leaving.
+    """Return a context in which to end a process. If that is only a launcher, what it launched is ended on leaving.
 
     Windows has no `exec`, so Git for Windows's git.exe and npm's copilot.cmd run the real program as their child.
     """
@@ -347,7 +353,10 @@ def kill(process: "Popen[bytes]") -> None:
 
 
 def use_utf8_streams() -> None:
-    """On Windows, redirected output would be in a code page such as cp1252, with CRLF."""
+    """Make standard output and error write UTF-8 with line feeds.
+
+    On Windows, redirected output would be in a code page such as cp1252, with CRLF.
+    """
     if not WINDOWS:
         return
     for stream in (sys.stdout, sys.stderr):
@@ -378,7 +387,7 @@ def is_broken_pipe(error: BaseException) -> bool:
 
 @contextmanager
 def on_interrupt(loop: "AbstractEventLoop", stop: Callable[[], object]) -> Iterator[None]:
-    """Meanwhile, have the loop call `stop` when the user or the system asks this process to end."""
+    """Within this context, have the loop call `stop` when the user or the system asks this process to end."""
     import signal
 
     with ExitStack() as handlers:

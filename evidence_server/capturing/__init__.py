@@ -1,1 +1,1 @@
-"""From git or a patch file to a stored capture."""
+"""Capturing: from a git repository or a patch file to a stored capture."""

@@ -1,4 +1,4 @@
-"""Capturing: check the options, read the source that they choose, and publish it in the store."""
+"""The `capture` function, which checks the options, reads the change that they choose, and stores it."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -58,7 +58,7 @@ def capture(
 def capture_manifest(
     options: SourceOptions, warn: Callable[[str], None] | None = None, own_log: Path | None = None
 ) -> tuple[str, Manifest]:
-    """Like `capture`, but it also returns the manifest.
+    """Capture one change, and return its token and its manifest.
 
     `warn` is told if the change may not be the one that was meant. That depends on where the
     command ran, so it cannot be a notice: the same change must give the same token.
@@ -115,7 +115,10 @@ def resolve(repository: "Repository", options: SourceOptions) -> Source:
 
 
 def _check_folder(repository: "Repository", *, is_empty: bool, warn: Callable[[str], None] | None) -> None:
-    """From an ignored folder git finds the repository around it, whose "no changes" would be a false all-clear."""
+    """Refuse an empty change, or warn of any other, if git ignores the folder that we were given.
+
+    From an ignored folder git finds the repository around it, whose "no changes" would be a false all-clear.
+    """
     folder = repository.ignored_folder()
     if folder is None:
         return

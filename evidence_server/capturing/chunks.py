@@ -76,7 +76,7 @@ def _boundary(section: bytes, start: int, limit: int) -> int:
 
 
 def _shown(piece: bytes, line: int) -> int:
-    """An upper bound: every line is charged for the widest number that the piece can reach."""
+    """Return at least the bytes that a piece takes in a reply, charging each line the widest number it can reach."""
     text = len(piece)
     if _may_be_escaped(piece):
         text = size(show_text(decode(piece)))
@@ -90,7 +90,10 @@ def _shown(piece: bytes, line: int) -> int:
 
 
 def _may_be_escaped(piece: bytes) -> bool:
-    """It looks only at what is not plain ASCII, which is much quicker than escaping a translated text."""
+    """Whether a reply may escape some of the piece.
+
+    It looks only at what is not plain ASCII, which is much quicker than escaping a translated text.
+    """
     others = piece.translate(None, delete=_PLAIN)
     if not others:
         return False

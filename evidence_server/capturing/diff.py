@@ -1,4 +1,4 @@
-"""What a source yields, and how it becomes a manifest. git and patch files meet here.
+"""The diff that git or a patch file yields, and its assembly into a manifest.
 
 Every changed path becomes exactly one row, and a row with no text has a reason. A change that passes
 a limit is refused whole.
@@ -51,7 +51,7 @@ class FileDiff:
 
     @property
     def size(self) -> int:
-        """Its bytes of patch text."""
+        """Return the size of the file's patch text, in bytes."""
         return sum(map(len, self.sections))
 
     def set_sections(self, sections: list[bytes]) -> None:
@@ -60,7 +60,7 @@ class FileDiff:
         self._chunks = None
 
     def cut(self) -> list[list[Chunk]]:
-        """Each section's chunks, placed from the section's start. They are worked out once."""
+        """Return each section's chunks, placed from the section's start. They are worked out once."""
         if self._chunks is None:
             self._chunks = [list(cut(section)) for section in self.sections]
         return self._chunks
@@ -109,7 +109,7 @@ def _lines_are_utf8(text: bytes) -> bool:
 
 
 def file_of(row: Row) -> FileDiff:
-    """The row as a change with no text yet."""
+    """Return a row of git's listing as a changed file with no text yet."""
     change = Change(
         show_path(row.path),
         _STATUS[row.letter],

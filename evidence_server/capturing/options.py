@@ -12,7 +12,10 @@ from evidence_server.storing.store import StrPath
 
 @dataclass(frozen=True)
 class SourceOptions:
-    """The options as they were given. `manifest` names a finished capture, in place of a change to capture."""
+    """The options that choose a change, as they were given.
+
+    `manifest` names a finished capture, in place of a change to capture.
+    """
 
     repo: StrPath | None = None
     staged: bool = False

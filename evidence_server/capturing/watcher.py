@@ -1,4 +1,4 @@
-"""Finding out whether a checkout has moved on.
+"""Finding out whether the repository has changed since a capture.
 
 `look` is quick, and goes by ids and file times: it notices every write, even one that changed nothing. A `Watcher` is
 exact, and goes by content: it captures again, though only when `look` shows that something was written. `is_current`
@@ -39,7 +39,9 @@ State = dict[bytes, object]
 def look(
     repository: Repository, store: Path, own_log: Path | None, *, on_disk: bool = True, rules: bool = False
 ) -> State:
-    """HEAD, the index and, if `on_disk`, every file that git does not ignore: by path, a value that moves with it.
+    """Return a snapshot of HEAD, the index and, if `on_disk`, every file that git does not ignore.
+
+    It maps each path to a value that changes with the file.
 
     `own_log` is the caller's event log, which is free to grow if it is untracked. `rules` adds what says how git reads
     those files, such as `core.autocrlf`, which can alter a capture with no file written.
@@ -75,7 +77,7 @@ def disk_differs(repository: Repository, store: Path, commit: str | None) -> boo
 
 
 def can_move(options: SourceOptions) -> bool:
-    """False for a change between commits that are all named by their full ids."""
+    """Whether the options could come to name another change. They cannot if all its commits are named by full ids."""
     revisions = [options.base, options.head] if options.commit is None else [options.commit]
     return not all(revision and OBJECT_ID.fullmatch(revision.lower()) for revision in revisions)
 

@@ -1,4 +1,4 @@
-"""`coverage`: which chunks an MCP server sent, so that any agent's review can be gated on its reading."""
+"""The `coverage` command, which says what chunks an MCP server sent, so that any agent can be gated on its reading."""
 
 from pathlib import Path
 

@@ -1,4 +1,7 @@
-"""The command group. It loads a command only when it is used, and turns every failure into an exit status."""
+"""The entry point of the `evidence` command, and its exit statuses.
+
+It loads a command only when it is used, and turns every failure into an exit status.
+"""
 
 import gc
 import io
@@ -37,6 +40,8 @@ _ENTRY_POINTS = "evidence_server.commands"
 
 
 class _Commands(click.Group):
+    """The subcommands, each of which is imported only when it is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         from importlib.metadata import entry_points
 

@@ -12,6 +12,8 @@ import click
 
 
 class _UserPath(click.Path):
+    """A path in which a leading `~` is expanded."""
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return super().convert(os.path.expanduser(value), param, ctx)
 

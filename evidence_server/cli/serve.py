@@ -1,4 +1,4 @@
-"""`serve`: hand standard input and output to the MCP server.
+"""The `serve` command, which hands standard input and output to the MCP server.
 
 Standard output carries the protocol alone, so warnings go to stderr.
 """

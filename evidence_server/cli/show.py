@@ -1,4 +1,4 @@
-"""`show`: the whole capture, for a person."""
+"""The `show` command, which lists a whole capture for a person."""
 
 import click
 

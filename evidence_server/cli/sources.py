@@ -1,4 +1,4 @@
-"""The source options, which are the same on every command that takes evidence."""
+"""The command-line options that choose a change, such as `--base` and `--staged`, and the printing of results."""
 
 import os
 import sys
@@ -106,7 +106,7 @@ def with_source(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def emit(text: str) -> None:
-    """A result, on stdout, in UTF-8 whatever the locale. Only a terminal gets colours."""
+    """Print a result on stdout, in UTF-8 whatever the locale. Only a terminal gets colours."""
     if os.environ.get("NO_COLOR") or not platforms.is_terminal(sys.stdout):
         text = click.unstyle(text)
     click.echo(text.encode())

@@ -1,4 +1,4 @@
-"""`list`, `read` and `search`: the tool table as commands, with the same arguments and the same text."""
+"""The `list`, `read` and `search` commands, which take the same arguments and print the same text as the tools."""
 
 from typing import Any
 

@@ -22,7 +22,7 @@ class Unusable(Exception):
 
 
 class BaseFiles:
-    """`entries` are the commit's files, links and submodules, hidden or not."""
+    """The files of the base commit. `entries` are the commit's files, links and submodules, hidden or not."""
 
     def __init__(self, objects: Objects, commit: str, hidden: Hidden) -> None:
         self._objects = objects

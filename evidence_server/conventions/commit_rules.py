@@ -1,4 +1,7 @@
-"""Where commitlint and commitizen keep their settings. These are only ever read, even those that are programs."""
+"""Finding the settings of commitlint and commitizen, which say how commit messages must look.
+
+These are only ever read, even those that are programs.
+"""
 
 import json
 import re

@@ -34,14 +34,15 @@ def recent_subjects(objects: Objects, base: str) -> list[str]:
 
 
 def intent_of(repository: Repository, objects: Objects, source: Source) -> Intent:
-    """Uncommitted work has the branch and the commits of HEAD, unless HEAD has moved since the capture."""
+    """Return the branch and the commit messages of a captured change.
+
+    Uncommitted work has the branch and the commits of HEAD, unless HEAD has moved since the capture.
+    """
     head = source.head or repository.head()
     messages = _messages(objects, source, head)
-    if source.commits:
-        has_moved = len(messages) != min(source.commits, LIMITS.subjects)
-    else:
-        has_moved = head != source.base
-    if has_moved and not source.head:
+    has_all_commits = len(messages) == min(source.commits, LIMITS.subjects)
+    is_as_captured = has_all_commits if source.commits else head == source.base
+    if not source.head and not is_as_captured:
         return Intent()
     branch = repository.branch_at(head)
     trailers = ""
@@ -66,6 +67,6 @@ def _shown(message: bytes) -> str:
 
 
 def _log(objects: Objects, field: str, *walk: str) -> list[bytes]:
-    """One field of each commit. git ends a message at a NUL, so no field holds one."""
+    """Return one field of each commit. git ends a message at a NUL, so no field holds one."""
     printed = objects.output("the history", "rev-list", "--encoding=UTF-8", f"--format=%x00{field}%x00", *walk, "--")
     return printed.split(b"\0")[1::2]

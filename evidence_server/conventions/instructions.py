@@ -1,4 +1,4 @@
-"""The repository's instructions for an agent, its pull-request template and its rules for commit messages.
+"""Finding a repository's agent instructions, such as AGENTS.md, its pull-request template and its commit rules.
 
 They come from the base commit, so a change cannot rewrite the rules that it is judged by. A file that
 applies but cannot be used is still named, with the reason.
@@ -49,7 +49,10 @@ _IMPORT = re.compile(r"(?<!\S)@(\S+)")
 
 @dataclass(frozen=True)
 class Convention:
-    """One file. `text` is escaped, and is None if the file cannot be used; then `reason` says why."""
+    """One file of instructions, a template, or rules for commit messages.
+
+    `text` is escaped, and is None if the file cannot be used; then `reason` says why.
+    """
 
     path: str
     text: str | None
@@ -76,6 +79,8 @@ def find_conventions(objects: Objects, base: str, hidden: Hidden, changed: list[
 
 
 class _Finder:
+    """One search of the base commit for the conventions that apply to a change."""
+
     def __init__(self, files: BaseFiles, hidden: Hidden, changed: list[str], draft: bool) -> None:
         self._files = files
         self._hidden = hidden
@@ -120,7 +125,7 @@ class _Finder:
         return whole
 
     def _without_repeats(self, found: list[Convention]) -> list[Convention]:
-        """Several names often link to one file, which is then given once, under the first."""
+        """Drop each convention that leads to the same file as an earlier one, since several names often link to one."""
         first: dict[str, Convention] = {}
         for convention in found:
             first.setdefault(self._targets.get(convention.path, convention.path), convention)
@@ -153,7 +158,7 @@ class _Finder:
         return []
 
     def _nested_agent_files(self) -> Iterator[_Scoped]:
-        """Those in the folders above the changed paths, the root apart."""
+        """Yield the agent files in the folders above the changed paths, the root apart."""
         nearest: Counter[str] = Counter()
         covered: Counter[str] = Counter()
         agent_files = cache(self._agent_files)
@@ -170,7 +175,10 @@ class _Finder:
             yield _Scoped(self._read(path), nearest[path], count)
 
     def _instructions_files(self, folder: str) -> Iterator[_Scoped]:
-        """Those whose `applyTo` fits. One that cannot be read may fit, so it is named, last."""
+        """Yield the instructions files in the folder whose `applyTo` fits a changed path.
+
+        One that cannot be read may fit, so it is named, last.
+        """
         try:
             names = self._files.names_in(folder)
         except Unusable as reason:
@@ -190,7 +198,7 @@ class _Finder:
                 yield _Scoped(Convention(path, None, str(reason)), 0, 0)
 
     def _templates(self) -> list[Convention]:
-        """The one that a forge fills in; else the only one in a folder of templates."""
+        """Return the pull-request template that a forge fills in, else the only one in a folder of templates."""
         choices: list[str] = []
         for place in _TEMPLATE_FOLDERS:
             with suppress(Unusable):  # a broken link is no place

@@ -1,4 +1,4 @@
-"""The encoding of a file that a person saved. Its byte-order mark decides, and nothing is guessed."""
+"""Finding a saved file's encoding from its byte-order mark. Nothing is guessed."""
 
 import codecs
 

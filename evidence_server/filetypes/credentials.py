@@ -1,4 +1,6 @@
-"""What makes a credential file: its name, at any depth and in any letter case, or a whole private key in its text.
+"""Recognising a credential file, by its name or by a whole private key in its text.
+
+A name counts at any depth and in any letter case.
 
 Both rules must spare ordinary work. So an example of such a file is none, and neither is a public key, or source
 that only mentions a key's header. This is no scanner for passwords and tokens in other files.

@@ -1,4 +1,7 @@
-"""The languages whose definitions we can find, by a file's name alone: a repository's attributes have no say."""
+"""The programming languages whose definitions we can find, and git's patterns for their hunk headings.
+
+A file's name alone decides: a repository's attributes have no say.
+"""
 
 from pathlib import PurePosixPath
 

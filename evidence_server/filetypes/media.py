@@ -1,4 +1,4 @@
-"""The names that excuse a binary file from review, since such a file is not code."""
+"""The file endings of pictures, fonts and other media, whose binary content needs no review."""
 
 from posixpath import splitext
 

@@ -1,4 +1,4 @@
-"""The commands that an error offers for what a clone lacks. We never run them.
+"""The `git fetch` commands that an error suggests when a shallow or partial clone lacks something. We never run them.
 
 Each must work when it is pasted where we were run, in any shell, and leave the same `evidence` command able to succeed.
 So a name goes into one only if no shell and no refspec gives its characters a meaning.
@@ -44,7 +44,7 @@ def fetch_name(name: str, remotes: Sequence[str]) -> str:
 
 
 def fetch_history(git: str, revisions: Sequence[str], remotes: Sequence[str]) -> str:
-    """Has a shallow clone fetch the history of the usual remote, and of each other one that a revision names."""
+    """Return a command that deepens a shallow clone, from the usual remote and any that a revision names."""
     # FETCH_HEAD would otherwise come to name another commit, and the change could be empty.
     keep = "--no-write-fetch-head " if any("FETCH_HEAD" in revision for revision in revisions) else ""
     commands = [f"{git} fetch --unshallow {keep}{remotes[0]}"]
@@ -59,12 +59,15 @@ def _remote_prefix(name: str, remote: str) -> re.Match[str] | None:
 
 
 def fetch_change(git: str, source: Source, empty_tree: str) -> str:
-    """Has a partial clone fetch all that a capture reads. git fetches whatever it needs to count a diff's lines."""
+    """Return a command by which a partial clone fetches all that a capture reads.
+
+    git fetches whatever it needs to count a diff's lines.
+    """
     new_side = "--cached" if source.kind == "staged" else source.head
     change = " ".join(filter(None, (f"{git} diff --shortstat", source.base, new_side)))
     return f"{change} && {fetch_attributes(git, source, empty_tree)}"
 
 
 def fetch_attributes(git: str, source: Source, empty_tree: str) -> str:
-    """Has a partial clone fetch the base's folders and `.gitattributes` files."""
+    """Return a command by which a partial clone fetches the base's folders and `.gitattributes` files."""
     return f'{git} diff --shortstat {empty_tree} {source.base} -- ":/*.gitattributes"'

@@ -1,4 +1,4 @@
-"""The one reader of the repository's objects. It reads them by id, in a private git directory.
+"""Reading the repository's objects by id, through `git cat-file` in a private git directory.
 
 That directory borrows the objects and nothing else. git finds no configuration, attribute, replacement
 or remote there, so it runs no program, fetches nothing, and writes nothing into the repository.
@@ -45,7 +45,7 @@ _Process = subprocess.Popen[bytes]
 
 
 class _TooLarge(Exception):
-    """Leaves an exchange, and so ends its process."""
+    """Raised at an object that is too large, to end the git process that is about to send it."""
 
 
 def unavailable(cause: str) -> EvidenceError:
@@ -54,7 +54,10 @@ def unavailable(cause: str) -> EvidenceError:
 
 
 class Objects:
-    """Starts each git process on first use, and keeps those that answer requests. Thread-safe."""
+    """A reader of git objects.
+
+    Starts each git process on first use, and keeps those that answer requests. Thread-safe.
+    """
 
     def __init__(self, git: Git, failure: Code) -> None:
         """`git` runs in a private directory. `failure` is the code of the error for what cannot be read."""
@@ -104,7 +107,7 @@ class Objects:
             self._end(process)
 
     def raise_if_stopped(self) -> None:
-        """Lets long work that needs no git end promptly too."""
+        """Raise if the reader was stopped, so that long work which needs no git ends promptly too."""
         if self._stopped:
             raise EvidenceError(self._code, "the source was closed")
 
@@ -141,7 +144,10 @@ class Objects:
                 yield self._body(process, object_id, size, most)
 
     def _small_contents(self, ids: Sequence[str], largest: int) -> Generator[bytes | int | None]:
-        """git gives a size before it unpacks the object, so it is ended there, and another takes the rest."""
+        """Read the objects that are not too large.
+
+        git gives a size before it unpacks the object, so it is ended there, and another takes the rest.
+        """
         done = 0
         while done < len(ids):
             try:

@@ -1,4 +1,4 @@
-"""The only module that starts git.
+"""Starting git, with a clean environment and no hooks. No other module starts it.
 
 Of the inherited `GIT_*` variables it keeps only those that give configuration or limit the search for
 a repository. The rest could point git at another repository, or change what it prints.
@@ -86,14 +86,17 @@ class Git:
         return self.complete(*args, stdin=stdin).stdout
 
     def complete(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        """Like `run`, for a caller that also needs the bytes of git's warnings."""
+        """Run a command that must succeed, and return its output and its warnings."""
         done = self.attempt(*args, stdin=stdin)
         self._finish(args[0], done.returncode, done.stderr)
         return done
 
     @contextmanager
     def stream(self, *args: str, scratch: Path) -> Iterator[Iterator[bytes]]:
-        """git's output in blocks, as it comes. Their end means success; leaving early stops git."""
+        """Start a command, and give its output in blocks as it comes.
+
+        Their end means success; leaving early stops git.
+        """
         with tempfile.TemporaryFile(dir=scratch) as stderr, self._open(args, subprocess.DEVNULL, stderr) as process:
 
             def blocks() -> Iterator[bytes]:

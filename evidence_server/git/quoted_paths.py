@@ -16,7 +16,7 @@ def quote(name: bytes) -> bytes:
 
 
 def unquote(name: bytes) -> bytes:
-    """The inverse of `quote`."""
+    """Return the name that git's quoted form stands for. Any other name is returned as it is."""
     if not QUOTED.fullmatch(name):
         return name
     return _ESCAPE.sub(_unescape, name[1:-1])

@@ -1,4 +1,4 @@
-"""The user's repository. Here git only answers questions: where things are, and what revisions mean.
+"""Finding the user's repository, and resolving its revisions, branches and settings.
 
 Revisions are resolved to ids once, so a branch that moves during a capture changes nothing. No
 command here compares files, writes or fetches.
@@ -125,7 +125,7 @@ class Repository:
                     )
 
     def refuse_other_variables(self) -> None:
-        """Raise `capture_failed` if GIT_DIR or GIT_WORK_TREE would lead git elsewhere. A hook's name this place."""
+        """Raise `capture_failed` if GIT_DIR or GIT_WORK_TREE would lead git elsewhere. In a hook they lead here."""
         if variable := self._other_variable():
             raise _failed(
                 f"{variable} names {os.environ[variable]}, but this folder is in {self.root or self.git_dir}. "
@@ -172,7 +172,10 @@ class Repository:
                 )
 
     def index_file(self) -> Path:
-        """In a commit hook, GIT_INDEX_FILE names the index being committed, but only this repository's."""
+        """Return the path of the index to capture.
+
+        In a commit hook, GIT_INDEX_FILE names the index being committed, but only this repository's.
+        """
         name = os.environ.get("GIT_INDEX_FILE")
         if name and self._other_variable() != "GIT_DIR":
             if self.root is not None and Path.cwd().is_relative_to(self.root):
@@ -282,7 +285,7 @@ class Repository:
         return self._with_subjects(source, f"{base_id}..{head_id}")
 
     def stale_base_notices(self, base: str, source: Source) -> list[str]:
-        """Says so if `base` is a local branch that is behind, and the change thus takes in its upstream's commits."""
+        """Return a notice if `base` is a local branch that is behind, so the change takes in its upstream's commits."""
         if not source.commits or not fetch_commands.is_plain(base):
             return []
         branch = base.removeprefix("refs/heads/")

@@ -1,4 +1,4 @@
-"""git's raw rows, and which sections of its patch each one owns.
+"""Parsing git's `--raw` list of changed paths, and matching each row with its sections of the patch.
 
 Paths come from the rows alone, since two renames can print the same `diff --git` line. A row owns
 no section (only touched), one, or two (a type change). Text that no row claims is an error.
@@ -42,7 +42,7 @@ class Row:
 
 
 def unless_zero(field: bytes) -> str | None:
-    """A mode or an id. git writes an absent one as zeros."""
+    """Return a mode or an id as text, or None for the zeros that git writes for an absent one."""
     return field.decode() if field.strip(b"0") else None
 
 

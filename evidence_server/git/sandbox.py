@@ -84,7 +84,10 @@ class Sandbox:
         self._base_git = Git(folder / "base/empty", base_env, (f"core.attributesFile={os.devnull}", *_SETTINGS))
 
     def _copy(self, source: Path, name: str) -> None:
-        """Keep the modification time: git tells by it which entries of an index are too fresh to trust."""
+        """Copy a file into the private directory, if it exists.
+
+        Keep the modification time: git tells by it which entries of an index are too fresh to trust.
+        """
         with suppress(FileNotFoundError, NotADirectoryError):
             try:
                 file = source.open("rb")
@@ -105,7 +108,10 @@ class Sandbox:
             self._expand_sparse_index()
 
     def _expand_sparse_index(self) -> None:
-        """Expanding writes tree objects unless the index has a conflict, so it is lent one meanwhile."""
+        """Turn the private copy of a sparse index into a full one.
+
+        Expanding writes tree objects unless the index has a conflict, so it is lent one meanwhile.
+        """
         self._copy(self.repository.git_dir / "info/sparse-checkout", "info/sparse-checkout")
         sparse = ["-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=true", "-c", "index.sparse=true"]
         # Or a file on disk outside the cone would have git expand the index before it has the conflict.
@@ -197,7 +203,7 @@ class Sandbox:
         return {path: hasher.hexdigest() for path, hasher in hashers.items()}
 
     def blob_start(self, blob: str) -> bytes:
-        """As many of a blob's first bytes as tell whether it is binary."""
+        """Return the blob's first bytes, enough to tell whether it is binary."""
         with self.git.stream(*CAT_FILE, "blob", blob, scratch=self._folder) as blocks:
             return next(blocks, b"")[:SNIFF_BYTES]
 
@@ -231,7 +237,10 @@ class Sandbox:
         return [file.path for file in files if file.blob not in present]
 
     def notices(self) -> list[str]:
-        """git reports some gaps, such as an unreadable folder or the rename limit, only on stderr."""
+        """Return git's warnings as notices.
+
+        git reports some gaps, such as an unreadable folder or the rename limit, only on stderr.
+        """
         notices = []
         for warning in dict.fromkeys(self.git.warnings):
             for place, name in ((self._folder, ".git"), (self.root, "."), (Path.home(), "~")):

@@ -1,4 +1,4 @@
-"""What a host asks of a checkout: above all, whether it changed while a stage ran."""
+"""A stage's questions about the user's checkout, above all whether it changed while the stage ran."""
 
 import os
 from pathlib import Path
@@ -23,7 +23,10 @@ class Checkout:
 
     @classmethod
     def open(cls, folder: Path, store: Path, own_file: Path) -> Self | None:
-        """None if `folder` is in no checkout. `own_file` is the host's log, which may grow if it is untracked."""
+        """Record the checkout that holds `folder`, or return None if there is none.
+
+        `own_file` is the host's log, which may grow if it is untracked.
+        """
         try:
             repository = Repository(folder)
         except EvidenceError:
@@ -47,7 +50,7 @@ class Checkout:
 
     @staticmethod
     def line_of_work(folder: Path, revision: str = "HEAD") -> str:
-        """A name that differs for every repository, worktree and branch, and for a worktree's detached HEAD.
+        """Return a name for the repository, worktree and branch that `folder` is on, or for its detached HEAD.
 
         The branch is the one that `revision` names, else the current one. Raises `capture_failed` outside a repository.
         """

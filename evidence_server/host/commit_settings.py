@@ -1,4 +1,4 @@
-"""How git writes the message of a commit that is being made, for a hook that fills it in."""
+"""git's settings for the message of a commit that is being made, for the hook that fills it in."""
 
 import os
 from dataclasses import dataclass
@@ -10,7 +10,10 @@ from evidence_server.git.process import Git
 
 @dataclass(frozen=True)
 class CommitSettings:
-    """`comment` starts a line that git drops. `template` is the path in `commit.template`, if that is set."""
+    """Where git keeps the message of a new commit, and how it reads it.
+
+    `comment` starts a line that git drops. `template` is the path in `commit.template`, if that is set.
+    """
 
     file: Path
     comment: bytes
@@ -19,7 +22,7 @@ class CommitSettings:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """Those in force at the top of a working tree, which is where git runs a hook."""
+        """Read the settings in force at the top of a working tree, which is where git runs a hook."""
         git = Git(folder)
 
         def answer(*arguments: str) -> str:

@@ -33,7 +33,10 @@ LINES_BYTES = 2 * MIB
 
 
 class Source(AbstractContextManager["Source"]):
-    """Get one from `open`, and close it. Any thread may use it; calls take turns."""
+    """The repository of one capture, which answers the source tools.
+
+    Get one from `open`, and close it. Any thread may use it; calls take turns.
+    """
 
     def __init__(self, repository: Repository, view: SourceView, resources: ExitStack) -> None:
         self._repository = repository

@@ -19,6 +19,8 @@ from evidence_server.patterns.typed_paths import as_typed, composed, readings
 
 
 class _Pattern:
+    """One spelling of one `--exclude` pattern."""
+
     def __init__(self, text: str) -> None:
         self._name = "*" if text in (".", "./") else text.removeprefix("./").strip("/")
         self._glob = compile_glob(self._name)
@@ -41,7 +43,10 @@ class _Pattern:
 
 
 class Exclusions:
-    """Test a path with `in`. `patterns` is the form that a manifest records: sorted, and escaped as paths are."""
+    """The paths that some `--exclude` patterns match; test one with `in`.
+
+    `patterns` is the form that a manifest records: sorted, and escaped as paths are.
+    """
 
     def __init__(self, patterns: str | Iterable[str] = (), *, recorded: Iterable[str] = ()) -> None:
         """`patterns` are as a user typed them, on Windows perhaps with backslashes. `recorded` are a manifest's."""

@@ -10,21 +10,24 @@ from evidence_server.tools.evidence.table import Reply
 
 
 class _OfLaunch(Event):
-    """`launch` tells apart the servers that share a log. `manifest` is null until that launch has its capture."""
+    """An event of one launch of the server.
+
+    `launch` tells apart the servers that share a log. `manifest` is null until that launch has its capture.
+    """
 
     launch: str
     manifest: str | None
 
 
 class Launch(_OfLaunch):
-    """The server starts to serve."""
+    """The event that the server starts to serve."""
 
     type: Literal["launch"] = "launch"
     page_bytes: int
 
 
 class Captured(_OfLaunch):
-    """A launch that started without a capture has made the one that it will serve."""
+    """The event that a launch which started without a capture has made the one that it will serve."""
 
     type: Literal["captured"] = "captured"
 
@@ -68,7 +71,7 @@ class Refused(_OfLaunch):
 
 
 class Broken(_OfLaunch):
-    """The server could not write to its client, so replies that it had already logged may be lost."""
+    """The event that the server could not write to its client, so replies that it had logged may be lost."""
 
     type: Literal["broken"] = "broken"
 

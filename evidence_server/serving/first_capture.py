@@ -1,4 +1,4 @@
-"""Capturing a source in git for a launch, with what its overview should say of the checkout."""
+"""Capturing the change at an MCP server's first tool call, with what its overview should say of the checkout."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +21,7 @@ _OTHER_CHECKOUT = "checkout: the files on disk are not the captured revision, so
 
 
 def captured(options: SourceOptions, page_bytes: int, own_log: Path | None, warn: Callable[[str], None]) -> Served:
-    """The change as it is now. Raises `EvidenceError`."""
+    """Capture the change as it is now, and return it ready to serve. Raises `EvidenceError`."""
     token, manifest = capture_manifest(options, warn, own_log)
     evidence = open_evidence(token, store=options.store)
     view = Tools(evidence, page_bytes=page_bytes).view

@@ -1,4 +1,4 @@
-"""One launch, which serves the evidence of one token for good, and logs each reply that it sends."""
+"""One run of the MCP server, which serves the evidence of one token for good, and logs each reply that it sends."""
 
 import secrets
 from collections.abc import Callable
@@ -32,13 +32,18 @@ class Served:
 
 @dataclass(frozen=True)
 class _Answer:
+    """A reply that is ready to send, and the capture that it came from, if any."""
+
     reply: Reply
     served: Served | None = None
     is_stale: bool = False
 
 
 class Launch:
-    """`source` is the capture, or a function that makes it, which each tool call runs until it finds a change."""
+    """Answers the tool calls of one run of the server.
+
+    `source` is the capture, or a function that makes it, which each tool call runs until it finds a change.
+    """
 
     def __init__(self, source: Served | Callable[[], Served], page_bytes: int, record: Callable[[Event], None]) -> None:
         self._source = source

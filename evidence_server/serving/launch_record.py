@@ -1,4 +1,7 @@
-"""What a launch served, by its event log. It proves what the server sent, not what a model made of it."""
+"""Reading an MCP server's event log, to find which chunks its last launch served.
+
+It proves what the server sent, not what a model made of it.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +18,7 @@ _EVENT: TypeAdapter[ServerEvent] = TypeAdapter(Annotated[ServerEvent, Field(disc
 
 @dataclass
 class Record:
-    """One launch. `token` is None if it never captured."""
+    """What one launch served, by its log. `token` is None if it never captured."""
 
     launch: str
     token: str | None = None
@@ -26,7 +29,10 @@ class Record:
 
 
 def last_launch(log: Path) -> Record | None:
-    """That of the launch which started last, or None in an empty log. Raises `invalid_result` for a damaged one."""
+    """Return the record of the launch that started last, or None for an empty log.
+
+    Raises `invalid_result` for a damaged one.
+    """
     started: set[str] = set()
     last = None
     try:

@@ -1,4 +1,4 @@
-"""Marks that belong to a reader, since one process may serve many conversations.
+"""Keeping each conversation's record of what it has read apart, since one MCP server may serve many.
 
 So the served tools take one more argument than those of a stage, whose session is its only reader.
 """
@@ -38,7 +38,7 @@ SERVED = {
 
 
 class _Marks:
-    """`ledger` may be ahead of what was sent by one reply."""
+    """What one reader has read. `ledger` may be ahead of what was sent by one reply."""
 
     def __init__(self, chunks: int) -> None:
         self._chunks = chunks
@@ -59,7 +59,10 @@ class _Marks:
 
 
 class Readers:
-    """One capture's tools. Make one call at a time, and `settle` it before the next."""
+    """One capture's tools, with a record of what each named reader has read.
+
+    Make one call at a time, and `settle` it before the next.
+    """
 
     def __init__(self, view: View) -> None:
         self.view = view
@@ -73,7 +76,7 @@ class Readers:
         return dispatch(self._table, name, arguments, nullcontext(self.view))
 
     def settle(self, reply: Reply, *, sent: bool) -> None:
-        """What a reply showed counts only if it is sent."""
+        """Count what a reply showed as read if it was sent, and else forget it."""
         if sent:
             self._calling.keep(reply)
             self._launch.keep(reply)

@@ -1,4 +1,7 @@
-"""Request lines of bounded length. The `mcp` package's own reader would hold a line of any size."""
+"""Reading MCP requests from standard input, and refusing a line that is too long.
+
+The `mcp` package's own reader would hold a line of any size.
+"""
 
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable

@@ -1,4 +1,4 @@
-"""The tool table over MCP. Only this package imports `mcp`.
+"""The MCP server: it lists the tools and prompts, and passes each call on. Only this package imports `mcp`.
 
 A tool's failure is a reply marked `isError`, which the model reads. A request that names no tool or prompt of ours
 is the client's fault, and gets the protocol's own error.

@@ -1,4 +1,4 @@
-"""Answering every request that came before the end of input.
+"""The MCP message streams, which see that every request is answered before the server ends.
 
 The `mcp` package cancels the requests in flight as soon as its input ends. So a script that writes its calls and
 closes the pipe would lose their answers. These two streams hold the end of input back until none is in flight.
@@ -69,7 +69,7 @@ class Incoming(ObjectReceiveStream[SessionMessage | Exception]):
         return item
 
     async def aclose(self) -> None:
-        """The source outlasts it."""
+        """Do nothing, since the underlying stream outlasts this one."""
 
 
 class Outgoing(ObjectSendStream[SessionMessage]):
@@ -85,4 +85,4 @@ class Outgoing(ObjectSendStream[SessionMessage]):
             await self._in_flight.settle(item.message.id)
 
     async def aclose(self) -> None:
-        """The sink outlasts it."""
+        """Do nothing, since the underlying stream outlasts this one."""

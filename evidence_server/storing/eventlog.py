@@ -1,4 +1,4 @@
-"""A JSON Lines log whose own failure never fails the work it records."""
+"""The JSON Lines log behind `--events`, whose own failure never fails the work that it records."""
 
 import json
 import os
@@ -37,7 +37,7 @@ def loggable(arguments: object) -> JsonValue:
 
 
 class EventLog(AbstractContextManager["EventLog"]):
-    """Appends each event with one unbuffered write. `failure` says why the log is not whole."""
+    """An open log, which appends each event with one unbuffered write. `failure` says why the log is not whole."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

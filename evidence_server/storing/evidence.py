@@ -151,7 +151,10 @@ class Evidence:
             raise _corrupt(f"cannot read {name}: {cause}") from None
 
     def _check_shape(self) -> None:
-        """Anyone can hash a manifest of their own, so a matching token does not make it well-formed."""
+        """Raise `evidence_corrupt` unless the manifest is well-formed.
+
+        Anyone can hash a manifest of their own, so a matching token does not make it well-formed.
+        """
         manifest = self.manifest
         if not 0 <= manifest.patch.size <= LIMITS.capture_bytes or len(manifest.changes) > LIMITS.paths:
             raise _corrupt("the manifest passes the limit on patch size or paths")

@@ -7,7 +7,7 @@ from evidence_server import platforms
 
 
 class Stamp(NamedTuple):
-    """Differs after any write, unless that came within one step of the file system's clock."""
+    """A file's `stat` fields, which differ after any write, unless that came within one step of the clock."""
 
     mode: int
     inode: int

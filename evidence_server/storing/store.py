@@ -105,7 +105,7 @@ def _write(path: Path, parts: Iterable[bytes]) -> None:
 
 
 def _hash(path: Path) -> str | None:
-    """The hash of a regular file of a size we might have written."""
+    """Return the hash of a regular file of a size that we might have written, else None."""
     with suppress(OSError):
         status = path.lstat()
         if stat.S_ISREG(status.st_mode) and status.st_size <= LIMITS.manifest_bytes:

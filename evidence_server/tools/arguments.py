@@ -38,7 +38,7 @@ PageArgument = Annotated[
 
 
 class Arguments(BaseModel):
-    """What every tool takes. A field's description is what a model reads in the schema."""
+    """The arguments that every tool takes. A field's description is what a model reads in the schema."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -81,7 +81,7 @@ class Arguments(BaseModel):
 
 
 class TermArguments(Arguments):
-    """What both searches take."""
+    """The arguments that both search tools take."""
 
     term: Text = Field(
         min_length=1,

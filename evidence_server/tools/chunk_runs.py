@@ -36,20 +36,20 @@ def runs_by_file(evidence: Evidence, numbers: Iterable[int]) -> list[range]:
 
 
 def show_run(run: range) -> str:
-    """`7` or `7-9`."""
+    """Return one run as text, such as `7` or `7-9`."""
     if len(run) == 1:
         return str(run.start)
     return f"{run.start}-{run.stop - 1}"
 
 
 def show_numbers(numbers: Iterable[int], limit: int) -> str:
-    """The same as `show_runs`, for numbers in any order."""
+    """Return numbers in any order as text, such as `7-9,40`, cut after `limit` characters."""
     runs = merge(range(number, number + 1) for number in numbers)
     return show_runs(runs, limit)
 
 
 def show_runs(runs: Iterable[range], limit: int | None = None) -> str:
-    """`7-9,40`. Past `limit` characters the text ends in `,...`."""
+    """Return runs as text, such as `7-9,40`. Past `limit` characters the text ends in `,...`."""
     parts = []
     used = 0
     for run in runs:

@@ -1,4 +1,7 @@
-"""How a change is described in a reply. Each line starts with our own words and has a known largest size."""
+"""The one-line descriptions of a changed file, of totals and of a source, as replies show them.
+
+Each line starts with our own words and has a known largest size.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +19,10 @@ def short_path(path: str) -> str:
 
 
 def describe(change: Change, *middle: str) -> str:
-    """A row, or a heading without its `## `. As a heading it takes at most `LIMITS.heading_bytes`."""
+    """Return a changed file's row, which is also its heading without the `## `.
+
+    As a heading it takes at most `LIMITS.heading_bytes`.
+    """
     line = " | ".join((f"{change.status} {short_path(change.path)} +{change.added} -{change.removed}", *middle))
     details = _details(change)
     if not details:
@@ -40,14 +46,14 @@ def _details(change: Change) -> list[str]:
 
 
 def line_counts(changes: Sequence[Change]) -> str:
-    """`+12 -3`, over all the changes."""
+    """Return the added and removed lines of all the changes, such as `+12 -3`."""
     added = sum(change.added for change in changes)
     removed = sum(change.removed for change in changes)
     return f"+{added} -{removed}"
 
 
 def tally(words: Sequence[str | None]) -> str:
-    """`2 added, 1 deleted`. None is not counted."""
+    """Return how often each word occurs, such as `2 added, 1 deleted`. None is not counted."""
     counts = Counter(filter(None, words))
     return ", ".join(f"{counts[word]} {word}" for word in sorted(counts))
 

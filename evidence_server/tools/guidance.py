@@ -1,4 +1,4 @@
-"""What we tell an agent: how to use the tools, and the two standard tasks."""
+"""The prompts that we give an agent: how to use the tools, and the draft and review tasks."""
 
 TOOL_GUIDANCE = """\
 One code change has been captured, and three read-only tools show it.

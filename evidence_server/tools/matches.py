@@ -71,7 +71,7 @@ def _total_rows(files: list[MatchingFile], room: int) -> list[str]:
 
 
 def first_names(paths: Sequence[str], room: int) -> str:
-    """`a, b, ...`: as many paths as fit about `room`."""
+    """Return as many of the paths as fit about `room`, as in `a, b, ...`."""
     names = pack(map(short_path, paths[:room]), lambda name: size(name) + len(", "), room)[0]
     if len(names) < len(paths):
         names.append("...")

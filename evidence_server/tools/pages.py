@@ -1,4 +1,7 @@
-"""The one paginator: it fills pages in order, from sizes alone, so no text is made just to find a page's start."""
+"""Dividing a reply into pages.
+
+They are filled in order, from sizes alone, so no text is made just to find a page's start.
+"""
 
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -82,7 +85,10 @@ class Pages:
 
 
 class Recent:
-    """The last few layouts, so that turning pages costs the same in a capture of any size."""
+    """A cache of the last few values used.
+
+    With layouts in it, turning pages costs the same in a capture of any size.
+    """
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -99,7 +105,7 @@ class Recent:
 
 
 def pack(items: Iterable[T], cost: Callable[[T], int], room: int) -> list[list[T]]:
-    """Pages of items that have no headings. There is always a first page."""
+    """Divide items that have no headings into pages of `room`. There is always a first page."""
     listed = list(items)
     pages = Pages([Section(0, list(accumulate(map(cost, listed))))], room)
     packed = []

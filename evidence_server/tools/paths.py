@@ -1,4 +1,4 @@
-"""Which of a set of paths a `path` argument names: a file, else a folder's files, else those that a glob matches.
+"""Resolving a tool's `path` argument: to a file, else a folder's files, else those that a glob matches.
 
 An argument is only ever compared with the listed paths. It never reaches git or the file system.
 """
@@ -92,7 +92,7 @@ class Paths:
         return []
 
     def nearest(self, name: str, first: Sequence[str] = ()) -> str:
-        """`Nearest: a, b. ` for a name that is not listed, or nothing. `first` leads the list."""
+        """Return the hint `Nearest: a, b. ` for a name that is not listed, or nothing. `first` leads the list."""
         base = name.rpartition("/")[2].lower()
         alike = [path for path in self.ordered if base in path.lower()][:30]
         place = bisect_left(self.ordered, name)

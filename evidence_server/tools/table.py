@@ -1,4 +1,7 @@
-"""A table of tools, and the way from a call to its reply. Every edge, and schemas/, derives from a table."""
+"""The record that defines a tool, and the dispatch of a call to its handler.
+
+Every edge, and schemas/, derives from a table.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
@@ -12,7 +15,10 @@ from evidence_server.tools.replies import Reply
 
 @dataclass(frozen=True)
 class Tool:
-    """One tool. Its handler takes the view that its set of tools shares, and the parsed arguments."""
+    """A tool's name, description, arguments and handler.
+
+    Its handler takes the view that its set of tools shares, and the parsed arguments.
+    """
 
     name: str
     description: str

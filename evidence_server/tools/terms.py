@@ -31,7 +31,9 @@ class Hit(NamedTuple):
 
 
 class Term:
-    """`ignore_case` folds ASCII for an ASCII term, and else all of Unicode. `word` asks for whole words.
+    """A literal search term.
+
+    `ignore_case` folds ASCII for an ASCII term, and else all of Unicode. `word` asks for whole words.
 
     With `markers`, each line starts with a marker, which is no part of a match, and only lines with one of these
     count. Raises `invalid_arguments` for a term that no line can hold.
@@ -51,7 +53,7 @@ class Term:
         self._forwards = re.compile(_pattern(self._term, word))
 
     def may_be_in(self, text: bytes | bytearray, start: int, stop: int) -> bool:
-        """False only if that part lacks the term. It copies nothing, so most files are ruled out quickly."""
+        """Whether that part of the text may hold the term. It copies nothing, so most files are ruled out quickly."""
         return self._fold is not bytes or text.find(self._term, start, stop) >= 0
 
     def count(self, text: bytes) -> int:
@@ -66,7 +68,7 @@ class Term:
         return len(markers) - len(unwanted)
 
     def hits(self, blocks: Iterable[Block], wanted: range) -> Iterator[tuple[Block, list[Hit]]]:
-        """Those of the matching lines, counted from 0, that are in `wanted`, block by block."""
+        """Yield the matching lines whose indices, counted from 0, are in `wanted`, block by block."""
         passed = 0
         for block in blocks:
             count = self.count(block.text)
@@ -114,7 +116,10 @@ class Term:
 
 
 def _pattern(term: bytes, word: bool) -> bytes:
-    """Only an end of the term that is part of a word needs a boundary. The term comes first, so it is found fast."""
+    """Return a regular expression for the term.
+
+    Only an end of the term that is part of a word needs a boundary. The term comes first, so it is found fast.
+    """
     literal = re.escape(term)
     before = rb"(?<!\w%b)" % literal if word and re.match(rb"\w", term) else b""
     after = rb"(?!\w)" if word and re.match(rb"\w", term[-1:]) else b""

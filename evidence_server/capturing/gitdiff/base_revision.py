@@ -28,7 +28,9 @@ KEPT_HEADER_BYTES = 16 * MIB
 
 
 class BaseRevision:
-    """Call `ask_attributes` once, then `ask_header` for each file as it arrives, and last `tell`.
+    """Looks up what the base revision says of each changed file.
+
+    Call `ask_attributes` once, then `ask_header` for each file as it arrives, and last `tell`.
 
     Other threads read git's answers, so that neither git nor the caller waits for the other.
     Closing `running` stops whatever still runs.

@@ -1,4 +1,4 @@
-"""One change from git, in a number of processes that does not grow with the number of files.
+"""Running git's diff for one change, in a number of processes that does not grow with the number of files.
 
 Every source is the same comparison, of a base tree with a commit, with a copy of the user's index,
 or with that copy standing for the files on disk.
@@ -58,7 +58,7 @@ def read_git(
 
 
 class _Comparison:
-    """One attempt. Its steps fill in `_files`, by raw path, and `_notices`."""
+    """One attempt to read the change from git. Its steps fill in `_files`, by raw path, and `_notices`."""
 
     def __init__(
         self, sandbox: Sandbox, running: ExitStack, source: Source, screen: Screen, context: int, own_log: Path | None
@@ -106,7 +106,10 @@ class _Comparison:
         return staged
 
     def _flag_conflicts(self, conflicts: set[bytes]) -> None:
-        """A conflict gets a row even if its file on disk shows no change."""
+        """Label each path that has an unresolved merge conflict.
+
+        A conflict gets a row even if its file on disk shows no change.
+        """
         base_name = "the merge base" if self._source.commits else "HEAD"
         for path in sorted(conflicts):
             if path not in self._files:

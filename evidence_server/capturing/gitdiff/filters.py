@@ -1,4 +1,4 @@
-"""Files on disk that git would pass through a filter, such as Git LFS or git-crypt. We run none.
+"""Capturing files that git would pass through a filter, such as Git LFS or git-crypt, without running one.
 
 Such a file's own bytes could show a false edit, or a secret. But where it is known to stand for the blob in the index,
 that blob takes its place. It is known if git finds the file untouched, or if the blob is an LFS pointer to its bytes.

@@ -21,7 +21,9 @@ from evidence_server.limits import LIMITS
 
 
 def read_new_start(file: FileDiff, row: Row, size: int, blobs: ReadAhead, tree: WorkingTree | None) -> None:
-    """Set the file's `new_start` if it is in doubt and is text: at the latest, once `blobs` has been waited for.
+    """Read the start of the file's new side into `new_start`, if it is in doubt and is text.
+
+    That is done, at the latest, once `blobs` has been waited for.
 
     `row` is from the listing, and `size` is the new side's.
     """

@@ -25,7 +25,9 @@ _FILTERED = "compared without its git filter, so it may be unchanged or secret; 
 
 
 class Triage:
-    """Afterwards `aside` holds the paths that git must not diff, and `rows` the rest.
+    """Divides the listed paths into those that git will diff and those that get only a row.
+
+    Afterwards `aside` holds the paths that git must not diff, and `rows` the rest.
 
     Raises `capture_failed` if objects are missing, and `too_large` if sizes alone show that it cannot fit.
     """

@@ -22,7 +22,7 @@ def unreadable(file: FileDiff, problem: str, exclude: Exclusions) -> FileDiff:
 
 
 def unseen_files(tree: WorkingTree, unlisted: Iterable[bytes], exclude: Exclusions) -> dict[bytes, FileDiff]:
-    """Rows for those of `unlisted`, the possibly new files that the diff lacks, that git could not look at."""
+    """Return a row for each possibly new file in `unlisted` that the diff lacks because git could not look at it."""
     untracked = set(tree.untracked)
     files = {}
     for path in unlisted:

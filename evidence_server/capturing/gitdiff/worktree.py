@@ -1,4 +1,4 @@
-"""The files on disk: which exist, which cannot be read, and what a diff of them would not show.
+"""The working tree's files: which exist, which cannot be read, and what a diff of them would not show.
 
 Nothing here follows a link or waits on a FIFO.
 """
@@ -123,7 +123,7 @@ class WorkingTree:
         return os.path.lexists(self._locate(path))
 
     def out_of_reach(self, path: bytes) -> str | None:
-        """Why it cannot be told whether anything lies at the path, if that is so."""
+        """Return the error that keeps us from telling whether anything lies at the path, if there is one."""
         try:
             os.lstat(self._locate(path))
         except (FileNotFoundError, NotADirectoryError):
@@ -149,7 +149,7 @@ class WorkingTree:
         return OnDisk(status.st_size)
 
     def start(self, path: bytes) -> bytes:
-        """As many of a file's first bytes as tell whether it is binary."""
+        """Return the file's first bytes, enough to tell whether it is binary."""
         try:
             with open(self._open(path), "rb") as file:
                 return file.read(SNIFF_BYTES)
@@ -180,7 +180,10 @@ class WorkingTree:
         return platforms.open_in_place(self._locate(path))
 
     def notices(self, only_staged: Iterable[bytes]) -> list[str]:
-        """What a diff of these files leaves out. `only_staged` are changed in the index but not on disk."""
+        """Return notices of what a diff of these files leaves out.
+
+        `only_staged` are changed in the index but not on disk.
+        """
         # Asking a submodule whether it is dirty would run the programs that it configures.
         gaps = {
             "uncommitted edits inside submodules, if any, are not covered": self.checked_out_submodules(),

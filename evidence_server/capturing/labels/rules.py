@@ -1,4 +1,4 @@
-"""Labels that a change earns by its name, its mode or its text.
+"""The rules that label a changed file, as generated for example, and that say which files are required reading.
 
 `generated` makes a file optional reading, so only the base revision can vouch for it, in this order:
 
@@ -77,7 +77,10 @@ def is_lock_file(path: str) -> bool:
 
 
 def required_reading(changes: Sequence[Change]) -> list[Change]:
-    """The hand-written ones. If no such text changed, the generated files are the change, lock files apart."""
+    """Return the changes that a review must read, which are the hand-written ones.
+
+    If no such text changed, the generated files are the change, lock files apart.
+    """
     hand_written = [change for change in changes if not change.generated]
     if any(change.chunks for change in hand_written):
         return hand_written
@@ -100,7 +103,7 @@ def labels_for(change: Change, sections: list[bytes], base: BaseFile, new_start:
 
 
 def _is_lfs_pointer(change: Change, sections: list[bytes], new_start: bytes | None) -> bool:
-    """It goes by the new side, or by the old one of a deleted file."""
+    """Whether the file is a Git LFS pointer. It goes by the new side, or by the old one of a deleted file."""
     if not sections or not is_regular_file(change.new_mode or change.old_mode):
         return False
     if new_start is not None:

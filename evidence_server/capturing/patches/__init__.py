@@ -1,1 +1,1 @@
-"""Patch files, as tools print them and people save them."""
+"""Capturing from a patch file, in the forms that tools print and people save."""

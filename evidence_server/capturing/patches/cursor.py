@@ -1,4 +1,4 @@
-"""A place in a patch, and reading hunks from it by their counts alone.
+"""The cursor that reads a patch file, and checks each hunk against the counts in its header.
 
 A file's text can look like any header, so only the counts say where a hunk ends. A hunk whose lines
 do not fit them is an error that gives the line: reading on could lose or invent a change.
@@ -20,7 +20,7 @@ _BLOCK_BYTES = 16 * 1024
 
 
 class Cursor:
-    """`at` is an offset into `data`, which ends with a line feed."""
+    """A reading position in a patch. `at` is an offset into `data`, which ends with a line feed."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data

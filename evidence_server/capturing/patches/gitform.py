@@ -1,4 +1,4 @@
-"""One file's part of a patch in git's form, which starts with `diff --git`.
+"""Reading one file's part of a patch in git's form, which starts with `diff --git`.
 
 A header that promises text must be followed by it. Otherwise a cut patch would read as a smaller change.
 """
@@ -25,7 +25,7 @@ _BINARY_DATA = re.compile(rb"GIT binary patch\n(?:(?:literal|delta) \d+\n(?:[A-Z
 
 
 def git_section(cursor: Cursor, exclude: Exclusions) -> FileDiff:
-    """Read from a `diff --git` line."""
+    """Read one file's part of the patch, from its `diff --git` line."""
     start = cursor.at
     both_names = take_header_line(cursor).removeprefix(b"diff --git ")
     fields = _take_fields(cursor)
@@ -134,7 +134,10 @@ def _mode(text: bytes) -> str | None:
 
 
 def _header_alone(cursor: Cursor, file: FileDiff, fields: dict[bytes, bytes]) -> FileDiff:
-    """A header with no hunks is whole only if it says that no text changed."""
+    """Return a file that has a header and no hunks, or raise if text is missing.
+
+    It is whole only if the header says that no text changed.
+    """
     change = file.change
     blob = change.new_id or change.old_id
     if change.old_path:

@@ -1,4 +1,4 @@
-"""The lines that head one file's part of a patch, in every form of it."""
+"""Reading the `---` and `+++` lines that head one file's part of a patch."""
 
 import re
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def take_header_line(cursor: Cursor) -> bytes:
 
 
 def take_name_lines(cursor: Cursor) -> NameLines:
-    """Read from a `---` line."""
+    """Read a `---` line and the `+++` line after it."""
     next_line = cursor.data.index(b"\n", cursor.at) + 1
     if not cursor.data.startswith(b"+++ ", next_line):
         raise cursor.cut_short("a `+++` line should follow this one")

@@ -1,4 +1,4 @@
-"""`diff -T`, which puts a tab before the text of every line so that the columns line up.
+"""Undoing `diff -T`, which puts a tab before the text of every line so that the columns line up.
 
 That tab looks just like indentation, so it is removed only if every hunk line of the patch has one,
 and something else points to the option. A doubt becomes a notice.

@@ -1,4 +1,4 @@
-"""A mail from `git format-patch` or a mailing list: its subject, and where its diff starts."""
+"""Reading a mail from `git format-patch` or a mailing list: its subject, and where its diff starts."""
 
 import email.errors
 import email.header

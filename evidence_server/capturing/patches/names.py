@@ -1,4 +1,4 @@
-"""Which path a header means, whatever prefixes its tool put before the names."""
+"""Working out which path a patch's header means, whatever prefixes its tool put before the names."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,10 @@ class Names(NamedTuple):
     new: bytes
 
     def shared_path(self) -> bytes | None:
-        """Equal names have no prefix. Names that differ in their first folder alone have that one."""
+        """Return the path that both names stand for, or None if they are of two files.
+
+        Equal names have no prefix. Names that differ in their first folder alone have that one.
+        """
         if self.old == self.new:
             return self.new
         path = without_first_folder(self.new)
@@ -51,7 +54,7 @@ class Names(NamedTuple):
 
 
 def without_first_folder(name: bytes) -> bytes:
-    """Empty, if the name has no folder."""
+    """Return the name without its first folder, or nothing if it has no folder."""
     return name.partition(b"/")[2]
 
 
@@ -64,7 +67,7 @@ def header_name(line: bytes) -> bytes:
 
 
 def split_names(text: bytes, separator: bytes) -> Names | None:
-    """Two names that may themselves hold the separator. None if they can be read in several ways."""
+    """Split text into two names, which may themselves hold the separator. None if they can be read in several ways."""
     parts = text.split(separator)
     places = range(1, len(parts)) if len(parts) <= _MOST_PARTS else [len(parts) // 2]
     readings = []

@@ -1,4 +1,4 @@
-"""One file's part of a patch that has no `diff --git` line, as from `diff -u`, Subversion or `glab mr diff`.
+"""Reading one file's part of a patch with no `diff --git` line, as from `diff -u`, Subversion or `glab mr diff`.
 
 Two different names can mean two things. diff compares two copies of one file, and shows that by dates,
 by a `diff` or `Index:` line, or by usual names such as `a/x` and `b/x`. glab prints the bare paths
@@ -34,7 +34,7 @@ class PlainReader:
         self._add_notice = add_notice
 
     def section(self) -> FileDiff:
-        """Read from a `---` line that a `+++` line follows."""
+        """Read one file's part of the patch, from its `---` line."""
         cursor = self._cursor
         start = cursor.at
         lines = take_name_lines(cursor)

@@ -72,7 +72,7 @@ def _read(patch: StrPath | BinaryIO) -> bytes:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    """A byte-order mark decides the encoding. Without one the bytes stay as they are."""
+    """Return the patch in UTF-8, if a byte-order mark gives its encoding. Without one the bytes stay as they are."""
     encoding = marked_encoding(data)
     if encoding is None:
         return data
@@ -90,7 +90,10 @@ def _first_match_ends_with(form: re.Pattern[bytes], data: bytes, ending: bytes) 
 
 
 def _too_large(start: bytes) -> EvidenceError:
-    """The error names the largest of the first files only, so that it comes quickly."""
+    """Return the error for a patch file that is too large.
+
+    It names the largest of the first files only, so that it comes quickly.
+    """
     sizes: Counter[str] = Counter()
     for name in _NEW_NAME.finditer(start, 0, LIMITS.capture_bytes // 4):
         end = start.find(b"\n+++ ", name.end())

@@ -1,4 +1,4 @@
-"""A whole patch file: its sections, and the mails, logs and prose around them.
+"""Reading a whole patch file: its files' sections, and the mails, logs and prose around them.
 
 Text outside a section is passed over only when it cannot be part of a change. A form that speaks
 of a change without showing it becomes a notice, and one that cannot be read is an error.
@@ -83,7 +83,10 @@ def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions, include_credentia
 
 
 def _base_as_shown(file: FileDiff) -> BaseFile:
-    """A patch has no base revision, so all that is known of one is the old lines that it shows."""
+    """Return what a patch shows of a file's base.
+
+    A patch has no base revision, so only its old lines are known.
+    """
     if file.change.status == "added" or not file.sections:
         return BaseFile()
     # Some tools head a new file like an edited one, and only its hunk tells.
@@ -139,7 +142,7 @@ class _Series:
 
     @cached_property
     def _names_a_root(self) -> re.Pattern[bytes]:
-        """It finds either folder that `diff -r` compared, but not the same word in a sentence, as in "a bug"."""
+        """Return a pattern for either folder that `diff -r` compared, but not for that word in a sentence ("a bug")."""
         header = _FIRST_NAMES.search(self._cursor.data)
         if header is None:
             return _OTHER_LINE
@@ -217,7 +220,10 @@ class _Series:
             raise too_much_text({path: f.size for path, f in self._files.items()})
 
     def _join(self, earlier: FileDiff, later: FileDiff, start: int) -> None:
-        """Two sections may share a path only while each side of the file keeps one numbering."""
+        """Add a path's second section to its first, or raise.
+
+        Two sections may share a path only while each side of the file keeps one numbering.
+        """
         first, second = earlier.change, later.change
         if second.status != "added" or second.old_path or len(earlier.sections) > 1:
             raise self._twice(first.path, start)

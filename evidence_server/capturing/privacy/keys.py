@@ -65,7 +65,10 @@ def _shows(hunk: bytes, markers: tuple[bytes, ...], secret: set[bytes]) -> bool:
 
 
 def _is_headed_by(hunk: bytes, secret: set[bytes]) -> bool:
-    """git heads a hunk with the start of some earlier line that begins with a letter, as a key's lines do."""
+    """Whether the hunk's heading is the start of a line of a key.
+
+    git heads a hunk with the start of some earlier line that begins with a letter, as a key's lines do.
+    """
     heading = hunk[: hunk.index(b"\n")].partition(b" @@")[2].strip()
     return bool(heading) and any(line.startswith(heading) for line in secret)
 

@@ -1,4 +1,4 @@
-"""Which paths are listed without their text, and which renames would cross that line.
+"""Leaving out the text of excluded paths and credential files, even where a rename would show it.
 
 A rename shows only what differs between its two files. So it could show a private file's lines under a public name,
 or take a file away unread. Such a rename is a deletion and an addition, each judged by its own path.
@@ -23,13 +23,13 @@ _CROSSED = "the patch gives it only against a private or binary file; capture it
 
 @dataclass(frozen=True)
 class Screen:
-    """The rules of one capture. `credentials` says whether credential files are withheld."""
+    """The rules by which one capture leaves text out. `credentials` says whether credential files are withheld."""
 
     exclude: Exclusions
     credentials: bool
 
     def label(self, path: str) -> str | None:
-        """`excluded` or `withheld`, if the text of a file at this path must stay out."""
+        """Return `excluded` or `withheld` if the text of a file at this path must stay out, else None."""
         if path in self.exclude:
             return "excluded"
         if self.credentials and is_credential_name(path):
@@ -60,14 +60,17 @@ def changes_excuse(change: Change) -> bool:
 
 
 def moves_binary_across(file: FileDiff) -> bool:
-    """Whether such a rename may be of binary content or of an LFS pointer. One with hunks is judged by them."""
+    """Whether a rename to or from a media name may be of binary content or of an LFS pointer.
+
+    One with hunks is judged by them.
+    """
     if not changes_excuse(file.change) or not file.sections or any(file.cut()):
         return False
     return is_stub(file.sections[0]) or file.new_start is None or is_pointer(file.new_start)
 
 
 def screen_patch_files(files: list[FileDiff], screen: Screen) -> list[FileDiff]:
-    """The patch's files, as the rows that its capture gets."""
+    """Return a patch file's rows, with all private text left out."""
     rows = {file.change.path: file for file in files}
     for file in files:
         change = file.change

@@ -10,14 +10,14 @@ from evidence_server.tools.arguments import Arguments, TermArguments, Text
 
 
 class ListArguments(Arguments):
-    """Of `evidence_list`."""
+    """The arguments of `evidence_list`."""
 
     unread: bool = Field(False, description="Only what you have not read yet, always on one page.")
     expand: bool = Field(False, description="Every row and notice, unfolded, over as many pages as it takes.")
 
 
 class ReadArguments(Arguments):
-    """Of `evidence_read`."""
+    """The arguments of `evidence_read`."""
 
     chunks: Text = Field(
         "",
@@ -34,7 +34,7 @@ class ReadArguments(Arguments):
 
 
 class SearchArguments(TermArguments):
-    """Of `evidence_search`."""
+    """The arguments of `evidence_search`."""
 
     lines: Literal["all", "added", "removed"] = Field(
         "all", description="Which lines to search. Default all, which includes the unchanged lines shown."

@@ -1,4 +1,4 @@
-"""Which chunks a read has delivered, for one reader of a server or one Copilot session.
+"""The ledger of which chunks have been read, by one reader of a server or one Copilot session.
 
 A chunk *arrives* in some form. It is *delivered* once, in one of its forms, every chunk that it refers to is
 delivered too. Until then it waits, and is reported as unread.
@@ -20,7 +20,10 @@ _VERSIONS = count()
 
 
 class Ledger:
-    """It reports on the chunks in `scope`, by default all, but follows references to any chunk. Thread-safe."""
+    """The record of which chunks have been delivered.
+
+    It reports on the chunks in `scope`, by default all, but follows references to any chunk. Thread-safe.
+    """
 
     def __init__(self, total: int, scope: Iterable[int] | None = None) -> None:
         self.scope = range(1, total + 1) if scope is None else sorted(set(scope))

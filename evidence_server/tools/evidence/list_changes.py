@@ -21,6 +21,8 @@ _WHOSE_MARKS_BYTES = 160
 
 @dataclass(frozen=True)
 class _Layout:
+    """The pages of one listing."""
+
     pages: list[list[Row]]
     folded: bool  # whether any row stands for several paths
 

@@ -65,7 +65,7 @@ def chunks_by_page(view: View) -> list[list[int]]:
 
 
 def page_text(view: View, page: int) -> str:
-    """What one of those pages shows. The ledger stays as it is."""
+    """Return the text of one page of a read with no arguments. The ledger stays as it is."""
     layout = _layout(view, ReadArguments.parse({}), view.compact)
     lines, _ = _render(view.evidence, layout.runs_on(page), layout.folds)
     return "\n".join(lines)

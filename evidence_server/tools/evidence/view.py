@@ -1,4 +1,4 @@
-"""What every handler is given: one capture, one ledger, one page size, and the means to select and frame."""
+"""The state that the evidence tools' handlers share: one capture, one ledger and one page size."""
 
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence

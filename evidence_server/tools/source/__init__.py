@@ -1,1 +1,1 @@
-"""The code round a change, for a stage: three tools over the git objects that a capture pins."""
+"""The source tools, which let a stage list, read and search the whole repository as a capture pins it."""

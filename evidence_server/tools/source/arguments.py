@@ -16,10 +16,14 @@ _SELECTION = (
 
 
 class SourceListArguments(Arguments):
+    """The arguments of `source_list`."""
+
     path: Text = Field("", max_length=_PATH_CHARS, description=f"{_SELECTION} Leave it out for the root.")
 
 
 class SourceReadArguments(Arguments):
+    """The arguments of `source_read`."""
+
     path: Text = Field(min_length=1, max_length=_PATH_CHARS, description="One file, from the repository's root.")
     lines: Text = Field(
         "",
@@ -33,6 +37,8 @@ class SourceReadArguments(Arguments):
 
 
 class SourceSearchArguments(TermArguments):
+    """The arguments of `source_search`."""
+
     path: Text = Field("", max_length=_PATH_CHARS, description=f"{_SELECTION} Leave it out to search everything.")
     word: bool = Field(False, description="Match whole words only.")
     context: int = Field(0, ge=0, le=_MAX_CONTEXT, description=f"Lines to show round each hit, up to {_MAX_CONTEXT}.")

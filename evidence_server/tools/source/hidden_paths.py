@@ -1,4 +1,4 @@
-"""Which paths are out of reach: on both sides, for every tool, and as conventions."""
+"""The paths that the source tools and the conventions must not show, on either side of the change."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,10 @@ HIDDEN = "excluded or withheld"
 
 
 class Hidden:
-    """What the capture's own patterns and `exclude` match, both names of a change that it left out, and credentials.
+    """The hidden paths; test one with `in`.
+
+    They are what the capture's own patterns and `exclude` match, both names of a change that it left out, and
+    credential files.
 
     If `credentials` is set, whoever reads a file must also hide one that holds a private key.
     """

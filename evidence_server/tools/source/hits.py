@@ -20,7 +20,10 @@ def most_bytes(context: int) -> int:
 
 
 class Hits:
-    """`wanted` are the indices of the hits to show, among the file's."""
+    """Some of one file's matching lines, ready to show.
+
+    `wanted` are the indices of the hits to show, among the file's.
+    """
 
     def __init__(self, path: str, text: bytes, term: Term, wanted: range, context: int) -> None:
         self._context = context
@@ -36,14 +39,17 @@ class Hits:
             needed.update(self._near(line))
             if definition := self._outline.enclosing(line):
                 needed.add(definition.opens)
-        for first, block in numbered_blocks(text):
-            held = range(first, first + count_lines(block))
+        for first, part in numbered_blocks(text):
+            held = range(first, first + count_lines(part))
             if numbers := [number for number in needed if number in held]:
-                lines = block.split(b"\n")
+                lines = part.split(b"\n")
                 self._texts |= {number: lines[number - first] for number in numbers}
 
     def lines(self) -> Iterator[str]:
-        """No line of the file comes twice, but as a heading."""
+        """Yield the hits with their headings and the lines round them.
+
+        No line of the file comes twice, but as a heading.
+        """
         under = _TOP_LEVEL
         shown = 0
         following = [*list(self._columns)[1:], self._total + 1]

@@ -9,7 +9,7 @@ _BLOCK_BYTES = 256 * KIB
 
 
 def blocks(data: bytes) -> Iterator[bytes]:
-    """Runs of whole lines."""
+    """Yield the file in large blocks of whole lines."""
     start = 0
     while start < len(data):
         stop = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
@@ -18,7 +18,7 @@ def blocks(data: bytes) -> Iterator[bytes]:
 
 
 def numbered_blocks(data: bytes) -> Iterator[Block]:
-    """The same, each with the number of its first line."""
+    """Yield the file's `blocks`, each with the number of its first line."""
     first = 1
     for text in blocks(data):
         yield Block(first, text)
@@ -26,7 +26,7 @@ def numbered_blocks(data: bytes) -> Iterator[Block]:
 
 
 def count_lines(data: bytes) -> int:
-    """The last line counts even without a line feed."""
+    """Return how many lines the file has. The last line counts even without a line feed."""
     unfinished = bool(data) and not data.endswith(b"\n")
     return data.count(b"\n") + unfinished
 

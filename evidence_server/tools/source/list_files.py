@@ -30,7 +30,7 @@ def _rows(view: SourceView, argument: str) -> list[str]:
 
 
 def _folder_rows(view: SourceView, folder: str, paths: list[str]) -> list[str]:
-    """Its folders, then its files."""
+    """Return the rows of a folder: its folders, then its files."""
     prefix = f"{folder}/" if folder else ""
     folders: Counter[str] = Counter()
     files = []

@@ -62,7 +62,9 @@ _CARRIES_ON = re.compile(rb"[)\]{>]|where\b|\}.*[{(,]$")
 
 @dataclass(frozen=True)
 class Definition:
-    """Line numbers: the one that opens it, its last, and the first of the comments and decorators above it."""
+    """The line numbers of a function or type: the one that opens it, its last, and the first of the comments and
+    decorators above it.
+    """
 
     opens: int
     last: int
@@ -70,13 +72,18 @@ class Definition:
 
 
 class _Opened(NamedTuple):
+    """A definition whose end has not been reached yet."""
+
     depth: int
     line: int
     is_callback: bool
 
 
 class Outline:
-    """It is empty for a language that we do not know. With `until`, only `enclosing` holds, up to that line."""
+    """The definitions in one file.
+
+    It is empty for a language that we do not know. With `until`, only `enclosing` holds, up to that line.
+    """
 
     def __init__(self, path: str, text: bytes, until: int | None = None) -> None:
         self._language = language_of(path)
@@ -95,7 +102,7 @@ class Outline:
             self._definitions = sorted(self._find(), key=lambda definition: definition.opens)
 
     def enclosing(self, line: int) -> Definition | None:
-        """The innermost one that holds a line below its opening one."""
+        """Return the innermost definition that holds the line below its own opening line."""
         before = bisect_right(self._definitions, line - 1, key=lambda definition: definition.opens)
         for index in reversed(range(before)):
             if self._definitions[index].last >= line:
@@ -103,7 +110,7 @@ class Outline:
         return None
 
     def around(self, line: int) -> Definition | None:
-        """The same, unless the line opens one itself, or stands in the comment above one."""
+        """Return the definition that the line opens or is a comment above, else the one that encloses it."""
         for definition in self._definitions:
             if definition.first <= line <= definition.opens:
                 return definition
@@ -141,7 +148,7 @@ class Outline:
         return found
 
     def _opens_a_body(self, line: bytes, number: int, depth: int) -> bool:
-        """For a language in which no keyword opens a definition."""
+        """Whether the line opens a definition, in a language that has no keyword for that."""
         if (depth and self._only_at_top) or line.endswith(b";") or _STATEMENT.match(line, depth):
             return False
         signature = self._signature(number, depth)

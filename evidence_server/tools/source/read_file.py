@@ -75,7 +75,7 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
 
 
 def _around(outline: Outline, line: int, total: int) -> tuple[range, str]:
-    """The lines to show for one, and what they are."""
+    """Return the lines to show round one line, and words that say what they are."""
     definition = outline.around(line)
     if definition is None:
         return range(max(line - _NEARBY_LINES, 1), min(line + _NEARBY_LINES, total) + 1), "no definition found: nearby"
@@ -135,7 +135,10 @@ def _refuse_if_moved(view: SourceView, side: Side, path: str) -> None:
 
 
 def _wanted_lines(argument: str, total: int) -> range:
-    """A range may run past the end of the file, but not start there."""
+    """Return the line numbers that a `lines` argument names.
+
+    A range may run past the end of the file, but not start there.
+    """
     if not argument:
         return range(1, total + 1)
     parts = _LINES.fullmatch(argument)

@@ -1,4 +1,4 @@
-"""The bytes of an entry, or the reason why it has no text to show.
+"""Reading a repository file's bytes for the source tools, or finding why it has no text to show.
 
 Only the bytes decide what is binary, by git's own rule; no attribute does. A size is known before
 its file is read, so neither we nor git ever hold a huge file.

@@ -1,4 +1,4 @@
-"""What every source tool is given: the two sides, their texts, and the means to frame a page."""
+"""The state that the source tools' handlers share: the two sides, their texts, and the means to frame a page."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -18,7 +18,10 @@ _REMEMBERED = 8
 
 
 class SourceView:
-    """A side is listed when it is first needed. This is not thread-safe: `Source` holds the lock."""
+    """The repository before and after one captured change.
+
+    A side is listed when it is first needed. This is not thread-safe: `Source` holds the lock.
+    """
 
     room = LIMITS.min_page_bytes - LIMITS.frame_bytes
 
@@ -53,5 +56,5 @@ class SourceView:
         return {change.path: change.status for change in self.evidence.manifest.changes}
 
     def reply(self, tool: str, arguments: Arguments, pages: int, lines: Iterable[str], title: str = "") -> Reply:
-        """One page. It delivers no chunk, and says nothing of what is unread."""
+        """Return one page as a reply. It delivers no chunk, and says nothing of what is unread."""
         return Reply(frame(self.evidence.token, tool, arguments, pages, lines, title=title))

@@ -1,4 +1,4 @@
-"""A fold, and a chunk as it is shown with its folds.
+"""The fold, which is a note that stands for part of a chunk in a compact read, and the showing of a chunk with folds.
 
 A fold on a line of its own starts with `~ `, so it never looks like a numbered line, and captured text, which always
 follows a number, can never look like it.

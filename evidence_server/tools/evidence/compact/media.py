@@ -1,4 +1,4 @@
-"""Pictures, fonts, sounds and videos, written as base64 within a line.
+"""Folding pictures, fonts, sounds and videos that are written as base64 within a line.
 
 A run is replaced by its kind and size, and the rest of its line stays. Nobody then sees it, so all of this must hold:
 

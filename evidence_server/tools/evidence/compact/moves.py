@@ -1,4 +1,4 @@
-"""Code that moved.
+"""Folding code that moved, so that a compact read shows it once.
 
 Removed lines are folded if the same lines, byte for byte and in order, are added elsewhere. The added lines stay, under
 a note of where they came from. A line that changed on the way, if only in its indentation, ends the block and shows on
@@ -40,6 +40,8 @@ class _AddedRun:
 
 
 class _Place(NamedTuple):
+    """A position in a run of added lines."""
+
     run: _AddedRun
     offset: int  # in the passage's text
 
@@ -49,6 +51,8 @@ class _Place(NamedTuple):
 
 
 class _Match(NamedTuple):
+    """A block of removed lines, and the place where the same lines are added."""
+
     start: int  # in the removed run
     size: int
     place: _Place

@@ -135,13 +135,13 @@ def _adjacent(evidence: Evidence, run: range) -> Iterator[range]:
 
 
 def name_lines(marker: str, first: int, last: int) -> str:
-    """`-12` or `+12..15`."""
+    """Return a range of lines as a fold names it, such as `-12` or `+12..15`."""
     if first == last:
         return f"{marker}{first}"
     return f"{marker}{first}..{last}"
 
 
 def name_chunks(numbers: range) -> str:
-    """`chunk 3` or `chunks 3-4`."""
+    """Return a run of chunks as a fold names it, such as `chunk 3` or `chunks 3-4`."""
     noun = "chunk" if len(numbers) == 1 else "chunks"
     return f"{noun} {show_run(numbers)}"

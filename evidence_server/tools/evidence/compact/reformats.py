@@ -1,4 +1,4 @@
-"""Lines that were replaced in their place by the same text, but for their ending or their indentation.
+"""Folding lines that changed only in their line ending or their indentation.
 
 Where only the ending changed, both sides fold. Where the indentation did, the new lines stay, since it can change what
 they mean, and the old ones fold only as far as all were shifted alike.
@@ -51,7 +51,7 @@ class _Side:
         self.words = [line.lstrip(b" \t").removesuffix(b"\r") for line in self.lines]
 
     def span(self, rows: range) -> Span:
-        """The rows must lie in one run."""
+        """Return where some rows lie in the passage. The rows must lie in one run."""
         stop = self._starts[rows[-1]] + len(self.lines[rows[-1]]) + len(b"+\n")
         return Span(self.runs[0].passage, self._starts[rows.start], stop)
 
@@ -67,7 +67,10 @@ class _Side:
 
 
 def find_reformats(span: Span) -> Iterator[Reformat]:
-    """In the order of the file. A whole hunk is compared, since git splits a block at any line that it can match."""
+    """Yield the reformatted stretches of a span, in the order of the file.
+
+    A whole hunk is compared, since git splits a block at any line that it can match.
+    """
     for removed, added in _runs_by_hunk(span):
         if sum(run.stop - run.start for run in (*removed, *added)) > _MAX_BYTES:
             continue
@@ -108,7 +111,10 @@ def _paired(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int]]:
 def _nearest_meeting(
     old: list[bytes], first_row: int, places: dict[tuple[bytes, ...], list[int]], first_place: int
 ) -> tuple[int, int] | None:
-    """It looks no further ahead than the best meeting lies, so all the calls together take linear time."""
+    """Return the nearest old and new rows from which a few lines are equal.
+
+    It looks no further ahead than the best meeting lies, so all the calls together take linear time.
+    """
     best = None
     for row in range(first_row, len(old)):
         if best and row + first_place >= sum(best):

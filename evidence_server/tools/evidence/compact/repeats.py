@@ -1,4 +1,4 @@
-"""One edit, made many times.
+"""Folding an edit that is made many times, so that a compact read shows it only twice.
 
 A hunk is folded if it equals two earlier hunks, byte for byte, from its first changed line to its last. That takes in
 notes of a missing line feed, and the unchanged lines in between: two lines that wrap a check are another edit than two
@@ -38,6 +38,8 @@ class Repeat(NamedTuple):
 
 
 class _Target(NamedTuple):
+    """Where a repeated edit is shown: the words that name the place, and its chunks."""
+
     name: str
     chunks: range
 
@@ -87,13 +89,18 @@ class _Edit:
 
 @dataclass(slots=True)
 class _Copies:
+    """The hunks seen so far that make one and the same edit."""
+
     first: Span
     count: int = 0
     edit: _Edit | None = None  # of the first, made once something refers to it
 
 
 class RepeatFinder:
-    """It remembers the hunks that it has seen, so it must be given passages in order."""
+    """Finds the hunks that repeat earlier ones.
+
+    It remembers the hunks that it has seen, so it must be given passages in order.
+    """
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
@@ -157,7 +164,7 @@ def _hash_edit(hunk: Span) -> bytes:
 
 
 def _references(hunk: Span, first: _Edit) -> list[Fold]:
-    """One for each chunk of the hunk, so that each chunk can be read, and counted as read, by itself."""
+    """Return a fold for each chunk of the hunk, so that each chunk can be read, and counted as read, by itself."""
     passage = hunk.passage
     portions = list(passage.portions(hunk.start, hunk.stop))
     if len(portions) == 1:
@@ -189,6 +196,8 @@ def _reference(passage: Passage, portion: Portion, target: _Target | None) -> Fo
 
 
 class _Lines(NamedTuple):
+    """The names and counts of the lines that one reference stands for."""
+
     names: list[str]  # of each run of removed or added lines
     changed: int  # without a line that started in an earlier chunk
     numbered: int
