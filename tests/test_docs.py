@@ -70,6 +70,15 @@ def test_links_lead_somewhere(page):
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
+def test_every_path_that_the_architecture_names_exists():
+    """A path starts at the repository's root or at that of either package."""
+    starts = [ROOT, ROOT / "evidence_server", ROOT / "bridge/evidence_bridge"]
+    words = re.findall(r"`([\w./-]+)`", (ROOT / "docs/architecture.md").read_text())
+    paths = [word for word in words if "/" in word or word.endswith((".py", ".md", ".toml"))]
+    assert paths
+    assert [path for path in paths if not any((start / path).exists() for start in starts)] == []
+
+
 def test_every_error_code_is_listed_with_what_to_do():
     listed = re.findall(r"^\| `(\w+)` \| .+ \| .+ \|$", (ROOT / "docs/errors.md").read_text(), re.M)
     assert sorted(listed) == sorted(get_args(Code))
