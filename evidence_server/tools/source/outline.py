@@ -62,9 +62,7 @@ _CARRIES_ON = re.compile(rb"[)\]{>]|where\b|\}.*[{(,]$")
 
 @dataclass(frozen=True)
 class Definition:
-    """The line numbers of a function or type: the one that opens it, its last, and the first of the comments and
-    decorators above it.
-    """
+    """The lines of a function or type: its opening one, its last, and the first comment or decorator above it."""
 
     opens: int
     last: int
