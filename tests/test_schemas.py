@@ -18,11 +18,11 @@ RECORDS = {"manifest": Manifest, "server-events": ServerEvent, "bridge-events": 
 # The fields that release 0.1.0 did not write. They are optional, so that what it stored still fits.
 ADDED = {
     "result": {
-        "StageResult": "stage conventions locations saved reported kept verbatim",
+        "StageResult": "stage conventions locations saved state verbatim",
         "Coverage": "carried folded nothing_to_read only",
         "Place": "old_line old_path",
         "Settings": "include_credentials only",
-        "SliceRecord": "rejected unreported media references ran_short",
+        "SliceRecord": "media references ran_short",
         "Totals": "cached_tokens cost nano_aiu estimated",
     },
     "bridge-events": {"Usage": "cached_tokens cost nano_aiu estimated", "ToolEnd": "hash bytes"},

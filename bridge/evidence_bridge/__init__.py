@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 _MODULES = {
     "Durability": "tools.calls",
-    "Finding": "results.outputs",
+    "Finding": "findings.record",
     "GUIDANCE": "tools.specs",
     "HostTool": "tools.hosttools",
     "Image": "tools.calls",
@@ -33,11 +33,11 @@ _MODULES = {
 
 if TYPE_CHECKING:
     from evidence_bridge.drafting.draft import draft as draft
+    from evidence_bridge.findings.record import Finding as Finding
     from evidence_bridge.reports.formats import report as report
     from evidence_bridge.results.coverage import coverage as coverage
     from evidence_bridge.results.gate import gate as gate
     from evidence_bridge.results.loader import load_result as load_result
-    from evidence_bridge.results.outputs import Finding as Finding
     from evidence_bridge.results.outputs import Publication as Publication
     from evidence_bridge.results.outputs import Review as Review
     from evidence_bridge.results.result import StageResult as StageResult

@@ -15,7 +15,7 @@ from evidence_server.conventions.history import Intent
 from evidence_server.errors import Code
 from evidence_server.escapes import counted, json_text, paragraphs, raw_path, shorten, show_line, show_text
 from evidence_server.filetypes.byte_order import marked_encoding
-from evidence_server.host.checkout import Checkout
+from evidence_server.host.checkout import Checkout, Lineage
 from evidence_server.host.commit_settings import CommitSettings
 from evidence_server.host.source import Source
 from evidence_server.hunks import Line, file_lines

@@ -1,6 +1,7 @@
 """A stage's questions about the user's checkout, above all whether it changed while the stage ran."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,20 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
 from evidence_server.git.process import Git
 from evidence_server.git.repository import Repository
+from evidence_server.manifest import Source
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Where a change lies in its repository's history. `commits` are its `head` and its own commits.
+
+    `repository` is the folder that all its worktrees share. Uncommitted work has HEAD as its `head`.
+    """
+
+    repository: str
+    base: str | None
+    head: str
+    commits: set[str]
 
 
 class Checkout:
@@ -56,6 +71,14 @@ class Checkout:
         """
         repository = Repository(folder)
         return f"{repository.git_dir}\0{repository.branch(revision) or repository.branch() or 'HEAD'}"
+
+    @staticmethod
+    def lineage(folder: Path, captured: Source) -> Lineage:
+        """Return the lineage of a captured change. Raises `capture_failed` outside a repository."""
+        repository = Repository(folder)
+        head = captured.head or repository.head()
+        own = Git(folder).attempt("rev-list", f"--max-count={captured.commits}", head, f"^{captured.base}", "--")
+        return Lineage(str(repository.common_dir), captured.base, head, {head, *own.stdout.decode().split()})
 
     @staticmethod
     def paths_at(folder: Path, revision: str) -> list[str] | None:

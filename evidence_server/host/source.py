@@ -115,13 +115,9 @@ class Source(AbstractContextManager["Source"]):
         except (EvidenceError, UnicodeEncodeError):  # no path has the lone surrogates that JSON can spell
             return None
 
-    def lacks(self, path: str) -> bool:
-        """Whether the new side is known to have no such file. That is not known of a hidden one."""
-        try:
-            with self._turn() as view:
-                return path not in view.new.entries and path not in view.hidden
-        except EvidenceError:
-            return False
+    def hides(self, path: str) -> bool:
+        """Return whether a file of this name is kept from the model."""
+        return path in self._view.hidden
 
     def conventions(self, *, draft: bool) -> list[Convention]:
         """The base commit's instructions for the changed paths, most important first; for a draft, its template too."""

@@ -78,15 +78,16 @@ REJECTED = {
 }
 
 
-@pytest.mark.parametrize("how", REJECTED)
+@pytest.mark.parametrize("how", ["an unknown argument", "not JSON", "a list"])
 @pytest.mark.parametrize("mends", [True, False])
 def test_a_rejected_finding_beside_the_finish_earns_the_correction(model, gated, till, how, mends):
     mended = [finding(HIGH)] if mends else []
     model.plays(READ, step(finish(), finding(LOW), finding(REJECTED[how])), step(finding(LOW), *mended, finish()))
     result, status = gated(till)
     assert model.last.results[1].startswith("error: invalid_output: ")
-    assert status == 3
-    assert (("high", 2) in found(result), result.output.complete) == (mends, mends)
+    assert (status, result.output.complete) == (3, True)
+    assert sorted(found(result), key=str) == [("high", 2 if mends else None), ("low", 2)]
+    assert HIGH["body"] in result.output.model_dump_json()
 
 
 @pytest.mark.parametrize(("second", "status"), [(finish(), 0), (finish("high"), 3)], ids=["corrects", "insists"])
@@ -113,17 +114,6 @@ def test_a_session_with_no_well_formed_finish_fails_and_keeps_its_findings(model
     result, status = gated(till)
     assert (result.outcome, status) == ("invalid_output", 1)
     assert [each.severity for each in result.partial] == ["high"]
-
-
-def test_the_same_place_and_words_count_once_at_the_gravest(model, gated, till):
-    lower = finding(HIGH | {"severity": "low"})
-    model.plays(READ, step(lower), step(finding(HIGH)), step(lower, finish()))
-    assert found(gated(till)[0]) == [("high", 2)]
-
-
-def test_a_call_of_a_tool_that_never_existed_is_no_finding(model, gated, till):
-    model.plays(READ, use("add_comment", **HIGH), step(finish()))
-    assert gated(till)[1] == 0
 
 
 def test_a_hosts_tool_of_the_same_name_wins(model, stage, till):
@@ -195,9 +185,9 @@ def test_a_draft_can_mend_its_call_once(model, stage, till):
 
 
 READS = [("evidence_read", {"chunks": chunks}) for chunks in ("1", "2-3", "4", "1-4", "9")]
-HIGHS = [finding(HIGH), finding(HIGH | {"severity": "Critical", "line": 900, "quote": "?"})]
+HIGHS = [finding(HIGH), ("made_up", HIGH), finding(HIGH | {"severity": "Critical", "line": 900, "quote": "?"})]
 OTHER_CALLS = [
-    *[finding(LOW), finding(LOW | {"line": 1, "quote": None}), finish("low"), ("made_up", HIGH)],
+    *[finding(LOW), finding(LOW | {"line": 1, "quote": None}), finish("low")],
     *map(finding, REJECTED.values()),
     *[("finish_review", "{broken"), ("finish_review", {})],
 ]
@@ -236,7 +226,10 @@ def test_no_conversation_passes_with_a_high_finding_reported_or_a_line_unseen(mo
 @pytest.mark.long
 @settings(max_examples=30)
 @given(
-    st.lists(st.lists(st.sampled_from([*READS, finding(LOW), ("made_up", HIGH)]), min_size=1, max_size=4), max_size=3),
+    st.lists(
+        st.lists(st.sampled_from([*READS, finding(LOW), ("made_up", {"path": "till.py"})]), min_size=1, max_size=4),
+        max_size=3,
+    ),
     st.permutations([finish("none"), finding(LOW), ("evidence_list", {})]),
     st.booleans(),
 )
@@ -250,9 +243,3 @@ def test_a_review_that_read_everything_and_found_nothing_grave_passes(model, gat
 def test_any_code_fence_may_stand_round_the_object(till, model, gated, fence):
     model.plays(READ, say(f"{fence}\n{answer(HIGH)}\n{fence.removesuffix('json').strip()}"))
     assert found(gated(till)[0]) == [("high", 2)]
-
-
-def test_a_rejected_repeat_is_mended_by_the_finding_that_it_repeated(till, model, gated):
-    slip = finding(LOW | {"confidence": 1})
-    model.plays(READ, step(finding(LOW)), step(slip, slip), step(finding(LOW), finding(LOW), finish("low")))
-    assert gated(till)[1] == 0

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from evidence_bridge.results.records import Fault, SliceRecord, Verdict
-from evidence_bridge.results.standing import Standing
+from evidence_bridge.results.state import ReviewState
 from evidence_bridge.results.unseen import unseen_behind_masks, unseen_in_capture
 from evidence_bridge.reviewing.conclusion import Terms, conclude
 from evidence_bridge.reviewing.scope import scope_of
@@ -30,7 +30,7 @@ def text(path, chunks=1, labels=()):
 def concluded(manifest, records):
     conclusion = conclude(manifest, Terms(scope=scope_of(manifest), max_sessions=32), records)
     unseen = unseen_in_capture(manifest) + unseen_behind_masks(conclusion.swallowed, lambda line: "")
-    return Standing(gaps=conclusion.gaps, unseen=unseen, summary=conclusion.summary)
+    return ReviewState(gaps=conclusion.gaps, unseen=unseen, summary=conclusion.summary)
 
 
 @st.composite
@@ -56,8 +56,6 @@ FLAWS = {
     "compacted": lambda record: replace(record, history_losses=["compacted"]),
     "truncated": lambda record: replace(record, history_losses=["truncated"]),
     "cut": lambda record: replace(record, history_losses=["prompt_cut"]),
-    "rejected": lambda record: replace(record, rejected=["Bad"]),
-    "unreported": lambda record: replace(record, unreported="high"),
     "doubts": lambda record: replace(record, verdict=Verdict(False, ["Unsure."], "")),
 }
 

@@ -45,6 +45,13 @@ def build_on(branch, model, gated, tmp_path):
     return run
 
 
+def documented(path):
+    """What a file stores, but for the fields that the manual calls opaque."""
+    return {
+        name: value for name, value in json.loads(path.read_text()).items() if name not in ("saved", "kept", "reported")
+    }
+
+
 def holds(now, stored):
     """Whether every stored field is still there with its value. A later release may add fields."""
     if isinstance(stored, dict):
@@ -54,10 +61,13 @@ def holds(now, stored):
     return now == stored
 
 
-@pytest.mark.parametrize("name", ["completed", "interrupted"])
-def test_it_opens_whole(name):
-    path = FROZEN / f"{name}.json"
-    assert holds(json.loads(report(load_result(path), "json")), json.loads(path.read_text()))
+@pytest.mark.parametrize(
+    "path", sorted(FROZEN.parent.glob("*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_a_result_of_any_release_opens_whole_and_is_the_same_once_saved_again(path, tmp_path):
+    (tmp_path / "again.json").write_text(report(load_result(path), "json"))
+    assert load_result(tmp_path / "again.json") == load_result(path)
+    assert holds(json.loads(report(load_result(path), "json")), documented(path))
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -9,9 +9,9 @@ import re
 import pytest
 
 from evidence_bridge import gate, load_result
+from evidence_bridge.findings.record import Decision
 from evidence_bridge.results.dismissals import dismiss
-from evidence_bridge.results.outputs import Decision
-from evidence_bridge.results.result import all_findings, standing_of
+from evidence_bridge.results.result import all_findings
 from evidence_bridge.results.result_file import ResultFile
 from tests.support.model import Step, finding, finish, reader
 from tests.support.replies import Captured, lines_of
@@ -127,30 +127,27 @@ def test_a_history_loses_no_finding_and_passes_nothing_that_a_fresh_review_would
         was_whole = not killed_with or history.random.random() > 0.2
         if not was_whole:
             saved.write_bytes(history.random.choice(killed_with))
-        standing = standing_of(load_result(saved))
+        standing = load_result(saved).state
 
-        now = {each.id: each for each in standing.findings}
+        now = {each.id: each for each in standing.findings if not each.closing}
         closed = {each.id: each for each in standing.closed}
         for name in before.keys() - now.keys():
             assert name in closed
-            if closed[name].reason == "I think so.":
-                assert captured.patch != patch
-                excused.add(closed[name].body)
-            else:
-                assert before[name].body not in history.files.get(closed[name].path, "")
+            assert captured.patch != patch
+            excused.add(closed[name].body)
         for name in before.keys() & now.keys():
             assert (now[name].body, now[name].severity) == (before[name].body, before[name].severity)
         before = now
         if not was_whole:
             continue
         patch = captured.patch
-        for each in standing.findings:
+        for each in now.values():
             assert not each.line or history.files[each.path].split("\n")[each.line - 1] == each.body
 
         model.plays(reader(lambda request: history.model(request, faithful=True)))
         fresh, _ = gated(captured.evidence, repo=repo, **history.options)
         for each in all_findings(fresh):
-            ranks = [kept.rank for kept in standing.findings if kept.body == each.body and kept.line]
+            ranks = [kept.rank for kept in now.values() if kept.body == each.body and kept.line]
             assert each.body in excused or max(ranks, default=-1) >= each.rank
         if all_findings(fresh) and not excused and not standing.dismissed:
             assert gate(result, fail_on="medium")

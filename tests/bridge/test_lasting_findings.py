@@ -1,4 +1,4 @@
-"""A finding lasts until its line goes, a model closes it after a real change, or a person dismisses it."""
+"""A finding lasts until a model closes it after a real change, or a person dismisses it."""
 
 import json
 import re
@@ -64,15 +64,15 @@ def test_a_finding_that_the_model_forgets_stays_open_and_follows_its_line(again,
     assert output.complete
 
 
-def test_it_closes_when_its_line_goes_unless_it_is_restated(again, model):
-    other = BAD | {"line": 22, "quote": "c / d"}
-    first, second = again({"app.py": f"{APP}c / d\n"}, finding(BAD), finding(other)).findings
-    restated = other | {"id": second.id, "line": 21, "quote": "c // d", "severity": "low", "body": "Still."}
-    output = again({"app.py": numbered("app") + "c // d\n"}, finding(restated))
-    assert [(f.id, f.line, f.severity, f.body) for f in output.findings] == [(second.id, 21, "high", "Still.")]
-    assert [f.id for f in output.closed] == [first.id]
-    assert len(model.requests) == 2
-    assert again({"x": "unrelated\n"}).closed == []
+def test_one_whose_line_has_gone_is_repeated_by_its_id_and_every_format_shows_both_wordings(again, saved):
+    (first,) = again({}, finding(BAD)).findings
+    restated = BAD | {"id": first.id, "quote": "a // b", "body": "Still, by zero."}
+    output = again({"app.py": numbered("app") + "a // b\n"}, finding(restated))
+    assert [(f.id, f.line, f.body, f.also) for f in output.findings] == [
+        (first.id, 21, first.body, ["Still, by zero."])
+    ]
+    for form in ALL_FORMATS:
+        assert "Still, by zero." in report(load_result(saved), form), form
 
 
 def test_a_model_can_close_it_only_after_a_real_change(again, model):
@@ -96,24 +96,39 @@ def test_a_finding_in_a_file_that_is_now_excluded_stays_open_and_is_not_sent(aga
     assert "Divides" not in model.last.prompts[0]
 
 
-def test_one_outside_the_diff_lasts_as_long_as_its_line(again):
+def test_one_outside_the_diff_follows_its_line_and_outlasts_it(again):
     caller = BAD | {"path": "caller.py", "line": 1, "quote": "call()"}
     (first,) = again({}, finding(caller)).unplaced
     assert [(f.id, f.source_line) for f in again({"x": "edit\n"}).unplaced] == [(first.id, 1)]
-    assert [f.id for f in again({"caller.py": "call(b)\n"}).closed] == [first.id]
+    assert [(f.id, f.source_line) for f in again({"caller.py": "call(b)\n"}).unplaced] == [(first.id, None)]
 
 
-def test_a_namesake_that_was_always_there_does_not_keep_it_open(again):
+def test_it_is_not_shown_on_a_namesake_that_was_always_there(again):
     twin = BAD | {"line": 21, "quote": "app 3"}
     (first,) = again({"app.py": numbered("app") + "app 3\n"}, finding(twin)).findings
-    assert [f.id for f in again({"app.py": APP}).closed] == [first.id]
+    assert [(f.id, f.source_line) for f in again({"app.py": APP}).unplaced] == [(first.id, None)]
+
+
+def test_one_with_no_file_makes_the_whole_change_required_reading(again, model):
+    (first,) = again({"x": "one\n"}, finding(BAD | {"path": "nowhere.py"})).unplaced
+    assert again({"x": "two\n"}, close(first.id)).unplaced == []
+    assert "+a / b" in model.last.results[0]
+
+
+def test_one_that_does_not_fit_the_prompt_cannot_be_closed_and_the_result_says_so(again):
+    many = [finding(BAD | {"body": f"Defect {number}. " + "Words. " * 60}) for number in range(30)]
+    ids = [each.id for each in again({}, *many).findings]
+    output = again({"x": "edit\n"}, *map(close, ids), max_prompt_tokens=20_000)
+    (limitation,) = [text for text in output.limitations if text.startswith("Not given")]
+    assert 0 < len(output.findings) < len(ids)
+    assert sorted(re.findall("[0-9a-f]{8}", limitation)) == sorted(each.id for each in output.findings)
 
 
 def test_a_dismissal_lasts_and_covers_neither_a_graver_finding_nor_another_line(again, model, saved):
     medium = BAD | {"severity": "medium"}
     (first,) = again({}, finding(medium)).findings
     dismiss(saved, first.id)
-    output = again({"app.py": f"{APP}more\n"}, finding(medium | {"body": "Reworded."}))
+    output = again({"app.py": f"more\n{APP}"}, finding(medium | {"body": "Reworded."}))
     assert (output.findings, [(d.id, d.by) for d in output.dismissed]) == ([], [(first.id, "ana")])
     assert "The person's reason: b is never zero." in model.last.prompts[0]
     elsewhere = medium | {"id": first.id, "line": 22, "quote": "c / d"}
@@ -125,12 +140,12 @@ def test_every_format_shows_ids_what_was_dismissed_or_closed_and_the_cost(again,
     lines = [BAD | {"line": 21 + n, "quote": text} for n, text in enumerate(["a / b", "c / d", "e / f"])]
     kept, dismissed, closed = again({"app.py": f"{APP}c / d\ne / f\n"}, *map(finding, lines)).findings
     before = fingerprints(sarif_run(report(load_result(saved), "sarif")))
-    again({"app.py": f"{APP}c / d\n"})
+    again({"app.py": f"{APP}c / d\n"}, close(closed.id))
     dismiss(saved, dismissed.id)
     result = load_result(saved)
     for form in ALL_FORMATS:
         text = " ".join(report(result, form).replace("│", "").split())
-        for part in (kept.id, dismissed.id, closed.id, "b is never zero.", "no longer there"):
+        for part in (kept.id, dismissed.id, closed.id, "b is never zero.", "It is guarded now."):
             assert part in text, form
         assert form == "json" or f"{result.usage.calls} requests, {result.usage.input_tokens} tokens in" in text
     sarif = sarif_run(report(result, "sarif"))
@@ -170,7 +185,7 @@ def test_the_daily_loop(branch, model):
     run("report", "--fail-on", "high", cwd=branch, status=3)
 
     branch.write({"app.py": numbered("app") + "a / (b or 1)\n"})
-    model.plays(answer())
+    model.plays(answer(close(command.split()[1])))
     assert "0 findings, 1 closed" in run(*review, cwd=branch).out
     assert "0 remembered reviews" in run("prune", "--older-than", "1d", "--reviews").out
     assert "remembered" not in run("prune", "--older-than", "0").out

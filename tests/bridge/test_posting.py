@@ -75,8 +75,8 @@ def post(forge, saved, waits, capfd):
 
 
 def test_the_installed_command_follows_a_request_through_its_life(forge, repo, model, gated, saved):
-    def push(files, reported):
-        model.plays(reader(Step(calls=[finding(reported), finish("none")])))
+    def push(files, reported, *calls):
+        model.plays(reader(Step(calls=[finding(reported), *calls, finish("none")])))
         evidence = Captured(repo.commit(files), base="main").evidence
         result, _ = gated(evidence, repo=repo, result=saved, since=saved)
         return {each.body: each.id for each in all_findings(result)}
@@ -85,6 +85,8 @@ def test_the_installed_command_follows_a_request_through_its_life(forge, repo, m
         forge.calls.clear()
         return run("post", saved, "--to", forge.name, "--fail-on", "high", env=forge.env, status=status).err
 
+    repo.git("checkout", "-q", "main")
+    repo.commit({"docs/a.md": "a\n"}).git("rebase", "-q", "main", "feature")
     first = push({}, BAD)[BAD["body"]]
     assert f"/dismiss {first} WHY" in post(3)
     assert first in forge.summary
@@ -95,7 +97,16 @@ def test_the_installed_command_follows_a_request_through_its_life(forge, repo, m
     post(3)
     assert forge.writes == []
 
-    second = push({"app.py": APP.replace("a / b", "divide(a, b)")}, OTHER | {"severity": "high"})[OTHER["body"]]
+    for narrowed in ({"only": ["docs/"]}, {"since": None, "only": ["docs/"]}):
+        before = saved.read_bytes()
+        gated(Captured(repo, base="main").evidence, **{"repo": repo, "result": saved, "since": saved} | narrowed)
+        post(0 if "since" in narrowed else 3)
+        assert (comment.resolved, "> " in comment.body) == (False, False)
+        saved.write_bytes(before)
+
+    closing = ("close_finding", {"id": first, "reason": "It is checked now."})
+    fixed = {"app.py": APP.replace("a / b", "divide(a, b)")}
+    second = push(fixed, OTHER | {"severity": "high"}, closing)[OTHER["body"]]
     post(3)
     assert "1 finding, 1 closed" in forge.summary
     assert ["> Closed" in note.body for note in forge.on_lines] == [True, False]

@@ -16,8 +16,6 @@ from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import numbered
 
-pytestmark = pytest.mark.long
-
 SMALL = {"max_prompt_tokens": 20_000}
 
 
@@ -135,7 +133,7 @@ def test_a_finding_is_stored_once_however_many_pushes_leave_slices_unrun(branch,
         branch.commit({"a/f": f"BUG\npush {push}\n" + numbered("a", 4000)})
         assert again(max_sessions=1)[1] == 3
         sizes.append(saved.stat().st_size)
-        assert saved.read_text().count("A bug.") == 1
+        assert [each.body for each in load_result(saved).state.findings] == ["A bug."]
     assert sizes[2] < 1.1 * sizes[0]
 
 
@@ -185,8 +183,10 @@ def test_a_finding_does_not_make_a_large_lock_file_required_reading(repo, gated,
     repo.commit({"untouched.py": "call()\n"}).git("checkout", "-qb", "feature")
     options = {"repo": repo, "result": saved, "since": saved, "max_sessions": 1}
     for files in ({"a": "one\n", "uv.lock": numbered("a package", 50_000)}, {"a": "two\n"}):
-        model.plays(use("evidence_read"), reviewed({"body": "Stale.", "path": path, "line": 1, "severity": "low"}))
-        assert gated(Captured(repo.commit(files), base="main").evidence, **options)[1] == 0
+        stale = {"body": "Stale.", "path": path, "line": 1, "severity": "low"}
+        model.plays(use("evidence_read", chunks="1-2"), reviewed(stale))
+        result, status = gated(Captured(repo.commit(files), base="main").evidence, **options)
+        assert status == 0, result.output.limitations
 
 
 def test_repeats_outlast_a_review_that_failed_and_come_only_from_a_completed_one(branch, again):
@@ -355,7 +355,7 @@ def test_a_first_run_has_nothing_to_explain_and_an_older_result_has_no_record(br
     command = ["review", "--base", "main", "--result", saved, "--since", saved]
     assert run(*command, cwd=branch).err == ""
     older = {
-        name: value for name, value in json.loads(saved.read_text()).items() if name not in ("stage", "saved", "kept")
+        name: value for name, value in json.loads(saved.read_text()).items() if name not in ("stage", "saved", "state")
     }
     saved.write_text(json.dumps(older))
     assert (

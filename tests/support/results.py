@@ -2,13 +2,12 @@
 
 from hashlib import sha256
 
-from evidence_bridge import Finding, StageResult
+from evidence_bridge import StageResult
+from evidence_bridge.findings.record import Record
 from evidence_bridge.results.coverage import measure
 from evidence_bridge.results.gaps import Gap, GapKind
-from evidence_bridge.results.marks import Mark
 from evidence_bridge.results.places import Diffs
-from evidence_bridge.results.result import with_standing
-from evidence_bridge.results.standing import Standing
+from evidence_bridge.results.state import ReviewState
 
 
 def review_result(evidence, findings=(), *, summary="", gaps=(), error=None):
@@ -19,7 +18,7 @@ def review_result(evidence, findings=(), *, summary="", gaps=(), error=None):
     placed = []
     for fields in findings:
         name = sha256(repr(fields).encode()).hexdigest()[:8]
-        placed.append(Finding(**{"id": name, "side": "new" if fields["line"] else None} | fields))
+        placed.append(Record(**{"id": name, "side": "new" if fields["line"] else None} | fields))
     diffs = Diffs(evidence)
     chunks = sum(len(change.chunks) for change in evidence.manifest.changes)
     result = StageResult(
@@ -30,10 +29,5 @@ def review_result(evidence, findings=(), *, summary="", gaps=(), error=None):
         coverage=measure(evidence.manifest, set(range(1, chunks + 1)), []),
         locations=diffs.locations([diffs.place_of(finding) for finding in placed]),
     )
-    standing = Standing(
-        findings=placed,
-        marks={finding.id: Mark() for finding in placed},
-        gaps=[Gap(GapKind.NOT_REVIEWED, text) for text in gaps],
-        summary=summary,
-    )
-    return with_standing(result, standing)
+    lacking = [Gap(GapKind.NOT_REVIEWED, text) for text in gaps]
+    return result.with_state(ReviewState(findings=placed, gaps=lacking, summary=summary))

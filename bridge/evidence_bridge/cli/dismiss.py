@@ -8,8 +8,8 @@ import click
 from evidence_bridge.cli.output import tell
 from evidence_bridge.cli.saved_review import remembered, repo_option
 from evidence_bridge.credentials import Credentials
+from evidence_bridge.findings.record import Decision
 from evidence_bridge.results import dismissals
-from evidence_bridge.results.outputs import Decision
 from evidence_bridge.results.result import all_findings
 from evidence_bridge.results.result_file import ResultFile
 from evidence_server.cli.paths import PATH

@@ -15,8 +15,9 @@ import click
 
 from evidence_bridge.cli.output import tell
 from evidence_bridge.cli.saved_review import remembered
+from evidence_bridge.findings.record import SEVERITIES, Severity, rank_of
 from evidence_bridge.results.gate import gate
-from evidence_bridge.results.outputs import SEVERITIES, Review, Severity, rank_of
+from evidence_bridge.results.outputs import Review
 from evidence_bridge.results.result import StageResult, all_findings
 from evidence_server import EvidenceError
 from evidence_server.cli.main import EXIT_ERROR, EXIT_GATE, EXIT_USAGE

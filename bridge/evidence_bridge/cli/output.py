@@ -12,7 +12,7 @@ from evidence_bridge.reports.formats import render
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.results.unseen import what_was_missed
-from evidence_bridge.results.upgrade import upgraded
+from evidence_bridge.results.upgrade import located
 from evidence_server import Evidence
 from evidence_server.cli.sources import emit
 from evidence_server.host import describe_source, show_line
@@ -32,7 +32,7 @@ def print_result(result: StageResult, form: str, evidence: Evidence | None) -> N
     """Print the result on stdout, and on stderr whatever its format has no place for."""
     if text := render(result, form, evidence):
         emit(text)
-    if form == "github" and (warning := github_review.warning(upgraded(result, evidence).locations)):
+    if form == "github" and (warning := github_review.warning(located(result, evidence).locations)):
         tell(f"warning: {warning}")
     if isinstance(result.output, Publication):
         for limitation in what_was_missed(result.coverage, evidence.manifest if evidence else None, result.notices):

@@ -8,9 +8,13 @@ from typing import TypedDict
 from evidence_bridge.cli.output import tell
 from evidence_bridge.cli.stage_command import explain_skipping
 from evidence_bridge.results.gaps import naming_paths
+from evidence_bridge.results.places import Diffs
+from evidence_bridge.reviewing.earlier_findings import EarlierFindings
 from evidence_bridge.reviewing.plan import Plan, plan_review
+from evidence_bridge.reviewing.run_findings import RunFindings
 from evidence_bridge.reviewing.saved import load_earlier
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
+from evidence_bridge.reviewing.version import CapturedVersion
 from evidence_bridge.stages.briefing import brief
 from evidence_bridge.stages.budget import USUAL_REQUESTS, usual_cost
 from evidence_bridge.stages.options import StageOptions
@@ -28,11 +32,14 @@ _CHUNKS_CHARS = 60
 def print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> None:
     refuse_mistyped(capture.manifest, options)
     scope = scope_of(capture.manifest, only=options.only, include_generated=options.include_generated)
-    earlier = load_earlier(options)
+    diffs = Diffs(capture)
+    earlier = load_earlier(options, diffs)
     model = asyncio.run(_model_for_plan(capture, options))
     with open_source(capture, options) or nullcontext() as source:
         briefing = brief("review", capture, source, options, model.prompt_limit)
-    plan = plan_review(capture, scope, options, model=model, briefing=briefing, earlier=earlier)
+        version = CapturedVersion(diffs, source, options.exclude)
+        findings = EarlierFindings(RunFindings(earlier.state.by_id, version).at_start, version, scope)
+        plan = plan_review(capture, scope, options, model=model, briefing=briefing, earlier=earlier, findings=findings)
     explain_skipping(plan.why_not_skipped)
     emit(_plan_json(capture, plan, model) if as_json else _plan_text(capture, plan, model, options.token_budget))
 
@@ -74,7 +81,7 @@ def _plan_text(capture: Evidence, plan: Plan, model: ModelChoice, budget: int | 
     scope = plan.terms.scope
     if not scope.manifest.changes:
         return "no changes"
-    if scope.nothing_to_read:
+    if scope.nothing_to_read and not plan.assignments:
         return f"no model is called, since {scope.nothing_to_read}"
     slices = _slices(capture, plan)
     total = sum(each["tokens"] for each in slices if each["run"])
@@ -109,8 +116,6 @@ class _Slice(TypedDict):
 
 
 def _slices(capture: Evidence, plan: Plan) -> list[_Slice]:
-    if not plan.terms.scope.manifest.changes or plan.terms.scope.nothing_to_read:
-        return []
     slices = []
     for index, assignment in enumerate(plan.assignments):
         chunks = list(assignment.costs)

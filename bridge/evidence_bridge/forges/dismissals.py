@@ -11,11 +11,11 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 from evidence_bridge.credentials import Credentials
+from evidence_bridge.findings.record import Decision
 from evidence_bridge.forges.api import ForgeError
 from evidence_bridge.forges.forge import MARKER, Comment, Forge
 from evidence_bridge.results import dismissals
-from evidence_bridge.results.outputs import Decision
-from evidence_bridge.results.result import StageResult, standing_of
+from evidence_bridge.results.result import StageResult
 from evidence_server.host import shorten, show_line
 
 _COMMAND = re.compile(r"/dismiss[ \t]+[`\[]?(?P<id>[0-9a-f]{8})[`\]]?[:,]?(?:[ \t]+(?P<reason>.*))?", re.I)
@@ -31,7 +31,7 @@ def decisions_in(
     comments: list[Comment], result: StageResult, forge: Forge, warn: Callable[[str], None]
 ) -> dict[str, Decision]:
     """Return the first valid dismissal of each of this review's ids, and warn of those that do not count."""
-    known = dismissals.dismissible(result) | standing_of(result).decisions.keys()
+    known = dismissals.dismissible(result) | result.state.decisions.keys()
 
     @cache
     def objection_to(user: str) -> str | None:
@@ -58,7 +58,7 @@ def with_decisions(result: StageResult, decisions: dict[str, Decision]) -> Stage
 
     What `evidence dismiss` recorded stays.
     """
-    held = standing_of(result).decisions
+    held = result.state.decisions
     gone = [name for name, decision in held.items() if decision.comment and name not in decisions]
     from_the_command = {name for name, decision in held.items() if not decision.comment}
     open_to_comments = dismissals.dismissible(result) - from_the_command

@@ -14,7 +14,6 @@ from evidence_bridge.forges.forge import MARKER, Comment, Forge
 from evidence_bridge.reports import comment_text
 from evidence_bridge.reports.content import Content, Item, dismissal
 from evidence_bridge.reports.safe_inline import code_span, one_line
-from evidence_bridge.results.result import standing_of
 from evidence_server.host import counted, paragraphs, shorten
 
 _SUMMARY = "summary"
@@ -76,7 +75,7 @@ class ReviewComments:
 
     def _summary(self, content: Content) -> str:
         opening = f"This is about commit {code_span(self._head[:12])}. " if self._head else ""
-        if content.items or standing_of(content.result).open_unseen:
+        if content.items or content.result.state.open_unseen:
             opening += _HOW_TO_DISMISS
         return comment_text.body(content, opening.strip(), self._forge.max_chars - _KEPT_CHARS)
 
@@ -128,14 +127,15 @@ def _news(name: str, before: str, content: Content) -> str:
     """Return the quoted line that says how a finding ended, or nothing while it is open."""
     if any(item.finding.id == name for item in content.items):
         return ""
-    standing = standing_of(content.result)
-    if name in standing.decisions:
-        return _quoted(dismissal(standing.decisions[name]))
-    for finding in standing.closed:
-        if finding.id == name:
-            return _quoted(f"Closed: {finding.reason}")
+    result = content.result
+    if result.outcome == "no_changes":
+        return before
+    if record := result.state.by_id.records.get(name):
+        if record.decision:
+            return _quoted(dismissal(record.decision))
+        return _quoted(f"Closed: {record.closing.reason}") if record.closing else ""
     # A review that left code unread does not know that the finding is gone.
-    if before or content.result.error or any(gap.makes_incomplete for gap in standing.gaps):
+    if before or result.error or result.coverage.only or any(gap.makes_incomplete for gap in result.state.gaps):
         return before
     return _quoted("No longer reported: the latest review does not have this finding.")
 

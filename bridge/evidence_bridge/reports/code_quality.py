@@ -3,8 +3,8 @@
 It is a list of problems, so a clean review's is empty.
 """
 
+from evidence_bridge.findings.digests import digest
 from evidence_bridge.reports.content import Content
-from evidence_bridge.results.marks import digest
 from evidence_bridge.results.records import Anchor
 from evidence_server.host import json_text, show_line
 

@@ -38,7 +38,7 @@ def comment(items: list[Item], fence: str = "suggestion", room: int = MAX_TEXT_C
     def remark(item: Item) -> str:
         suggestion = code_block(item.suggestion, fence) if item.suggestion else ""
         heading = f"**{item.severity}** {code_span(item.finding.id)}"
-        return paragraphs(heading, safe_markdown(item.finding.body.strip()), suggestion)
+        return paragraphs(heading, safe_markdown(item.finding.all_words), suggestion)
 
     text = paragraphs(*map(remark, items))
     if len(text) <= room:

@@ -7,15 +7,15 @@ Whether the review is complete is read here, never decided.
 from dataclasses import dataclass
 
 from evidence_bridge.credentials import MASK, Credentials
-from evidence_bridge.results.findings import own_summary
+from evidence_bridge.findings.record import Decision, Finding
 from evidence_bridge.results.gaps import notice_gaps
-from evidence_bridge.results.outputs import Decision, DismissedFinding, Finding, Review, Unseen
+from evidence_bridge.results.outputs import DismissedFinding, Review, Unseen
 from evidence_bridge.results.places import Diffs, guessed_place
 from evidence_bridge.results.records import LAST_RESORT, Anchor, FileRecord, Locations, Place, place_key
-from evidence_bridge.results.result import StageResult, all_findings, standing_of
-from evidence_bridge.results.standing import Standing
+from evidence_bridge.results.result import StageResult, all_findings
+from evidence_bridge.results.state import ReviewState, own_summary
 from evidence_bridge.results.unseen import where_unseen
-from evidence_bridge.results.upgrade import upgraded
+from evidence_bridge.results.upgrade import located
 from evidence_bridge.turns.outcome import Totals
 from evidence_server import Evidence
 from evidence_server.host import Line, counted, shorten, show_line, show_text
@@ -60,7 +60,7 @@ class Item:
     def as_text(self) -> str:
         """The finding's words and suggestion as plain text, after its real place if it is shown at another."""
         parts = [f"At {self.where}{self.remarks}:"] if self.remarks else []
-        parts.append(self.finding.body.replace("\r\n", "\n").strip())
+        parts.append(self.finding.all_words.replace("\r\n", "\n").strip())
         if self.suggestion:
             parts.append(f"Suggested for {self.replaced_lines}:\n{self.suggestion}")
         return show_text("\n\n".join(parts))
@@ -125,7 +125,7 @@ def content_of(result: StageResult, evidence: Evidence | None) -> Content:
     `evidence` is the result's own capture, if that is at hand.
     """
     credentials = Credentials.of_process()
-    result = upgraded(credentials.hide_in(result), evidence)
+    result = located(credentials.hide_in(result), evidence)
     diffs = Diffs(evidence) if evidence else None
     locations = result.locations
     review = result.output if isinstance(result.output, Review) else None
@@ -140,17 +140,17 @@ def content_of(result: StageResult, evidence: Evidence | None) -> Content:
         without_keys = [line._replace(text=credentials.hide(line.shown).encode()) for line in code]
         return Item(finding, place, without_keys, own)
 
-    standing = Standing() if result.outcome == "no_changes" else standing_of(result)
+    state = ReviewState() if result.outcome == "no_changes" else result.state
     findings = sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated))
     return Content(
         result=result,
         complete=review.complete if review else result.outcome == "no_changes",
-        headline=_headline(result, standing),
+        headline=_headline(result, state),
         summary=own_summary(review) if review else "",
         limitations=_limitations(result),
         items=[item(finding) for finding in findings],
-        lists=_lists(standing),
-        dismissed=[item(entry) for entry in standing.dismissed if isinstance(entry, DismissedFinding)],
+        lists=_lists(state),
+        dismissed=[item(entry) for entry in state.dismissed if isinstance(entry, DismissedFinding)],
         cost=cost_line(result.usage),
         locations=locations,
         anchor=anchor,
@@ -169,20 +169,19 @@ def _where(entry: Finding | Unseen) -> str:
     if isinstance(entry, Unseen):
         return show_line(where_unseen(entry))
     path = show_line(entry.path) or "no path"
-    line = entry.line or entry.source_line
-    return f"{path}:{line}" if line else path
+    return f"{path}:{entry.number}" if entry.number else path
 
 
-def _lists(standing: Standing) -> dict[str, list[Entry]]:
+def _lists(state: ReviewState) -> dict[str, list[Entry]]:
     def entry(about: Finding | Unseen, outcome: str = "") -> Entry:
-        text = about.text if isinstance(about, Unseen) else f"({about.severity or 'unrated'}) {about.body}"
+        text = about.text if isinstance(about, Unseen) else f"({about.severity or 'unrated'}) {about.all_words}"
         words = shorten(show_line(" ".join(text.split())), _ENTRY_BYTES)
         return Entry(about.id, _where(about), words if words.endswith(".") else f"{words}.", show_line(outcome))
 
     lists = {
-        "Unseen, for a person to check": [entry(each) for each in standing.open_unseen],
-        "Dismissed": [entry(each, dismissal(each)) for each in standing.dismissed],
-        "Closed": [entry(each, f"Closed: {each.reason}") for each in standing.closed],
+        "Unseen, for a person to check": [entry(each) for each in state.open_unseen],
+        "Dismissed": [entry(each, dismissal(each)) for each in state.dismissed],
+        "Closed": [entry(each, f"Closed: {each.reason}") for each in state.closed],
     }
     return {heading: entries for heading, entries in lists.items() if entries}
 
@@ -191,7 +190,7 @@ def dismissal(decision: Decision) -> str:
     return f"Dismissed by {decision.by}: {decision.reason}"
 
 
-def _headline(result: StageResult, standing: Standing) -> str:
+def _headline(result: StageResult, state: ReviewState) -> str:
     coverage = result.coverage
     only = show_line(", ".join(coverage.only))
     if result.outcome == "no_changes":
@@ -199,23 +198,23 @@ def _headline(result: StageResult, standing: Standing) -> str:
     findings = all_findings(result)
     found = counted(len(findings), "finding")
     if isinstance(result.output, Review):
-        state = "complete" if result.output.complete else "INCOMPLETE"
+        verdict = "complete" if result.output.complete else "INCOMPLETE"
     else:
-        state = f"INCOMPLETE ({result.outcome})"
+        verdict = f"INCOMPLETE ({result.outcome})"
         found += " so far"
     if repeated := sum(finding.repeated for finding in findings):
         found += f" ({repeated} reported before)"
-    if standing.closed:
-        found += f", {len(standing.closed)} closed"
-    if standing.dismissed:
-        found += f", {len(standing.dismissed)} dismissed"
+    if state.closed:
+        found += f", {len(state.closed)} closed"
+    if state.dismissed:
+        found += f", {len(state.dismissed)} dismissed"
 
     read = f"{coverage.delivered} of {counted(coverage.chunks, 'chunk')} read"
     if coverage.carried:
         read += f" ({coverage.carried} by an earlier review)"
     if coverage.nothing_to_read:
         read = f"nothing was read, since {coverage.nothing_to_read}"
-    return f"Review {state}: {found}, {read}" + (f"; only {only} was to be reviewed" if only else "")
+    return f"Review {verdict}: {found}, {read}" + (f"; only {only} was to be reviewed" if only else "")
 
 
 def _limitations(result: StageResult) -> list[str]:

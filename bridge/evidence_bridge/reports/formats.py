@@ -9,7 +9,6 @@ from evidence_bridge.reports import annotations, code_quality, github_review, ma
 from evidence_bridge.reports.content import Content, content_of
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, Verbatim, result_json
-from evidence_bridge.results.upgrade import upgraded
 from evidence_server import Evidence, EvidenceError
 
 DRAFT_FORMATS: dict[str, Callable[[Publication, Verbatim], str]] = {
@@ -58,7 +57,6 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> str:
 
 def is_draft(result: StageResult, form: str) -> bool:
     """Whether this is a draft's result. If nothing in it tells, the format does."""
-    stage = upgraded(result, None).stage
-    if stage is None:
+    if result.stage is None and result.output is None:
         return form not in (*REVIEW_FORMATS, "json")
-    return stage == "draft"
+    return result.stage == "draft" or isinstance(result.output, Publication)

@@ -61,7 +61,7 @@ def finding(item: Item) -> str:
         line = item.code[item.own]
         excerpt = code_block(line.marker.decode() + shorten(line.shown, _CODE_BYTES), "diff")
     heading = f"### {item.severity}: {code_span(item.where)}{item.remarks} {code_span(item.finding.id)}"
-    return paragraphs(heading, safe_markdown(item.finding.body.strip()), excerpt, suggestion(item))
+    return paragraphs(heading, safe_markdown(item.finding.all_words), excerpt, suggestion(item))
 
 
 def suggestion(item: Item) -> str:

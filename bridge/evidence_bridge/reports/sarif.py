@@ -6,16 +6,16 @@ result.
 """
 
 import re
+from collections import Counter
 from importlib.metadata import version
 from urllib.parse import quote
 
+from evidence_bridge.findings.digests import text_hash
+from evidence_bridge.findings.record import Decision
 from evidence_bridge.reports import markdown
 from evidence_bridge.reports.content import Content, Item, dismissal
 from evidence_bridge.reports.safe_blocks import safe_markdown
 from evidence_bridge.reports.safe_inline import code_span, one_line
-from evidence_bridge.results.findings import Marked, fingerprints
-from evidence_bridge.results.marks import Mark, text_hash
-from evidence_bridge.results.outputs import Decision
 from evidence_bridge.results.records import Anchor
 from evidence_server.host import json_text, paragraphs, raw_path, show_line
 
@@ -56,8 +56,7 @@ def sarif(content: Content) -> str:
     if not content.complete:
         results.append(_incomplete(content))
     items = [*content.items, *content.dismissed]
-    marked = [Marked(item.finding, Mark(text=item.place.text_hash)) for item in items]
-    results += map(_finding, items, fingerprints(marked))
+    results += map(_finding, items, _fingerprints(items))
     notifications = [
         {"level": "warning", "message": _message(show_line(text), one_line(text))} for text in content.limitations
     ]
@@ -78,6 +77,24 @@ def sarif(content: Content) -> str:
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, 2)
 
 
+def _fingerprints(items: list[Item]) -> list[str]:
+    """Return for each finding a hash of its path and line, and a number that counts those with it down the file."""
+
+    def position(index: int) -> tuple[int, int, str]:
+        finding = items[index].finding
+        return finding.number or 0, -finding.rank, finding.body
+
+    seen: Counter[str] = Counter()
+    values = [""] * len(items)
+    for index in sorted(range(len(items)), key=position):
+        finding, text = items[index].finding, items[index].place.text_hash
+        # Code scanning has stored these values, so their form cannot change.
+        value = text_hash(json_text([finding.path, finding.side == "old", text or text_hash(finding.body)]))
+        seen[value] += 1
+        values[index] = f"{value}:{seen[value]}"
+    return values
+
+
 def _incomplete(content: Content) -> dict[str, object]:
     closing = "This concerns the whole change, not this line."
     plain = "\n".join(f"- {show_line(limitation)}" for limitation in content.limitations)
@@ -92,9 +109,7 @@ def _incomplete(content: Content) -> dict[str, object]:
 def _finding(item: Item, fingerprint: str) -> dict[str, object]:
     finding = item.finding
     preface = f"At {code_span(item.where)}{item.remarks}:" if item.remarks else ""
-    message = _message(
-        item.as_text, paragraphs(preface, safe_markdown(finding.body.strip()), markdown.suggestion(item))
-    )
+    message = _message(item.as_text, paragraphs(preface, safe_markdown(finding.all_words), markdown.suggestion(item)))
     result = _result("finding", _LEVELS[finding.rank], message, item.place.anchor, fingerprint)
     result["properties"] = {"id": finding.id}
     if item.suggestion:

@@ -47,7 +47,7 @@ def fit_findings(items: list[Item], write: Callable[[Item], str], room: int) -> 
     share = (room - _size(labels)) // 2 // max(len(items), 1)
     parts = []
     for item, label in zip(items, labels, strict=True):
-        words = fit_text(" ".join(item.finding.body.split()), one_line, share)
+        words = fit_text(" ".join(item.finding.all_words.split()), one_line, share)
         parts.append(f"{label}: {words}" if words else label)
 
     spare = room - _size(parts)

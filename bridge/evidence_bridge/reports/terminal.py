@@ -74,7 +74,7 @@ def _list(heading: str, texts: Iterable[str]) -> str:
 def _finding(item: Item) -> str:
     severity = style(item.severity, bold=True, fg=_SEVERITY_COLOURS[item.finding.rank])
     name = style(f"[{show_line(item.finding.id)}]", dim=True)
-    lines = [f"{severity} {style(item.where, bold=True)}{item.remarks} {name}", _quoted(item.finding.body)]
+    lines = [f"{severity} {style(item.where, bold=True)}{item.remarks} {name}", _quoted(item.finding.all_words)]
     for index, line in enumerate(item.code):
         lines.append(_code_line(line, own=index == item.own))
     if item.suggestion:

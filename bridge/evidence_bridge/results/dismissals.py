@@ -1,10 +1,9 @@
-"""Recording people's decisions in a review's result, and taking them back. No model has a way to these functions."""
+"""People's dismissals, recorded in a review's result or taken back. No model has a way to these functions."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
-from evidence_bridge.results.outputs import Decision
-from evidence_bridge.results.result import StageResult, standing_of, with_standing
+from evidence_bridge.findings.record import Decision
+from evidence_bridge.results.result import StageResult
 from evidence_server import EvidenceError
 from evidence_server.host import shorten, show_line
 
@@ -12,29 +11,28 @@ _SHOWN_ID_BYTES = 40
 
 
 def dismissible(result: StageResult) -> set[str]:
-    """The ids of its findings and unseen content, dismissed or not."""
-    standing = standing_of(result)
-    return {finding.id for finding in standing.findings} | {entry.id for entry in standing.unseen}
+    """Return the ids of its unseen content and of the findings that are not closed, dismissed or not."""
+    state = result.state
+    return {record.id for record in state.findings if not record.closing} | {entry.id for entry in state.unseen}
 
 
 def dismiss(result: StageResult, decisions: Mapping[str, Decision]) -> StageResult:
-    """The result with these decisions, by id, and its new verdict. Raises `invalid_arguments` for an unknown id."""
-    standing = standing_of(result)
+    """Return the result with these decisions too, by id. Raises `invalid_arguments` for an unknown id."""
+    state = result.state
     for unknown in sorted(decisions.keys() - dismissible(result)):
-        if any(finding.id == unknown for finding in standing.closed):
+        if unknown in state.by_id.records:
             raise _refused(unknown, "is closed already")
         raise _refused(unknown, "is not the id of a finding or of unseen content in this review")
-    return with_standing(result, replace(standing, decisions=standing.decisions | dict(decisions)))
+    return result.with_state(state.with_decisions(state.decisions | dict(decisions)))
 
 
 def undo(result: StageResult, ids: Iterable[str]) -> StageResult:
-    """The result without the decisions on these ids. Raises `invalid_arguments` for one that has none."""
-    standing = standing_of(result)
-    decisions = dict(standing.decisions)
+    """Return the result without the decisions on these ids. Raises `invalid_arguments` for one that has none."""
+    decisions = result.state.decisions
     for each in dict.fromkeys(ids):
         if decisions.pop(each, None) is None:
             raise _refused(each, "is not dismissed in this review")
-    return with_standing(result, replace(standing, decisions=decisions))
+    return result.with_state(result.state.with_decisions(decisions))
 
 
 def _refused(given: str, cause: str) -> EvidenceError:

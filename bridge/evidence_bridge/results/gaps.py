@@ -26,7 +26,6 @@ class GapKind(StrEnum):
     SWALLOWED_LINES = auto()
     HISTORY_SHORTENED = auto()
     PROMPT_CUT = auto()
-    MISSING_FINDING = auto()
     MODEL_INCOMPLETE = auto()
     NOT_CAPTURED = auto()
     LIMITATION = auto()

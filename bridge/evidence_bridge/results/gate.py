@@ -1,6 +1,7 @@
 """Whether a review passes its gates, for the command and for hosts alike. It only reads what the review concluded."""
 
-from evidence_bridge.results.outputs import SEVERITIES, Publication, Review, Severity, rank_of
+from evidence_bridge.findings.record import SEVERITIES, Severity, rank_of
+from evidence_bridge.results.outputs import Publication, Review
 from evidence_bridge.results.result import StageResult, all_findings
 from evidence_server import EvidenceError
 

@@ -6,8 +6,8 @@ import os
 from pydantic import ValidationError
 
 from evidence_bridge.results.records import SavedReview
-from evidence_bridge.results.result import StageResult, standing_of, with_standing
-from evidence_bridge.results.upgrade import with_ids
+from evidence_bridge.results.result import StageResult
+from evidence_bridge.results.upgrade import upgraded
 from evidence_server import EvidenceError
 from evidence_server.host import LIMITS
 
@@ -33,7 +33,7 @@ def load_result(path: str | os.PathLike[str]) -> StageResult:
     except ValidationError as error:
         fault = error.errors()[0]
         cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
-    except (ValueError, RecursionError) as error:
+    except (ValueError, RecursionError, KeyError, TypeError) as error:
         cause = str(error)
     raise EvidenceError(
         "invalid_result",
@@ -62,10 +62,11 @@ def _parse(data: bytes) -> StageResult:
         raise ValueError(f"its error does not fit its outcome, {result.outcome}")
     if result.saved:
         _check_chunks(result.saved)
-    result = with_ids(result)
+    if "state" not in fields:
+        result = upgraded(result, fields)
     if is_voided:
-        return with_standing(result.model_copy(update=_VOIDED | {"output": None}), standing_of(result))
-    return result
+        result = result.model_copy(update=_VOIDED | {"output": None})
+    return result.with_state(result.state) if result.stage == "review" else result
 
 
 def _check_chunks(saved: SavedReview) -> None:

@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 
-from evidence_bridge.results.marks import text_hash
-from evidence_bridge.results.outputs import Finding
+from evidence_bridge.findings.digests import text_hash
+from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.records import Anchor, Locations, Place, place_key
 from evidence_bridge.tools.masks import MaskedLine, Side
 from evidence_server import Evidence, EvidenceError
@@ -70,6 +70,7 @@ class Diffs:
     """Reads each file's diff once, however many findings it has. Damaged evidence has no lines."""
 
     def __init__(self, capture: Evidence) -> None:
+        self.capture = capture
         self.manifest = capture.manifest
         self.changes = {change.path: change for change in capture.manifest.changes}
         self._read: dict[str, NumberedLines] = {}

@@ -4,11 +4,11 @@ None of them holds source text, beyond what the findings quote.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from blake3 import blake3
 
-from evidence_bridge.results.outputs import Finding, Severity
+from evidence_bridge.findings.record import Finding
 from evidence_bridge.tools.masks import MaskedLine, Side
 from evidence_server.host import Change, json_text
 
@@ -87,16 +87,8 @@ class SliceRecord:
     tool_calls: int = 0
     ran_short: bool = False  # whether the token budget refused it anything
 
-    rejected: list[str] = field(default_factory=list)  # findings that failed their checks, and were not mended
-    unreported: Severity | None = None  # the verdict's highest severity, if no finding has it
     verdict: Verdict | None = None
     fault: Fault | None = None
-
-    # Only release 0.2.0 wrote any of these.
-    to_check: list[Finding] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    places: list[Place] = field(default_factory=list)
-    unreadable: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def finished(self) -> bool:
@@ -153,16 +145,6 @@ class SavedReview:
     settings: Settings
     files: list[FileRecord]
     slices: list[SliceRecord]
-
-
-@dataclass(frozen=True)
-class Reported:
-    """How release 0.2.0 told repeats."""
-
-    path: str
-    text_hash: str
-    words_hash: str
-    rank: int
 
 
 @dataclass(frozen=True, kw_only=True)

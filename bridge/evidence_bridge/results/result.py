@@ -4,15 +4,15 @@ Stored results depend on every name and meaning here. A new field needs a defaul
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.coverage import Coverage
-from evidence_bridge.results.findings import own_summary
-from evidence_bridge.results.outputs import Decision, DismissedFinding, Finding, Publication, Review, Unseen
-from evidence_bridge.results.records import Locations, Reported, SavedReview
-from evidence_bridge.results.standing import Standing, fields_of
+from evidence_bridge.results.outputs import Publication, Review
+from evidence_bridge.results.records import Locations, SavedReview
+from evidence_bridge.results.state import ReviewState
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
 from evidence_server import EvidenceError
@@ -54,11 +54,11 @@ class Verbatim:
 
 
 class StageResult(BaseModel):
-    """`output` is null unless the outcome is `completed`, and `error` is `CODE: cause`.
+    """The result of a draft or a review. `output` is null unless the outcome is `completed`. `error` is `CODE: cause`.
 
-    When a review did not finish, `partial` holds every finding so far and `partial_limitations` what is missing.
-    `locations`, `saved`, `kept` and `verbatim` are for `evidence report` and `--since`. `kept` is the part of the
-    review's standing that the other fields do not hold. Only release 0.2.0 wrote anything in `reported`.
+    When a review did not finish, `partial` holds every finding so far and `partial_limitations` what is missing. Those
+    and a review's `output` are views of its `state`. That, `locations`, `saved` and `verbatim` are for `evidence
+    report` and `--since`.
     """
 
     model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
@@ -80,9 +80,18 @@ class StageResult(BaseModel):
     events: LogFile = LogFile(None, False)
     locations: Locations | None = None
     saved: SavedReview | None = None
-    reported: list[Reported] = []
-    kept: Standing | None = None
+    state: ReviewState = ReviewState()
     verbatim: Verbatim | None = None
+
+    def with_state(self, state: ReviewState) -> Self:
+        """Return a review's result with this state, and with the views of it that its outcome has."""
+        fields: dict[str, object] = {"state": state, "output": None, "partial": [], "partial_limitations": []}
+        if self.outcome == "completed":
+            fields["output"] = state.review()
+        # With no changes the work may only be stashed, so its findings wait for it, out of sight.
+        elif self.outcome != "no_changes":
+            fields |= {"partial": state.open, "partial_limitations": state.limitations}
+        return self.model_copy(update=fields)
 
 
 def failure_result(stage: StageName, token: str | None, error: EvidenceError) -> StageResult:
@@ -101,45 +110,12 @@ def all_findings(result: StageResult) -> list[Finding]:
     return result.partial
 
 
-def with_standing(result: StageResult, standing: Standing) -> StageResult:
-    """A review's result that holds this standing, each part of it once."""
-    if result.outcome == "no_changes":
-        # The change may only be stashed, so its findings wait for it, out of sight.
-        return result.model_copy(update={"kept": standing})
+def carried_over(result: StageResult) -> ReviewState:
+    """Return the state that the next review starts from."""
+    state = replace(result.state, gaps=[], summary="")
     if result.outcome != "completed":
-        dismissed = [finding for finding in standing.findings if finding.id in standing.decisions]
-        shown = {"partial": standing.open, "partial_limitations": standing.limitations}
-        return result.model_copy(update=shown | {"kept": replace(standing, findings=dismissed)})
-    review = standing.review()
-    listed = {entry.id for entry in review.dismissed}
-    others = {name: decision for name, decision in standing.decisions.items() if name not in listed}
-    kept = Standing(marks=standing.marks, decisions=others, gaps=standing.gaps)
-    return result.model_copy(update={"output": review, "kept": kept})
-
-
-def carried_over(result: StageResult) -> Standing:
-    """What the next review starts from."""
-    standing = replace(standing_of(result), gaps=[], summary="")
-    if result.outcome != "completed":
-        return standing
-    repeats = [finding.model_copy(update={"repeated": True}) for finding in standing.findings]
-    return replace(standing, findings=repeats, closed=[])
-
-
-def standing_of(result: StageResult) -> Standing:
-    """The inverse of `with_standing`."""
-    kept = result.kept or Standing()
-    findings = [*all_findings(result), *kept.findings]
-    review = result.output
-    if not isinstance(review, Review):
-        return replace(kept, findings=findings)
-    unseen = list(review.unseen)
-    decisions = dict(kept.decisions)
-    for entry in review.dismissed:
-        decisions[entry.id] = Decision(**fields_of(Decision, entry))
-        if isinstance(entry, DismissedFinding):
-            findings.append(Finding(**fields_of(Finding, entry)))
-        else:
-            unseen.append(Unseen(**fields_of(Unseen, entry)))
-    summary = own_summary(review)
-    return replace(kept, findings=findings, closed=review.closed, unseen=unseen, decisions=decisions, summary=summary)
+        return state
+    findings = []
+    for record in state.findings:
+        findings.append(record.but(repeated=True, closing=record.closing and replace(record.closing, is_recent=False)))
+    return replace(state, findings=findings)

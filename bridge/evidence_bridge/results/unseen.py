@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from evidence_bridge.findings.digests import ID_DIGITS, digest
 from evidence_bridge.results.coverage import Coverage, masked_by_path
 from evidence_bridge.results.gaps import (
     Gap,
@@ -12,12 +13,10 @@ from evidence_bridge.results.gaps import (
     notice_gaps,
     unread_generated,
 )
-from evidence_bridge.results.marks import digest
 from evidence_bridge.results.outputs import Unseen, UnseenKind
 from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.host import Change, Manifest, show_numbers
 
-_ID_DIGITS = 8
 _LINES_CHARS = 60
 _GAPS: dict[UnseenKind, Gap] = {
     "mask": Gap(
@@ -76,7 +75,7 @@ def _kind_of(change: Change) -> UnseenKind | None:
 
 
 def _entry(kind: UnseenKind, path: str, content: list[object], lines: str | None = None) -> Unseen:
-    entry_id = digest([kind, path, content])[:_ID_DIGITS]
+    entry_id = digest([kind, path, content])[:ID_DIGITS]
     return Unseen(id=entry_id, path=path, kind=kind, text=_GAPS[kind].text, lines=lines)
 
 

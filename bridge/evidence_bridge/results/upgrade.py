@@ -1,129 +1,64 @@
-"""Filling in what an older release did not record, so that no other code need know of one.
+"""The one upgrade of a result that an earlier release stored, so that no other code need know of those.
 
-Nothing that was stored is changed or dropped.
+Before release 0.4.0 a result had no `state`. Its findings lay in `output`, `partial`, `kept` and the saved slices.
 """
 
-from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from evidence_bridge.results.findings import Marked, new_id, words_of
+from pydantic import TypeAdapter
+
+from evidence_bridge.findings.record import SEVERITIES, Closing, Decision, Finding, Ids, Mark, Patch, Record, words_of
 from evidence_bridge.results.gaps import Gap, GapKind
-from evidence_bridge.results.marks import Mark, Version, digest
-from evidence_bridge.results.outputs import SEVERITIES, Finding, Publication, Review
+from evidence_bridge.results.outputs import DismissedFinding, Publication, Review, Unseen
 from evidence_bridge.results.places import Diffs
-from evidence_bridge.results.records import Anchor, Locations, SavedReview, SliceRecord, place_key
+from evidence_bridge.results.records import Anchor, Fault, Locations, SavedReview, place_key
 from evidence_bridge.results.result import StageResult, all_findings
-from evidence_bridge.results.standing import Standing
+from evidence_bridge.results.state import ReviewState, own_summary
 from evidence_bridge.results.unseen import what_was_missed
-from evidence_bridge.results.versions import version_of
-from evidence_server import Evidence, EvidenceError, open_evidence
+from evidence_server import Evidence
+
+Stored = dict[str, Any]
+_LOST_FINDING = Fault("invalid_output", "the model did not report all that it had found")
 
 
-def with_ids(result: StageResult) -> StageResult:
-    """A review of before release 0.3.0 with an id and a mark for each finding, and with typed gaps."""
-    if result.kept is not None or (result.stage or _stage_of(result)) != "review":
+def upgraded(result: StageResult, stored: Stored) -> StageResult:
+    """Return a result that has no state with its stage and, for a review, its state. `stored` is its JSON."""
+    stage = result.stage or _stage_of(result)
+    result = result.model_copy(update={"stage": stage})
+    if stage != "review":
         return result
-    slices = result.saved.slices if result.saved else []
-    places = [*(result.locations.places if result.locations else ()), *(p for each in slices for p in each.places)]
-    texts = {place_key(place): place.text_hash for place in places}
-    version, base = Version(), None
-    if result.saved:
-        files, base = result.saved.files, result.saved.settings.base
-        version = Version(digest(file.fingerprint for file in files), paths=digest(sorted(file.path for file in files)))
-    marks: dict[str, Mark] = {}
-    equals: Counter[object] = Counter()
-
-    def identified(findings: list[Finding]) -> list[Finding]:
-        given = list(findings)
-        for index, finding in sorted(enumerate(findings), key=lambda pair: pair[1].line or 0):
-            marker = "-" if finding.line and finding.side == "old" else " "
-            number = finding.line or finding.source_line or 0
-            mark = Mark(version=version, base=base, text=texts.get(place_key(finding)), marker=marker, number=number)
-            marked = Marked(finding, mark)
-            kind = (*marked.identity, finding.rank)
-            given[index] = finding.model_copy(update={"id": new_id(marked, marks, equals[kind])})
-            equals[kind] += 1
-            marks[given[index].id] = mark
-        return given
-
-    fields: dict[str, object] = {"partial": identified(result.partial)}
-    gaps = [Gap(GapKind.NOT_REVIEWED, text) for text in result.partial_limitations]
+    slices = stored["saved"]["slices"] if result.saved else []
+    kept = stored.get("kept")
+    state = _state_of_0_3(result, kept) if kept else _state_before_0_3(result, slices)
     if isinstance(review := result.output, Review):
-        lists = {"findings": identified(review.findings), "unplaced": identified(review.unplaced)}
-        fields["output"] = review.model_copy(update=lists)
-        gaps = [
-            Gap(GapKind.LIMITATION if review.complete else GapKind.NOT_REVIEWED, text) for text in review.limitations
-        ]
-        if not review.complete and not gaps:
-            gaps.append(Gap(GapKind.NOT_REVIEWED, "The review was incomplete"))
-    fields["kept"] = Standing(findings=identified(_only_in_slices(result, slices)), marks=marks, gaps=gaps)
+        state = replace(state, summary=own_summary(review))
     if result.saved:
-        fields["saved"] = _with_references(result.saved)
-    return result.model_copy(update=fields)
+        head = result.locations.head if result.locations else None
+        state = replace(state, head=head or result.saved.settings.base)
+        result = result.model_copy(update={"saved": _saved(result.saved, slices)})
+    return result.model_copy(update={"state": state})
 
 
-def with_whole_versions(standing: Standing, saved: SavedReview | None, store: Path) -> Standing:
-    """Release 0.2.0 kept too little to tell an edit from a rerun. Its capture tells, if the store still has it."""
-    if saved is None or all(mark.version.view for mark in standing.marks.values()):
-        return standing
-    try:
-        whole = version_of(Diffs(open_evidence(saved.manifest, store=store)))
-    except EvidenceError:
-        return standing
-    marks = dict(standing.marks)
-    for name, mark in marks.items():
-        if mark.version.files == whole.files:
-            marks[name] = replace(mark, version=whole)
-    return replace(standing, marks=marks)
-
-
-def _only_in_slices(result: StageResult, slices: list[SliceRecord]) -> list[Finding]:
-    """What was handed on by a run that ended early, was never checked after a push, or could not be read."""
-    shown = {(finding.path, words_of(finding)) for finding in all_findings(result)}
-    found = {}
-    for record in slices:
-        unchecked = [] if record.finished else record.to_check
-        claims = [_claimed(claim) for claim in record.unreadable if str(claim.get("body") or "").strip()]
-        for finding in (*record.findings, *unchecked, *claims):
-            if (finding.path, words_of(finding)) not in shown:
-                found[place_key(finding), words_of(finding)] = finding
-    return list(found.values())
-
-
-def _claimed(claim: dict[str, Any]) -> Finding:
-    severity = claim.get("severity") if claim.get("severity") in SEVERITIES else None
-    return Finding(body=str(claim["body"]), path=str(claim.get("path") or ""), line=None, severity=severity)
-
-
-def _with_references(saved: SavedReview) -> SavedReview:
-    """Nothing says what a folded read referred to, so all the chunks of its slice stand or fall together."""
-    slices = []
-    for record in saved.slices:
-        if record.folded or record.origin == "carried":
-            following = [*record.delivered[1:], *record.delivered[:1]]
-            record = replace(record, references={a: [b] for a, b in zip(record.delivered, following, strict=True)})
-        slices.append(record)
-    return replace(saved, slices=slices)
-
-
-def upgraded(result: StageResult, evidence: Evidence | None) -> StageResult:
-    """A result of any release as one of this release. `evidence` is its capture, if that is at hand."""
-    result = with_ids(result)
-    if result.stage:
+def located(result: StageResult, evidence: Evidence | None) -> StageResult:
+    """Return the result with what release 0.1.0 left to its capture: the findings' places, and what was missed."""
+    if result.locations or result.manifest is None:
         return result
-    # Release 0.1.0 recorded neither its stage, nor where findings lie, nor all that a failed review lacks.
+    findings = all_findings(result)
+    if evidence:
+        diffs = Diffs(evidence)
+        locations = diffs.locations([diffs.place_of(finding) for finding in findings])
+    else:
+        anchors = [Anchor(each.path, each.line) for each in findings if each.line and each.side != "old"]
+        anchors += [Anchor(entry.path, 1) for entry in result.coverage.unread]
+        locations = Locations(head=None, head_is_test_merge=False, anchor=next(iter(anchors), None), places=[])
     lacking = what_was_missed(result.coverage, evidence.manifest if evidence else None, result.notices)
-    fields = {
-        "stage": _stage_of(result),
-        "locations": _locations(result, evidence),
-        "partial_limitations": list(dict.fromkeys([*result.partial_limitations, *lacking])),
-    }
-    return result.model_copy(update=fields)
+    limitations = list(dict.fromkeys([*result.partial_limitations, *lacking]))
+    return result.model_copy(update={"locations": locations, "partial_limitations": limitations})
 
 
 def _stage_of(result: StageResult) -> str | None:
+    """Release 0.1.0 did not record it."""
     if isinstance(result.output, Publication):
         return "draft"
     if result.output or result.partial or result.partial_limitations:
@@ -131,11 +66,93 @@ def _stage_of(result: StageResult) -> str | None:
     return None
 
 
-def _locations(result: StageResult, evidence: Evidence | None) -> Locations:
-    findings = all_findings(result)
-    if evidence:
-        diffs = Diffs(evidence)
-        return diffs.locations([diffs.place_of(finding) for finding in findings])
-    anchors = [Anchor(finding.path, finding.line) for finding in findings if finding.line and finding.side != "old"]
-    anchors += [Anchor(entry.path, 1) for entry in result.coverage.unread]
-    return Locations(head=None, head_is_test_merge=False, anchor=next(iter(anchors), None), places=[])
+def _state_of_0_3(result: StageResult, kept: Stored) -> ReviewState:
+    findings = [*all_findings(result), *map(Finding.model_validate, kept["findings"])]
+    closed = list(kept["closed"])
+    unseen = list(map(Unseen.model_validate, kept["unseen"]))
+    decisions = {name: Decision.model_validate(fields) for name, fields in kept["decisions"].items()}
+    if isinstance(review := result.output, Review):
+        closed += map(dict, review.closed)
+        unseen += review.unseen
+        for entry in review.dismissed:
+            decisions[entry.id] = Decision(**entry.fields(Decision))
+            if isinstance(entry, DismissedFinding):
+                findings.append(entry)
+            else:
+                unseen.append(Unseen(**entry.fields(Unseen)))
+
+    records = [Record(**finding.fields(Finding), **_marked(kept["marks"].get(finding.id))) for finding in findings]
+    records += (Record(**fields, closing=Closing(fields["reason"])) for fields in closed)
+    gaps = [gap | {"kind": GapKind.NOT_REVIEWED} if gap["kind"] == "missing_finding" else gap for gap in kept["gaps"]]
+    typed_gaps = TypeAdapter(list[Gap]).validate_python(gaps)
+    state = ReviewState(findings=records, unseen=unseen, gaps=typed_gaps, summary=kept["summary"])
+    return state.with_decisions(decisions)
+
+
+def _marked(mark: Stored | None) -> Stored:
+    """Return the fields of a record that release 0.3.0 kept in a mark."""
+    fields: Stored = {}
+    if mark and mark["text"]:
+        fields["mark"] = {name: mark[name] for name in ("text", "marker", "number", "neighbours")}
+    if mark and mark["version"]["edits"]:
+        version = mark["version"]
+        fields["judged"] = Patch(version["edits"], version["base"], version["blobs"])
+    return fields
+
+
+def _state_before_0_3(result: StageResult, slices: list[Stored]) -> ReviewState:
+    """These had no ids and no typed gaps."""
+    places = [vars(place) for place in result.locations.places] if result.locations else []
+    places += (place for each in slices for place in each["places"])
+    texts = {(at["path"], at["side"], at["line"], at["source_line"]): at["text_hash"] for at in places}
+    records: dict[str, Record] = {}
+    ids = Ids(records)
+    for group in (all_findings(result), _only_in_slices(result, slices)):
+        for finding in sorted(group, key=lambda finding: finding.line or 0):
+            record = Record(**dict(finding))
+            if text := texts.get(place_key(finding)):
+                marker = "-" if finding.line and finding.side == "old" else " "
+                record = record.but(mark=Mark(text, marker, finding.number or 0))
+            name = ids.new(record)
+            records[name] = record.but(id=name)
+
+    gaps = [Gap(GapKind.NOT_REVIEWED, text) for text in result.partial_limitations]
+    if isinstance(review := result.output, Review):
+        kind = GapKind.LIMITATION if review.complete else GapKind.NOT_REVIEWED
+        gaps = [Gap(kind, text) for text in review.limitations]
+        if not review.complete and not gaps:
+            gaps.append(Gap(kind, "The review was incomplete"))
+    return ReviewState(findings=list(records.values()), gaps=gaps)
+
+
+def _only_in_slices(result: StageResult, slices: list[Stored]) -> list[Finding]:
+    """Return what a run that ended early handed on, what was never checked after a push, and what could not be read."""
+    shown = {(finding.path, words_of(finding.body)) for finding in all_findings(result)}
+    found = {}
+    for each in slices:
+        is_finished = each["verdict"] and not each["fault"]
+        stored = each["findings"] if is_finished else [*each["findings"], *each["to_check"]]
+        claims = [_claimed(claim) for claim in each["unreadable"] if str(claim.get("body") or "").strip()]
+        for finding in (*map(Finding.model_validate, stored), *claims):
+            if (finding.path, words_of(finding.body)) not in shown:
+                found[place_key(finding), words_of(finding.body)] = finding
+    return list(found.values())
+
+
+def _claimed(claim: Stored) -> Finding:
+    severity = claim.get("severity") if claim.get("severity") in SEVERITIES else None
+    return Finding(body=str(claim["body"]), path=str(claim.get("path") or ""), line=None, severity=severity)
+
+
+def _saved(saved: SavedReview, slices: list[Stored]) -> SavedReview:
+    """Return the reading that a later review may skip."""
+    records = []
+    for record, stored in zip(saved.slices, slices, strict=True):
+        if any(stored.get(name) for name in ("rejected", "unreported", "unreadable")):
+            record = replace(record, fault=record.fault or _LOST_FINDING)
+        # If nothing says what a folded read referred to, all the chunks of its slice stand or fall together.
+        if "references" not in stored and (record.folded or record.origin == "carried"):
+            following = [*record.delivered[1:], *record.delivered[:1]]
+            record = replace(record, references={a: [b] for a, b in zip(record.delivered, following, strict=True)})
+        records.append(record)
+    return replace(saved, slices=records)

@@ -15,7 +15,6 @@ from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CUR
 from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.host import Manifest, counted
 
-_NAMED_EXCERPTS = 5
 # The gaps that concern a whole slice, in the order in which they are listed.
 _SLICE_GAPS = (
     Gap(GapKind.TOKEN_BUDGET, "The token budget ran out", "Raise --token-budget"),
@@ -40,12 +39,14 @@ _SLICE_GAPS = (
 class Terms:
     """What the plan holds a review to: its scope, and how many sessions may run.
 
-    `unlisted` are the paths with no text that no prompt had room to name. `limitations` are those of its repository.
+    `unlisted` are the paths with no text that no prompt had room to name. `not_given` are the ids of the open
+    findings that no session may close. `limitations` are those of its repository.
     """
 
     scope: Scope
     max_sessions: int
     unlisted: Sequence[str] = ()
+    not_given: Sequence[str] = ()
     limitations: Sequence[str] = ()
 
 
@@ -91,8 +92,8 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
             paths((unread & required) - unfinished),
             "Run the review again, or choose a stronger model",
         ),
-        *_missing_findings(records),
         *_narrowed(manifest, scope),
+        *_not_given(terms.not_given),
         *capture.unread_generated(paths((unread & scope.chunks) - required)),
         *about_paths(
             GapKind.LIMITATION, "Changes with no text that the model was shown only as a count", list(terms.unlisted)
@@ -133,7 +134,6 @@ def slice_gaps(record: SliceRecord) -> set[GapKind]:
         GapKind.NO_TOOL_CALLS: record.finished and unread and not record.tool_calls,
         GapKind.HISTORY_SHORTENED: bool({"truncated", "compacted"} & set(record.history_losses)),
         GapKind.PROMPT_CUT: "prompt_cut" in record.history_losses,
-        GapKind.MISSING_FINDING: bool(record.rejected or record.unreported or record.unreadable),
         GapKind.MODEL_INCOMPLETE: record.verdict is not None and not record.verdict.complete,
     }
     return {kind for kind, found in tests.items() if found}
@@ -149,6 +149,12 @@ def _narrowed(manifest: Manifest, scope: Scope) -> list[Gap]:
         return []
     others = counted(len(manifest.changes) - len(scope.manifest.changes), "other changed path")
     return [Gap(GapKind.LIMITATION, f"Only {', '.join(scope.only)} was to be reviewed, which leaves out {others}")]
+
+
+def _not_given(ids: Sequence[str]) -> list[Gap]:
+    text = f"Not given to the model, so still open: {', '.join(ids)}"
+    cause = "The file of each is hidden or outside --only, or the prompt had no room. Run again, or dismiss it"
+    return [Gap(GapKind.LIMITATION, text, cause)] if ids else []
 
 
 def _coverage(manifest: Manifest, required: frozenset[int], records: Sequence[SliceRecord]) -> Coverage:
@@ -173,17 +179,3 @@ def _session_cap(terms: Terms, records: Sequence[SliceRecord]) -> list[Gap]:
     return [
         Gap(GapKind.SESSION_CAP, f"--max-sessions allowed {terms.max_sessions} of the {planned} slices", "Raise it")
     ]
-
-
-def _missing_findings(records: Sequence[SliceRecord]) -> list[Gap]:
-    """What the model showed that it had found, and never reported properly."""
-    cure = "Judge it yourself, or run the review again"
-    gaps = []
-    for record in records:
-        if record.rejected:
-            text = f"The model did not mend what was rejected: {' | '.join(record.rejected[:_NAMED_EXCERPTS])}"
-            gaps.append(Gap(GapKind.MISSING_FINDING, text, cure))
-        if record.unreported:
-            text = f"The model said that it found a {record.unreported} defect, but reported none"
-            gaps.append(Gap(GapKind.MISSING_FINDING, text, "Read its summary, or run the review again"))
-    return gaps

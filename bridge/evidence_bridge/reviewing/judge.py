@@ -1,20 +1,23 @@
-"""Judging a review's answers.
+"""The judge of one review session's answers: its findings, its closings and its ending.
 
-A finding that passes its checks is recorded whatever else is wrong with its step, and is never taken back. One that
-does not is *owed*: the session cannot end cleanly until the model has reported as many in later steps.
+A finding that passes its check is recorded whatever else is wrong with its step, and is never taken back. An attempt
+that does not pass counts as a finding until a later one mends it. Closings count only once the session has ended well.
 """
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import anyio.to_thread
 
-from evidence_bridge.credentials import Credentials
-from evidence_bridge.results.outputs import Severity, rank_of
+from evidence_bridge.findings.attempts import Attempt
+from evidence_bridge.findings.record import Finding, rank_of
+from evidence_bridge.reviewing import prompts
+from evidence_bridge.reviewing.attempt_reader import attempt_of, is_attempt, split_findings
+from evidence_bridge.reviewing.earlier_findings import Share
+from evidence_bridge.reviewing.run_findings import RunFindings
 from evidence_bridge.stages.answer_tools import (
     CLOSE_FINDING,
     FINISH_REVIEW,
-    REPORT_FINDING,
     Closing,
     RatedEnding,
     RatedFinding,
@@ -23,139 +26,160 @@ from evidence_bridge.stages.answer_tools import (
     check,
 )
 from evidence_bridge.stages.judge import Judge
+from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.calls import Call, ToolOutput, failure
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
-from evidence_server.host import json_text, shorten
-
-_EXCERPT_BYTES = 300
-
-
-class Desk(Protocol):
-    """Where one session's findings go. `gravest_shown` is the rank of the open ones that it was shown."""
-
-    gravest_shown: int
-
-    def record(self, findings: Sequence[UnratedFinding]) -> list[str]:
-        """Keep the findings of one step, and return the reply to each. It may block."""
-
-    def close(self, finding_id: str, reason: str) -> None:
-        """Close an earlier finding. Raises `invalid_arguments`, worded for the model, if this session may not."""
-
-    def lapses(self) -> list[str]:
-        """What the session has left undone, worded for the model."""
 
 
 class ReviewJudge(Judge[UnratedEnding]):
-    def __init__(self, specs: Sequence[ToolSpec], desk: Desk) -> None:
-        super().__init__(specs, RatedEnding)
+    """One review session's answers. `closings` are its reasons for closing findings of its `share`, by id.
+
+    `save` is called in a thread whenever the findings have changed, so that not even a kill loses one.
+    """
+
+    def __init__(
+        self,
+        specs: Sequence[ToolSpec],
+        findings: RunFindings,
+        share: Share,
+        reading: Reading,
+        save: Callable[[], None],
+    ) -> None:
+        super().__init__([*specs, CLOSE_FINDING] if share.given else specs, RatedEnding)
         self.ending_tool = FINISH_REVIEW.name
-        self.has_reported = False
-        self._desk = desk
-        self._gravest = desk.gravest_shown
-        self._to_record: list[tuple[str, UnratedFinding]] = []  # each with its call's id
-        self._reported: set[UnratedFinding] = set()
-        # Of the calls that were rejected, an excerpt and the cause.
-        self._rejected_earlier: list[str] = []
-        self._rejected_now: list[str] = []
-        self._rejected_text = ""
-        self._owed_from_earlier = 0
-
-    @property
-    def owed(self) -> list[str]:
-        """The rejected findings, unless enough have been reported since."""
-        if self._owed_from_earlier:
-            return self._rejected_earlier + self._rejected_now
-        return self._rejected_now
-
-    def unreported(self, ending: UnratedEnding) -> Severity | None:
-        """The severity that an ending names, if no finding has it."""
-        if ending.highest == "none" or rank_of(ending.highest) <= self._gravest:
-            return None
-        return ending.highest
+        self.closings: dict[str, str] = {}
+        self.reported: list[Finding] = []
+        self._findings = findings
+        self._share = share
+        self._reading = reading
+        self._save = save
+        self._to_record: list[tuple[str, Finding]] = []  # each with its call's id
+        self._addressed: set[str] = set()  # the ids that its reports gave or repeated
+        self._attempts: list[Attempt] = []
+        self._attempts_now: list[Attempt] = []  # those of this step, of whose rejection the model has not been told
+        self._held: list[Finding] = []
+        self._latest_ending: UnratedEnding | None = None
 
     def begin_step(self) -> None:
         super().begin_step()
-        self._rejected_earlier = self.owed
-        self._owed_from_earlier = max(self._owed_from_earlier, len(self._rejected_now))
-        self._rejected_now = []
+        self._attempts_now = []
 
     def note_call(self, call: Call) -> None:
-        # A call whose name the runtime did not tell may have been a finding.
-        if call.name in (REPORT_FINDING.name, None):
+        if is_attempt(call):
             self._note_finding(call.id, RatedFinding, call.arguments)
-        if call.name == CLOSE_FINDING.name and CLOSE_FINDING in self.specs:
+        elif call.name == CLOSE_FINDING.name and self._share.given:
             self._replies[call.id] = self._close(call.arguments)
-        super().note_call(call)
+        else:
+            super().note_call(self._without_findings(call))
 
     def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
-        super().note_abandoned(text, [call for call in calls if call.name != CLOSE_FINDING.name])
+        calls = [self._without_findings(call) for call in calls if call.name != CLOSE_FINDING.name]
+        super().note_abandoned(text, calls)
+
+    def _without_findings(self, call: Call) -> Call:
+        """Take the findings that a model has put inside its ending, and return the rest of the call."""
+        if not (call.name or "").startswith(FINISH_REVIEW.name):
+            return call
+        entries, rest = split_findings(call.arguments)
+        for entry in entries:
+            self._note_finding("", RatedFinding, entry)
+        return Call(call.id, call.name, rest)
 
     async def flush(self) -> None:
         # Recording must not be cut short, or a finding would be lost with its session.
         with anyio.CancelScope(shield=True):
             noted, self._to_record = self._to_record, []
-            if not noted:
-                return
-            replies = await anyio.to_thread.run_sync(self._desk.record, [finding for _, finding in noted])
-            for (call_id, _), reply in zip(noted, replies, strict=True):
-                self._replies[call_id] = ToolOutput(reply)
+            unmended = self._unmended()
+            if noted or unmended != self._held:
+                self._held = unmended
+                await anyio.to_thread.run_sync(self._record, noted, unmended)
+
+    def _record(self, noted: list[tuple[str, Finding]], unmended: list[Finding]) -> None:
+        records = self._findings.report([stated for _, stated in noted], self._reading.masked)
+        self._findings.hold(self, unmended)
+        for (call_id, stated), record in zip(noted, records, strict=True):
+            self._addressed |= {stated.id, record.id}
+            self._replies[call_id] = ToolOutput(prompts.recorded(stated, record))
+        self._save()
+
+    def _unmended(self) -> list[Finding]:
+        """Return what the model has shown that it found, and has not reported properly."""
+        findings = [attempt.as_finding() for attempt in self._attempts]
+        ending = self._latest_ending
+        if ending and ending.highest != "none" and self._is_unreported(ending):
+            body = ending.summary.strip() or f"The model said that it found a {ending.highest} defect."
+            findings.append(Finding(body=body, path="", line=None, severity=ending.highest))
+        return findings
+
+    def _is_unreported(self, ending: UnratedEnding) -> bool:
+        """Return whether an ending's `highest` is graver than all that the session reported or left open."""
+        left_open = [record for record in self._share.shown if not record.decision and record.id not in self.closings]
+        findings = [*self.reported, *left_open, *(attempt.as_finding() for attempt in self._attempts)]
+        return rank_of(ending.highest) > max((finding.rank for finding in findings), default=rank_of("none"))
 
     def _note_object(self, answer: dict[str, Any]) -> None:
-        findings = answer.get("findings")
-        if isinstance(findings, list):
-            for finding in findings:
-                self._note_finding("", UnratedFinding, finding)
+        for entry in split_findings(answer)[0]:
+            self._note_finding("", UnratedFinding, entry)
 
     def _note_ending_in(self, answer: dict[str, Any] | None) -> bool:
         if answer is None or not isinstance(answer.get("findings"), list):
             return False
-        self._note_ending(UnratedEnding, {key: value for key, value in answer.items() if key != "findings"})
+        self._note_ending(UnratedEnding, split_findings(answer)[1])
         return True
 
     def _note_finding(self, call_id: str, kind: type[UnratedFinding], arguments: object) -> None:
         try:
-            finding = check(kind, arguments)
+            finding = Finding(**check(kind, arguments).model_dump())
         except EvidenceError as error:
-            whole = Credentials.of_process().hide(json_text(arguments))
-            self._rejected_text += whole
-            excerpt = shorten(whole, _EXCERPT_BYTES)
-            self._rejected_now.append(f"{excerpt} ({error.message})")
+            attempt = attempt_of(arguments, error.message)
+            if attempt not in self._attempts:
+                self._attempts.append(attempt)
+                self._attempts_now.append(attempt)
             self._replies[call_id] = failure(error.code, f"not recorded: {error.message}")
             return
+        self._attempts = [attempt for attempt in self._attempts if not self._mends(finding, attempt)]
         self._to_record.append((call_id, finding))
-        self._gravest = max(self._gravest, rank_of(finding.severity))
-        self.has_reported = True
-        # Repeating a finding that was recorded mends only a rejected repeat of it.
-        mends = finding not in self._reported or json_text(finding.body) in self._rejected_text
-        if mends and self._owed_from_earlier:
-            self._owed_from_earlier -= 1
-        self._reported.add(finding)
+        self.reported.append(finding)
+
+    def _mends(self, finding: Finding, attempt: Attempt) -> bool:
+        is_news = attempt not in self._attempts_now and finding not in self.reported
+        return attempt.is_mended_by(finding, is_news=is_news)
 
     def _close(self, arguments: object) -> ToolOutput:
         try:
             closing = check(Closing, arguments)
-            self._desk.close(closing.id, closing.reason)
         except EvidenceError as error:
             return failure(error.code, f"not closed: {error.message}")
+        if closing.id not in self._share.given:
+            return failure(
+                "invalid_arguments", f"not closed: only these can be: {', '.join(sorted(self._share.given))}"
+            )
+        self.closings[closing.id] = closing.reason
         return ToolOutput(f"Closed {closing.id}.")
 
     def _one_ending(self, endings: list[UnratedEnding]) -> UnratedEnding:
         """Each part is the worst that any of them says."""
-        return UnratedEnding(
+        self._latest_ending = UnratedEnding(
             summary=endings[-1].summary,
             highest=max((ending.highest for ending in endings), key=rank_of),
             complete=all(ending.complete for ending in endings),
             limitations=[text for ending in endings for text in ending.limitations],
         )
+        return self._latest_ending
 
     def _faults(self, ending: UnratedEnding) -> list[str]:
         faults = []
-        if self.owed:
-            faults.append(f"These findings were not recorded, so mend and report each: {' | '.join(self.owed[:20])}")
-        if severity := self.unreported(ending):
-            faults.append(f"highest is {severity}, but no finding is. Report it, or correct highest")
+        if self._attempts:
+            faults.append(prompts.unmended_correction(self._attempts))
+        if self._is_unreported(ending):
+            faults.append(f"highest is {ending.highest}, but no finding is. Report it, or correct highest")
         return faults
 
     def _lapses(self) -> list[str]:
-        return self._desk.lapses()
+        lapses = []
+        if unread := self._reading.unread:
+            lapses.append(prompts.reminder(unread))
+        if silent := self._share.changed - self._addressed - self.closings.keys():
+            lapses.append(prompts.unsettled_reminder(sorted(silent)))
+        return lapses

@@ -6,7 +6,7 @@ Otherwise it has neither. No finding is ever dropped here, or moved to another f
 
 from collections.abc import Collection
 
-from evidence_bridge.results.outputs import Finding
+from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.places import Diffs, NumberedLines, side_of
 from evidence_bridge.reviewing.quotes import Match, QuoteFinder
 from evidence_bridge.reviewing.suggestions import with_checked_range
@@ -40,10 +40,6 @@ class Placer:
         """A whole file of the new side, if the source shows it."""
         finder = self._source_file(path)
         return finder.file if finder else None
-
-    def is_absent(self, path: str) -> bool:
-        """Whether the source shows that the new side has no such file."""
-        return self._source is not None and self._source.lacks(path)
 
     def _path_meant(self, stated: str) -> str:
         typed = stated.removeprefix("/")

@@ -11,17 +11,16 @@ from blake3 import blake3
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord
 from evidence_bridge.reviewing import prompts, reuse
 from evidence_bridge.reviewing.conclusion import Terms, slice_gaps
-from evidence_bridge.reviewing.recalling import Recall, share_out
+from evidence_bridge.reviewing.earlier_findings import EarlierFindings, Share
 from evidence_bridge.reviewing.saved import Earlier
 from evidence_bridge.reviewing.scope import Scope
 from evidence_bridge.reviewing.slicer import Costs, Divider
 from evidence_bridge.reviewing.textless import list_textless
-from evidence_bridge.reviewing.tracking import Recalled
 from evidence_bridge.stages.briefing import Briefing
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.turns.models import ModelChoice
 from evidence_server import Evidence
-from evidence_server.host import Exclusions, json_text, paragraphs, show_line
+from evidence_server.host import json_text, paragraphs, show_line
 
 # Of the window, for the findings that a session is to check again. It comes out of the room for looking round.
 _EARLIER_FINDINGS_SHARE = 0.08
@@ -40,7 +39,7 @@ class Assignment:
     costs: Costs
     scope: list[int]
     text: str
-    recall: Recall
+    share: Share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,31 +82,34 @@ def plan_review(
     model: ModelChoice,
     briefing: Briefing,
     earlier: Earlier,
-    recalled: Sequence[Recalled] = (),
+    findings: EarlierFindings,
 ) -> Plan:
-    """Plan a review, building on `earlier` as far as that is safe. `recalled` are its findings, as they now lie."""
+    """Plan a review, building on `earlier` as far as that is safe. `findings` are its findings, as they now lie."""
     settings = _settings(capture, scope, options, model, briefing)
     files = [FileRecord.of(change) for change in capture.manifest.changes]
     divider = Divider(capture, briefing.reading_room, model.prompt_limit)
 
     why_not_skipped = reuse.why_nothing_is_skipped(earlier.saved, settings, files) if earlier.has_read else None
     saved = None if why_not_skipped else earlier.saved
-    if saved and saved.files == files:
+    read_again = findings.required_reading()
+    if not findings.need_a_model and (scope.nothing_to_read or not scope.manifest.changes):
+        slices = []
+    elif saved and saved.files == files and not findings.to_give:
         slices = _resumed(saved, divider)
     else:
-        carried = reuse.carried(saved, files, scope.required) if saved else None
+        carried = reuse.carried(saved, files, scope.required, read_again) if saved else None
         slices = [_Slice(carried)] if carried else []
-        to_read = scope.required.difference(carried.delivered if carried else ())
+        to_read = scope.required.difference(carried.delivered if carried else ()) | read_again
         slices += (_Slice(SliceRecord(required=list(costs)), costs) for costs in divider.slices(sorted(to_read)))
 
     textless = list_textless(scope.manifest, briefing.context, int(model.prompt_limit * _TEXTLESS_SHARE))
-    hidden = Exclusions(options.exclude, recorded=capture.manifest.exclude)
     readings = [each.record.required for each in slices if each.costs is not None]
-    recalls = share_out(recalled, capture, readings, hidden, int(model.prompt_limit * _EARLIER_FINDINGS_SHARE))
+    shares = findings.shares(readings, int(model.prompt_limit * _EARLIER_FINDINGS_SHARE))
+    not_given = findings.not_given(shares)
     return Plan(
-        terms=Terms(scope=scope, max_sessions=options.max_sessions, unlisted=textless.unlisted),
+        terms=Terms(scope=scope, max_sessions=options.max_sessions, unlisted=textless.unlisted, not_given=not_given),
         start=SavedReview(capture.token, settings, files, [each.record for each in slices]),
-        assignments=_assignments(capture, scope, slices, textless.text, recalls),
+        assignments=_assignments(capture, scope, slices, textless.text, shares),
         prompt_tokens=briefing.tokens,
         why_not_skipped=why_not_skipped,
     )
@@ -141,13 +143,12 @@ def _resumed(saved: SavedReview, divider: Divider) -> list[_Slice]:
         if slice_gaps(record):
             slices += (_Slice(SliceRecord(required=list(costs)), costs) for costs in divider.slices(record.required))
             continue
-        record = replace(record, to_check=[], findings=[], places=[])  # loading has carried those over
         slices.append(_Slice(record if record.origin == "carried" else replace(record, origin="resumed")))
     return slices
 
 
 def _assignments(
-    capture: Evidence, scope: Scope, slices: Sequence[_Slice], textless: str, recalls: Sequence[Recall]
+    capture: Evidence, scope: Scope, slices: Sequence[_Slice], textless: str, shares: Sequence[Share]
 ) -> list[Assignment]:
     carried = {number for each in slices if each.record.origin == "carried" for number in each.record.delivered}
     # Numbered among those that stand too, so that a resumed session is told what it would have been told at first.
@@ -172,7 +173,7 @@ def _assignments(
             texts.append(prompts.push_assignment(record.required))
         if number == 1:
             texts.append(textless)
-        recall = recalls[len(assignments)]
-        text = paragraphs(*texts, recall.text)
-        assignments.append(Assignment(index=index, costs=costs, scope=chunks, text=text, recall=recall))
+        share = shares[len(assignments)]
+        text = paragraphs(*texts, share.text)
+        assignments.append(Assignment(index=index, costs=costs, scope=chunks, text=text, share=share))
     return assignments

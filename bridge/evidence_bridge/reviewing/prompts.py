@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence, Set
 
-from evidence_bridge.results.outputs import Finding
+from evidence_bridge.findings.attempts import Attempt
+from evidence_bridge.findings.record import Finding, Record
 from evidence_bridge.stages.prompts import chunk_selection
-from evidence_server.host import short_path, show_line
+from evidence_server.host import short_path, shorten, show_line
+
+_NAMED_ATTEMPTS = 20
+_ATTEMPT_BYTES = 300
 
 
 def slice_assignment(number: int, total: int, chunks: list[int]) -> str:
@@ -44,21 +48,29 @@ def push_assignment(chunks: list[int]) -> str:
     )
 
 
-def recorded(stated: Finding, kept: Finding, *, is_dismissed: bool) -> str:
+def recorded(stated: Finding, kept: Record) -> str:
     """The reply to `report_finding`."""
     path = show_line(short_path(kept.path))
     reply = f"Recorded with no line, since none of {path} fits that line and quote. Its id is {kept.id}."
-    if number := kept.line or kept.source_line:
-        reply = f"Recorded at {path}:{number}. Its id is {kept.id}."
-    if is_dismissed:
+    if kept.number:
+        reply = f"Recorded at {path}:{kept.number}. Its id is {kept.id}."
+    if kept.decision:
         reply += " A person has dismissed it."
     if stated.suggestion and not kept.suggestion:
         reply += " Its suggestion was left out: one needs a quote of its first line, and new, unmasked lines of a hunk."
     return reply
 
 
+def unmended_correction(attempts: Sequence[Attempt]) -> str:
+    excerpts = [f"{shorten(each.text, _ATTEMPT_BYTES)} ({each.cause})" for each in attempts[:_NAMED_ATTEMPTS]]
+    return f"These findings were not recorded, so report each again, with the same body: {' | '.join(excerpts)}"
+
+
 def unsettled_reminder(ids: Sequence[str]) -> str:
-    return f"You have neither restated nor closed {', '.join(ids)}. Call report_finding with the id, or close_finding"
+    return (
+        f"You have neither restated nor closed {', '.join(ids)}. Call close_finding for each that is fixed, "
+        "and report_finding with the id and its present line for each that is not"
+    )
 
 
 def reminder(chunks: list[int]) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 
 from evidence_bridge.credentials import MASK
-from evidence_bridge.results.outputs import Finding
+from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.places import NumberedLines
 from evidence_bridge.tools.masks import Side
 

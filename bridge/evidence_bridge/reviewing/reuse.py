@@ -2,7 +2,7 @@
 
 If every file is the same, the slices that finished with no gap stand. Otherwise a file is skipped only if it is the
 same, its slice had no gap, and so is every file that it was shown as referring to. In any doubt it is read again.
-Findings play no part: they are carried over whatever is read.
+Findings are carried over whatever is read, and the file of one that a session must judge is never skipped.
 """
 
 from collections import defaultdict
@@ -42,8 +42,10 @@ def why_nothing_is_skipped(saved: SavedReview | None, settings: Settings, files:
     return None
 
 
-def carried(saved: SavedReview, files: Sequence[FileRecord], required: Set[int]) -> SliceRecord | None:
-    """One record for what can be skipped of another version, whose `files` include all of the saved paths."""
+def carried(
+    saved: SavedReview, files: Sequence[FileRecord], required: Set[int], read_again: Set[int]
+) -> SliceRecord | None:
+    """Return one record for what can be skipped of a version whose `files` include all of the saved paths."""
     old_numbers = chunk_numbers(saved.files)
     new_numbers = chunk_numbers(files)
     whole_slices = [record for record in saved.slices if not slice_gaps(record)]
@@ -51,7 +53,7 @@ def carried(saved: SavedReview, files: Sequence[FileRecord], required: Set[int])
     # What a mask takes depends on the text before it, which may have changed.
     clean -= {line.chunk for record in whole_slices for line in record.masked if line.swallowed}
 
-    same = set(saved.files).intersection(files)
+    same = [file for file in set(saved.files).intersection(files) if read_again.isdisjoint(new_numbers[file.path])]
     reusable = {file.path for file in same if clean.issuperset(old_numbers[file.path])}
     renumbered: dict[int, int] = {}
     for path in _standing_alone(reusable, saved):

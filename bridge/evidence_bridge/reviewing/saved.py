@@ -6,18 +6,22 @@ is refused, and one that is not a whole result of ours is an error and is never 
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from evidence_bridge.findings.record import Decision
+from evidence_bridge.folders import folder_beside
 from evidence_bridge.results.loader import load_result
-from evidence_bridge.results.outputs import Decision
+from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import SavedReview
-from evidence_bridge.results.result import StageResult, carried_over, standing_of, with_standing
+from evidence_bridge.results.result import StageResult, carried_over
 from evidence_bridge.results.result_file import InUse, ResultFile
-from evidence_bridge.results.standing import Standing
+from evidence_bridge.results.state import ReviewState
+from evidence_bridge.reviewing.memory import forerunner, holds_a_review, repository_of
+from evidence_bridge.reviewing.version import CapturedVersion
 from evidence_bridge.stages.options import StageOptions, StrPath
-from evidence_server import EvidenceError
+from evidence_server import EvidenceError, open_evidence
 from evidence_server.host import Checkout
 
 
@@ -25,12 +29,14 @@ from evidence_server.host import Checkout
 class Earlier:
     """What `--since` gives: the reading to build on, if the file records any, and the findings and decisions.
 
-    `has_read` is false for a first run, and after runs that never got as far as a model.
+    `has_read` is false for a first run, and after runs that never got as far as a model. It `is_inherited` if it is
+    the remembered review of another branch.
     """
 
     saved: SavedReview | None = None
-    standing: Standing = field(default_factory=Standing)
+    state: ReviewState = field(default_factory=ReviewState)
     has_read: bool = False
+    is_inherited: bool = False
 
 
 def unfinished() -> EvidenceError:
@@ -38,15 +44,43 @@ def unfinished() -> EvidenceError:
     return EvidenceError("unfinished", "the review was still running, or was killed. Resume it with --since")
 
 
-def load_earlier(options: StageOptions) -> Earlier:
-    """What `options.since` holds. A first run has no such option, or no such file yet."""
+def load_earlier(options: StageOptions, diffs: Diffs | None = None) -> Earlier:
+    """Return what `options.since` holds for a review of this change, if it has been captured.
+
+    A first run has no such option, or no such file yet.
+    """
     if options.since is None:
         return Earlier()
     path = _trusted(options.since, options)
-    if not path.exists():
+    own = load_result(path) if path.exists() else None
+    if diffs is None:
+        return _earlier(own)
+    store = diffs.capture.folder.parent
+    is_remembered = Path(options.since).parent == folder_beside(store, "reviews")
+    if not is_remembered or options.repo is None:
+        return _with_patch(_earlier(own), store)
+
+    lineage = Checkout.lineage(Path(options.repo), diffs.manifest.source)
+    inherited = None if own and holds_a_review(own) else forerunner(path.parent, lineage, CapturedVersion(diffs))
+    earlier = _earlier(inherited or own)
+    state = replace(earlier.state, repository=repository_of(lineage), head=lineage.head)
+    return replace(earlier, state=state, is_inherited=inherited is not None)
+
+
+def _earlier(result: StageResult | None) -> Earlier:
+    if result is None:
         return Earlier()
-    result = load_result(path)
     return Earlier(result.saved, carried_over(result), bool(result.saved or result.coverage.delivered))
+
+
+def _with_patch(earlier: Earlier, store: Path) -> Earlier:
+    """Release 0.2.0 did not record on which patch it judged. Its capture tells, if the store still has it."""
+    findings = earlier.state.findings
+    if earlier.saved and any(record.state == "open" and record.judged is None for record in findings):
+        with suppress(EvidenceError):
+            patch = CapturedVersion(Diffs(open_evidence(earlier.saved.manifest, store=store))).patch
+            findings = [record.but(judged=record.judged or patch) for record in findings]
+    return replace(earlier, state=replace(earlier.state, findings=findings))
 
 
 class Saving:
@@ -55,10 +89,11 @@ class Saving:
     `earlier` is what the run builds on. `decisions` are its dismissals, with any that are made while it runs.
     """
 
-    def __init__(self, options: StageOptions) -> None:
+    def __init__(self, options: StageOptions, diffs: Diffs | None = None) -> None:
         self.earlier = Earlier()
         self.decisions: dict[str, Decision] = {}
         self._options = options
+        self._diffs = diffs
         self._file: ResultFile | None = None
 
     @contextmanager
@@ -89,12 +124,12 @@ class Saving:
             return
         with self._file.writing():
             if self._file.path.exists():
-                self.decisions = standing_of(load_result(self._file.path)).decisions
+                self.decisions = load_result(self._file.path).state.decisions
             self._file.save(result())
 
     def _load(self) -> None:
-        self.earlier = load_earlier(self._options)
-        self.decisions = self.earlier.standing.decisions
+        self.earlier = load_earlier(self._options, self._diffs)
+        self.decisions = self.earlier.state.decisions
 
 
 def save_without_evidence(options: StageOptions, result: StageResult) -> None:
@@ -104,7 +139,7 @@ def save_without_evidence(options: StageOptions, result: StageResult) -> None:
     saving = Saving(options)
 
     def handed_on() -> StageResult:
-        return with_standing(result.model_copy(update={"saved": saving.earlier.saved}), saving.earlier.standing)
+        return result.model_copy(update={"saved": saving.earlier.saved}).with_state(saving.earlier.state)
 
     with saving.started(handed_on):
         pass

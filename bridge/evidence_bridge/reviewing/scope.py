@@ -23,6 +23,8 @@ class Scope:
     @property
     def nothing_to_read(self) -> str | None:
         """Why no model is needed, if none is."""
+        if self.only and not self.manifest.changes:
+            return "no changed path matches --only"
         kinds = list(dict.fromkeys(map(_needs_no_model, self.manifest.changes)))
         if self.required or not kinds or None in kinds:
             return None

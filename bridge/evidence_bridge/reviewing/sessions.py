@@ -8,14 +8,11 @@ import anyio
 import anyio.to_thread
 
 from evidence_bridge.credentials import Credentials
-from evidence_bridge.results.outputs import Finding
 from evidence_bridge.results.records import Fault, SliceRecord, Verdict
-from evidence_bridge.reviewing import prompts
+from evidence_bridge.reviewing.conclusion import slice_gaps
 from evidence_bridge.reviewing.judge import ReviewJudge
 from evidence_bridge.reviewing.plan import Assignment, Plan
-from evidence_bridge.reviewing.recalling import Recall
-from evidence_bridge.reviewing.tracking import Tracker
-from evidence_bridge.stages.answer_tools import CLOSE_FINDING, UnratedFinding
+from evidence_bridge.reviewing.run_findings import RunFindings
 from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.events import SessionEnd
 from evidence_bridge.stages.required_reading import Reading
@@ -36,11 +33,11 @@ async def run_slices(
     workspace: Workspace,
     plan: Plan,
     session_ids: Sequence[str],
-    tracker: Tracker,
+    findings: RunFindings,
     records: list[SliceRecord],
     save: Callable[[], None],
 ) -> None:
-    """Review the plan's slices, a few at a time. Their findings go to `tracker`, and each replaces one of `records`.
+    """Review the plan's slices, a few at a time. Their findings go to `findings`, and each replaces one of `records`.
 
     `save` is called in a thread after each. Raises the most telling fault if any slice had one, once the others have
     ended. Running out of the token budget is no fault of the review's, only a gap in it.
@@ -50,10 +47,7 @@ async def run_slices(
 
     async def review_one(assignment: Assignment, session_id: str) -> None:
         delivery = workspace.reading(assignment.scope, assignment.costs)
-        specs = workspace.briefing.answer_tools
-        if assignment.recall.closable:
-            specs = [*specs, CLOSE_FINDING]
-        judge = ReviewJudge(specs, _Desk(tracker, assignment.recall, delivery, save))
+        judge = ReviewJudge(workspace.briefing.answer_tools, findings, assignment.share, delivery, save)
         session = workspace.conversation(session_id, delivery, judge)
         fault: Fault | None = _INTERRUPTED
         try:
@@ -66,10 +60,11 @@ async def run_slices(
                 faults[assignment.index] = known
         finally:
             with anyio.CancelScope(shield=True):
-                if fault is None:
-                    await anyio.to_thread.run_sync(tracker.settle, assignment.recall.assigned)
                 start = plan.start.slices[assignment.index]
-                records[assignment.index] = replace(_record(start, session, delivery, judge), fault=fault)
+                record = replace(_record(start, session, delivery, judge), fault=fault)
+                if not slice_gaps(record):
+                    await anyio.to_thread.run_sync(findings.judge, assignment.share.given, judge.closings)
+                records[assignment.index] = record
                 await anyio.to_thread.run_sync(save)
         if len(session_ids) > 1:
             if fault:
@@ -104,40 +99,6 @@ def _most_telling(faults: dict[int, EvidenceError], plan: Plan) -> EvidenceError
     return EvidenceError(faults[index].code, f"{which}: {faults[index].message}")
 
 
-class _Desk:
-    """One session's way to the review's findings."""
-
-    def __init__(self, tracker: Tracker, recall: Recall, delivery: Reading, save: Callable[[], None]) -> None:
-        self.gravest_shown = recall.gravest_open
-        self._tracker = tracker
-        self._recall = recall
-        self._delivery = delivery
-        self._save = save
-        self._named: set[str] = set()  # the ids that its calls gave, even for a graver finding
-
-    def record(self, findings: Sequence[UnratedFinding]) -> list[str]:
-        stated = [Finding(**finding.model_dump()) for finding in findings]
-        self._named.update(finding.id for finding in stated)
-        kept = self._tracker.record(stated, self._delivery.masked)
-        self._save()  # so that not even a kill loses them
-        dismissed = {each.finding.id for each in self._tracker.recalled if each.decision}
-        return [prompts.recorded(a, b, is_dismissed=b.id in dismissed) for a, b in zip(stated, kept, strict=True)]
-
-    def close(self, finding_id: str, reason: str) -> None:
-        if finding_id not in self._recall.closable:
-            closable = ", ".join(sorted(self._recall.closable))
-            raise EvidenceError("invalid_arguments", f"only these findings of an earlier version can be: {closable}")
-        self._tracker.close(finding_id, reason)
-
-    def lapses(self) -> list[str]:
-        lapses = []
-        if unread := self._delivery.unread:
-            lapses.append(prompts.reminder(unread))
-        if unsettled := self._tracker.unsettled(each for each in self._recall.to_settle if each not in self._named):
-            lapses.append(prompts.unsettled_reminder(unsettled))
-        return lapses
-
-
 def _record(start: SliceRecord, session: Conversation, delivery: Reading, judge: ReviewJudge) -> SliceRecord:
     """What a session read and concluded."""
     return replace(
@@ -150,8 +111,6 @@ def _record(start: SliceRecord, session: Conversation, delivery: Reading, judge:
         tool_calls=session.listener.tool_calls,
         ran_short=session.account.ran_short,
         references=delivery.references,
-        rejected=judge.owed,
-        unreported=judge.unreported(judge.ending) if judge.ending else None,
         verdict=_verdict(judge),
     )
 
@@ -160,7 +119,7 @@ def _verdict(judge: ReviewJudge) -> Verdict | None:
     if judge.ending is None:
         return None
     summary = judge.ending.summary
-    if judge.stray_text.strip() and not judge.has_reported:
+    if judge.stray_text.strip() and not judge.reported:
         start = show_text(Credentials.of_process().hide(judge.stray_text).strip()[:_STRAY_TEXT_CHARS])
         summary += f"\n\nThe model first answered in text, which records no finding. It began:\n\n{start}"
     return Verdict(judge.ending.complete, judge.ending.limitations, summary)

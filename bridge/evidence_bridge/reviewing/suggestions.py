@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from evidence_bridge.credentials import MASK
-from evidence_bridge.results.outputs import Finding
+from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.places import NumberedLines
 from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.host import show_text

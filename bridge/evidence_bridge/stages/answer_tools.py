@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from evidence_bridge.results.outputs import SEVERITIES, Severity, Text, Words
+from evidence_bridge.findings.record import SEVERITIES, Severity, Text, Words
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
 from evidence_server.host import shorten, show_line
@@ -32,6 +32,12 @@ def _meaning(words: dict[str, str]) -> BeforeValidator:
         return words.get(word, word)
 
     return BeforeValidator(read)
+
+
+def severity_meant(word: str) -> Severity | None:
+    """Return the severity that a word stands for, if any."""
+    word = word.strip().lower()
+    return next((severity for severity in SEVERITIES if severity == _SEVERITY_WORDS.get(word, word)), None)
 
 
 def _as_list(value: object) -> object:

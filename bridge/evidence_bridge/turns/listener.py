@@ -212,8 +212,12 @@ class Listener:
     def _on_message(self, data: Any) -> None:
         self._count_by_estimate()
         self._messages.append(data.content)
+        calls = []
+        for call in data.tool_requests or ():
+            # The runtime puts an empty object in the place of arguments that are not JSON.
+            arguments = call.arguments or self._streamed.call(call.tool_call_id).arguments or {}
+            calls.append(Call(call.tool_call_id, call.name, arguments))
         self._streamed = StreamedMessage()
-        calls = [Call(call.tool_call_id, call.name, call.arguments) for call in data.tool_requests or ()]
         self._meter.add_calls(len(calls))
         self._policy.note_message(data.content, calls)
 
@@ -248,7 +252,7 @@ class Listener:
         self._emit(end)
         if not end.tool:
             # If any call's arguments are JSON but no object, the runtime announces neither the message nor its calls.
-            self._policy.note_call(Call(call, self._streamed.tools.get(call), None))
+            self._policy.note_call(self._streamed.call(call))
 
     def _on_history_loss(self, kind: HistoryLoss, lost: list[int]) -> None:
         self.history_losses.add(kind)

@@ -14,7 +14,7 @@ class StreamedMessage:
         self.chars = 0
         self._text: list[str] = []
         # Both by call id.
-        self.tools: dict[str, str] = {}
+        self._tools: dict[str, str] = {}
         self._arguments: defaultdict[str, list[str]] = defaultdict(list)
 
     @property
@@ -27,14 +27,17 @@ class StreamedMessage:
 
     def add_arguments(self, call: str, tool: str | None, piece: str) -> None:
         if tool:
-            self.tools[call] = tool
+            self._tools[call] = tool
         self._arguments[call].append(piece)
         self.chars += len(piece)
 
+    def call(self, call: str) -> Call:
+        """Return what was streamed of a call. Arguments that are not JSON stay text."""
+        arguments = "".join(self._arguments[call])
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments)
+        return Call(call, self._tools.get(call), arguments)
+
     def whole_calls(self) -> list[Call]:
         """Return the calls whose arguments were not cut short."""
-        calls = []
-        for call, tool in self.tools.items():
-            with suppress(ValueError, RecursionError):
-                calls.append(Call(call, tool, json.loads("".join(self._arguments[call]))))
-        return calls
+        return [call for call in map(self.call, self._tools) if not isinstance(call.arguments, str)]

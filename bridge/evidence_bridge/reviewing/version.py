@@ -1,0 +1,114 @@
+"""The captured version of a change, as findings are matched against it: its digests, and its lines by their text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, cached_property
+
+from blake3 import blake3
+
+from evidence_bridge.findings.digests import digest, text_hash
+from evidence_bridge.findings.present_lines import Spot
+from evidence_bridge.findings.record import Finding, Mark, Patch, Record
+from evidence_bridge.results.places import Diffs, side_of
+from evidence_bridge.reviewing.placement import Placer
+from evidence_bridge.tools.masks import Side
+from evidence_server.host import Change, Exclusions, Line, Source
+
+_CHANGED_LINE = re.compile(rb"^[-+].*\n", re.M)
+_NEIGHBOURS = (-1, 1, -2, 2, -3, 3)
+_NEIGHBOUR_DIGITS = 4
+# As much of a blob's id as a patch file gives.
+_BLOB_DIGITS = 7
+# How a line's text ends in a file with CRLF line endings.
+_RETURN = "\\r"
+
+
+class CapturedVersion:
+    """A capture and its source, as the `Version` that `findings` needs. It is for one thread at a time.
+
+    It reads only what it is asked about, so a review with no finding pays nothing for it.
+    """
+
+    def __init__(self, diffs: Diffs, source: Source | None = None, exclude: Sequence[str] = ()) -> None:
+        self.diffs = diffs
+        self.placer = Placer(diffs, source)
+        self._source = source
+        self._excluded = Exclusions(exclude, recorded=diffs.manifest.exclude)
+        self._new_names = {change.old_path: path for path, change in diffs.changes.items() if change.old_path}
+        self._lines_by_text = cache(self._index)
+        self._file_patches = cache(lambda path: self._patch([diffs.changes[path]] if path in diffs.changes else []))
+
+    @cached_property
+    def patch(self) -> Patch:
+        return self._patch(self.diffs.manifest.changes)
+
+    def patch_of(self, path: str) -> Patch:
+        return self._file_patches(path)
+
+    def new_name(self, path: str) -> str:
+        # Another file may have taken the renamed one's name.
+        return path if path in self.diffs.changes else self._new_names.get(path, path)
+
+    def is_hidden(self, path: str) -> bool:
+        if change := self.diffs.changes.get(path):
+            return change.left_out not in (None, "binary")
+        return path in self._excluded or (self._source is not None and self._source.hides(path))
+
+    def lines_with(self, text: str, path: str | None) -> list[Spot]:
+        return [self._spot(*found) for found in self._lines_by_text(path)[text]]
+
+    def record_of(self, placed: Finding) -> Record:
+        """Return a finding that has been placed as a record, with the mark of its line."""
+        side: Side = "old" if placed.line and placed.side == "old" else "new"
+        line = self._line(placed.path, side, placed.number or 0)
+        return Record(**dict(placed), mark=self._spot(placed.path, line).mark if line else None)
+
+    def _patch(self, changes: list[Change]) -> Patch:
+        edits = blake3()
+        for change in changes:
+            # A rebase can alter the content of a file that is only renamed.
+            content = [part[:_BLOB_DIGITS] for part in (change.content_id or "").split()] if change.left_out else None
+            edits.update(digest([change.path, change.old_path, change.new_mode, content]).encode())
+            edits.update(b"".join(_CHANGED_LINE.findall(self.diffs.hunks(change.path))))
+        old = [(change.old_path or change.path, change.old_id) for change in changes]
+        new = [(change.path, change.status, change.new_mode, change.new_id) for change in changes]
+        names_blobs = all(change.content_id for change in changes if change.chunks or change.left_out)
+        hidden = digest(change.path for change in changes if self.is_hidden(change.path))
+        return Patch(edits.hexdigest(8), digest(old), digest([old, new]) if names_blobs else None, hidden)
+
+    def _index(self, path: str | None) -> dict[str, list[tuple[str, Line]]]:
+        index = defaultdict(list)
+        for name, line in self._added_lines() if path is None else self._lines(path):
+            text = line.shown.removesuffix(_RETURN)
+            for ending in ("", _RETURN):
+                index[text_hash(text + ending)].append((name, line))
+        return index
+
+    def _added_lines(self) -> list[tuple[str, Line]]:
+        return [
+            (path, line) for path in self.diffs.changes for line in self.diffs.of(path).lines if line.marker == b"+"
+        ]
+
+    def _lines(self, path: str) -> list[tuple[str, Line]]:
+        """Return a file's lines in the diff, and its others in the source."""
+        diff = self.diffs.of(path)
+        lines = list(diff.lines)
+        if file := self.placer.source_lines(path):
+            lines += (line for line in file.lines if diff.index_of("new", line.new) is None)
+        return [(path, line) for line in lines]
+
+    def _spot(self, path: str, line: Line) -> Spot:
+        side = side_of(line)
+        around = (self._line(path, side, line.number + offset) for offset in _NEIGHBOURS)
+        neighbours = tuple(text_hash(near.shown)[:_NEIGHBOUR_DIGITS] if near else "" for near in around)
+        mark = Mark(text_hash(line.shown), line.marker.decode(), line.number, neighbours)
+        return Spot(path, mark, in_diff=self.diffs.of(path).index_of(side, line.number) is not None)
+
+    def _line(self, path: str, side: Side, number: int) -> Line | None:
+        if number < 1:
+            return None
+        line = self.diffs.of(path).line(side, number)
+        if line is None and side == "new" and (file := self.placer.source_lines(path)):
+            return file.line(side, number)
+        return line
