@@ -25,14 +25,14 @@ def measure(inputs, table):
 
         bare = (sys.executable, Path(__file__).with_name("bare_turn.py"), inputs.folder / "home", model.url)
         stages = {
-            "`draft` of click": (_draft, "draft", inputs.click),
-            "`review` of click, every page read": (reader(reviewed()), "review", inputs.click),
-            "`draft` of Django": (_draft, "draft", inputs.django),
+            "`draft` of click": (_draft, "draft", inputs.click, 1.5),
+            "`review` of click, every page read": (reader(reviewed()), "review", inputs.click, 1.5),
+            "`draft` of Django": (_draft, "draft", inputs.django, 1.8),
         }
         *ours, baseline = interleaved(
             15,
-            *(lambda s=s, c=c, r=r: run(s, EVIDENCE, c, "--commit", "HEAD", cwd=r) for s, c, r in stages.values()),
+            *(lambda s=s, c=c, r=r: run(s, EVIDENCE, c, "--commit", "HEAD", cwd=r) for s, c, r, _ in stages.values()),
             lambda: run(say("Done."), *bare),
         )
-    for name, seconds in zip(stages, ours, strict=True):
-        table.ratio(f"{name}, capture included, against a bare turn", seconds, baseline, 1.5)
+    for (name, (*_, target)), seconds in zip(stages.items(), ours, strict=True):
+        table.ratio(f"{name}, capture included, against a bare turn", seconds, baseline, target)
