@@ -23,7 +23,7 @@ from evidence_bridge.findings.events import (
 )
 from evidence_bridge.findings.record import Closing, Decision, Finding
 from evidence_bridge.results.places import Diffs
-from evidence_bridge.reviewing.version import CapturedVersion
+from evidence_bridge.reviewing.captured_version import CapturedVersion
 from tests.support.replies import Captured
 
 TEXTS = ["return True", "run(cmd)", "pass"]

@@ -7,10 +7,10 @@ import pytest
 
 from evidence_bridge.findings.events import Findings
 from evidence_bridge.results.places import Diffs
+from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_bridge.reviewing.earlier_findings import Share
 from evidence_bridge.reviewing.judge import ReviewJudge
 from evidence_bridge.reviewing.run_findings import RunFindings
-from evidence_bridge.reviewing.version import CapturedVersion
 from evidence_bridge.stages.answer_tools import FINISH_REVIEW, REPORT_FINDING
 from evidence_bridge.tools.calls import Call
 from tests.support.model import finding, finish

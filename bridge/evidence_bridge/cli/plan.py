@@ -9,12 +9,12 @@ from evidence_bridge.cli.output import tell
 from evidence_bridge.cli.stage_command import explain_skipping
 from evidence_bridge.results.gaps import naming_paths
 from evidence_bridge.results.places import Diffs
+from evidence_bridge.reviewing.captured_version import CapturedVersion
+from evidence_bridge.reviewing.checkpoints import load_earlier
 from evidence_bridge.reviewing.earlier_findings import EarlierFindings
 from evidence_bridge.reviewing.plan import Plan, plan_review
 from evidence_bridge.reviewing.run_findings import RunFindings
-from evidence_bridge.reviewing.saved import load_earlier
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
-from evidence_bridge.reviewing.version import CapturedVersion
 from evidence_bridge.stages.briefing import brief
 from evidence_bridge.stages.budget import USUAL_REQUESTS, usual_cost
 from evidence_bridge.stages.options import StageOptions

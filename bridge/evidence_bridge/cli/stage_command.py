@@ -11,7 +11,7 @@ from typing import Any
 from evidence_bridge.cli.gates import Gates, exit_status
 from evidence_bridge.cli.output import print_result, tell
 from evidence_bridge.results.result import StageName, StageResult, failure_result
-from evidence_bridge.reviewing.saved import save_without_evidence, unfinished
+from evidence_bridge.reviewing.checkpoints import save_without_evidence, unfinished
 from evidence_bridge.stages.events import Start, TurnEvent
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.turns.outcome import cancelled

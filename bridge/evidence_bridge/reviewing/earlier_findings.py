@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from evidence_bridge.findings.events import awaits_judgement
 from evidence_bridge.findings.record import Record, gravest_first
 from evidence_bridge.results.coverage import chunk_numbers
+from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_bridge.reviewing.scope import Scope
-from evidence_bridge.reviewing.version import CapturedVersion
 from evidence_bridge.tools.window import estimate_tokens
 from evidence_server.host import Exclusions, short_path, shorten, show_line
 

@@ -10,12 +10,12 @@ from blake3 import blake3
 
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord
 from evidence_bridge.reviewing import prompts, reuse
+from evidence_bridge.reviewing.checkpoints import Earlier
 from evidence_bridge.reviewing.conclusion import Terms, slice_gaps
 from evidence_bridge.reviewing.earlier_findings import EarlierFindings, Share
-from evidence_bridge.reviewing.saved import Earlier
 from evidence_bridge.reviewing.scope import Scope
-from evidence_bridge.reviewing.slicer import Costs, Divider
-from evidence_bridge.reviewing.textless import list_textless
+from evidence_bridge.reviewing.slicer import Costs, Slicer
+from evidence_bridge.reviewing.textless_changes import list_textless
 from evidence_bridge.stages.briefing import Briefing
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.turns.models import ModelChoice
@@ -87,7 +87,7 @@ def plan_review(
     """Plan a review, building on `earlier` as far as that is safe. `findings` are its findings, as they now lie."""
     settings = _settings(capture, scope, options, model, briefing)
     files = [FileRecord.of(change) for change in capture.manifest.changes]
-    divider = Divider(capture, briefing.reading_room, model.prompt_limit)
+    slicer = Slicer(capture, briefing.reading_room, model.prompt_limit)
 
     why_not_skipped = reuse.why_nothing_is_skipped(earlier.saved, settings, files) if earlier.has_read else None
     saved = None if why_not_skipped else earlier.saved
@@ -95,12 +95,12 @@ def plan_review(
     if not findings.need_a_model and (scope.nothing_to_read or not scope.manifest.changes):
         slices = []
     elif saved and saved.files == files and not findings.to_give:
-        slices = _resumed(saved, divider)
+        slices = _resumed(saved, slicer)
     else:
         carried = reuse.carried(saved, files, scope.required, read_again) if saved else None
         slices = [_Slice(carried)] if carried else []
         to_read = scope.required.difference(carried.delivered if carried else ()) | read_again
-        slices += (_Slice(SliceRecord(required=list(costs)), costs) for costs in divider.slices(sorted(to_read)))
+        slices += (_Slice(SliceRecord(required=list(costs)), costs) for costs in slicer.slices(sorted(to_read)))
 
     textless = list_textless(scope.manifest, briefing.context, int(model.prompt_limit * _TEXTLESS_SHARE))
     readings = [each.record.required for each in slices if each.costs is not None]
@@ -136,12 +136,12 @@ def _settings(
     )
 
 
-def _resumed(saved: SavedReview, divider: Divider) -> list[_Slice]:
+def _resumed(saved: SavedReview, slicer: Slicer) -> list[_Slice]:
     """The saved plan again. A slice is divided further only if the window has become too small for it."""
     slices: list[_Slice] = []
     for record in saved.slices:
         if slice_gaps(record):
-            slices += (_Slice(SliceRecord(required=list(costs)), costs) for costs in divider.slices(record.required))
+            slices += (_Slice(SliceRecord(required=list(costs)), costs) for costs in slicer.slices(record.required))
             continue
         slices.append(_Slice(record if record.origin == "carried" else replace(record, origin="resumed")))
     return slices

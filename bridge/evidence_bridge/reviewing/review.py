@@ -10,15 +10,15 @@ from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import SavedReview, SliceRecord
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.results.unseen import unseen_behind_masks, unseen_in_capture
+from evidence_bridge.reviewing.captured_version import CapturedVersion
+from evidence_bridge.reviewing.checkpoints import Checkpoints, unfinished
 from evidence_bridge.reviewing.conclusion import Terms, conclude
 from evidence_bridge.reviewing.earlier_findings import EarlierFindings
 from evidence_bridge.reviewing.memory import remembering
 from evidence_bridge.reviewing.plan import Plan, plan_review
 from evidence_bridge.reviewing.run_findings import RunFindings
-from evidence_bridge.reviewing.saved import Saving, unfinished
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
 from evidence_bridge.reviewing.sessions import run_slices
-from evidence_bridge.reviewing.version import CapturedVersion
 from evidence_bridge.stages.events import PlannedSession
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import Stage, Workspace
@@ -47,7 +47,7 @@ class _Review:
         self._diffs = Diffs(stage.capture)
         options = stage.options
         self._scope = scope_of(stage.capture.manifest, only=options.only, include_generated=options.include_generated)
-        self._saving = Saving(options)
+        self._checkpoints = Checkpoints(options)
         self._terms = Terms(scope=self._scope, max_sessions=options.max_sessions)
         self._findings: RunFindings | None = None
         self._plan: Plan | None = None
@@ -55,14 +55,16 @@ class _Review:
 
     def begin(self) -> None:
         """From here on the result's file no longer speaks for an earlier review, whatever happens."""
-        self._saving = Saving(remembering(self._stage.options, self._stage.capture.folder.parent), self._diffs)
-        self._holds.enter_context(self._saving.started(partial(self.result, unfinished())))
+        self._checkpoints = Checkpoints(
+            remembering(self._stage.options, self._stage.capture.folder.parent), self._diffs
+        )
+        self._holds.enter_context(self._checkpoints.started(partial(self.result, unfinished())))
         refuse_mistyped(self._stage.capture.manifest, self._stage.options)
 
     def prepare(self, source: Source | None) -> bool:
         """Find the earlier findings in this version, and say whether there is anything for a model to do."""
         version = CapturedVersion(self._diffs, source, self._stage.options.exclude)
-        self._findings = RunFindings(self._saving.earlier.state.by_id, version)
+        self._findings = RunFindings(self._checkpoints.earlier.state.by_id, version)
         self._earlier_findings = EarlierFindings(self._findings.at_start, version, self._scope)
         if self._earlier_findings.need_a_model:
             return True
@@ -76,7 +78,7 @@ class _Review:
             *(workspace.capture, self._scope, workspace.options),
             model=workspace.setup.model,
             briefing=workspace.briefing,
-            earlier=self._saving.earlier,
+            earlier=self._checkpoints.earlier,
             findings=self._earlier_findings,
         )
         plan = await anyio.to_thread.run_sync(planning, abandon_on_cancel=True)
@@ -89,11 +91,11 @@ class _Review:
         await run_slices(workspace, plan, session_ids, self._findings, self._records, partial(self.save, unfinished()))
 
     def save(self, error: EvidenceError | None) -> None:
-        self._saving.save(partial(self.result, error))
+        self._checkpoints.save(partial(self.result, error))
 
     def result(self, error: EvidenceError | None) -> StageResult:
         capture = self._stage.capture
-        earlier = self._saving.earlier
+        earlier = self._checkpoints.earlier
         limitations = [_INHERITED, *self._stage.limitations] if earlier.is_inherited else self._stage.limitations
         terms = replace(self._terms, limitations=limitations)
         conclusion = conclude(capture.manifest, terms, self._records_of_this_version())
@@ -102,7 +104,7 @@ class _Review:
         state = replace(earlier.state, gaps=conclusion.gaps, unseen=unseen, summary=conclusion.summary)
         if self._findings:
             state = replace(state, findings=self._findings.records())
-        state = state.with_decisions(self._saving.decisions)
+        state = state.with_decisions(self._checkpoints.decisions)
 
         # Before that, and in a change that is empty, the findings' lines are those of another version.
         present = [record for record in state.findings if not record.closing] if self._findings else []
@@ -120,12 +122,12 @@ class _Review:
         """Before there is a plan, what the saved review read is handed on as it is."""
         if self._plan:
             return replace(self._plan.start, slices=list(self._records))
-        return self._saving.earlier.saved
+        return self._checkpoints.earlier.saved
 
     def _records_of_this_version(self) -> list[SliceRecord]:
         if self._plan:
             return self._records
-        saved = self._saving.earlier.saved
+        saved = self._checkpoints.earlier.saved
         if saved is None or saved.manifest != self._stage.capture.token or self._scope.nothing_to_read:
             return []
         return saved.slices

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence, Set
 
 from evidence_bridge.findings.events import Findings, Judged, Reported, Started, apply
 from evidence_bridge.findings.record import Finding, Record
-from evidence_bridge.reviewing.version import CapturedVersion
+from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_bridge.tools.masks import MaskedLine
 
 

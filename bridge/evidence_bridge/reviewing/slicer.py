@@ -20,7 +20,7 @@ _UNUSED_BYTES = LIMITS.frame_bytes + LIMITS.chunk_shown_bytes // 3
 Costs = dict[int, int]  # tokens by chunk number
 
 
-class Divider:
+class Slicer:
     """Divides a capture's chunks for sessions that have `room` to read so many tokens, of a window of `limit`."""
 
     def __init__(self, capture: Evidence, room: int, limit: int) -> None:

@@ -18,8 +18,8 @@ from evidence_bridge.results.records import SavedReview
 from evidence_bridge.results.result import StageResult, carried_over
 from evidence_bridge.results.result_file import InUse, ResultFile
 from evidence_bridge.results.state import ReviewState
+from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_bridge.reviewing.memory import forerunner, holds_a_review, repository_of
-from evidence_bridge.reviewing.version import CapturedVersion
 from evidence_bridge.stages.options import StageOptions, StrPath
 from evidence_server import EvidenceError, open_evidence
 from evidence_server.host import Checkout
@@ -83,7 +83,7 @@ def _with_patch(earlier: Earlier, store: Path) -> Earlier:
     return replace(earlier, state=replace(earlier.state, findings=findings))
 
 
-class Saving:
+class Checkpoints:
     """One run's hold on the file that `options.result` names, if it names one.
 
     `earlier` is what the run builds on. `decisions` are its dismissals, with any that are made while it runs.
@@ -136,12 +136,12 @@ def save_without_evidence(options: StageOptions, result: StageResult) -> None:
     """Save the result of a review that has no evidence yet, if it is to be saved, keeping what it would build on."""
     if options.result is None:
         return
-    saving = Saving(options)
+    checkpoints = Checkpoints(options)
 
     def handed_on() -> StageResult:
-        return result.model_copy(update={"saved": saving.earlier.saved}).with_state(saving.earlier.state)
+        return result.model_copy(update={"saved": checkpoints.earlier.saved}).with_state(checkpoints.earlier.state)
 
-    with saving.started(handed_on):
+    with checkpoints.started(handed_on):
         pass
 
 
