@@ -136,7 +136,7 @@ def _judged(record: Record, event: Judged) -> Record:
 
 
 def _decided(record: Record, decision: Decision | None) -> Record:
-    """A person's decision outweighs a closing."""
+    """Return the record with this decision or with none. A person's decision outweighs a closing."""
     if decision == record.decision:
         return record
     return record.but(decision=decision, closing=None)
@@ -153,7 +153,7 @@ def _with_reports(findings: Findings, event: Reported) -> Findings:
     known_words = {words for record in records.values() for words in _wordings(record)}
 
     def our_order(report: Record) -> tuple[bool, int, int, str]:
-        """Known words take their own finding before new ones can, and ids do not depend on the model's order."""
+        """Sort known words first, to take their own finding, and so that ids do not follow the model's order."""
         return words_of(report.body) not in known_words, report.number or 0, report.rank, report.body
 
     latest = [""] * len(event.reports)

@@ -1,4 +1,4 @@
-"""What was read, by our own count. The model's word plays no part in it."""
+"""The coverage of a stage: which chunks reached the model, by our own count. The model's word plays no part in it."""
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
@@ -22,7 +22,10 @@ class Unread:
 
 @dataclass(frozen=True)
 class Masked:
-    """`lines` are numbered as replies show them; `removed_lines` are those of them that are on the old side."""
+    """The lines of one path that the runtime masked.
+
+    `lines` are numbered as replies show them; `removed_lines` are those of them that are on the old side.
+    """
 
     path: str
     lines: list[int]
@@ -31,7 +34,9 @@ class Masked:
 
 @dataclass(frozen=True)
 class Coverage:
-    """Of the `delivered` chunks, `carried` were read by a saved review and skipped by this run.
+    """How much of a capture reached the model.
+
+    Of the `delivered` chunks, `carried` were read by a saved review and skipped by this run.
 
     `folded` counts the changed lines that compact reading gave as a reference, or with an embedded file left out.
     `nothing_to_read` says why no model was called, if the change holds nothing for one. `only` holds the patterns to
@@ -49,7 +54,7 @@ class Coverage:
 
 
 def chunk_numbers(files: Iterable[FileRecord | Change]) -> dict[str, range]:
-    """The numbers of each path's chunks."""
+    """Return the numbers of each path's chunks."""
     numbers = {}
     first = 1
     for file in files:
@@ -80,7 +85,7 @@ def coverage(tools: Tools) -> Coverage:
 
 
 def masked_by_path(masked: Iterable[MaskedLine]) -> list[Masked]:
-    """The lines of each path, in order."""
+    """Group masked lines by their path, in order."""
     entries = []
     for path, group in groupby(sorted(masked), lambda line: line.path):
         lines = list(group)

@@ -1,4 +1,4 @@
-"""The ways in which a stage can fall short of having seen everything, and which of them make a review incomplete.
+"""The gap, which is something that a review did not see, and which kinds of gap make it incomplete.
 
 The gaps that follow from the capture alone are found here, or in `unseen.py` if a person can clear them. Those of a
 review's sessions are found in `reviewing/conclusion.py`.
@@ -16,7 +16,7 @@ SUBMODULE_MODE = "160000"
 
 
 class GapKind(StrEnum):
-    """Every kind but `LIMITATION` makes a review incomplete. Results store these names."""
+    """The kinds of gap. Every one but `LIMITATION` makes a review incomplete. Results store these names."""
 
     NOT_REVIEWED = auto()
     SESSION_CAP = auto()
@@ -33,7 +33,7 @@ class GapKind(StrEnum):
 
 @dataclass(frozen=True)
 class Gap:
-    """`text` says what is missing, and `cure` what a reviewer's operator can do about it."""
+    """Something that a review lacks. `text` says what, and `cure` what the operator can do about it."""
 
     kind: GapKind
     text: str
@@ -49,7 +49,7 @@ class Gap:
 
 
 def naming_paths(text: str, paths: list[str]) -> str:
-    """`TEXT (2 paths): a, b`. It names twenty paths at most, and counts the rest."""
+    """Return `TEXT (2 paths): a, b`. It names twenty paths at most, and counts the rest."""
     names = ", ".join(short_path(name) for name in paths[:_NAMED_PATHS])
     if len(paths) > _NAMED_PATHS:
         names += f", and {len(paths) - _NAMED_PATHS} more"
@@ -57,14 +57,14 @@ def naming_paths(text: str, paths: list[str]) -> str:
 
 
 def about_paths(kind: GapKind, text: str, paths: list[str], cure: str = "") -> list[Gap]:
-    """One gap that names the paths, or none if there are none."""
+    """Return one gap that names the paths, or none if there are none."""
     if not paths:
         return []
     return [Gap(kind, naming_paths(text, list(dict.fromkeys(paths))), cure)]
 
 
 def capture_gaps(manifest: Manifest) -> list[Gap]:
-    """What no session could have read, because the capture does not hold it."""
+    """Return the gaps for what no session could have read, because the capture does not hold it."""
     changes = manifest.changes
 
     def left_out(reason: str) -> list[str]:

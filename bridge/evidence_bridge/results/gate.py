@@ -1,4 +1,4 @@
-"""Whether a review passes its gates, for the command and for hosts alike. It only reads what the review concluded."""
+"""The `gate` function, which says whether a review passes. It only reads what the review concluded."""
 
 from evidence_bridge.findings.record import SEVERITIES, Severity, rank_of
 from evidence_bridge.results.outputs import Publication, Review
@@ -7,7 +7,7 @@ from evidence_server import EvidenceError
 
 
 def gate(result: StageResult, *, fail_on: Severity | None = None, require_complete: bool | None = None) -> list[str]:
-    """The reasons why a review fails its gates; empty if it passes.
+    """Return the reasons why a review fails its gates; empty if it passes.
 
     `fail_on` implies `require_complete`, unless that is false. An unfinished review always fails.
     Raises `invalid_arguments` for a draft or an unknown severity, either of which would otherwise pass unjudged.

@@ -1,4 +1,4 @@
-"""Opening a stored result. A file that is not a whole result of ours is an error."""
+"""`load_result`, which opens a stored result of any release. A file that is not a whole result of ours is an error."""
 
 import json
 import os

@@ -19,7 +19,7 @@ _TEST_MERGE = re.compile(r"Merge [0-9a-f]{40,64} into [0-9a-f]{40,64}")
 
 
 def side_of(line: Line) -> Side:
-    """An unchanged line counts as the new side's."""
+    """Return the side of the diff that a line is on. An unchanged one counts as the new side's."""
     return "old" if line.marker == b"-" else "new"
 
 
@@ -67,7 +67,7 @@ class NumberedLines:
 
 
 class Diffs:
-    """Reads each file's diff once, however many findings it has. Damaged evidence has no lines."""
+    """The numbered hunks of a capture's files, each read once. Damaged evidence has no lines."""
 
     def __init__(self, capture: Evidence) -> None:
         self.capture = capture
@@ -88,7 +88,7 @@ class Diffs:
         return self._read[path]
 
     def hunks(self, path: str) -> bytes:
-        """The same as they were captured."""
+        """Return the file's hunks as they were captured."""
         chunks = self.changes[path].chunks if path in self.changes else []
         return b"".join(self._patch[chunk.offset : chunk.offset + chunk.size] for chunk in chunks)
 
@@ -148,7 +148,7 @@ class Diffs:
 
 
 def guessed_place(finding: Finding, anchor: Anchor) -> Place:
-    """A place from the finding alone: its line on the new side, else line 1 of its file, else `anchor`."""
+    """Guess a place from the finding alone: its line on the new side, else line 1 of its file, else `anchor`."""
     line = finding.source_line
     if finding.line and finding.side != "old":
         line = finding.line

@@ -1,6 +1,6 @@
-"""The parts of a review's result that outlast its capture. Saved reviews depend on every name and meaning here.
+"""The stored records of a review's slices, files, settings and places, which outlast its capture.
 
-None of them holds source text, beyond what the findings quote.
+Saved reviews depend on every name and meaning here. None holds source text, beyond what the findings quote.
 """
 
 from dataclasses import dataclass, field
@@ -46,7 +46,7 @@ class Place:
 
 
 def place_key(item: Finding | Place) -> tuple[str, Side | None, int | None, int | None]:
-    """Equal for a finding and its `Place`."""
+    """Return a key that is equal for a finding and its `Place`."""
     return item.path, item.side, item.line, item.source_line
 
 
@@ -107,7 +107,7 @@ class FileRecord:
 
     @classmethod
     def of(cls, change: Change) -> Self:
-        """Its fingerprint is the same in two captures only if the change has the same patch, blobs and labels."""
+        """Return a change's record. Two have one fingerprint only if their patch, blobs and labels are the same."""
         facts = [
             *(change.path, change.old_path, change.status, change.labels, change.reason, change.binary),
             *(change.old_mode, change.new_mode, change.old_id, change.new_id),
@@ -136,7 +136,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class SavedReview:
-    """What `--since` builds on.
+    """What a review read and under which settings, from which `--since` knows what it may skip.
 
     A run that ends before it has a plan hands on the one that it was given, so `manifest` can be an older token.
     """
@@ -149,7 +149,7 @@ class SavedReview:
 
 @dataclass(frozen=True, kw_only=True)
 class Locations:
-    """What every format needs without the capture.
+    """Where a review's findings lie, so that every format can be made without the capture.
 
     `head` is the reviewed commit, if there is one. `head_is_test_merge` means that it is the merge which GitHub makes
     to test a pull request. `anchor` is a line of the change for whatever has no place of its own.

@@ -1,4 +1,4 @@
-"""Writing a result's file, so that it is always whole and never speaks for a change that it is not about.
+"""A result's file and its locks. It is always whole, and never speaks for a change that it is not about.
 
 One run at a time holds the file. Each write takes a second, brief lock, so that a dismissal can be made during a run.
 Both locks and the temporary file lie in a folder beside it, which tells git to ignore all that it holds.
@@ -125,7 +125,7 @@ class ResultFile:
 
 
 class InUse(EvidenceError):
-    """Another process has the file, so what it holds is not ours to void."""
+    """The error for a file that another process has, and whose verdict is therefore not ours to void."""
 
 
 def _for_owner_only(path: str, flags: int) -> int:

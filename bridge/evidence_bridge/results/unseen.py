@@ -1,4 +1,7 @@
-"""Content that no model can be shown. It makes a review incomplete until a person has looked at it and dismissed it."""
+"""Finds unseen content, such as a binary or a withheld file, which no model can be shown.
+
+It makes a review incomplete until a person has looked at it and dismissed it.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -45,7 +48,7 @@ _GAPS: dict[UnseenKind, Gap] = {
 
 
 def unseen_in_capture(manifest: Manifest) -> list[Unseen]:
-    """The binaries that may be code, and the withheld files."""
+    """Return an entry for each binary that may be code, and each withheld file."""
     entries = []
     for change in manifest.changes:
         if kind := _kind_of(change):
@@ -56,7 +59,7 @@ def unseen_in_capture(manifest: Manifest) -> list[Unseen]:
 
 
 def unseen_behind_masks(swallowed: Sequence[MaskedLine], text_of: Callable[[MaskedLine], str]) -> list[Unseen]:
-    """One entry for each path with such lines."""
+    """Return an entry for each path with lines that a mask took."""
     texts: dict[str, list[object]] = {}
     for line in sorted(set(swallowed)):
         texts.setdefault(line.path, []).append([line.side, text_of(line)])
@@ -80,12 +83,12 @@ def _entry(kind: UnseenKind, path: str, content: list[object], lines: str | None
 
 
 def where_unseen(entry: Unseen) -> str:
-    """Its path, with its lines if it has any: `a.py:2-4,9`."""
+    """Return an entry's path, with its lines if it has any: `a.py:2-4,9`."""
     return f"{entry.path}:{entry.lines}" if entry.lines else entry.path
 
 
 def unseen_gaps(entries: Sequence[Unseen]) -> list[Gap]:
-    """One gap for each kind."""
+    """Return a gap for each kind of unseen content."""
     gaps = []
     for kind, gap in _GAPS.items():
         gaps += about_paths(gap.kind, gap.text, [where_unseen(each) for each in entries if each.kind == kind], gap.cure)

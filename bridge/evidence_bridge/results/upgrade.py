@@ -58,7 +58,7 @@ def located(result: StageResult, evidence: Evidence | None) -> StageResult:
 
 
 def _stage_of(result: StageResult) -> str | None:
-    """Release 0.1.0 did not record it."""
+    """Return the stage that a result's content shows, since release 0.1.0 did not record it."""
     if isinstance(result.output, Publication):
         return "draft"
     if result.output or result.partial or result.partial_limitations:
@@ -101,7 +101,7 @@ def _marked(mark: Stored | None) -> Stored:
 
 
 def _state_before_0_3(result: StageResult, slices: list[Stored]) -> ReviewState:
-    """These had no ids and no typed gaps."""
+    """Return the state of a result of the first two releases, which had no ids and no typed gaps."""
     places = [vars(place) for place in result.locations.places] if result.locations else []
     places += (place for each in slices for place in each["places"])
     texts = {(at["path"], at["side"], at["line"], at["source_line"]): at["text_hash"] for at in places}

@@ -1,4 +1,4 @@
-"""Building on a saved review, and saving one.
+"""Loads the saved review that `--since` names, and saves a running one to `--result` after each step.
 
 A saved review decides what is skipped, so it is trusted. Hence a file that the change under review could have written
 is refused, and one that is not a whole result of ours is an error and is never overwritten.
@@ -74,7 +74,7 @@ def _earlier(result: StageResult | None) -> Earlier:
 
 
 def _with_patch(earlier: Earlier, store: Path) -> Earlier:
-    """Release 0.2.0 did not record on which patch it judged. Its capture tells, if the store still has it."""
+    """Fill in the patch on which release 0.2.0 judged its findings, if the store still has that capture."""
     findings = earlier.state.findings
     if earlier.saved and any(record.state == "open" and record.judged is None for record in findings):
         with suppress(EvidenceError):

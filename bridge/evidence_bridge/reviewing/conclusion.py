@@ -1,4 +1,4 @@
-"""How a review concludes: `conclude` finds all its gaps, from which alone it is complete or not.
+"""`conclude`, which works out a review's gaps, coverage and summary from the records of its slices.
 
 Everything here is a plain function of plain data. Code that the model never saw makes a review incomplete.
 """
@@ -52,7 +52,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Conclusion:
-    """`swallowed` are the required lines that a mask took. Like a binary, they are for a person to clear."""
+    """What a review's slices add up to. `swallowed` are the required lines that a mask took, for a person to clear."""
 
     gaps: list[Gap]
     swallowed: list[MaskedLine]
@@ -124,7 +124,7 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
 
 
 def slice_gaps(record: SliceRecord) -> set[GapKind]:
-    """What another session could mend. A later review may skip only a slice that has nothing here."""
+    """Return the kinds of gap that a slice has. Only one with none can close a finding, or be skipped later."""
     unread = not set(record.required) <= set(record.delivered)
     stopped_early = unread or record.verdict is None or not record.verdict.complete
     tests = {

@@ -63,7 +63,7 @@ class EarlierFindings:
 
     @property
     def need_a_model(self) -> bool:
-        """Whether one must be called for their sake. A run that reviews nothing changes nothing."""
+        """Whether a model must be called for their sake. A run that reviews nothing changes nothing."""
         return bool(self.to_give and self._scope.manifest.changes)
 
     def required_reading(self) -> set[int]:
@@ -75,7 +75,7 @@ class EarlierFindings:
         return chunks
 
     def _chunks_for(self, record: Record, path: str) -> Sequence[int]:
-        """Of a generated file, which can be of any size, only the finding's own chunk is required."""
+        """Return a file's chunks or, of a generated one, which can be of any size, only the finding's own."""
         numbers = self._numbers.get(path, ())
         if self._scope.required.issuperset(numbers):
             return numbers

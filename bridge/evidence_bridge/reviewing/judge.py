@@ -159,7 +159,7 @@ class ReviewJudge(Judge[UnratedEnding]):
         return ToolOutput(f"Closed {closing.id}.")
 
     def _one_ending(self, endings: list[UnratedEnding]) -> UnratedEnding:
-        """Each part is the worst that any of them says."""
+        """Return the one ending whose parts are the worst that any of these says."""
         self._latest_ending = UnratedEnding(
             summary=endings[-1].summary,
             highest=max((ending.highest for ending in endings), key=rank_of),

@@ -1,4 +1,4 @@
-"""Checking a finding's path, side, line and quote against the evidence, and then against the source.
+"""Places a reported finding: checks its path, side, line and quote against the diff, and then the source.
 
 A finding gets a `line` only in the diff. Outside it, it gets a `source_line` if the source confirms its place.
 Otherwise it has neither. No finding is ever dropped here, or moved to another file.
@@ -17,7 +17,7 @@ _DIFF_PREFIXES = ("a/", "b/")
 
 
 class Placer:
-    """Reads each file once, however many findings it has. It is for one thread at a time."""
+    """Puts reported findings on their lines, reading each file once. It is for one thread at a time."""
 
     def __init__(self, diffs: Diffs, source: Source | None = None) -> None:
         self.diffs = diffs

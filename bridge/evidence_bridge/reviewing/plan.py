@@ -44,7 +44,10 @@ class Assignment:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """`start.slices` has a record for every slice: those that stand, and an empty one for each assignment."""
+    """The slices of a review, and what each session is given.
+
+    `start.slices` has a record for every slice: those that stand, and an empty one for each assignment.
+    """
 
     terms: Terms
     start: SavedReview
@@ -70,8 +73,10 @@ class Plan:
 
 @dataclass(frozen=True)
 class _Slice:
+    """A slice's record, with the tokens of its chunks if it has yet to be run."""
+
     record: SliceRecord
-    costs: Costs | None = None  # None if it stands
+    costs: Costs | None = None
 
 
 def plan_review(
@@ -137,7 +142,7 @@ def _settings(
 
 
 def _resumed(saved: SavedReview, slicer: Slicer) -> list[_Slice]:
-    """The saved plan again. A slice is divided further only if the window has become too small for it."""
+    """Return the saved slices again. One is divided further only if the window has become too small for it."""
     slices: list[_Slice] = []
     for record in saved.slices:
         if slice_gaps(record):

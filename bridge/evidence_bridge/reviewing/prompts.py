@@ -21,7 +21,7 @@ def slice_assignment(number: int, total: int, chunks: list[int]) -> str:
 
 
 def generated_assignment(required: list[int], generated: Set[int]) -> str:
-    """For a session whose reads also cover the chunks of generated files."""
+    """Return what a session is told of the generated files that its reads also cover."""
     needed = [number for number in required if number in generated]
     optional = "optional reading, and leaving them unread is no limitation of yours."
     if not needed:
@@ -32,7 +32,7 @@ def generated_assignment(required: list[int], generated: Set[int]) -> str:
 
 
 def only_assignment(chunks: list[int]) -> str:
-    """For the one session of a review that `--only` narrows."""
+    """Return the assignment for the one session of a review that `--only` narrows."""
     return (
         f"Only a part of this change is yours to review: chunks {chunk_selection(chunks) or 'none'}, which is what "
         "evidence_read with no path or chunks gives. You may read the rest by name, but it is no limitation of yours."

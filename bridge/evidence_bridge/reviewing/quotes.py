@@ -33,12 +33,14 @@ class Match:
 
 @dataclass(frozen=True)
 class _Quote:
+    """The first lines of a finding's quote."""
+
     first: str
     second: str | None = None  # the next line, which tells apart the places where the first recurs
 
 
 class QuoteFinder:
-    """Searches one file."""
+    """Finds the line of one file that a finding quotes."""
 
     def __init__(self, file: NumberedLines) -> None:
         self.file = file
@@ -59,7 +61,7 @@ class QuoteFinder:
         return None
 
     def _stated_line(self, finding: Finding) -> Match | None:
-        """With no quote, nothing shows that a stated side or line is wrong."""
+        """Return the stated line if it exists. With no quote, nothing shows that it is wrong."""
         for side in [finding.side] if finding.side else _SIDES:
             index = self.file.index_of(side, finding.line or 0)
             if index is not None:
@@ -87,7 +89,7 @@ class QuoteFinder:
         return self._texts[match.index] == quote.first and (match.distance or 0) <= _VERY_NEAR
 
     def _closest(self, matches: list[Match]) -> Match | None:
-        """A changed line beats an unchanged one that is as far off. Otherwise a tie places nothing."""
+        """Return the nearest match, or None for a tie. A changed line beats an unchanged one that is as far off."""
 
         def rank(match: Match) -> tuple[int, bool]:
             return match.distance or 0, self.lines[match.index].marker == b" "

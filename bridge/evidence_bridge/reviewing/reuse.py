@@ -1,4 +1,4 @@
-"""What reading a saved review lets this one skip. These are plain functions; `plan.py` acts on what they find.
+"""The rules for which files a review may skip, because a saved review read them. `plan.py` acts on them.
 
 If every file is the same, the slices that finished with no gap stand. Otherwise a file is skipped only if it is the
 same, its slice had no gap, and so is every file that it was shown as referring to. In any doubt it is read again.
@@ -30,7 +30,7 @@ _SETTING_NAMES = {
 
 
 def why_nothing_is_skipped(saved: SavedReview | None, settings: Settings, files: Sequence[FileRecord]) -> str | None:
-    """None if this review can build on the saved one."""
+    """Return why this review cannot reuse the saved one's reading, or None if it can."""
     if saved is None:
         return "the saved result has no record of how its review was run"
     for field, name in _SETTING_NAMES.items():
@@ -62,7 +62,7 @@ def carried(
 
 
 def _standing_alone(reusable: set[str], saved: SavedReview) -> set[str]:
-    """Those that do not lead, through what they were shown as referring to, to a file that is read again."""
+    """Return the paths that do not lead, through what they were shown as referring to, to a file that is read again."""
     path_of = {number: path for path, run in chunk_numbers(saved.files).items() for number in run}
     dependents = defaultdict(set)
     for record in saved.slices:

@@ -54,7 +54,7 @@ class _Review:
         self._records: list[SliceRecord] = []
 
     def begin(self) -> None:
-        """From here on the result's file no longer speaks for an earlier review, whatever happens."""
+        """Take hold of the result's file, which from here on no longer speaks for an earlier review."""
         self._checkpoints = Checkpoints(
             remembering(self._stage.options, self._stage.capture.folder.parent), self._diffs
         )
@@ -119,7 +119,7 @@ class _Review:
         return self._stage.credentials.hide_in(result.with_state(state))
 
     def _saved(self) -> SavedReview | None:
-        """Before there is a plan, what the saved review read is handed on as it is."""
+        """Return what this review has read or, before there is a plan, what the saved one had."""
         if self._plan:
             return replace(self._plan.start, slices=list(self._records))
         return self._checkpoints.earlier.saved

@@ -13,7 +13,10 @@ from evidence_server.host import Change, Checkout, Exclusions, Manifest, is_lock
 
 @dataclass(frozen=True, kw_only=True)
 class Scope:
-    """`manifest` holds the changes that the patterns in `only` match, or all. `chunks` are their chunks' numbers."""
+    """The part of a change that a review answers for.
+
+    `manifest` holds the changes that the patterns in `only` match, or all. `chunks` are their chunks' numbers.
+    """
 
     only: list[str]
     manifest: Manifest
@@ -32,7 +35,7 @@ class Scope:
 
 
 def scope_of(manifest: Manifest, *, only: Sequence[str] = (), include_generated: bool = False) -> Scope:
-    """With `include_generated`, every chunk in the scope is required."""
+    """Return the scope of a review. With `include_generated`, every chunk in it is required."""
     patterns = Exclusions(only)
     changes = [change for change in manifest.changes if not only or _matches(change, patterns)]
     numbers = chunk_numbers(manifest.changes)

@@ -1,4 +1,4 @@
-"""Running a review's slices, each in a session of its own. However a session ends, it leaves its record."""
+"""Runs a review's slices, each in a session of its own, a few at a time. Every session leaves its record."""
 
 from collections import deque
 from collections.abc import Callable, Sequence

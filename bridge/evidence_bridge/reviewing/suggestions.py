@@ -1,4 +1,4 @@
-"""Whether a suggestion is safe to offer. One click applies it, so in any doubt the finding goes without."""
+"""The check of a finding's suggested replacement. One click applies it, so in any doubt the finding goes without."""
 
 from collections.abc import Collection
 
@@ -17,7 +17,7 @@ _MOST_CHARS = 10_000
 def with_checked_range(
     placed: Finding, stated: Finding, diff: NumberedLines, masked: Collection[MaskedLine]
 ) -> Finding:
-    """`placed`, with the `end_line` and `suggestion` of `stated` if they pass. `diff` and `masked` are of its file."""
+    """Return `placed` with the range and suggestion of `stated`, if they pass. `diff` and `masked` are its file's."""
     numbers = _range_meant(placed, stated)
     if not numbers or not all(diff.is_near_a_change("new", number) for number in numbers):
         return placed.model_copy(update={"end_line": None, "suggestion": None})
@@ -33,7 +33,7 @@ def with_checked_range(
 
 
 def _range_meant(placed: Finding, stated: Finding) -> range | None:
-    """A miscounted line shifts its range with it."""
+    """Return the lines that a suggestion is to replace. A miscounted line shifts its range with it."""
     if placed.line is None or placed.side != "new":
         return None
     if stated.end_line is None:
@@ -47,5 +47,5 @@ def _range_meant(placed: Finding, stated: Finding) -> range | None:
 
 
 def _is_shown_as_it_is(text: str) -> bool:
-    """The model would copy a mask or an escape into the file. No fence is sure to hold a very long run of backticks."""
+    """Return whether a text has no mask or escape, which a model would copy, and no run of backticks past any fence."""
     return MASK not in text and show_text(text) == text and "`" * 32 not in text

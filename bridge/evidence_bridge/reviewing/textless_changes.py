@@ -19,7 +19,7 @@ _SMALLEST_MOVED_FOLDER = 5
 
 @dataclass(frozen=True)
 class Textless:
-    """`text` is for a prompt, and is empty if the overview says it all. `unlisted` are the paths that did not fit."""
+    """A prompt's list of the changes with no text, unless the overview has them all. `unlisted` did not fit."""
 
     text: str
     unlisted: list[str]
