@@ -59,7 +59,7 @@ def test_a_finding_that_the_model_forgets_stays_open_and_follows_its_line(again,
     assert re.fullmatch("[0-9a-f]{8}", first.id)
     output = again({"app.py": None, "moved.py": f"new\n{APP}"})
     assert [(f.id, f.path, f.line, f.repeated) for f in output.findings] == [(first.id, "moved.py", 22, True)]
-    assert f"- {first.id}, high, at moved.py:22: Divides by zero." in model.last.prompts[0]
+    assert f"- {first.id}, high, at moved.py:22" in model.last.prompts[0]
     assert f"neither restated nor closed {first.id}" in model.last.results[-1]
     assert output.complete
 
@@ -107,6 +107,15 @@ def test_it_is_not_shown_on_a_namesake_that_was_always_there(again):
     twin = BAD | {"line": 21, "quote": "app 3"}
     (first,) = again({"app.py": numbered("app") + "app 3\n"}, finding(twin)).findings
     assert [(f.id, f.source_line) for f in again({"app.py": APP}).unplaced] == [(first.id, None)]
+
+
+def test_nor_on_one_in_a_file_that_has_not_changed_since_and_a_model_is_told_of_a_move(again, model):
+    (first,) = again({"twin.py": "a / b\n"}, finding(BAD)).findings
+    assert [(f.id, f.path) for f in again({"app.py": APP.replace("a / b", "a / b  # noqa")}).unplaced] == [
+        (first.id, "app.py")
+    ]
+    assert [f.path for f in again({"new.py": "a / b\n"}).findings] == ["new.py"]
+    assert "at new.py:1 (a guess: it was reported in app.py, where its line is gone)" in model.last.prompts[0]
 
 
 def test_one_with_no_file_makes_the_whole_change_required_reading(again, model):

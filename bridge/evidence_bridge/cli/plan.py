@@ -37,7 +37,7 @@ def print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> No
     model = asyncio.run(_model_for_plan(capture, options))
     with open_source(capture, options) or nullcontext() as source:
         briefing = brief("review", capture, source, options, model.prompt_limit)
-        version = CapturedVersion(diffs, source, options.exclude)
+        version = CapturedVersion(diffs, source, options.exclude, earlier.saved)
         findings = EarlierFindings(RunFindings(earlier.state.by_id, version).at_start, version, scope)
         plan = plan_review(capture, scope, options, model=model, briefing=briefing, earlier=earlier, findings=findings)
     explain_skipping(plan.why_not_skipped)

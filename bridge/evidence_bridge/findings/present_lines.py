@@ -36,7 +36,7 @@ class Version(Protocol):
         """Return whether no model may be shown this file."""
 
     def lines_with(self, text: str, path: str | None) -> Sequence[Spot]:
-        """Return a file's lines whose hash is `text`, in order. With no path, the added ones of every file."""
+        """Return a file's lines whose hash is `text`, in order. With no path, the added ones of other files."""
 
 
 # How a line can resemble a finding's old one, the surest first.

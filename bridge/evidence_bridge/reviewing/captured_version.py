@@ -11,6 +11,7 @@ from evidence_bridge.findings.digests import digest, text_hash
 from evidence_bridge.findings.present_lines import Spot
 from evidence_bridge.findings.record import Finding, Mark, Patch, Record
 from evidence_bridge.results.places import Diffs, side_of
+from evidence_bridge.results.records import FileRecord, SavedReview
 from evidence_bridge.reviewing.placement import Placer
 from evidence_bridge.tools.masks import Side
 from evidence_server.host import Change, Exclusions, Line, Source
@@ -27,13 +28,17 @@ _RETURN = "\\r"
 class CapturedVersion:
     """A capture and its source, as the `Version` that `findings` needs. It is for one thread at a time.
 
-    It reads only what it is asked about, so a review with no finding pays nothing for it.
+    It reads only what it is asked about, so a review with no finding pays nothing for it. No code can have moved into a
+    file that is as the `saved` review had it.
     """
 
-    def __init__(self, diffs: Diffs, source: Source | None = None, exclude: Sequence[str] = ()) -> None:
+    def __init__(
+        self, diffs: Diffs, source: Source | None = None, exclude: Sequence[str] = (), saved: SavedReview | None = None
+    ) -> None:
         self.diffs = diffs
         self.placer = Placer(diffs, source)
         self._source = source
+        self._saved_files = set(saved.files if saved else ())
         self._excluded = Exclusions(exclude, recorded=diffs.manifest.exclude)
         self._new_names = {change.old_path: path for path, change in diffs.changes.items() if change.old_path}
         self._lines_by_text = cache(self._index)
@@ -86,9 +91,11 @@ class CapturedVersion:
         return index
 
     def _added_lines(self) -> list[tuple[str, Line]]:
-        return [
-            (path, line) for path in self.diffs.changes for line in self.diffs.of(path).lines if line.marker == b"+"
-        ]
+        added: list[tuple[str, Line]] = []
+        for path, change in self.diffs.changes.items():
+            if FileRecord.of(change) not in self._saved_files:
+                added += ((path, line) for line in self.diffs.of(path).lines if line.marker == b"+")
+        return added
 
     def _lines(self, path: str) -> list[tuple[str, Line]]:
         """Return a file's lines in the diff, and its others in the source."""

@@ -158,6 +158,8 @@ def _entry(record: Record) -> str:
         place += f":{record.number}"
     elif record.line_is_gone:
         place += f" (its line is gone; it quoted: {_short(record.quote)})" if record.quote else " (its line is gone)"
+    if record.moved_from:
+        place += f" (a guess: it was reported in {show_line(short_path(record.moved_from))}, where its line is gone)"
     entry = f"- {record.id}, {record.severity or 'unrated'}, at {place}: {_short(record.body)}"
     for words in record.also:
         entry += f" Also: {_short(words)}"

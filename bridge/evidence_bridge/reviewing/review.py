@@ -63,8 +63,9 @@ class _Review:
 
     def prepare(self, source: Source | None) -> bool:
         """Find the earlier findings in this version, and say whether there is anything for a model to do."""
-        version = CapturedVersion(self._diffs, source, self._stage.options.exclude)
-        self._findings = RunFindings(self._checkpoints.earlier.state.by_id, version)
+        earlier = self._checkpoints.earlier
+        version = CapturedVersion(self._diffs, source, self._stage.options.exclude, earlier.saved)
+        self._findings = RunFindings(earlier.state.by_id, version)
         self._earlier_findings = EarlierFindings(self._findings.at_start, version, self._scope)
         if self._earlier_findings.need_a_model:
             return True
