@@ -3,19 +3,26 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from heapq import nlargest
+from itertools import accumulate
 from typing import NamedTuple
 
 from evidence_server.escapes import counted, decode, shorten, show_line, size
 from evidence_server.tools.descriptions import short_path
 from evidence_server.tools.pages import Pages, Section, line_cost, pack
 
-PREVIEW_BYTES = 120
+# A matching line is shown whole up to this size, which only data and generated code pass.
+PREVIEW_BYTES = 300
 _BEFORE_MATCH = 30
 _TERM_BYTES = 50
+_NAMES_BYTES = 60
 _ELLIPSIS = "…".encode()
 # A model may copy a term from a reply, with an escape in it.
 _LOOKS_ESCAPED = re.compile(r"\\(?:r|x[0-9a-f]{2}|u[0-9a-f]{4})")
+_LOOKS_LIKE_A_PATTERN = re.compile(r"[|*?^$\[\\]|\.\+")
 _SHORTEST_ROW_BYTES = 10
+# The files that hold the first so many hits are laid out by their real sizes, which fills the first pages.
+_MEASURED_HITS = 300
+_MOST_MEASURED_HITS = 2000  # of one file
 
 
 class MatchingFile(NamedTuple):
@@ -42,6 +49,8 @@ class Matches:
             self._opening.append(
                 "note: the term is matched with the files' own text, not with the escapes that replies show"
             )
+        if not total and _LOOKS_LIKE_A_PATTERN.search(term):
+            self._opening.append("note: terms are literal, not patterns: search for each text on its own")
         sections = []
         for file in files:
             ends = file.ends or range(hit_bytes, file.matches * hit_bytes + 1, hit_bytes)
@@ -60,6 +69,18 @@ class Matches:
         return lines
 
 
+def measured(files: list[MatchingFile], hit_sizes: Callable[[str, range], Iterable[int]]) -> list[MatchingFile]:
+    """Return the files, the first ones with the real sizes of their hits, which `hit_sizes` gives for a path."""
+    first = []
+    passed = 0
+    for file in files:
+        if passed >= _MEASURED_HITS or file.matches > _MOST_MEASURED_HITS:
+            break
+        first.append(file._replace(ends=list(accumulate(hit_sizes(file.path, range(file.matches))))))
+        passed += file.matches
+    return first + files[len(first) :]
+
+
 def _total_rows(files: list[MatchingFile], room: int) -> list[str]:
     """Rows for the files with most matches, within about `room`, and one for the others."""
     largest = nlargest(room // _SHORTEST_ROW_BYTES, files, key=lambda file: file.matches)
@@ -70,23 +91,23 @@ def _total_rows(files: list[MatchingFile], room: int) -> list[str]:
     return rows
 
 
-def first_names(paths: Sequence[str], room: int) -> str:
-    """Return as many of the paths as fit about `room`, as in `a, b, ...`."""
-    names = pack(map(short_path, paths[:room]), lambda name: size(name) + len(", "), room)[0]
+def first_names(paths: Sequence[str]) -> str:
+    """Return the first few of the paths, as in `a, b, ...`."""
+    names = pack(map(short_path, paths[:_NAMES_BYTES]), lambda name: size(name) + len(", "), _NAMES_BYTES)[0]
     if len(names) < len(paths):
         names.append("...")
     return ", ".join(names)
 
 
-def preview(text: bytes, column: int) -> str:
-    """At most `PREVIEW_BYTES` of a line whose match starts at byte `column`."""
-    whole = show_line(decode(text[: PREVIEW_BYTES + 1]))
-    if size(whole) <= PREVIEW_BYTES:
+def preview(text: bytes, column: int, room: int = PREVIEW_BYTES) -> str:
+    """At most `room` bytes of a line whose match starts at byte `column`."""
+    whole = show_line(decode(text[: room + 1]))
+    if size(whole) <= room:
         return whole
     before = show_line(decode(text[max(column - 2 * _BEFORE_MATCH, 0) : column])).encode()
     if len(before) > _BEFORE_MATCH:
         before = _ELLIPSIS + before[-_BEFORE_MATCH:]
-    shown = before + show_line(decode(text[column : column + PREVIEW_BYTES + 4])).encode()
-    if len(shown) > PREVIEW_BYTES:
-        shown = shown[: PREVIEW_BYTES - len(_ELLIPSIS)] + _ELLIPSIS
+    shown = before + show_line(decode(text[column : column + room + 4])).encode()
+    if len(shown) > room:
+        shown = shown[: room - len(_ELLIPSIS)] + _ELLIPSIS
     return shown.decode(errors="ignore")

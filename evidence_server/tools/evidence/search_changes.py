@@ -14,15 +14,15 @@ from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.descriptions import describe, tally
 from evidence_server.tools.evidence.arguments import SearchArguments
 from evidence_server.tools.evidence.view import View
-from evidence_server.tools.matches import PREVIEW_BYTES, Matches, MatchingFile, first_names, preview
+from evidence_server.tools.matches import PREVIEW_BYTES, Matches, MatchingFile, first_names, measured, preview
+from evidence_server.tools.pages import line_cost
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.terms import Block, Term
 
 _MARKERS = {"all": b" +-", "added": b"+", "removed": b"-"}
+_CHUNK_LINE_BYTES = 16
 # A preview with its number, marker and line end, and the line that names its chunk.
-_HIT_BYTES = PREVIEW_BYTES + 13 + 16
-# For the names of the paths that have no text to search.
-_NAMES_BYTES = 300
+_HIT_BYTES = PREVIEW_BYTES + 13 + _CHUNK_LINE_BYTES
 
 
 def search(view: View, arguments: SearchArguments) -> Reply:
@@ -53,11 +53,16 @@ def _search(view: View, patch: bytearray, term: Term, changes: list[Change], tex
             files.append(MatchingFile(change.path, count, "## " + describe(change, f"matches: {count}")))
     unsearched = "not searched: lines outside the patch"
     if left_out := [change for change in changes if change.left_out]:
-        names = first_names([change.path for change in left_out], _NAMES_BYTES)
+        names = first_names([change.path for change in left_out])
         unsearched += f"; {tally([change.left_out for change in left_out])} ({names})"
     if notices := view.evidence.manifest.notices:
         unsearched += f"; what evidence_list names in {counted(len(notices), 'notice')}"
-    return Matches(text, files, unsearched, _HIT_BYTES, view.room)
+
+    def hit_sizes(path: str, wanted: range) -> list[int]:
+        lines = _hit_lines(view.evidence, term, _blocks(view.evidence, patch, view.changes[path]), wanted)
+        return [line_cost(line) + _CHUNK_LINE_BYTES for line in lines if not line.startswith("@@")]
+
+    return Matches(text, measured(files, hit_sizes), unsearched, _HIT_BYTES, view.room)
 
 
 def _blocks(evidence: Evidence, patch: bytearray, change: Change) -> Iterator[Block]:

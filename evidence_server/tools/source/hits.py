@@ -1,7 +1,6 @@
 """How `source_search` shows one file's hits: each under the line that opens its definition, with lines round it."""
 
 from collections.abc import Iterator
-from itertools import accumulate
 
 from evidence_server.tools.matches import PREVIEW_BYTES, preview
 from evidence_server.tools.pages import line_cost
@@ -9,14 +8,16 @@ from evidence_server.tools.source.lines import count_lines, numbered_blocks
 from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.terms import Term
 
-# A preview with `@@ `, its number, a space and a line feed.
-_LINE_BYTES = PREVIEW_BYTES + 13
+# Of a heading or a line round a hit, so that a hit with the most context still fits a page.
+_NEARBY_BYTES = 120
+# `@@ `, a line's number, a space and a line feed.
+_NUMBER_BYTES = 13
 _TOP_LEVEL = "@@ outside any definition"
 
 
 def most_bytes(context: int) -> int:
     """The most that one hit can take."""
-    return _LINE_BYTES * (2 * context + 2)
+    return PREVIEW_BYTES + _NUMBER_BYTES + (_NEARBY_BYTES + _NUMBER_BYTES) * (2 * context + 1)
 
 
 class Hits:
@@ -60,24 +61,24 @@ class Hits:
                 under = heading
             for number in self._near(hit):
                 if shown < number < next_hit:
-                    yield self._line(number)
+                    yield self._line(number, hit)
                     shown = number
 
-    def ends(self) -> list[int]:
-        """The running total of what the hits take, each as if it opened a page."""
-        costs = []
+    def sizes(self) -> Iterator[int]:
+        """Yield what each hit takes, as if it opened a page."""
         for hit in self._columns:
-            costs.append(sum(map(line_cost, [self._heading(hit), *map(self._line, self._near(hit))])))
-        return list(accumulate(costs))
+            lines = [self._line(number, hit) for number in self._near(hit)]
+            yield sum(map(line_cost, [self._heading(hit), *lines]))
 
     def _near(self, hit: int) -> range:
         return range(max(hit - self._context, 1), min(hit + self._context, self._total) + 1)
 
-    def _line(self, number: int) -> str:
-        return f"{number} {preview(self._texts[number], self._columns.get(number, 0))}"
+    def _line(self, number: int, hit: int) -> str:
+        room = PREVIEW_BYTES if number == hit else _NEARBY_BYTES
+        return f"{number} {preview(self._texts[number], self._columns.get(number, 0), room)}"
 
     def _heading(self, hit: int) -> str:
         definition = self._outline.enclosing(hit)
         if definition is None:
             return _TOP_LEVEL
-        return f"@@ {definition.opens} {preview(self._texts[definition.opens].strip(), 0)}"
+        return f"@@ {definition.opens} {preview(self._texts[definition.opens].strip(), 0, _NEARBY_BYTES)}"

@@ -8,7 +8,7 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted
 from evidence_server.git.objects import unavailable
 from evidence_server.tools.descriptions import join_fields, short_path
-from evidence_server.tools.matches import Matches, MatchingFile, first_names
+from evidence_server.tools.matches import Matches, MatchingFile, first_names, measured
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceSearchArguments
 from evidence_server.tools.source.hidden_paths import HIDDEN
@@ -18,10 +18,6 @@ from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
 from evidence_server.tools.terms import Term
 
-_NAMES_BYTES = 120
-# The files that hold the first so many hits are laid out by their real sizes, which fills the first pages.
-_MEASURED_HITS = 300
-_MOST_MEASURED_HITS = 2000  # of one file
 # These may well hold text with the term, so the first line says that the total could be higher.
 _GAPS = (NoText.MISSING, NoText.NOT_REBUILT, NoText.NOT_CAPTURED, NoText.TOO_LARGE)
 
@@ -57,13 +53,7 @@ def _search(
         elif term.may_be_in(text, 0, len(text)) and (count := sum(map(term.count, blocks(text)))):
             files.append(MatchingFile(path, count, f"## {short_path(path)} | matches: {count}"))
 
-    files.sort()
-    passed = 0
-    for index, file in enumerate(files):
-        if passed >= _MEASURED_HITS or file.matches > _MOST_MEASURED_HITS:
-            break
-        files[index] = file._replace(ends=hits_in(file.path, range(file.matches)).ends())
-        passed += file.matches
+    files = measured(sorted(files), lambda path, wanted: hits_in(path, wanted).sizes())
     unsearched = _not_searched(view, skipped, view.new.count_hidden(arguments.path))
     matches = Matches(arguments.term, files, unsearched, most_bytes(arguments.context), view.room)
     if gaps := sum(len(skipped.get(reason, ())) for reason in _GAPS):
@@ -77,7 +67,7 @@ def _not_searched(view: SourceView, skipped: dict[NoText, list[str]], hidden: in
     parts = []
     for reason in (*_GAPS, NoText.PRIVATE_KEY, NoText.SUBMODULE, NoText.BINARY):
         if paths := skipped.get(reason):
-            names = "" if reason is NoText.BINARY else f" ({first_names(sorted(paths), _NAMES_BYTES)})"
+            names = "" if reason is NoText.BINARY else f" ({first_names(sorted(paths))})"
             parts.append(f"{len(paths)} {reason}{names}")
     if hidden:
         parts.append(f"{hidden} {HIDDEN}")

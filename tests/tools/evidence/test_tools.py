@@ -142,6 +142,23 @@ def test_search_sees_content_and_never_markers_or_headers(found):
     assert "@@ chunk 2\n10+total = price * count\n" in found.call("search", term="price *")
 
 
+def test_only_a_search_for_a_pattern_that_finds_nothing_says_that_terms_are_literal(found):
+    for term in ("price|count", "total.*count", "^total", r"\btotal", "app [0-9]"):
+        assert "terms are literal" in found.call("search", term=term)
+    for term in ("price * count", "absent", "absent.call("):
+        assert "terms are literal" not in found.call("search", term=term)
+
+
+def test_search_shows_a_line_whole_up_to_300_bytes():
+    whole, longer = "a" * 296 + "term", "b" * 297 + "term"
+    reply = Captured(patch=addition(b"f", f"{whole}\n{longer}\n".encode())).call("search", term="term")
+    assert f"\n1+{whole}\n2+…{longer[-34:]}\n" in reply
+
+
+def test_search_fills_a_page_with_short_lines(large):
+    assert "| 111 matches in 1 file | page 1 of 1" in large.call("search", term="a.py 1")
+
+
 def test_search_folds_case_beyond_ascii_and_warns_of_escapes():
     found = Captured(patch=addition(b"f", ("İ" * 4000 + "ÉCOLE\n").encode() + b"caf\xe9\n"))
     assert re.search("@@ chunk 4\n1\\+…İ+ÉCOLE\n", found.call("search", term="école", ignore_case=True))

@@ -135,6 +135,16 @@ def test_a_term_copied_with_an_escape_gets_a_note(tools_for):
     assert "\nnote: " in tools_for({"f": "end\r\n"}).call("search", term="end\\r")
 
 
+def test_a_search_for_a_pattern_that_finds_nothing_says_that_terms_are_literal(tools_for):
+    assert "terms are literal" in tools_for({"f": "load\nsave\n"}).call("search", term="load|save")
+
+
+def test_a_matching_line_is_whole_up_to_300_bytes_and_fits_a_page_with_the_most_context(tools_for):
+    line = "a" * 296 + "term"
+    tools = tools_for({"f.py": f"def {'f' * 400}():\n" + f" {'b' * 400}\n" * 30 + f"{line}\n" + f"{'c' * 400}\n" * 30})
+    assert ("f.py", 32, line) in tools.search("term", context=20)
+
+
 def test_a_search_names_what_it_could_not_search(repo, opened, monkeypatch):
     monkeypatch.setattr(texts, "FILE_BYTES", 100)
     repo.write({"text": "term\n", "logo": b"\0term", "huge": "term\n" * 30, "secret": "term\n"}).git("add", "-A")
