@@ -128,7 +128,7 @@ class Source:
     """The two sides that a capture compares. `subjects` are those of the newest of its `commits`, oldest first.
 
     The working tree and the index have no `head`. Their `base` is HEAD, or a merge base that lies
-    `commits` behind it.
+    `commits` behind it. `base_name` is the branch that `--branch` found to compare with.
     """
 
     kind: Kind
@@ -136,6 +136,7 @@ class Source:
     head: str | None = None
     commits: int = 0
     subjects: list[str] = field(default_factory=list)
+    base_name: str | None = None
 
 
 @dataclass(slots=True)
@@ -181,7 +182,7 @@ class Manifest:
 def _as_dict(record: Chunk | Change | Source | Patch | Manifest) -> dict[str, object]:
     fields = {name: getattr(record, name) for name in record.__slots__}
     # These are written only if they say something, so that a capture without them has one token in every release.
-    for name in ("exclude", "withheld_hash"):
+    for name in ("exclude", "withheld_hash", "base_name"):
         if name in fields and not fields[name]:
             del fields[name]
     return fields

@@ -22,6 +22,7 @@ def capture(
     *,
     staged: bool = False,
     uncommitted: bool = False,
+    branch: bool = False,
     commit: str | None = None,
     base: str | None = None,
     head: str | None = None,
@@ -35,13 +36,14 @@ def capture(
 
     With no source, the change is the working tree against HEAD. `base` starts it at the merge base
     with that revision, and it then ends at `head`, the index (`staged`) or the working tree (`uncommitted`).
-    With no `repo` it is the current folder's, unless git's variables name another. Raises `EvidenceError` if the
-    change cannot be captured whole.
+    `branch` is `uncommitted` with the default branch as its base. With no `repo` it is the current folder's, unless
+    git's variables name another. Raises `EvidenceError` if the change cannot be captured whole.
     """
     options = SourceOptions(
         repo=repo,
         staged=staged,
         uncommitted=uncommitted,
+        branch=branch,
         commit=commit,
         base=base,
         head=head,
@@ -92,9 +94,12 @@ def capture_manifest(
         context = _DEFAULT_CONTEXT if options.context is None else options.context
         with scratch(folder) as work:
             diff = read_git(repository, source, screen, context, work, own_log)
-        if options.base is not None:
-            diff.notices += repository.stale_base_notices(options.base, source)
+        if base := options.base or source.base_name:
+            diff.notices += repository.stale_base_notices(base, source)
         _check_folder(repository, is_empty=not diff.files, warn=warn)
+        is_clean = source.kind == "worktree" and not base and not diff.files
+        if warn and is_clean and (hint := repository.branch_hint()):
+            warn(hint)
     manifest, sections = assemble(diff, exclusions.patterns)
     for pattern in options.exclude:
         alone = Exclusions(pattern)
@@ -105,6 +110,8 @@ def capture_manifest(
 
 def resolve(repository: "Repository", options: SourceOptions) -> Source:
     """The commits that the options name now."""
+    if options.branch:
+        return repository.whole_branch()
     if options.commit is not None:
         return repository.commit(options.commit)
     if options.staged:

@@ -20,6 +20,7 @@ class SourceOptions:
     repo: StrPath | None = None
     staged: bool = False
     uncommitted: bool = False
+    branch: bool = False
     commit: str | None = None
     base: str | None = None
     head: str | None = None
@@ -39,9 +40,12 @@ class SourceOptions:
 
     def check(self) -> None:
         """Raise `invalid_arguments` unless they choose exactly one change."""
-        ends = [self.staged, self.uncommitted, self.head is not None, self.commit is not None, self.patch is not None]
+        on_disk = self.uncommitted or self.branch
+        ends = [self.staged, on_disk, self.head is not None, self.commit is not None, self.patch is not None]
         if sum(ends) > 1:
-            raise _invalid("give only one of --staged, --uncommitted, --head, --commit and --patch")
+            raise _invalid("give only one of --branch, --staged, --uncommitted, --head, --commit and --patch")
+        if self.branch and self.base is not None:
+            raise _invalid("--branch finds its own base. To name one, give --base REV --uncommitted in its place")
         if self.base is not None and (self.commit is not None or self.patch is not None):
             raise _invalid("give only one of --base, --commit and --patch")
         if self.head is not None and self.base is None:

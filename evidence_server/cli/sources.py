@@ -34,6 +34,7 @@ page_bytes_option = click.option(
 )
 _OPTIONS = (
     click.option("--uncommitted", is_flag=True, help="The working tree: staged, unstaged and untracked. [default]"),
+    click.option("--branch", is_flag=True, help="Your commits and the working tree, against the default branch."),
     click.option("--staged", is_flag=True, help="The staged changes."),
     click.option("--commit", metavar="REV", help="One commit, against its first parent."),
     click.option(
@@ -77,7 +78,8 @@ def evidence_of(options: SourceOptions, *, hiding_source: bool = False) -> Evide
         token, _ = manifest_of(options)
         return open_evidence(token, store=options.store)
     values = (options.commit, options.base, options.head, options.patch, options.context)
-    chooses_a_change = options.staged or options.uncommitted or any(value is not None for value in values)
+    flags = (options.staged, options.uncommitted, options.branch)
+    chooses_a_change = any(flags) or any(value is not None for value in values)
     chooses_what_is_hidden = options.exclude or options.include_credentials
     if chooses_a_change or (chooses_what_is_hidden and not hiding_source):
         allowed = "--store, --repo, --exclude and --include-credentials" if hiding_source else "--store and --repo"

@@ -38,6 +38,11 @@ _OTHER_SYSTEMS = {".jj": "jj diff --git", ".sl": "sl diff --git", ".hg": "hg dif
 _SUFFIX = re.compile(r"[~^]|@\{")
 _FETCH_THE_REST = "Fetch the rest with `{}` (in GitHub Actions: fetch-depth: 0)"
 _NO_REMOTE = "There is no remote to fetch it from"
+# Where the default branch is looked for, in order.
+_DEFAULT_BRANCHES = (
+    *("refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master"),
+    *("refs/heads/main", "refs/heads/master"),
+)
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[/\\]")
 
 
@@ -237,6 +242,20 @@ class Repository:
                 return os.fsdecode(names.pop())
         return None
 
+    def default_branch(self) -> str | None:
+        """The short name of the branch that work is merged into, if one of the usual ones exists."""
+        form = "--format=%(refname) %(if)%(symref)%(then)%(symref:short)%(else)%(refname:short)%(end)"
+        names = dict(line.split(" ") for line in self._lines("for-each-ref", form, *_DEFAULT_BRANCHES))
+        return next((names[ref] for ref in _DEFAULT_BRANCHES if ref in names), None)
+
+    def branch_hint(self) -> str | None:
+        """Return what to tell someone who found no uncommitted work, if HEAD is ahead of the default branch."""
+        base = self.default_branch()
+        ahead = int(self._git.attempt("rev-list", "--count", f"{base}..HEAD", "--").stdout or 0) if base else 0
+        if not base or not ahead:
+            return None
+        return f"the working tree is clean, but HEAD is {counted(ahead, 'commit')} ahead of {base}: give --branch"
+
     def paths_at(self, revision: str) -> list[bytes]:
         """Every path of a commit or a tree."""
         return fields(self._git.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", "--end-of-options", revision))
@@ -256,6 +275,16 @@ class Repository:
         if base is None:
             return Source(kind, self.head())
         return replace(self.range(base, "HEAD"), kind=kind, head=None)
+
+    def whole_branch(self) -> Source:
+        """The working tree, against HEAD's merge base with the default branch."""
+        base = self.default_branch()
+        if base is None:
+            raise _failed(
+                "--branch finds no base: there is no origin/HEAD, origin/main, origin/master, main or master. "
+                "In its place give --base REV --uncommitted, with the branch that yours grew from"
+            )
+        return replace(self.uncommitted("worktree", base=base), base_name=show_line(base))
 
     def commit(self, revision: str) -> Source:
         """One commit against its first parent, or against the empty tree if it has none."""

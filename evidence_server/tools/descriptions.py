@@ -86,7 +86,9 @@ def join_fields(*fields: str) -> str:
 def describe_source(source: Source) -> str:
     """What was compared, in words."""
     base, head = (source.base or "")[:12], (source.head or "")[:12]
-    if source.commits and source.kind in ("worktree", "staged"):
+    if source.base_name:
+        base += f" with {short_path(source.base_name)}"
+    if source.base_name or (source.commits and source.kind in ("worktree", "staged")):
         rest = "the working tree" if source.kind == "worktree" else "the staged changes"
         return f"{counted(source.commits, 'commit')} and {rest}, from merge base {base}"
     return {

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from evidence_server import EvidenceError, capture
+from evidence_server import EvidenceError, Tools, capture, open_evidence
 from tests.support import run
 from tests.support.replies import Captured
 from tests.support.repos import numbered, snapshot
@@ -99,3 +99,62 @@ def test_commits_outside_a_sparse_checkout_are_covered(branch):
 def test_a_bare_repository_has_no_uncommitted_work(branch, tmp_path):
     with pytest.raises(EvidenceError, match="no working tree"):
         capture(branch.clone(tmp_path / "bare", "--bare"), base="main", uncommitted=True)
+
+
+def source_line(text):
+    return next(line for line in text.splitlines() if line.startswith("source: "))
+
+
+def test_branch_is_the_default_branch_with_uncommitted_and_only_it_records_a_name(branch):
+    branch.write({"untracked": "1\n"})
+    found = json.loads(run("show", "--json", "--branch", cwd=branch).out)
+    assert found["source"].pop("base_name") == "main"
+    assert found == json.loads(run("show", "--json", "--base", "main", "--uncommitted", cwd=branch).out)
+
+
+def test_the_base_is_the_first_usual_one_that_exists(branch):
+    def base():
+        return open_evidence(capture(branch, branch=True)).manifest.source.base_name
+
+    branch.git("branch", "-m", "main", "master")
+    assert base() == "master"
+    for ref in ("heads/main", "remotes/origin/master", "remotes/origin/main"):
+        branch.git("update-ref", f"refs/{ref}", "master")
+        assert base() == ref.partition("/")[2]
+    branch.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/develop")
+    assert base() == "origin/main"  # since origin/HEAD leads nowhere
+    branch.git("update-ref", "refs/remotes/origin/develop", "master")
+    assert base() == "origin/develop"
+
+
+def test_a_tag_named_as_the_base_is_not_taken_for_it(branch):
+    branch.git("tag", "main", "HEAD")
+    assert list(Captured(branch, branch=True).rows) == ["committed", "shared"]
+
+
+@pytest.mark.parametrize("checked_out", ["feature", "main"])
+def test_every_overview_names_the_base(branch, checked_out):
+    branch.git("checkout", "-q", checked_out)
+    evidence = open_evidence(capture(branch, branch=True))
+    assert source_line(run("list", "--branch", cwd=branch).out).endswith(" with main")
+    assert source_line(run("list", "--manifest", evidence.token).out).endswith(" with main")
+    assert source_line(Tools(evidence).call("evidence_list").text).endswith(" with main")
+
+
+def test_with_no_base_to_find_the_error_names_the_option(branch):
+    branch.git("branch", "-m", "main", "trunk")
+    assert "give --base REV --uncommitted" in run("list", "--branch", cwd=branch, status=1).err
+
+
+@pytest.mark.parametrize("other", ["--base=main", "--staged", "--commit=HEAD", "--patch=x", f"--manifest={'0' * 64}"])
+def test_branch_takes_no_other_source(branch, other):
+    run("list", "--branch", other, cwd=branch, status=2)
+
+
+def test_a_clean_tree_on_a_branch_that_is_ahead_names_the_option(branch):
+    done = run("list", cwd=branch)
+    assert "HEAD is 1 commit ahead of main: give --branch" in done.err
+    assert "notice" not in done.out  # which would alter the token
+    assert not run("list", cwd=branch.write({"more": "1\n"})).err
+    branch.write({"more": None}).git("checkout", "-q", "main")
+    assert not run("list", cwd=branch).err

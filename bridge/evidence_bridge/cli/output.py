@@ -56,8 +56,8 @@ def _no_changes(result: StageResult, evidence: Evidence | None) -> str:
     text = f"no changes in {describe_source(source)}"
     if evidence.manifest.changes:
         return f"{text} match --only {', '.join(result.coverage.only)}"
-    if source.kind in ("worktree", "staged") and not source.commits:
-        return f"{text}. For a branch's commits give --base main, or for the last one --commit HEAD"
+    if source.kind in ("worktree", "staged") and not (source.commits or source.base_name):
+        return f"{text}. For a branch's commits give --branch, or for the last one --commit HEAD"
     if source.kind == "range":
         return f"{text}. For work that is not committed add --uncommitted, or for one commit give --commit REV"
     return text
