@@ -17,13 +17,15 @@ from evidence_server.tools.replies import Reply
 class Tool:
     """A tool's name, description, arguments and handler.
 
-    Its handler takes the view that its set of tools shares, and the parsed arguments.
+    Its handler takes the view that its set of tools shares, and the parsed arguments. `brief` is a shorter description,
+    for a model whose prompt already holds the overview and a page.
     """
 
     name: str
     description: str
     arguments: type[Arguments]
     handler: Callable[[Any, Any], Reply]
+    brief: str = ""
 
 
 def table_of(*tools: Tool) -> dict[str, Tool]:

@@ -89,6 +89,20 @@ def test_a_page_is_left_out_only_while_the_model_has_all_of_it(stage_policy):
     assert "first" in read()
 
 
+@pytest.mark.parametrize(
+    ("change", "is_repeat"),
+    [({"term": "missing"}, False), ({"path": "b.txt"}, False), ({"ignore_case": True}, False), ({"page": 1}, True)],
+)
+def test_a_search_is_a_repeat_only_with_the_same_arguments(stage_policy, change, is_repeat):
+    policy = stage_policy({})
+    toolbox = Toolbox(policy, policy.reading)
+    first = {"term": "absent", "path": "a.txt"}
+    for arguments in (first, first | change):
+        text = asyncio.run(toolbox.answer(Call("1", "evidence_search", arguments))).text
+        policy.note_result("1", text, [])
+    assert ("repeated call" in text) == is_repeat
+
+
 def test_the_judge_hears_once_of_every_call_that_is_not_a_hosts(stage_policy):
     policy = stage_policy({}, host_tools={"submit_draft"})
     calls = [Call("1", "evidence_read", {}), Call("2", "unknown", {}), Call("3", "submit_draft", {})]

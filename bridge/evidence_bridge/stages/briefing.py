@@ -15,6 +15,7 @@ from evidence_bridge.stages.budget import affordable_reading
 from evidence_bridge.stages.intent import intent_text
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.prompts import quoted
+from evidence_bridge.stages.reading_tools import reading_tools
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_bridge.tools.toolbox import offered_tools
 from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens
@@ -88,7 +89,7 @@ def brief(stage: StageName, capture: Evidence, source: Source | None, options: S
         overview(capture, max(limit // 8, _SMALLEST_OVERVIEW_BYTES)),
     )
 
-    specs = offered_tools(options.tools, answer_tools, evidence=True, source=source is not None)
+    specs = offered_tools([*reading_tools(source_access=source is not None), *answer_tools], options.tools)
     tokens = estimate_tokens(system + task + conventions_text + context + offered_text(specs)) + _FIXED_TOKENS
     room = _reading_room(limit, tokens, source_access=source is not None)
     if options.token_budget:

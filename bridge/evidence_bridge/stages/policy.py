@@ -4,6 +4,7 @@ The session stays below the point where the runtime would summarise its history.
 sent again.
 """
 
+import json
 import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from evidence_bridge.stages.budget import Account, Budget
 from evidence_bridge.stages.judge import Judge
 from evidence_bridge.stages.loops import LoopLimits, check_length
+from evidence_bridge.stages.reading_tools import reading_tools
 from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.calls import Call, ToolOutput, failure
 from evidence_bridge.tools.policy import NO_CONTEXT, Policy
@@ -23,6 +25,8 @@ _ANSWER_SHARE = 0.08
 _MOST_ANSWER_TOKENS = 4000
 # With less room than this, about one small page, asking for less is no use.
 _USEFUL_TOKENS = 2500
+# The arguments that make a call a search.
+_SOUGHT = {"term", "name"}
 
 
 class StagePolicy(Policy):
@@ -39,10 +43,11 @@ class StagePolicy(Policy):
         *,
         prompt_limit: int,
         prompt_tokens: int,
+        source_access: bool = False,
         host_tools: Collection[str] = (),
     ) -> None:
         super().__init__(prompt_limit)
-        self.specs = judge.specs
+        self.specs = [*reading_tools(source_access=source_access), *judge.specs]
         self.ending_tool = None if judge.ending_tool in host_tools else judge.ending_tool
         self.account = Account(budget, self.meter, prompt_tokens, sum(reading.required.values()))
         self._loops = LoopLimits(self.meter, len(reading.required) or len(reading.tools.view.evidence.chunks))
@@ -152,6 +157,8 @@ class StagePolicy(Policy):
 def _identity(page: Reply, arguments: object) -> str:
     """Return what makes two pages the same. The last line is left out, since it says what else has been read."""
     body = page.text.rpartition("\n")[0]
-    # Two searches that find nothing read alike, and still tell the model different things.
-    term = arguments.get("term") if isinstance(arguments, dict) else None
-    return f"{term!r}\n{body}"
+    # Two searches that find the same read alike, and still tell the model different things.
+    if isinstance(arguments, dict) and arguments.keys() & _SOUGHT:
+        narrowing = {name: value for name, value in arguments.items() if value and name != "page"}
+        return f"{json.dumps(narrowing, sort_keys=True)}\n{body}"
+    return body

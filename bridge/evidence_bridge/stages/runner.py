@@ -64,6 +64,7 @@ class Workspace:
             self.budget,
             prompt_limit=model.prompt_limit,
             prompt_tokens=self.briefing.tokens,
+            source_access=self.source is not None,
             host_tools={tool.name for tool in self.options.tools},
         )
         toolbox = Toolbox(policy, reading, self.source, self.options.tools, vision=model.vision)

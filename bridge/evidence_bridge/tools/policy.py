@@ -15,7 +15,7 @@ class Policy:
     """The plain rules of one session, which only refuse a result that the runtime would silently drop.
 
     Stricter rules override its methods, and end the session by raising `EvidenceError` from any of them. They may
-    offer tools of their own, in `specs`. No request follows a success of `ending_tool`.
+    say which tools are offered, in `specs`. No request follows a success of `ending_tool`.
     """
 
     specs: Sequence[ToolSpec] = ()

@@ -9,7 +9,7 @@ from evidence_bridge.tools.calls import Call, ToolOutput
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.hosttools import HostTool, call_host
 from evidence_bridge.tools.policy import Policy
-from evidence_bridge.tools.specs import EVIDENCE_TOOLS, SOURCE_TOOLS, ToolSpec
+from evidence_bridge.tools.specs import EVIDENCE_TOOLS, ToolSpec
 from evidence_server import Reply
 from evidence_server.host import SOURCE_TABLE, Source, shorten
 
@@ -17,11 +17,9 @@ from evidence_server.host import SOURCE_TABLE, Source, shorten
 _FAILURE_BYTES = 600
 
 
-def offered_tools(
-    host_tools: Sequence[HostTool], policy_tools: Sequence[ToolSpec], *, evidence: bool, source: bool
-) -> list[ToolSpec]:
+def offered_tools(own: Sequence[ToolSpec], host_tools: Sequence[HostTool]) -> list[ToolSpec]:
     """Return the tools that a session is offered. A host's tool takes the place of another of the same name."""
-    specs = [*(EVIDENCE_TOOLS if evidence else ()), *(SOURCE_TOOLS if source else ()), *policy_tools]
+    specs = list(own)
     specs += (ToolSpec(tool.name, tool.description, tool.parameters) for tool in host_tools)
     return list({spec.name: spec for spec in specs}.values())
 
@@ -40,7 +38,7 @@ class Toolbox:
     ) -> None:
         self.policy = policy
         self.delivery = delivery
-        self.specs = offered_tools(host_tools, policy.specs, evidence=delivery is not None, source=source is not None)
+        self.specs = offered_tools(policy.specs or (EVIDENCE_TOOLS if delivery else ()), host_tools)
         self.host_tools = {tool.name: tool for tool in host_tools}
         self._source = source
         self._vision = vision

@@ -27,6 +27,7 @@ TABLE = table_of(
         "Large changes fold by folder.",
         ListArguments,
         list_changes,
+        brief="Lists the changed paths, or those of a folder or glob.",
     ),
     Tool(
         "evidence_read",
@@ -37,6 +38,9 @@ TABLE = table_of(
         "Pages can be asked for in parallel.",
         ReadArguments,
         read,
+        brief='Reads a page of the diff, or of a path, folder, glob or chunks ("7-9,40"). A line starts with its '
+        "number: 12+ added, 12- removed (old number), 12> the rest of a long line. ~ stands for lines shown elsewhere "
+        "or only reformatted; compact false shows them.",
     ),
     Tool(
         "evidence_search",
@@ -45,6 +49,7 @@ TABLE = table_of(
         "A preview does not count as reading.",
         SearchArguments,
         search,
+        brief="Finds literal text, not a pattern, in the diff.",
     ),
 )
 

@@ -25,20 +25,14 @@ class SourceReadArguments(Arguments):
     """The arguments of `source_read`."""
 
     path: Text = Field(min_length=1, max_length=_PATH_CHARS, description="One file, from the repository's root.")
-    lines: Text = Field(
-        "",
-        max_length=40,
-        description='Line numbers, as "120-180", "120" or "120-" for the rest. Leave it out for the whole file.',
-    )
-    around: int = Field(0, ge=0, description="In place of lines: a line, for the whole function that holds it.")
-    side: Literal["new", "old"] = Field(
-        "new", description="The file with the change (new, the default) or before it (old)."
-    )
+    lines: Text = Field("", max_length=40, description='As "120-180" or "120-".')
+    around: int = Field(0, ge=0, description="A line, for the whole function that holds it.")
+    side: Literal["new", "old"] = Field("new", description="old is before the change.")
 
 
 class SourceSearchArguments(TermArguments):
     """The arguments of `source_search`."""
 
     path: Text = Field("", max_length=_PATH_CHARS, description=f"{_SELECTION} Leave it out to search everything.")
-    word: bool = Field(False, description="Match whole words only.")
-    context: int = Field(0, ge=0, le=_MAX_CONTEXT, description=f"Lines to show round each hit, up to {_MAX_CONTEXT}.")
+    word: bool = Field(False, description="Whole words only.")
+    context: int = Field(0, ge=0, le=_MAX_CONTEXT, description=f"Lines round each hit, up to {_MAX_CONTEXT}.")

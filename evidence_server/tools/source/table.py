@@ -9,23 +9,19 @@ from evidence_server.tools.table import Tool, table_of
 TABLE = table_of(
     Tool(
         "source_list",
-        "Lists the repository's files as they are with the change: a folder's entries, or the files that "
-        "a glob matches.",
+        "Lists a folder of the repository, or the files that a glob matches.",
         SourceListArguments,
         list_source,
     ),
     Tool(
         "source_read",
-        "Reads numbered lines of any file in the repository, changed or not, with the change or before it. "
-        "Ask for the lines that you need. 12> is the rest of a long line. "
-        "This does not count as reading the change.",
+        "Reads numbered lines of any file in the repository. Ask only for what you need.",
         SourceReadArguments,
         read_source,
     ),
     Tool(
         "source_search",
-        "Finds literal text in the whole repository as it is with the change, such as the users of a name. "
-        "Gives exact totals, then each matching line with its file and number, and says what it could not search.",
+        "Finds literal text, not a pattern, in the whole repository, or in a path, folder or glob.",
         SourceSearchArguments,
         search_source,
     ),
