@@ -11,15 +11,15 @@ from click.testing import CliRunner
 from evidence_bridge import draft, review
 from evidence_bridge.cli.review import review as review_command
 from evidence_bridge.cli.runtime import models, status
-from tests.support import run
-from tests.support.github import COMPLETIONS, MODELS, RESPONSES, USER, offer, proxy_variables, signed_in
+from tests.support import NEWEST_RUNTIME, run
+from tests.support.github import COMPLETIONS, META, MODELS, RESPONSES, USER, offer, proxy_variables, signed_in
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say
 from tests.support.repos import numbered
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.runtime]
 
 FINDING = {"body": "Wrong.", "path": "src/app.py", "line": 10, "severity": "high"}
-# The organisation's settings, which a runtime fetches of its own accord. Only the full CLI asks for the second.
+# The organisation's settings, which a runtime fetches of its own accord. The oldest asks only for the first.
 POLICY = {f"GET api.github.com/copilot_internal/{name}" for name in ("managed_settings", "team_customizations")}
 
 
@@ -107,7 +107,7 @@ def test_a_review_asks_github_for_nothing_but_the_sign_in_and_the_model(github, 
     model.plays(reader(reviewed(FINDING)))
     result = stage(review, model=name)
     assert [finding.body for finding in result.output.findings] == ["Wrong."]
-    assert set(github.requests) - POLICY == {USER, MODELS, endpoint}
+    assert set(github.requests) - POLICY == {USER, META if NEWEST_RUNTIME else MODELS, endpoint}
 
 
 def test_a_draft_reports_its_cached_tokens_and_its_cost(github, model, stage):
@@ -162,7 +162,7 @@ def test_a_refusal_stops_a_review_at_its_first_slice(github, model, large, stage
         ({}, {USER: 401}, "refused the token.*COPILOT_GITHUB_TOKEN may have expired"),
         ({}, {USER: 403}, "no access to Copilot.*has a Copilot plan"),
         ({}, {USER: 503}, "Try again later"),
-        ({}, {MODELS: 403}, "could not list its models.*has a Copilot plan"),
+        ({}, {MODELS: 403, META: 403}, "could not list its models.*has a Copilot plan"),
     ],
     ids=["no token", "classic token", "wrong host", "expired", "no plan", "outage", "no models"],
 )

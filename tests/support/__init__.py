@@ -9,6 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 # tests/run fills this folder from the registries.
 PEERS = ROOT / ".venv" / "peers"
+# tests/newest-runtime sets this. That runtime masks nothing, where the others turn what looks secret to `******`.
+NEWEST_RUNTIME = "EVIDENCE_TEST_NEWEST_RUNTIME" in os.environ
 WINDOWS = sys.platform == "win32"
 EXE = ".exe" if WINDOWS else ""
 EVIDENCE = str(Path(sysconfig.get_path("scripts"), f"evidence{EXE}"))

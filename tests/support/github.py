@@ -17,6 +17,8 @@ from tests.support.model import ModelHandler
 HOSTS = ("api.github.com", "api.githubcopilot.com")
 USER = "GET api.github.com/copilot_internal/user"
 MODELS = "GET api.githubcopilot.com/models"
+# Newer runtimes take the list of models from here, and ask for the other only to check an effort.
+META = "GET api.githubcopilot.com/meta"
 COMPLETIONS = "POST api.githubcopilot.com/chat/completions"
 RESPONSES = "POST api.githubcopilot.com/responses"
 
@@ -120,6 +122,8 @@ class _Service(ModelHandler):
             self.send_json(200, {"login": "octocat", "endpoints": {"api": "https://api.githubcopilot.com"}})
         elif request == MODELS:
             self.send_json(200, {"data": github.models})
+        elif request == META:
+            self.send_json(200, {"models": {"data": github.models}})
         elif request in (COMPLETIONS, RESPONSES):
             super().do_POST()
         else:

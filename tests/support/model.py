@@ -143,7 +143,7 @@ class ModelHandler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         model = self.server.model
-        raw = self.rfile.read(int(self.headers["Content-Length"]))
+        raw = wire.decompressed(self.rfile.read(int(self.headers["Content-Length"])), self.headers)
         request = Request(json.loads(raw), urlsplit(self.path).path.rpartition("/")[2])
         request.headers = self.headers
         request.tokens = len(raw) // 4

@@ -6,6 +6,8 @@ ends the answer, so a stalled step is the same stream without it.
 
 from dataclasses import dataclass, field
 
+import zstandard
+
 OUTPUT_TOKENS = 7
 
 
@@ -23,6 +25,13 @@ class Call:
     id: str
     name: str
     arguments: str
+
+
+def decompressed(body, headers):
+    """Newer runtimes compress what they send to Copilot."""
+    if headers.get("Content-Encoding") == "zstd":
+        return zstandard.ZstdDecompressor().decompressobj().decompress(body)
+    return body
 
 
 def text_of(message, key="content"):
