@@ -19,6 +19,9 @@ from evidence_server.tools.replies import Reply as Reply
 from evidence_server.tools.table import Tool as Tool
 from evidence_server.tools.table import dispatch, table_of
 
+# The MCP server keeps this only for a client that delivers such pages whole.
+PARALLEL_READS = "Pages can be asked for in parallel."
+
 TABLE = table_of(
     Tool(
         "evidence_list",
@@ -35,7 +38,7 @@ TABLE = table_of(
         "Each line starts with its number in the file: 12+ added, 12- removed (old number), 12 and a space "
         "unchanged, 12> the rest of a long line. In a compact read, a line that starts with ~ stands for lines that "
         "are shown elsewhere or were only reformatted, and its chunk counts as read once those are. "
-        "Pages can be asked for in parallel.",
+        f"{PARALLEL_READS}",
         ReadArguments,
         read,
         brief='Reads a page of the diff, or of a path, folder, glob or chunks ("7-9,40"). A line starts with its '
