@@ -97,8 +97,7 @@ def capture_manifest(
         if base := options.base or source.base_name:
             diff.notices += repository.stale_base_notices(base, source)
         _check_folder(repository, is_empty=not diff.files, warn=warn)
-        is_clean = source.kind == "worktree" and not base and not diff.files
-        if warn and is_clean and (hint := repository.branch_hint()):
+        if warn and not diff.files and options.is_working_tree_alone and (hint := repository.branch_hint()):
             warn(hint)
     manifest, sections = assemble(diff, exclusions.patterns)
     for pattern in options.exclude:

@@ -38,6 +38,12 @@ class SourceOptions:
             return None
         return Path(self.repo or ".")
 
+    @property
+    def is_working_tree_alone(self) -> bool:
+        """Whether they choose the default change, the working tree against HEAD."""
+        named = (self.base, self.commit, self.patch, self.manifest)
+        return not (self.staged or self.branch) and all(value is None for value in named)
+
     def check(self) -> None:
         """Raise `invalid_arguments` unless they choose exactly one change."""
         on_disk = self.uncommitted or self.branch

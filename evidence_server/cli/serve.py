@@ -20,7 +20,7 @@ from evidence_server.storing.eventlog import Event, EventLog
 from evidence_server.tools.evidence.table import Tools
 
 
-@click.command(epilog="Example: evidence serve --base main --events calls.jsonl")
+@click.command(epilog="Example: evidence serve --branch --events calls.jsonl")
 @page_bytes_option
 @click.option("--events", metavar="FILE", type=PATH, help="Append each call and failure here, as JSON Lines.")
 @with_source
@@ -36,18 +36,20 @@ def serve(source: SourceOptions, page_bytes: int, events: Path | None) -> None:
         from evidence_server.serving import server
         from evidence_server.serving.launch import Launch, Served
         from evidence_server.serving.readers import Readers
+        from evidence_server.serving.workspace import Workspace
 
+        workspace = Workspace(source)
         served: Served | Callable[[], Served]
         if source.manifest is None and source.patch is None:
             from evidence_server.serving import first_capture
 
             source.check()
-            served = partial(first_capture.captured, source, page_bytes, events, warn)
+            served = partial(first_capture.captured, workspace, page_bytes, events, warn)
         else:
             served = Served(Readers(Tools(evidence_of(source), page_bytes=page_bytes).view))
 
     with _recorder(events) as record:
-        launch = Launch(served, page_bytes, record)
+        launch = Launch(served, workspace, page_bytes, record)
         # A thread blocked on standard input would outlive an ordinary exit, so an interrupt or a failed stream
         # ends the process at once. Nothing is buffered.
         signal.signal(signal.SIGINT, lambda *_: os._exit(EXIT_CANCELLED))

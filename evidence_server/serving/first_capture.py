@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evidence_server.capturing.capture import capture_manifest
-from evidence_server.capturing.options import SourceOptions
 from evidence_server.capturing.watcher import Watcher, can_move, disk_differs
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import shorten, show_line
@@ -12,6 +11,7 @@ from evidence_server.git.repository import Repository
 from evidence_server.serving.freshness import Freshness
 from evidence_server.serving.launch import Served
 from evidence_server.serving.readers import Readers
+from evidence_server.serving.workspace import Workspace
 from evidence_server.storing.evidence import Evidence, open_evidence
 from evidence_server.tools.evidence.table import Tools
 
@@ -20,20 +20,28 @@ _SNAPSHOT = "snapshot: captured at this server's first call; later edits need a 
 _OTHER_CHECKOUT = "checkout: the files on disk are not the captured revision, so your own tools may show other code"
 
 
-def captured(options: SourceOptions, page_bytes: int, own_log: Path | None, warn: Callable[[str], None]) -> Served:
+def captured(workspace: Workspace, page_bytes: int, own_log: Path | None, warn: Callable[[str], None]) -> Served:
     """Capture the change as it is now, and return it ready to serve. Raises `EvidenceError`."""
+    options = workspace.options
     token, manifest = capture_manifest(options, warn, own_log)
     evidence = open_evidence(token, store=options.store)
     view = Tools(evidence, page_bytes=page_bytes).view
     repository = Repository(Path(options.repo or "."))
     view.about = [_named(repository, Path(options.repo or "."), manifest.source.head)]
     if not manifest.changes:
-        return Served(Readers(view))
+        hint = repository.branch_hint() if options.is_working_tree_alone else None
+        return Served(Readers(view), hint=hint and f"{_short(hint)} to this server, in the client's configuration")
     view.about.append(_SNAPSHOT)
     if _checkout_differs(repository, evidence, staged=options.staged):
         view.about.append(_OTHER_CHECKOUT)
-    freshness = Freshness(Watcher(options, evidence, own_log).has_moved, warn) if can_move(options) else None
-    return Served(Readers(view), freshness)
+    watcher = Watcher(options, evidence, own_log)
+
+    def has_moved() -> bool:
+        folder = workspace.options.repo
+        has_left = folder != options.repo and Repository(Path(folder or ".")).git_dir != repository.git_dir
+        return has_left or watcher.has_moved()
+
+    return Served(Readers(view), Freshness(has_moved, warn) if can_move(options) else None)
 
 
 def _named(repository: Repository, folder: Path, head: str | None) -> str:

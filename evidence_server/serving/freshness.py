@@ -1,7 +1,7 @@
 """Telling an agent that the capture it reads is out of date.
 
-The server stays locked to its token, and only adds a note to each reply. A tool call may start a
-check, but passes nothing to it. No note means that a recent check found the source unchanged: a check that failed,
+The server stays locked to its token, and only adds a note to each reply. A tool call or a prompt may start
+a check, but passes nothing to it. No note means that a recent check found the source unchanged: a check that failed,
 or has not finished, is "unknown". Once the capture is stale, checking stops.
 """
 
@@ -18,7 +18,7 @@ CHECK_INTERVAL_SECONDS = 2.0
 # Ample for a usual repository, and short enough that a slow one does not stall the agent.
 CHECK_WAIT_SECONDS = 1.0
 
-# Both fit in the room that `LIMITS.frame_bytes` leaves beside a page's longest first and last lines.
+# These, and each client's own note, fit in the room that `LIMITS.frame_bytes` leaves beside the longest frame.
 STALE = "stale: the source changed; restart this server to see it"
 UNKNOWN = "freshness unknown: later edits may be missing here"
 
@@ -49,7 +49,7 @@ class Freshness:
     def note(self) -> str | None:
         """What a reply must say now: `STALE`, `UNKNOWN` or nothing. It blocks for at most `CHECK_WAIT_SECONDS`."""
         with self._lock:
-            if self._latest is None or self._is_outdated(self._latest):
+            if self._latest is None or (self.is_due and self._latest.note != STALE):
                 self._latest = _Check(started=monotonic())
                 # A daemon thread, so that a git that hangs cannot keep the server from ending.
                 threading.Thread(target=self._run, args=(self._latest,), daemon=True).start()
@@ -58,10 +58,11 @@ class Freshness:
         check.done.wait(check.started + CHECK_WAIT_SECONDS - monotonic())
         return check.note
 
-    def _is_outdated(self, check: _Check) -> bool:
-        if not check.done.is_set() or check.note == STALE:
-            return False
-        return monotonic() - check.started >= CHECK_INTERVAL_SECONDS
+    @property
+    def is_due(self) -> bool:
+        """Whether it is time to look at the source again."""
+        check = self._latest
+        return check is None or (check.done.is_set() and monotonic() - check.started >= CHECK_INTERVAL_SECONDS)
 
     def _run(self, check: _Check) -> None:
         try:
@@ -75,14 +76,20 @@ class Freshness:
             check.done.set()
 
 
-def with_note(reply: Reply, note: str | None, page_bytes: int) -> Reply:
-    """The reply with the note at the end of its last line, within `page_bytes`. A stale page also says so first."""
+def with_note(reply: Reply, note: str | None, page_bytes: int, cure: str | None = None) -> Reply:
+    """The reply with the note at the end of its last line, within `page_bytes`. A stale page also says so first.
+
+    `cure` is a line to go before the last, if the reply lacks it and has room.
+    """
     if note is None:
         return reply
     body, line_break, last_line = reply.text.rpartition("\n")
-    if body and note == STALE:
+    if body and note.startswith("stale"):
         first, line_feed, rest = body.partition("\n")
         body = f"{first} | stale{line_feed}{rest}"
     ending = f" | {note}"
     room = page_bytes - size(body + line_break + ending)
+    if cure and cure not in body and size(f"{cure}\n{last_line}") <= room:
+        # An error has one line, which must stay first.
+        last_line = f"{cure}\n{last_line}" if body else f"{last_line}\n{cure}"
     return replace(reply, text=body + line_break + shorten(last_line, room) + ending)

@@ -7,23 +7,30 @@ from dataclasses import dataclass
 import anyio
 import anyio.lowlevel
 import anyio.to_thread
+from mcp.server.session import ServerSession
 
 from evidence_server.errors import EvidenceError
+from evidence_server.escapes import paragraphs
 from evidence_server.serving import events
+from evidence_server.serving.clients import Client, client_of
 from evidence_server.serving.freshness import STALE, Freshness, with_note
+from evidence_server.serving.list_command import command_line
 from evidence_server.serving.readers import Readers
+from evidence_server.serving.workspace import Workspace
 from evidence_server.storing.eventlog import Event
 from evidence_server.tools.evidence.table import TABLE, Reply
 
 _CANCELLED = EvidenceError("cancelled", "the client cancelled the call, so no reply was sent")
+_STALE_PROMPT = "The capture is stale: the evidence tools show the change as it was earlier. Say so before all else."
 
 
 @dataclass(frozen=True)
 class Served:
-    """A capture, ready for calls. `freshness` is None if its source cannot move."""
+    """A capture, ready for calls. `freshness` is None if its source cannot move. `hint` says why it may be empty."""
 
     readers: Readers
     freshness: Freshness | None = None
+    hint: str | None = None
 
     @property
     def token(self) -> str:
@@ -45,9 +52,16 @@ class Launch:
     `source` is the capture, or a function that makes it, which each tool call runs until it finds a change.
     """
 
-    def __init__(self, source: Served | Callable[[], Served], page_bytes: int, record: Callable[[Event], None]) -> None:
+    def __init__(
+        self,
+        source: Served | Callable[[], Served],
+        workspace: Workspace,
+        page_bytes: int,
+        record: Callable[[Event], None],
+    ) -> None:
         self._source = source
-        self._page_bytes = page_bytes
+        self._workspace = workspace
+        self.page_bytes = page_bytes
         self._record = record
         self._id = secrets.token_hex(8)
         self._one_call = anyio.Lock()
@@ -58,10 +72,16 @@ class Launch:
     def _token(self) -> str | None:
         return self._source.token if isinstance(self._source, Served) else None
 
-    async def call(self, name: str, arguments: object) -> Reply:
+    @property
+    def _freshness(self) -> Freshness | None:
+        return self._source.freshness if isinstance(self._source, Served) else None
+
+    async def call(self, name: str, arguments: object, session: ServerSession) -> Reply:
         """Answer a call. One that is cancelled marks nothing, and is logged as such."""
         async with self._one_call:
-            answer = await anyio.to_thread.run_sync(self._answer, name, arguments)
+            if self._token is None or (self._freshness and self._freshness.is_due):
+                await self._workspace.follow(session)
+            answer = await anyio.to_thread.run_sync(self._answer, name, arguments, client_of(session))
             sent = False
             try:
                 await anyio.lowlevel.checkpoint()
@@ -73,22 +93,38 @@ class Launch:
                 self._record(events.Call.of(self._id, self._token, name, arguments, reply, stale=answer.is_stale))
         return reply
 
+    async def caution(self, session: ServerSession) -> str:
+        """Return what a prompt must start with if the capture is stale, or may be. This never captures."""
+        if self._freshness is None:
+            return ""
+        async with self._one_call:
+            await self._workspace.follow(session)
+            note = await anyio.to_thread.run_sync(self._freshness.note)
+        if note != STALE:
+            return note or ""
+        return paragraphs(_STALE_PROMPT, client_of(session).stale_note, command_line(self._workspace.options) or "")
+
     def refused(self, message: str) -> None:
         self._record(events.Refused(launch=self._id, manifest=self._token, message=message))
 
     def broke(self) -> None:
         self._record(events.Broken(launch=self._id, manifest=self._token))
 
-    def _answer(self, name: str, arguments: object) -> _Answer:
+    def _answer(self, name: str, arguments: object, client: Client) -> _Answer:
         try:
             if name not in TABLE:
                 raise EvidenceError("invalid_arguments", f"no such tool; the tools are {', '.join(TABLE)}")
             served = self._served()
         except EvidenceError as error:
             return _Answer(Reply(str(error), error.code))
-        reply = served.readers.call(name, arguments)
-        note = served.freshness.note() if served.freshness else None
-        return _Answer(with_note(reply, note, self._page_bytes), served, note == STALE)
+        note = served.freshness.note() if served.freshness else served.hint
+        if note != STALE:
+            return _Answer(with_note(served.readers.call(name, arguments), note, self.page_bytes), served)
+        # A full page of the diff has no room for the command, so the overview always has it.
+        if cure := command_line(self._workspace.options):
+            served.readers.add_to_overview(cure)
+        reply = with_note(served.readers.call(name, arguments), client.stale_note, self.page_bytes, cure)
+        return _Answer(reply, served, is_stale=True)
 
     def _served(self) -> Served:
         if isinstance(self._source, Served):

@@ -66,6 +66,7 @@ class Readers:
 
     def __init__(self, view: View) -> None:
         self.view = view
+        self._about = view.about
         self._new_marks = partial(_Marks, len(view.evidence.chunks))
         self._launch = self._calling = self._new_marks()
         self._named = Recent(_MAX_READERS)
@@ -74,6 +75,12 @@ class Readers:
 
     def call(self, name: str, arguments: object) -> Reply:
         return dispatch(self._table, name, arguments, nullcontext(self.view))
+
+    def add_to_overview(self, line: str) -> None:
+        """Have the overview make room for a line, in place of any that was added before."""
+        if line not in self.view.about:
+            self.view.about = [*self._about, line]
+            self.view.layouts.clear()
 
     def settle(self, reply: Reply, *, sent: bool) -> None:
         """Count what a reply showed as read if it was sent, and else forget it."""

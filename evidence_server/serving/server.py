@@ -5,11 +5,13 @@ is the client's fault, and gets the protocol's own error.
 """
 
 import sys
+from functools import partial
 from importlib.metadata import version
 from typing import Any, cast
 
 import anyio
 from mcp import MCPError, types
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
@@ -17,24 +19,30 @@ from mcp.shared.message import SessionMessage
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import paragraphs, show_text
 from evidence_server.limits import LIMITS, mib
+from evidence_server.serving.clients import client_of
 from evidence_server.serving.launch import Launch
 from evidence_server.serving.readers import SERVED
 from evidence_server.serving.requests import RequestId, request_lines
 from evidence_server.serving.streams import Incoming, InFlight, Outgoing
+from evidence_server.tools.evidence.table import PARALLEL_READS
 from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANCE
 
 _READ_ONLY = types.ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
+# Without it Claude Code shows its model only the tools' names, until that searches for them.
+_ALWAYS_LOAD = {"anthropic/alwaysLoad": True}
 _FOCUS = types.PromptArgument(name="focus", description="What to pay special attention to", required=False)
 _PROMPTS = {
     "draft": "Draft commit and pull-request text for the captured change",
     "review": "Review the captured change",
 }
 _TASKS = {"draft": DRAFT_TASK, "review": REVIEW_TASK}
+# Codex shows only the first line of the instructions.
+_WHEN_TO_USE = "Use these tools, in place of git diff, to review, explain or describe the user's code change or branch."
 _CAPTURED_LATER = (
     "The change is captured at your first call, and later edits need a new launch. If a reply says that it is stale, "
-    "tell the user to restart this server."
+    "pass its cure on to the user; evidence_list then also gives a command that shows the present change."
 )
 _CAPTURED_BEFORE = "The change was captured earlier, so files on disk may be of another revision. Trust the evidence."
 # Gemini CLI adds it to the arguments of every tool.
@@ -46,13 +54,19 @@ def _refuse_cursor(wanted: types.PaginatedRequestParams | None) -> None:
         raise MCPError(types.INVALID_PARAMS, "no such cursor; the list has one page")
 
 
-async def _list_tools(_: object, wanted: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+async def _list_tools(
+    launch: Launch, context: ServerRequestContext[Any], wanted: types.PaginatedRequestParams | None
+) -> types.ListToolsResult:
     _refuse_cursor(wanted)
+    advice = client_of(context.session).reading_advice(launch.page_bytes)
     tools = []
     for tool in SERVED.values():
         schema = tool.arguments.flat_schema()
+        text = tool.description.replace(PARALLEL_READS, advice).rstrip()
         tools.append(
-            types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=_READ_ONLY)
+            types.Tool(
+                name=tool.name, description=text, input_schema=schema, annotations=_READ_ONLY, _meta=_ALWAYS_LOAD
+            )
         )
     return types.ListToolsResult(tools=tools)
 
@@ -63,31 +77,35 @@ async def _list_prompts(_: object, wanted: types.PaginatedRequestParams | None) 
     return types.ListPromptsResult(prompts=prompts)
 
 
-async def _get_prompt(_: object, wanted: types.GetPromptRequestParams) -> types.GetPromptResult:
+async def _get_prompt(
+    launch: Launch, context: ServerRequestContext[Any], wanted: types.GetPromptRequestParams
+) -> types.GetPromptResult:
     if wanted.name not in _PROMPTS:
         raise MCPError(types.INVALID_PARAMS, f"no such prompt; the prompts are {', '.join(_PROMPTS)}")
     focus = show_text((wanted.arguments or {}).get("focus", "").strip())
-    text = types.TextContent(text=paragraphs(_TASKS[wanted.name], focus and f"Also: {focus}", TOOL_GUIDANCE))
+    caution = await launch.caution(context.session)
+    text = types.TextContent(text=paragraphs(caution, _TASKS[wanted.name], focus and f"Also: {focus}", TOOL_GUIDANCE))
     message = types.PromptMessage(role="user", content=text)
     return types.GetPromptResult(description=_PROMPTS[wanted.name], messages=[message])
 
 
 def _server(launch: Launch) -> Server[Any]:
-    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
         arguments = {name: value for name, value in (call.arguments or {}).items() if name != _CLIENT_ARGUMENT}
-        reply = await launch.call(call.name, arguments)
+        reply = await launch.call(call.name, arguments, context.session)
         if call.name not in SERVED:
             raise MCPError(types.INVALID_PARAMS, reply.text)
         return types.CallToolResult(content=[types.TextContent(text=reply.text)], is_error=bool(reply.error))
 
+    when_captured = _CAPTURED_LATER if launch.captures_later else _CAPTURED_BEFORE
     return Server(
         "evidence",
         version=version("evidence-server"),
-        instructions=f"{TOOL_GUIDANCE}\n{_CAPTURED_LATER if launch.captures_later else _CAPTURED_BEFORE}",
-        on_list_tools=_list_tools,
+        instructions=f"{_WHEN_TO_USE}\n{TOOL_GUIDANCE}\n{when_captured}",
+        on_list_tools=partial(_list_tools, launch),
         on_call_tool=call_tool,
         on_list_prompts=_list_prompts,
-        on_get_prompt=_get_prompt,
+        on_get_prompt=partial(_get_prompt, launch),
     )
 
 

@@ -103,6 +103,9 @@ class Recent:
             del self._values[least_recent]
         return cast(T, value)
 
+    def clear(self) -> None:
+        self._values.clear()
+
 
 def pack(items: Iterable[T], cost: Callable[[T], int], room: int) -> list[list[T]]:
     """Divide items that have no headings into pages of `room`. There is always a first page."""

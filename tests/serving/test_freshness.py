@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 
 from evidence_server import EvidenceError, Reply
+from evidence_server.serving.clients import CLIENTS
 from evidence_server.serving.freshness import STALE, UNKNOWN, Freshness, with_note
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
@@ -61,7 +62,7 @@ def test_a_slow_check_is_unknown_and_is_not_started_twice():
     assert checks.note_at(0) == STALE
 
 
-@pytest.mark.parametrize("note", [STALE, UNKNOWN])
+@pytest.mark.parametrize("note", [STALE, UNKNOWN, max((client.stale_note for client in CLIENTS.values()), key=len)])
 def test_the_note_fits_whole_beside_a_long_last_line(note):
     path = "p" * 130
     found = Captured(patch=addition(path.encode(), numbered("x" * 60, 12000).encode()))

@@ -1,6 +1,7 @@
 """The server as a real MCP client sees it, with both ends on asyncio and on trio."""
 
 import json
+import re
 import shutil
 
 import anyio
@@ -89,6 +90,10 @@ async def test_no_argument_reaches_another_capture_or_a_file_and_damage_is_an_er
         assert "unread chunks: 1-2" in await call(client, "list")
 
 
+def without_cure(reply):
+    return re.sub(r"\nstale: if you can run commands.*`", "", reply)
+
+
 def stale(reply):
     return reply.replace("\n", " | stale\n", 1) + f" | {STALE}"
 
@@ -103,10 +108,10 @@ async def test_after_an_edit_every_reply_says_stale_and_keeps_its_page(edited, a
         with anyio.fail_after(60):
             while not (text := await call(client, "search", term="later")).endswith(STALE):
                 await anyio.sleep(0.1)
-        assert text == stale(captured.call("search", term="later"))
+        assert without_cure(text) == stale(captured.call("search", term="later"))
         for arguments in ({"page": 2}, {"page": 99}):
             text = await call(client, "read", **arguments)
-            assert text == stale(captured.call("read", **arguments))
+            assert without_cure(text) == stale(captured.call("read", **arguments))
     last = json.loads((tmp_path / "log").read_text().splitlines()[-1])
     assert last["hash"] == blake3(text.encode()).hexdigest()
     assert last["bytes"] == len(text.encode())

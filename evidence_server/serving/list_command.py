@@ -1,0 +1,52 @@
+"""The `evidence list` command that shows an agent the present change, once its server's capture is stale."""
+
+import os
+import re
+import shutil
+import sys
+
+from evidence_server import platforms
+from evidence_server.capturing.options import SourceOptions
+from evidence_server.escapes import show_line, size
+from evidence_server.storing.store import locate_store
+
+# What the fullest overview can spare.
+_COMMAND_BYTES = 3000
+# No quoting keeps these literal in all the shells of Windows.
+_EXPANDED_ON_WINDOWS = re.compile('["$`%!\u201c-\u201e]')
+
+
+def command_line(options: SourceOptions) -> str | None:
+    """Return the line of a stale reply that gives the command. None if that cannot be shown whole and exact.
+
+    It names the repository and the store, since the agent's shell has another folder and other variables.
+    """
+    flags = {
+        "--branch": options.branch,
+        "--uncommitted": options.uncommitted,
+        "--staged": options.staged,
+        "--include-credentials": options.include_credentials,
+    }
+    pairs = [
+        *(("--base", options.base), ("--head", options.head), ("--commit", options.commit)),
+        *(("--exclude", pattern) for pattern in options.exclude),
+        ("--context", options.context),
+        ("--repo", os.path.abspath(options.repo or ".")),
+        ("--store", locate_store(options.store)),
+    ]
+    values = [(name, platforms.with_slashes(str(value))) for name, value in pairs if value is not None]
+    if platforms.WINDOWS and any(_EXPANDED_ON_WINDOWS.search(value) for _, value in values):
+        return None
+    words = [_program(), "list", *(name for name, is_set in flags.items() if is_set)]
+    words += [f"{name} {platforms.quoted(value)}" for name, value in values]
+    command = " ".join(words)
+    if show_line(command) != command or size(command) > _COMMAND_BYTES:
+        return None
+    return f"stale: if you can run commands, this shows the present change (as do read and search): `{command}`"
+
+
+def _program() -> str:
+    # uvx, which sets `UV`, puts us on the `PATH` of this process alone.
+    if shutil.which("evidence") and "UV" not in os.environ:
+        return "evidence"
+    return platforms.quoted(os.path.abspath(sys.argv[0]))
