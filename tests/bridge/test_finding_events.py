@@ -227,6 +227,13 @@ def test_a_closed_finding_opens_only_when_its_code_comes_back(fixed, later, stat
     assert runs(later)[0].state == state
 
 
+def test_a_detour_does_not_make_it_closable_on_the_patch_on_which_it_was_reported():
+    runs = Runs()
+    runs(BUG, ("Injects.", 6))
+    runs(BUG | {"b": ["a detour"]})
+    assert runs(BUG, close=True)[0].state == "open"
+
+
 def test_a_repeat_outweighs_a_closing_in_its_run_and_reopens_a_closed_finding():
     runs = Runs()
     runs(BUG, ("Injects.", 6))

@@ -84,7 +84,7 @@ def apply(findings: Findings, event: Started | Reported | Judged | Decided) -> F
 
 def awaits_judgement(record: Record, version: Version) -> bool:
     """Return whether a session should be given this finding. On the same patch nothing can be closed."""
-    if record.state != "open":
+    if record.state != "open" or version.patch.is_same(record.reported_on):
         return False
     # The first releases did not record the patch. Then only a line that has gone shows that it differs.
     return version.patch.differs_from(record.judged) if record.judged else record.line_is_gone
@@ -110,7 +110,7 @@ def _at_start(record: Record, version: Version) -> Record:
 
 def _has_come_back(record: Record, closing: Closing, version: Version) -> bool:
     """Return whether the code of a closed finding is in the change again."""
-    if any(map(version.patch.is_same, [record.judged, *record.open_on])):
+    if any(map(version.patch.is_same, [record.reported_on, record.judged, *record.open_on])):
         return True
     if closing.file_had_changed and version.patch_of(record.path).is_same(record.judged_file):
         return True
@@ -164,7 +164,7 @@ def _with_reports(findings: Findings, event: Reported) -> Findings:
             record = _with_repeat(repeated, report)
         else:
             record = report.but(id=ids.new(report))
-        records[record.id] = _as_judged(record, event.version)
+        records[record.id] = _as_judged(record, event.version).but(reported_on=event.version.patch)
         reported.add(record.id)
         latest[index] = record.id
         for sign in _signs_of(record):

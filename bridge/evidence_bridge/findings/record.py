@@ -154,7 +154,8 @@ class Record(Finding):
     `is_as_dismissed` says whether the lines round a dismissed one are as they were then.
 
     `judged` and `judged_file` are the change and its own file, as they were when it was last reported or left open by
-    a session that read all. `open_on` are the latest versions of the change on which it was open.
+    a session that read all. `reported_on` is the change as it was at the last report, and `open_on` are the latest
+    versions on which it was open.
     """
 
     model_config = ConfigDict(strict=False)
@@ -166,6 +167,7 @@ class Record(Finding):
     is_as_dismissed: bool = True
     judged: Patch | None = None
     judged_file: Patch | None = None
+    reported_on: Patch | None = None
     open_on: list[Patch] = []
 
     @property
