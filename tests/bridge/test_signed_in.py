@@ -128,6 +128,13 @@ def test_auto_leaves_the_choice_to_copilot_and_fits_the_smallest_model(github, m
     assert result.model.prompt_limit == 16_000
 
 
+@pytest.mark.skipif(not NEWEST_RUNTIME, reason="older runtimes pick a model themselves")
+def test_an_account_without_auto_stops_a_review_at_its_first_slice(github, model, large, stage):
+    github.auto = None
+    error = stage(review, model="auto", jobs=1).error
+    assert re.match(r"model_unavailable: slice 1 of \d+ \(1 failed\).*Choose another --model", error), error
+
+
 @pytest.mark.parametrize("name", ["gpt-5.4", "chat-only"])
 def test_a_model_that_cannot_work_is_refused_before_any_request(github, model, stage, name):
     assert stage(review, model=name).error.startswith("model_unavailable: ")

@@ -19,8 +19,10 @@ USER = "GET api.github.com/copilot_internal/user"
 MODELS = "GET api.githubcopilot.com/models"
 # Newer runtimes take the list of models from here, and ask for the other only to check an effort.
 META = "GET api.githubcopilot.com/meta"
+AUTO = "POST api.githubcopilot.com/auto"
 COMPLETIONS = "POST api.githubcopilot.com/chat/completions"
 RESPONSES = "POST api.githubcopilot.com/responses"
+AUTO_TIER = {"id": "balance", "display_name": "Balance", "description": "", "type": "auto", "status": {"enabled": True}}
 
 
 def offer(name, limit=100_000, *, tool_calls=True, vision=False, efforts=(), tier=None, **fields):
@@ -41,11 +43,13 @@ class GitHub:
     """Serves `models`, and hands requests for an answer to `model`, a `ModelServer`.
 
     `requests` lists all that was asked of it, as `METHOD host/path`. A request in `refusals` gets that status.
+    `auto` is what the account is offered for `--model auto`, if anything.
     """
 
     def __init__(self, model, folder):
         self.model = model
         self.models = [offer("scripted")]
+        self.auto = {"default_tier": AUTO_TIER["id"], "tiers": [AUTO_TIER]}
         self.requests = []
         self.refusals = {}
 
@@ -123,11 +127,17 @@ class _Service(ModelHandler):
         elif request == MODELS:
             self.send_json(200, {"data": github.models})
         elif request == META:
-            self.send_json(200, {"models": {"data": github.models}})
+            self.send_json(200, {"models": {"data": github.models}, "auto": github.auto})
+        elif request == AUTO:
+            self._discard_body()
+            self.send_json(200, {"session_token": "routed", "expires_at": 2**32, "selected_model": github.models[0]})
         elif request in (COMPLETIONS, RESPONSES):
             super().do_POST()
         else:
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self._discard_body()
             self.send_json(404, {"message": "Not Found"})
+
+    def _discard_body(self):
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
 
     do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
