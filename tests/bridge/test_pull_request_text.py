@@ -52,7 +52,7 @@ def test_a_draft_fits_the_template_and_a_saved_one_gives_the_same_text(repo, mod
     elsewhere = ("--store", tmp_path / "no-store")
     assert run("report", saved, "--format", "title", *elsewhere).out == "Add it\\x1b\n"
     assert run("report", saved, "--format", "body", *elsewhere).out == (
-        f"{ticked}\nFixes #123, closes #45 and `#12`. Ask `@someone`, or \\[see](`https://example.org`).\n"
+        f"{ticked}\nFixes #123, closes #45 and `#12`. Ask `@someone`, or see (`https://example.org`).\n"
     )
 
 

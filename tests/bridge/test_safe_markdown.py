@@ -74,7 +74,8 @@ def test_ordinary_markdown_renders_as_it_was_written(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "See [the docs](https://example.com/a_b?c=1&d=2), or ask @octocat about #12.",
+        "See https://example.com/a_b?c=1&d=2, or ask @octocat about #12.",
+        "Call handlers[name](self.event), rows[0][1](a/b) or [this](int).",
         "Vec<String> in __init__.py becomes &lt;",
         "[label]: a definition",
         "| a |\n|---|\n| one | surplus |",
@@ -83,6 +84,19 @@ def test_ordinary_markdown_renders_as_it_was_written(text):
 )
 def test_what_is_not_kept_as_markdown_is_shown_as_it_was_written(text):
     assert visible(rendered(safe_markdown(text))).strip() == text
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("See [the guide](https://example.com/a_(b)).", "See the guide (`https://example.com/a_(b)`)."),
+        ("詳細は[`run` の**手順**](docs/setup.md)を", "詳細は`run` の**手順** (`docs/setup.md`)を"),
+        ('![A chart](/chart.png "By @cat")', 'A chart (`/chart.png` "By `@cat`")'),
+        ("`[a](b.md)` and \\[a](b.md)", "`[a](b.md)` and \\[a](b.md)"),
+    ],
+)
+def test_a_link_is_its_words_and_then_its_address_as_code(text, shown):
+    assert safe_markdown(text) == shown
 
 
 def test_a_heading_cannot_pose_as_ours():
@@ -134,7 +148,7 @@ PIECES = [
     *'`\\![]()<>@&|:-*_#$~=+.1 \t\n\xa0/%"',
     *["``", "```", "~~", "~~~", "**", "__", "\n\n", "\n```\n", "\n  ", "\n    ", "  \n", "\n> ", "\n- ", "\n2. "],
     *["- ", "1. ", "> ", "[ ] ", "[x] ", "a|b\n-|-\n", "\n---", "[^a]", "[a]: b", "![a](b)", "<img src=x>", "<!--"],
-    *["&#64;", "cat", "www", "http", "//", "a.com", "GH-", "mermaid", "suggestion"],
+    *["&#64;", "cat", "www", "http", "//", "a.com", "GH-", "mermaid", "suggestion", "](/b)", "](http://b.com)"],
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
 

@@ -1,7 +1,7 @@
 """Makes untrusted Markdown harmless, by parsing its blocks and writing them out again.
 
 Paragraphs, lists, checklists, quotes, tables and code blocks are kept. Links, images, HTML and footnotes are never
-parsed, so they come out as the text that they were written with. Three rules hold:
+parsed, so they come out as text. Three rules hold:
 
 1. No word is lost.
 2. What is written is plain enough that renderers agree on it, and leaves nothing open. So to shorten text, cut the

@@ -1,7 +1,8 @@
 """Makes untrusted text harmless within one Markdown paragraph, heading or table cell.
 
-Emphasis and code spans are kept, and everything else is text. A forge finds links, mentions, references and math in
-text after it has undone the escapes, so a word that could be one goes in a code span, where it can still be copied.
+Emphasis and code spans are kept, a link becomes its words and its address, and everything else is text.
+A forge finds links, mentions, references and math in text after it has undone the escapes, so a word that could be one
+goes in a code span, where it can still be copied.
 GitLab finds quick actions in the source, so no line opens with a bare slash.
 """
 
@@ -32,6 +33,15 @@ _ACTIVE_WORD = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# This only shapes what is shown, since the result is made harmless like any other text.
+_LINK = re.compile(
+    r"""
+      \\. | (?<!`)(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)  # an escape or a code span, which is passed over
+    | (?<![\w\]])!?\[(?P<words>[^\[\]]*)\]                # but not code such as handlers[name](self.event)
+      \((?P<address>(?=[^\s()]*[./\#:])(?:[^\s()]|\([^\s()]*\))++)(?P<title>\ "[^"]*")?\)
+    """,
+    re.ASCII | re.DOTALL | re.VERBOSE,
+)
 _CLOSING_PUNCTUATION = ".,;:!?'"
 # An underscore inside a word and the sign in "C#" mean nothing, and are common enough to leave alone.
 # cmark-gfm ticks a checklist's box if "[x]" stands anywhere on its line.
@@ -52,7 +62,15 @@ class _Piece:
 
 def formatted(source: str) -> str:
     """Return harmless inline Markdown that keeps the source's emphasis, code spans and line breaks."""
+    source = _LINK.sub(_spelt_out, source)
     return _write(list(_parse(source, ("backticks", "emphasis", "strikethrough", "escape", "newline"))))
+
+
+def _spelt_out(link: re.Match[str]) -> str:
+    """Return a link or an image as its words, and then its address as code."""
+    if not link["address"]:
+        return link[0]
+    return f"{link['words']} ({code_span(link['address'])}{link['title'] or ''})"
 
 
 def one_line(text: str) -> str:
