@@ -238,6 +238,19 @@ def test_an_error_inside_a_stream_is_the_providers(edited, model, error):
     assert re.search("upstream overloaded.{,2}. The provider sent this error in the middle", failing_review(edited))
 
 
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ({"detail": "No such field"}, "The runtime passed on no reason, so see the provider's log"),
+        ({"error": {"detail": "No such field"}}, 'The answer was: {"detail":"No such field"}'),
+    ],
+    ids=["dropped by the runtime", "passed on"],
+)
+def test_a_bare_status_gets_the_providers_reason_or_a_cure(edited, model, body, words):
+    model.plays(Step(status=422, error_body=body))
+    assert re.search(f"provider_error: .*422 .*{re.escape(words)}", failing_review(edited))
+
+
 def test_a_private_authority_can_be_trusted_as_the_error_says(edited, model, monkeypatch, tmp_path, request):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")

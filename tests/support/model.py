@@ -48,6 +48,7 @@ class Step:
     newly_cached_tokens: int = 0
     more: list = field(default_factory=list)
     error: dict = field(default_factory=dict)
+    error_body: dict | None = None  # the whole body of an error, in place of the usual one
     nano_aiu: int = 0
     broken: bool = False
     events: list = field(default_factory=list)
@@ -154,7 +155,8 @@ class ModelHandler(BaseHTTPRequestHandler):
         format = wire.FORMATS[request.format]
         try:
             if step.status != 200:
-                self.send_json(step.status, {"error": {"message": step.text or "scripted failure"} | step.error})
+                usual = {"error": {"message": step.text or "scripted failure"} | step.error}
+                self.send_json(step.status, step.error_body or usual)
             elif request.body.get("stream"):
                 self._stream(step, step.events or list(format.stream(step, calls)))
             else:

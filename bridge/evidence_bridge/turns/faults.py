@@ -30,12 +30,14 @@ _CONTEXT_SIZE = re.compile(
 # llama.cpp, when requests that each fit have filled the context that they share.
 _SHARED_CONTEXT_FULL = re.compile(r"context size has been exceeded", re.I)
 _NO_TOOL_SUPPORT = re.compile(r"does not support tools|requires --jinja|--enable-auto-tool-choice")
-_NO_SUCH_MODEL = re.compile(r"model_not_supported|model_not_found")
+_NO_SUCH_MODEL = re.compile(r"model_not_supported|model_not_found|Auto is unavailable")
 _NO_TEMPERATURE = re.compile(r"\btemperature\b", re.I)
 _UNTRUSTED = re.compile(r"certificate verify failed|unable to verify the first certificate|self.signed certificate")
 # In the runtime's own words.
 _NO_CALL_ID = re.compile(r"missing choices\[\d+\]\.tool_calls\[\d+\]\.id")
 _NO_CONNECTION = re.compile(r"\bconnect|\bdns\b|ECONN|ENOTFOUND|sending request|fetch failed|timed out", re.I)
+# A status and its standard phrase, which is all that is left of a reason given in a field such as `detail`.
+_BARE_STATUS = re.compile(r"\b[45]\d\d( [A-Z][a-z]+)*( status code \(no body\))?$")
 _NO_RESPONSE = "No response was returned"
 
 _OTHER_API = "Set COPILOT_PROVIDER_WIRE_API=responses if the provider has that API"
@@ -52,6 +54,8 @@ def provider_fault(
     """Return the error for a request that the runtime gave up. `last_failure` often has words that `error` lacks."""
     cause = _sentence(environment.credentials.hide_in_error(error.message))
     details = f"{cause} {last_failure.message}" if last_failure else cause
+    if _BARE_STATUS.search(cause) and last_failure and last_failure.message.startswith("{"):
+        cause += f". The answer was: {_sentence(last_failure.message)}"
 
     if error.error_type == "quota" or error.status_code == HTTPStatus.PAYMENT_REQUIRED:
         return refusal(HTTPStatus.PAYMENT_REQUIRED, cause, environment, home)
@@ -99,6 +103,10 @@ def _mismatch(status: int | None, cause: str, details: str) -> EvidenceError | N
     if _NO_RESPONSE in cause:
         fault = "the provider's answer was empty, or in a form that the runtime cannot read, such as a list of parts"
         return EvidenceError("provider_error", f"{fault}. {cure}")
+    if _BARE_STATUS.search(cause):
+        fault = "The runtime passed on no reason, so see the provider's log"
+        cure = f"If it refuses the request's size, lower --max-prompt-tokens. Otherwise: {cure}"
+        return EvidenceError("provider_error", f"{cause}. {fault}. {cure}")
     return None
 
 
