@@ -1,4 +1,4 @@
-"""Finding the settings of commitlint and commitizen, which say how commit messages must look.
+"""Finding what says how commit messages must look: Copilot's instructions, and commitlint's and commitizen's settings.
 
 These are only ever read, even those that are programs.
 """
@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 _SCRIPTS = ("js", "cjs", "mjs", "ts", "cts", "mts")
 OWN_FILES = (
+    ".github/copilot-commit-instructions.md",
+    ".github/git-commit-instructions.md",
     ".commitlintrc",
     *(f".commitlintrc.{suffix}" for suffix in ("json", "yaml", "yml", *_SCRIPTS)),
     *(f"commitlint.config.{suffix}" for suffix in _SCRIPTS),

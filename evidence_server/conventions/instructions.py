@@ -219,9 +219,9 @@ class _Finder:
         return [Convention(path, None, "one of several templates, none of them the default") for path in choices]
 
     def _commit_rules(self) -> Iterator[Convention]:
-        """The settings of commitlint and commitizen, as text. Of a file that they share, only their own part."""
+        """The rules for commit messages, as text. Of a file that tools share, only the part about commits."""
         for path in commit_rules.OWN_FILES:
-            if path in self._files.entries:
+            if self._files.has_file(path):
                 yield self._read(path)
         for path, own_part in commit_rules.SHARED_FILES.items():
             text = self._read(path).text if path in self._files.entries else None

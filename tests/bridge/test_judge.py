@@ -2,12 +2,10 @@
 
 import asyncio
 import json
-from functools import partial
 
 import pytest
 
 from evidence_bridge.drafting.authorship import Authorship
-from evidence_bridge.drafting.commit_message import ready_for_git
 from evidence_bridge.drafting.judge import DraftJudge
 from evidence_bridge.stages.answer_tools import SUBMIT_DRAFT
 from evidence_bridge.tools.calls import Call
@@ -20,7 +18,7 @@ UNTITLED = ("submit_draft", PUBLICATION | {"title": ""})
 
 
 def judge_of(*, has_read=True):
-    return DraftJudge([SUBMIT_DRAFT], lambda: has_read, partial(ready_for_git, authorship=Authorship()))
+    return DraftJudge([SUBMIT_DRAFT], lambda: has_read, Authorship())
 
 
 def step(judge, *calls, announced=True):

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from evidence_bridge import Durability, HostTool, ToolOutput
+from evidence_bridge.drafting.authorship import Authorship
 from evidence_bridge.drafting.judge import DraftJudge
 from evidence_bridge.stages.budget import Budget
 from evidence_bridge.stages.policy import StagePolicy
@@ -25,7 +26,7 @@ def tokens(count):
 
 class NotingJudge(DraftJudge):
     def __init__(self):
-        super().__init__([], lambda: True, str)
+        super().__init__([], lambda: True, Authorship())
         self.noted = []
 
     def note_call(self, call):

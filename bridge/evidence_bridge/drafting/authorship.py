@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 # An issue or a pull request, as GitHub, GitLab, Azure Boards or Jira names one.
-_REFERENCE = re.compile(
+REFERENCE = re.compile(
     r"""
       https?://[\w.:/-]+/(?:issues/|pull/|merge_requests/|work_items/|browse/[a-z]\w*-)\d+
     | (?:[a-z0-9][\w./-]*)?[#!]\d+
@@ -38,4 +38,4 @@ class Authorship:
     def references_in(self, text: str) -> list[str]:
         """Return the references to issues, in a model's text, that the authors made too."""
         words = {word.rstrip(".:!") for word in re.findall(r"[\w.:/#!-]+", text)}
-        return sorted(word for word in words if _REFERENCE.fullmatch(word) and self.holds(word))
+        return sorted(word for word in words if REFERENCE.fullmatch(word) and self.holds(word))

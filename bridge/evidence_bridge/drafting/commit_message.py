@@ -3,24 +3,25 @@
 - A code fence round the whole message is dropped, and a blank line follows the subject.
 - Prose in the body is wrapped at 72 columns. Code, URLs and trailers are never broken.
 - A commit that is described again keeps its trailers, once each. An invented one is dropped; see `trailers`.
+- No sentence closes an issue that the authors did not name; see `closings`.
 """
 
 import re
 from collections.abc import Iterator
+from functools import partial
+
+from wcwidth import width
 
 from evidence_bridge.drafting.authorship import Authorship
+from evidence_bridge.drafting.closings import without_invented_closings
+from evidence_bridge.drafting.line_breaks import filled
 from evidence_bridge.drafting.trailers import entries, is_invented, is_trailer, split_trailers, vouches, with_trailers
 
-# git's convention: `git log` indents by four, and the message still sits in the middle of 80 columns.
-_WIDTH = 72
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*")
 _FENCED_MESSAGE = re.compile(r"(?P<fence>`{3,}|~{3,})(?: ?[\w-]*\n)?(?P<inside>.*?)(?P=fence)[`~]*", re.S)
-_LIST_MARKER = re.compile(r" {0,6}(?:[-*+]|\d+[.)]) +")
+_LIST_MARKER = re.compile(r" {0,6}(?:(?:[-*+]|\d+[.)]) +|[•・] *)")
 # Indented code, a quotation, a table, a shell's prompt, a heading or its underline, and a footnote.
-_PREFORMATTED = re.compile(r"[\s>|]|\$ |#(?!\d)|[-=]{3}|\[\w+\]:? ")
-# A code span counts as one word. So does a word with the `#` or `-` after it, which must not start a line:
-# git takes the one for a comment, and a reader the other for a list.
-_WORD = re.compile(r"(?:`[^`]+`|\S| +(?=[#-]))+")
+_PREFORMATTED = re.compile(r"[ \t>|]|\$ |#(?!\d)|[-=]{3}|\[\w+\]:? ")
 
 
 def ready_for_git(message: str, authorship: Authorship) -> str:
@@ -43,9 +44,10 @@ def ready_for_git(message: str, authorship: Authorship) -> str:
             drafted.append(line)
         else:
             prose.append(line)
-    honest = [trailer for trailer in drafted if not is_invented(trailer, authorship)]
-    wrapped = "\n".join(_wrapped(prose)).strip("\n")
-    return with_trailers(f"{subject}\n\n{wrapped}".rstrip(), [*honest, *kept])
+    inert = partial(without_invented_closings, authorship=authorship)
+    honest = [inert(trailer) for trailer in drafted if not is_invented(trailer, authorship)]
+    wrapped = "\n".join(_wrapped(inert("\n".join(prose)).split("\n"))).strip("\n")
+    return with_trailers(f"{inert(subject)}\n\n{wrapped}".rstrip(), [*honest, *kept])
 
 
 def _in_code(lines: list[str]) -> Iterator[bool]:
@@ -72,7 +74,7 @@ def _wrapped(lines: list[str]) -> Iterator[str]:
         first = lines[start]
         if not in_code[start] and (_LIST_MARKER.match(first) or _is_prose(first)):
             end = _end_of_prose(lines, start)
-            yield from _filled(lines[start:end])
+            yield from filled(lines[start:end], _marker(first))
         else:
             end = start + 1
             yield first
@@ -85,7 +87,7 @@ def _is_prose(line: str) -> bool:
 
 def _end_of_prose(lines: list[str], start: int) -> int:
     """Return where the paragraph or list item that opens at `start` ends. A labelled line opens one of its own."""
-    indent = _hanging_indent(lines[start])
+    indent = " " * width(_marker(lines[start]))
     for index in range(start + 1, len(lines)):
         line = lines[index].removeprefix(indent)
         if not _is_prose(line) or is_trailer(line):
@@ -93,23 +95,7 @@ def _end_of_prose(lines: list[str], start: int) -> int:
     return len(lines)
 
 
-def _hanging_indent(first_line: str) -> str:
+def _marker(first_line: str) -> str:
+    """Return what opens a list item, or nothing for a paragraph."""
     marker = _LIST_MARKER.match(first_line)
-    return " " * marker.end() if marker else ""
-
-
-def _filled(paragraph: list[str]) -> list[str]:
-    """Wrap one paragraph or list item. If it fits already, its line breaks are the writer's choice."""
-    if all(len(line) <= _WIDTH for line in paragraph):
-        return paragraph
-    indent = _hanging_indent(paragraph[0])
-    marker = paragraph[0][: len(indent)]
-    text = " ".join(line.strip() for line in (paragraph[0].removeprefix(marker), *paragraph[1:]))
-    first, *words = _WORD.findall(text)
-    lines = [marker + first]
-    for word in words:
-        if len(lines[-1]) + 1 + len(word) <= _WIDTH:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(indent + word)
-    return lines
+    return marker[0] if marker else ""

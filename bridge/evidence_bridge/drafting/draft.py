@@ -2,13 +2,11 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 
 import anyio
 import anyio.to_thread
 
 from evidence_bridge.drafting.authorship import Authorship
-from evidence_bridge.drafting.commit_message import ready_for_git
 from evidence_bridge.drafting.judge import DraftJudge
 from evidence_bridge.drafting.trailers import own_trailers
 from evidence_bridge.results.coverage import Coverage, measure
@@ -58,8 +56,7 @@ class _Drafting:
         self._stage.announce([PlannedSession(session_id, list(range(1, len(workspace.capture.chunks) + 1)))])
         self._reading = workspace.reading(None, {})
         authorship = await anyio.to_thread.run_sync(_authorship, workspace)
-        tidy = partial(ready_for_git, authorship=authorship)
-        judge = DraftJudge(workspace.briefing.answer_tools, self._has_read, tidy)
+        judge = DraftJudge(workspace.briefing.answer_tools, self._has_read, authorship)
         session = workspace.conversation(session_id, self._reading, judge)
         await session.run()
         if not self._has_read():

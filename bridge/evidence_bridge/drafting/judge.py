@@ -5,6 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from evidence_bridge.drafting.authorship import Authorship
+from evidence_bridge.drafting.closings import without_invented_closings
+from evidence_bridge.drafting.commit_message import ready_for_git
+from evidence_bridge.drafting.line_breaks import with_line_breaks
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.stages.answer_tools import SUBMIT_DRAFT, check
 from evidence_bridge.stages.judge import Judge
@@ -14,20 +18,25 @@ from evidence_bridge.tools.specs import ToolSpec
 class DraftJudge(Judge[Publication]):
     """The judge of a draft's session. `has_read` says whether the model has seen enough to write about the change.
 
-    `tidy` turns the model's commit message into the one that is kept.
+    `authorship` says which of the issues and trailers in the model's answer may stand.
     """
 
     ending_tool = SUBMIT_DRAFT.name
 
-    def __init__(self, specs: Sequence[ToolSpec], has_read: Callable[[], bool], tidy: Callable[[str], str]) -> None:
+    def __init__(self, specs: Sequence[ToolSpec], has_read: Callable[[], bool], authorship: Authorship) -> None:
         super().__init__(specs, Publication)
         self._has_read = has_read
-        self._tidy = tidy
+        self._authorship = authorship
 
     def _checked(self, kind: type[BaseModel], arguments: object) -> Publication:
         drafted = check(Publication, arguments)
-        # Tidying can empty a message, or take it past its limit. So it is checked again while the model can mend it.
-        return check(Publication, drafted.model_dump() | {"commitMessage": self._tidy(drafted.commit_message)})
+        tidied = {
+            "commitMessage": ready_for_git(with_line_breaks(drafted.commit_message), self._authorship),
+            "title": without_invented_closings(drafted.title, self._authorship),
+            "description": with_line_breaks(drafted.description),
+        }
+        # Tidying can empty a text, or take it past its limit. So it is checked again while the model can mend it.
+        return check(Publication, tidied)
 
     def _note_ending_in(self, answer: dict[str, Any] | None) -> bool:
         if answer is None:

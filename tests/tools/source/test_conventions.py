@@ -243,5 +243,11 @@ def test_rules_for_commits_join_a_draft_as_text(found):
     ]
 
 
+@pytest.mark.parametrize("path", [".github/copilot-commit-instructions.md", ".github/git-commit-instructions.md"])
+@pytest.mark.parametrize("draft", [True, False])
+def test_instructions_for_commits_join_only_a_draft(found, path, draft):
+    assert paths(found({path: "Name the ticket.\n"}, draft=draft)) == ([path] if draft else [])
+
+
 def test_both_of_claudes_files_count(found):
     assert paths(found({"CLAUDE.md": "one\n", ".claude/CLAUDE.md": "two\n"})) == ["CLAUDE.md", ".claude/CLAUDE.md"]
