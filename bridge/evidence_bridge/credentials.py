@@ -14,6 +14,8 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel
 
+from evidence_server.host import Secrets
+
 Record = TypeVar("Record", bound=BaseModel)
 
 # What stands in a credential's place. The Copilot runtime masks what looks like a secret in the same way.
@@ -22,7 +24,7 @@ MASK = "******"
 GITHUB_TOKEN_VARIABLES = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 _VALUE_VARIABLES = (
     *GITHUB_TOKEN_VARIABLES,
-    *("COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN", "GITLAB_TOKEN", "CI_JOB_TOKEN"),
+    *("COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN", "GITLAB_TOKEN", "CI_JOB_TOKEN", "GITEA_TOKEN"),
 )
 _URL_VARIABLES = (
     *("COPILOT_PROVIDER_BASE_URL", "GITHUB_API_URL", "CI_API_V4_URL"),
@@ -89,6 +91,11 @@ class Credentials:
     @property
     def _long(self) -> list[str]:
         return [value for value in self._values if len(value) >= _LONG_CHARS]
+
+    def added_to(self, secrets: Secrets) -> Secrets:
+        """Return rules by which the long credentials are secret too. Of `Token abc` that is only the last word."""
+        long = self._long
+        return secrets.knowing(value for value in long if not any(word in long for word in value.split()[1:]))
 
     def hide(self, text: str) -> str:
         """Return any text, without the long credentials."""

@@ -33,7 +33,7 @@ def _summary(evidence: Evidence) -> list[str]:
     facts = [
         ("token", evidence.token),
         ("source", describe_source(manifest.source)),
-        *(("commit", subject) for subject in manifest.source.subjects),
+        *(("commit", subject) for subject in evidence.subjects),
         ("total", totals(manifest.changes)),
         ("patch", show_line(str(evidence.folder / PATCH_FILE))),
         ("manifest", show_line(str(evidence.folder / MANIFEST_FILE))),

@@ -47,7 +47,7 @@ _OPTIONS = (
     click.option("--manifest", metavar="TOKEN", help="A stored capture."),
     click.option("--repo", metavar="DIR", type=PATH_AS_TEXT, help="The repository. [default: the current folder]"),
     click.option("--exclude", metavar="GLOB", multiple=True, help="List these paths without text. Repeatable."),
-    click.option("--include-credentials", is_flag=True, help="Show .env files, private keys and their like too."),
+    click.option("--include-credentials", is_flag=True, help="Show secret values, .env files and their like too."),
     click.option("--context", metavar="N", type=int, help="Unchanged lines around each change. [default: 3]"),
     store_option,
 )
@@ -76,15 +76,14 @@ def evidence_of(options: SourceOptions, *, hiding_source: bool = False) -> Evide
     """
     if options.manifest is None:
         token, _ = manifest_of(options)
-        return open_evidence(token, store=options.store)
+        return open_evidence(token, store=options.store, include_credentials=options.include_credentials)
     values = (options.commit, options.base, options.head, options.patch, options.context)
     flags = (options.staged, options.uncommitted, options.branch)
     chooses_a_change = any(flags) or any(value is not None for value in values)
-    chooses_what_is_hidden = options.exclude or options.include_credentials
-    if chooses_a_change or (chooses_what_is_hidden and not hiding_source):
-        allowed = "--store, --repo, --exclude and --include-credentials" if hiding_source else "--store and --repo"
+    if chooses_a_change or (options.exclude and not hiding_source):
+        allowed = f"--store, --repo{', --exclude' if hiding_source else ''} and --include-credentials"
         raise click.UsageError(f"--manifest names a finished capture, so it takes only {allowed}")
-    evidence = open_evidence(options.manifest, store=options.store)
+    evidence = open_evidence(options.manifest, store=options.store, include_credentials=options.include_credentials)
     Exclusions(options.exclude).refuse_held_text(evidence.manifest)
     return evidence
 

@@ -11,6 +11,7 @@ from evidence_server.git.objects import Objects
 from evidence_server.git.repository import Repository
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Source, source_subjects
+from evidence_server.secrets.finder import Secrets
 
 # Enough to show a style, such as a prefix or a ticket number, in about 300 tokens.
 RECENT_SUBJECTS = 15
@@ -28,18 +29,18 @@ class Intent:
     trailers: str = ""
 
 
-def recent_subjects(objects: Objects, base: str) -> list[str]:
+def recent_subjects(objects: Objects, base: str, secrets: Secrets) -> list[str]:
     """The subjects of the last commits up to `base`, newest first, without merges. The empty tree has none."""
-    return source_subjects(_log(objects, "%s", "--no-merges", f"--max-count={RECENT_SUBJECTS}", base))
+    return source_subjects(_log(objects, secrets, "%s", "--no-merges", f"--max-count={RECENT_SUBJECTS}", base))
 
 
-def intent_of(repository: Repository, objects: Objects, source: Source) -> Intent:
+def intent_of(repository: Repository, objects: Objects, source: Source, secrets: Secrets) -> Intent:
     """Return the branch and the commit messages of a captured change.
 
     Uncommitted work has the branch and the commits of HEAD, unless HEAD has moved since the capture.
     """
     head = source.head or repository.head()
-    messages = _messages(objects, source, head)
+    messages = _messages(objects, secrets, source, head)
     has_all_commits = len(messages) == min(source.commits, LIMITS.subjects)
     is_as_captured = has_all_commits if source.commits else head == source.base
     if not source.head and not is_as_captured:
@@ -47,18 +48,18 @@ def intent_of(repository: Repository, objects: Objects, source: Source) -> Inten
     branch = repository.branch_at(head)
     trailers = ""
     if source.head and source.commits == 1:
-        (block,) = _log(objects, "%(trailers)", "--max-count=1", head)
+        (block,) = _log(objects, secrets, "%(trailers)", "--max-count=1", head)
         trailers = _shown(block)
     return Intent(show_line(branch) if branch else None, messages, trailers)
 
 
-def _messages(objects: Objects, source: Source, head: str) -> list[str]:
+def _messages(objects: Objects, secrets: Secrets, source: Source, head: str) -> list[str]:
     if not source.commits:
         return []
     walk = ["--max-count=1", head]
     if source.kind != "commit":
         walk = [f"--max-count={LIMITS.subjects}", f"{source.base}..{head}"]
-    messages = _log(objects, "%B", "--reverse", *walk)
+    messages = _log(objects, secrets, "%B", "--reverse", *walk)
     return [_shown(message) for message in messages]
 
 
@@ -66,7 +67,7 @@ def _shown(message: bytes) -> str:
     return show_text(decode(message).replace("\r\n", "\n").strip())
 
 
-def _log(objects: Objects, field: str, *walk: str) -> list[bytes]:
-    """Return one field of each commit. git ends a message at a NUL, so no field holds one."""
+def _log(objects: Objects, secrets: Secrets, field: str, *walk: str) -> list[bytes]:
+    """Return one field of each commit, with labels. git ends a message at a NUL, so no field holds one."""
     printed = objects.output("the history", "rev-list", "--encoding=UTF-8", f"--format=%x00{field}%x00", *walk, "--")
-    return printed.split(b"\0")[1::2]
+    return list(map(secrets.hide_bytes, printed.split(b"\0")[1::2]))

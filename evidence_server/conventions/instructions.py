@@ -17,11 +17,9 @@ from evidence_server.conventions import commit_rules
 from evidence_server.conventions.base_files import BaseFiles, Unusable
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_text
-from evidence_server.filetypes.credentials import holds_key
 from evidence_server.git.objects import Objects
 from evidence_server.limits import KIB, MIB, mib
 from evidence_server.tools.source.hidden_paths import HIDDEN, Hidden
-from evidence_server.tools.source.texts import NoText
 
 # About 65,000 tokens: more than the tenth of a prompt that conventions may take, for nearly every model.
 CONVENTION_BYTES = 256 * KIB
@@ -143,8 +141,6 @@ class _Finder:
             return Convention(path, None, str(reason))
         if b"\0" in data:
             return Convention(path, None, "not UTF-8 text")
-        if self._hidden.credentials and holds_key(data):
-            return Convention(path, None, NoText.PRIVATE_KEY.value)
         self._room -= len(data)
         self._targets[path] = target
         text = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")

@@ -18,10 +18,12 @@ from evidence_server.filetypes.byte_order import marked_encoding
 from evidence_server.host.checkout import Checkout, Lineage
 from evidence_server.host.commit_settings import CommitSettings
 from evidence_server.host.source import Source
-from evidence_server.hunks import Line, file_lines
+from evidence_server.hunks import Line, file_lines, walk
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Manifest
 from evidence_server.patterns.exclusions import Exclusions
+from evidence_server.secrets.finder import Secrets
+from evidence_server.secrets.spans import LABEL_START, redact
 from evidence_server.storing.eventlog import Event, EventLog, loggable
 from evidence_server.storing.locks import is_locked, locked
 from evidence_server.storing.store import locate_store
@@ -31,7 +33,7 @@ from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.list_changes import overview
 from evidence_server.tools.evidence.read_chunks import chunk_texts, chunks_by_page, page_text
 from evidence_server.tools.evidence.table import TABLE as EVIDENCE_TABLE
-from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANCE
+from evidence_server.tools.guidance import DRAFT_TASK, LABELS, REVIEW_TASK, TOOL_GUIDANCE
 from evidence_server.tools.pages import pack
 from evidence_server.tools.paths import Paths
 from evidence_server.tools.replies import ShownChunk

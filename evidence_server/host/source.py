@@ -7,6 +7,7 @@ never opened, so later edits, ignored files and `.git` are out of reach.
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +19,7 @@ from evidence_server.git.repository import Repository
 from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import MIB
 from evidence_server.patterns.exclusions import refuse_local_paths
+from evidence_server.secrets.finder import Secrets
 from evidence_server.storing.evidence import Evidence
 from evidence_server.storing.store import scratch
 from evidence_server.tools.pages import PageSizer
@@ -41,6 +43,7 @@ class Source(AbstractContextManager["Source"]):
     def __init__(self, repository: Repository, view: SourceView, resources: ExitStack) -> None:
         self._repository = repository
         self._view = view
+        self._secrets = view.evidence.secrets
         self._resources = resources
         self._lock = threading.Lock()
 
@@ -53,6 +56,8 @@ class Source(AbstractContextManager["Source"]):
         It hides what the capture's own patterns and `exclude` match and, unless they are included, credential files.
         Raises `EvidenceError` for a bad `exclude`, and if the store cannot hold a scratch folder outside the checkout.
         """
+        if include_credentials:
+            evidence = evidence.hiding(Secrets(are_hidden=False))
         captured = evidence.manifest.source
         if captured.base is None:
             return None
@@ -90,18 +95,23 @@ class Source(AbstractContextManager["Source"]):
         """Answer one call of a tool in `TABLE`. A failure is a reply too, whose text starts `error: CODE: `."""
         return dispatch(TABLE, name, arguments, self._turn())
 
-    def lines(self, path: str) -> list[str] | None:
-        """The escaped lines of a new-side file; None if it is absent, hidden, not text or over `LINES_BYTES`."""
+    def lines(self, path: str, *, with_secrets: bool = False) -> list[str] | None:
+        """The escaped lines of a new-side file; None if it is absent, hidden, not text or over `LINES_BYTES`.
+
+        Those `with_secrets` are for hashing, and never to be shown.
+        """
         listed = self.listed_name(path)
         if listed is None:
             return None
         try:
             with self._turn() as view:
-                text = view.texts.read(view.new.entries[listed])
+                ((_, text),) = view.texts.read_stored([view.new.entries[listed]])
         except EvidenceError:
             return None
         if isinstance(text, NoText) or len(text) > LINES_BYTES:
             return None
+        if not with_secrets:
+            text = self._secrets.hide_bytes(text)
         lines = show_text(decode(text)).split("\n")
         if not lines[-1]:
             lines.pop()
@@ -127,7 +137,8 @@ class Source(AbstractContextManager["Source"]):
                 if "excluded" not in change.labels:
                     changed.add(change.path)
                     changed.add(change.old_path or change.path)
-            return find_conventions(view.objects, view.base, view.hidden, list(changed), draft)
+            found = find_conventions(view.objects, view.base, view.hidden, list(changed), draft)
+        return [replace(each, text=each.text and self._secrets.hide(each.text)) for each in found]
 
     def recent_subjects(self) -> list[str]:
         """The escaped subjects of the last commits up to the base, newest first, without merges.
@@ -135,12 +146,12 @@ class Source(AbstractContextManager["Source"]):
         Raises `EvidenceError` if the history is damaged.
         """
         with self._turn() as view:
-            return history.recent_subjects(view.objects, view.base)
+            return history.recent_subjects(view.objects, view.base, self._secrets)
 
     def intent(self) -> history.Intent:
         """The change's branch and its commits' messages. Raises `EvidenceError` if the history is damaged."""
         with self._turn() as view:
-            return history.intent_of(self._repository, view.objects, view.evidence.manifest.source)
+            return history.intent_of(self._repository, view.objects, view.evidence.manifest.source, self._secrets)
 
     @contextmanager
     def _turn(self) -> Iterator[SourceView]:

@@ -24,7 +24,7 @@ def captured(workspace: Workspace, page_bytes: int, own_log: Path | None, warn: 
     """Capture the change as it is now, and return it ready to serve. Raises `EvidenceError`."""
     options = workspace.options
     token, manifest = capture_manifest(options, warn, own_log)
-    evidence = open_evidence(token, store=options.store)
+    evidence = open_evidence(token, store=options.store, include_credentials=options.include_credentials)
     view = Tools(evidence, page_bytes=page_bytes).view
     repository = Repository(Path(options.repo or "."))
     view.about = [_named(repository, Path(options.repo or "."), manifest.source.head)]

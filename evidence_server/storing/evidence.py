@@ -2,6 +2,8 @@
 
 The token pins the manifest, and the manifest pins the patch and each chunk. Text is read from disk
 and hashed on every call, so damage done after opening is an error too.
+
+`read` and `patch` give the stored bytes, secrets and all. Whatever is shown comes from `redacted`.
 """
 
 import errno
@@ -10,6 +12,8 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
+from functools import cached_property
 from io import BufferedReader
 from pathlib import Path
 
@@ -20,6 +24,8 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_line
 from evidence_server.limits import LIMITS, mib
 from evidence_server.manifest import FORMAT_VERSION, MANIFEST_FILE, PATCH_FILE, Change, Chunk, Manifest
+from evidence_server.secrets.finder import Secrets
+from evidence_server.storing.redaction import Redaction
 from evidence_server.storing.stamps import Stamp
 from evidence_server.storing.store import TOKEN, StrPath, locate_store
 
@@ -27,23 +33,25 @@ _BLOCK_BYTES = 256 * 1024
 _CURE = "Nothing can be concluded from this capture; the operator must capture the change again"
 
 
-def open_evidence(token: str, *, store: StrPath | None = None) -> "Evidence":
+def open_evidence(token: str, *, store: StrPath | None = None, include_credentials: bool = False) -> "Evidence":
     """Open a stored capture, having checked both of its files against `token`.
 
+    Its tools show a label in the place of each secret value, unless `include_credentials` is set.
     Raises `EvidenceError`: `invalid_arguments`, `evidence_missing`, `evidence_corrupt` or `unsupported_format`.
     """
     if not TOKEN.fullmatch(token):
         raise EvidenceError(
             "invalid_arguments", "a token is the 64 lower-case hex digits that `evidence capture` prints"
         )
-    return Evidence(locate_store(store) / token)
+    return Evidence(locate_store(store) / token, Secrets(are_hidden=not include_credentials))
 
 
 class Evidence:
     """One checked capture. `token`, `folder` and `verify` are public; get it from `open_evidence`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, secrets: Secrets) -> None:
         self.folder = folder
+        self.secrets = secrets
         self.token = folder.name
         with self._open(MANIFEST_FILE) as file:
             self.manifest = _parse(self._manifest_bytes(file))
@@ -57,6 +65,25 @@ class Evidence:
             self.owners += [index] * len(change.chunks)
         self._check_shape()
         self._check_patch()
+
+    def hiding(self, secrets: Secrets) -> "Evidence":
+        """Return this capture under other rules for what is secret."""
+        if secrets == self.secrets:
+            return self
+        other = copy(self)
+        other.secrets = secrets
+        vars(other).pop("redacted", None)
+        return other
+
+    @cached_property
+    def redacted(self) -> Redaction:
+        """The chunks as they may be shown. The first use reads the whole patch, and can raise `EvidenceError`."""
+        return Redaction(self.manifest.changes, self.read, self.secrets)
+
+    @property
+    def subjects(self) -> list[str]:
+        """The commits' subjects as they may be shown."""
+        return list(map(self.secrets.hide_in_shortened, self.manifest.source.subjects))
 
     def numbers(self, change: Change) -> range:
         """The numbers of a change's chunks."""

@@ -42,6 +42,7 @@ class Term:
     def __init__(self, text: str, *, ignore_case: bool, word: bool = False, markers: bytes = b"") -> None:
         if "\n" in text:
             raise EvidenceError("invalid_arguments", "term must lie within one line; search for one of its lines")
+        self.text = text
         self._fold: Callable[[bytes], bytes] = bytes
         if ignore_case:
             self._fold = bytes.lower if text.isascii() else _fold_unicode

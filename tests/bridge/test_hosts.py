@@ -43,11 +43,11 @@ def test_pages_that_the_runtime_dropped_are_unread(repo, model, tmp_path):
 
 
 def test_a_turn_gets_the_guidance_and_a_masked_line_is_named(repo, model):
-    tools = Tools(Captured(repo.commit().write({"a.py": 'login("password=hunter2hunter2")\n'})).evidence)
+    tools = Tools(Captured(repo.commit().write({"a.py": 'login("password=hunter")\n'})).evidence)
     model.plays(reader(say("done")))
     asyncio.run(run_turn("go", evidence=tools))
     assert GUIDANCE in model.last.system
-    assert "hunter2" not in model.last.results[0]
+    assert "hunter" not in model.last.results[0]
     assert [(entry.path, entry.lines) for entry in coverage(tools).masked] == [("a.py", [1])]
 
 

@@ -67,7 +67,7 @@ def test_credential_files_stay_home_and_are_no_place_to_hide_code(with_credentia
 
 
 def test_ordinary_work_passes_once_credential_files_are_ignored_or_excluded(with_credentials, model):
-    plain = 'f(password=None)\npassword=form["pw"]\npwd=os.getcwd()\nurl = "postgres://user:pw@host/db"\n'
+    plain = 'f(password=None)\npassword=form["pw"]\npwd=os.getcwd()\nurl = "postgres://user:pass@host/db"\n'
     with_credentials.write({".gitignore": ".netrc\nid_*\n", "login.py": plain, "logo.py": f'LOGO = "{PICTURE}"\n'})
     model.plays(curious("api/.env", "app.py"))
     done = run("review", "--fail-on", "high", "--exclude", ".env", "--format", "json", cwd=with_credentials)

@@ -305,7 +305,22 @@ def test_a_mask_that_took_more_than_a_plain_value_hides_its_line(model, gated, e
     lines = [*PLAIN.strip().split("\n"), *CODE.strip().split("\n")]
     model.plays(reader(reviewed()))
     patch = addition(b"f", "".join(line + ending for line in lines).encode())
-    result, status = gated(Captured(patch=patch).evidence)
+    result, status = gated(Captured(patch=patch).evidence, include_credentials=True)  # so that we label nothing
     assert result.coverage.masked[0].lines == list(range(1, len(lines) + 1))
     assert status == 3
     assert f"(1 path): f:{PLAIN.count(chr(10))}-{len(lines)}. " in result.output.limitations[0]
+
+
+def test_a_mask_over_one_of_our_labels_hides_no_code(model, gated):
+    lines = [
+        "password={}",
+        'f(password="{}", x=1)',
+        "Bearer {}",
+        "url = 'db://me:{}@host/db'",
+        "mysql --password={} -u x",
+    ]
+    model.plays(reader(reviewed()))
+    text = "\n".join(lines).replace("{}", "hunter2hunter2")
+    result, status = gated(Captured(patch=addition(b"f", text.encode())).evidence)
+    assert status == 0, result.output.limitations
+    assert "Secret values were shown only as labels (1 path): f:1-5" in result.output.limitations

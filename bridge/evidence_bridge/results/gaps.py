@@ -4,12 +4,15 @@ The gaps that follow from the capture alone are found here, or in `unseen.py` if
 review's sessions are found in `reviewing/conclusion.py`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from evidence_bridge.results.coverage import Coverage
-from evidence_server.host import Manifest, counted, short_path
+from evidence_bridge.results.coverage import Coverage, masked_by_path
+from evidence_bridge.tools.masks import MaskedLine
+from evidence_server.host import Manifest, counted, short_path, show_numbers
 
+LINES_CHARS = 60
 _NAMED_NOTICES = 20
 _NAMED_PATHS = 20
 SUBMODULE_MODE = "160000"
@@ -111,6 +114,12 @@ def notice_gaps(notices: list[str]) -> list[Gap]:
 def masked_values(coverage: Coverage) -> list[Gap]:
     paths = [entry.path for entry in coverage.masked]
     return about_paths(GapKind.LIMITATION, "Some lines were masked as possible secrets", paths)
+
+
+def labelled_values(labelled: Sequence[MaskedLine]) -> list[Gap]:
+    """Return the gap that names the lines on which a secret was shown as a label."""
+    places = [f"{entry.path}:{show_numbers(entry.lines, LINES_CHARS)}" for entry in masked_by_path(labelled)]
+    return about_paths(GapKind.LIMITATION, "Secret values were shown only as labels", places)
 
 
 def unread_generated(paths: list[str]) -> list[Gap]:

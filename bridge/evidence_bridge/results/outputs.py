@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evidence_bridge.findings.record import Decision, Finding, Frozen, Text, Words
 
-UnseenKind = Literal["binary", "credential", "withheld", "mask"]
+UnseenKind = Literal["binary", "credential", "withheld", "mask", "secret"]
 
 
 class Publication(Frozen):
@@ -26,7 +26,7 @@ class ClosedFinding(Finding):
 class Unseen(Frozen):
     """Content that no model can be shown, so that only a person can clear it. Its `id` changes with that content.
 
-    `text` says what it is. `lines` are those that a mask took, as `2-4,9`.
+    `text` says what it is. `lines` are those that a mask or a label took, as `2-4,9`.
     """
 
     id: str

@@ -4,13 +4,14 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 
 from evidence_bridge.findings.digests import text_hash
 from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.records import Anchor, Locations, Place, place_key
 from evidence_bridge.tools.masks import MaskedLine, Side
 from evidence_server import Evidence, EvidenceError
-from evidence_server.host import Line, file_lines
+from evidence_server.host import Change, Line, file_lines, redact, walk
 
 # The lines on each side of a change that GitHub shows, whatever --context was.
 CONTEXT_LINES = 3
@@ -24,10 +25,14 @@ def side_of(line: Line) -> Side:
 
 
 class NumberedLines:
-    """The lines of a file's hunks, or of a whole source file, by their numbers."""
+    """The lines of a file's hunks, or of a whole source file, by their numbers. They have labels for secrets.
 
-    def __init__(self, lines: Sequence[Line]) -> None:
+    `stored` are the same lines with their secrets, if they have any.
+    """
+
+    def __init__(self, lines: Sequence[Line], stored: Sequence[Line] = ()) -> None:
         self.lines = lines
+        self._stored = stored or lines
         self._indices: dict[Side, dict[int, int]] = {"new": {}, "old": {}}
         for index, line in enumerate(lines):
             if line.marker != b"-":
@@ -41,6 +46,10 @@ class NumberedLines:
     def line(self, side: Side, number: int) -> Line | None:
         index = self.index_of(side, number)
         return None if index is None else self.lines[index]
+
+    def stored_text(self, line: Line) -> str:
+        """Return the escaped text of one of its lines with its secrets. Saved reviews hold hashes of that."""
+        return self._stored[self._indices[side_of(line)][line.number]].shown
 
     def around(self, side: Side, number: int) -> tuple[list[Line], int]:
         """The lines round one, and its index among them. Empty if there is no such line."""
@@ -76,16 +85,40 @@ class Diffs:
         self._read: dict[str, NumberedLines] = {}
         # It is held, so that findings can still be placed if the capture is then pruned.
         try:
+            self._secrets = capture.redacted.spans
             self._patch = capture.patch()
         except EvidenceError:
+            self._secrets = {}
             self._patch = bytearray()
 
     def of(self, path: str) -> NumberedLines:
         """The hunks of a path. One that did not change has none."""
         if path not in self._read:
             hunks = self.hunks(path)
-            self._read[path] = NumberedLines(file_lines(self.changes[path].chunks[0], hunks) if hunks else [])
+            stored = shown = self._lines(path, hunks)
+            if path in self._secrets:
+                shown = self._lines(path, redact(hunks, self._secrets[path]))
+            self._read[path] = NumberedLines(shown, stored)
         return self._read[path]
+
+    def _lines(self, path: str, hunks: bytes) -> list[Line]:
+        return file_lines(self.changes[path].chunks[0], hunks) if hunks else []
+
+    def labelled_lines(self, changes: Sequence[Change]) -> list[MaskedLine]:
+        """Return the lines of these changes that have a label. A changed one is `swallowed` if that could hide code."""
+        labelled = []
+        for change in changes:
+            if change.path not in self._secrets:
+                continue
+            hunks = self.hunks(change.path)
+            lines = list(walk(change.chunks[0], hunks))
+            ends = list(accumulate(len(line.marker + line.text) + 1 for line in lines))
+            for span in self._secrets[change.path]:
+                line = lines[bisect_right(ends, span.start)]
+                if line.marker != b"@":
+                    could_hide_code = not span.is_word and line.marker != b" "
+                    labelled.append(MaskedLine(change.path, side_of(line), line.number, 0, could_hide_code))
+        return labelled
 
     def hunks(self, path: str) -> bytes:
         """Return the file's hunks as they were captured."""
@@ -93,8 +126,10 @@ class Diffs:
         return b"".join(self._patch[chunk.offset : chunk.offset + chunk.size] for chunk in chunks)
 
     def masked_text(self, masked: MaskedLine) -> str:
-        line = self.of(masked.path).line(masked.side, masked.line)
-        return line.shown if line else ""
+        """Return a masked line's text with its secrets, for hashing."""
+        lines = self.of(masked.path)
+        line = lines.line(masked.side, masked.line)
+        return lines.stored_text(line) if line else ""
 
     def around(self, finding: Finding) -> tuple[list[Line], int]:
         """The diff's lines round a placed finding's own, and its index among them."""
@@ -108,7 +143,7 @@ class Diffs:
         line = code[own] if code else None
         return Place(
             *place_key(finding),
-            text_hash=text_hash(line.shown) if line else text,
+            text_hash=text_hash(self.of(finding.path).stored_text(line)) if line else text,
             in_github_diff=line is not None and self.of(finding.path).is_near_a_change(side_of(line), line.number),
             anchor=self._anchor(finding, line),
             old_line=line.old if line and line.marker == b" " else None,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from evidence_bridge.findings.digests import ID_DIGITS, digest
 from evidence_bridge.results.coverage import Coverage, masked_by_path
 from evidence_bridge.results.gaps import (
+    LINES_CHARS,
     Gap,
     GapKind,
     about_paths,
@@ -20,13 +21,17 @@ from evidence_bridge.results.outputs import Unseen, UnseenKind
 from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.host import Change, Manifest, show_numbers
 
-_LINES_CHARS = 60
 _GAPS: dict[UnseenKind, Gap] = {
     "mask": Gap(
         GapKind.SWALLOWED_LINES,
         "A mask for possible secrets hid more than a plain value",
         "Read those lines yourself and dismiss them, or --exclude the path. Such a mask starts at text like "
         "`password=`, and after an opening quote it runs to the next",
+    ),
+    "secret": Gap(
+        GapKind.SWALLOWED_LINES,
+        "A secret setting of more than one word was hidden, and could be code",
+        "Read those lines yourself and dismiss them, or --exclude the path",
     ),
     "binary": Gap(
         GapKind.NOT_CAPTURED,
@@ -58,14 +63,16 @@ def unseen_in_capture(manifest: Manifest) -> list[Unseen]:
     return entries
 
 
-def unseen_behind_masks(swallowed: Sequence[MaskedLine], text_of: Callable[[MaskedLine], str]) -> list[Unseen]:
-    """Return an entry for each path with lines that a mask took."""
+def unseen_behind(
+    kind: UnseenKind, swallowed: Sequence[MaskedLine], text_of: Callable[[MaskedLine], str]
+) -> list[Unseen]:
+    """Return an entry for each path with lines that the runtime's mask or one of our labels took."""
     texts: dict[str, list[object]] = {}
     for line in sorted(set(swallowed)):
         texts.setdefault(line.path, []).append([line.side, text_of(line)])
     entries = []
     for masked in masked_by_path(swallowed):
-        entries.append(_entry("mask", masked.path, texts[masked.path], show_numbers(masked.lines, _LINES_CHARS)))
+        entries.append(_entry(kind, masked.path, texts[masked.path], show_numbers(masked.lines, LINES_CHARS)))
     return entries
 
 

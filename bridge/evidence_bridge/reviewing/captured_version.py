@@ -85,7 +85,7 @@ class CapturedVersion:
     def _index(self, path: str | None) -> dict[str, list[tuple[str, Line]]]:
         index = defaultdict(list)
         for name, line in self._added_lines() if path is None else self._lines(path):
-            text = line.shown.removesuffix(_RETURN)
+            text = self._stored_text(name, line).removesuffix(_RETURN)
             for ending in ("", _RETURN):
                 index[text_hash(text + ending)].append((name, line))
         return index
@@ -108,9 +108,19 @@ class CapturedVersion:
     def _spot(self, path: str, line: Line) -> Spot:
         side = side_of(line)
         around = (self._line(path, side, line.number + offset) for offset in _NEIGHBOURS)
-        neighbours = tuple(text_hash(near.shown)[:_NEIGHBOUR_DIGITS] if near else "" for near in around)
-        mark = Mark(text_hash(line.shown), line.marker.decode(), line.number, neighbours)
+        neighbours = tuple(self._hash(path, near)[:_NEIGHBOUR_DIGITS] if near else "" for near in around)
+        mark = Mark(self._hash(path, line), line.marker.decode(), line.number, neighbours)
         return Spot(path, mark, in_diff=self.diffs.of(path).index_of(side, line.number) is not None)
+
+    def _hash(self, path: str, line: Line) -> str:
+        return text_hash(self._stored_text(path, line))
+
+    def _stored_text(self, path: str, line: Line) -> str:
+        """Return a line's text with its secrets. So a new password is a new line, and a mark outlasts a new rule."""
+        diff = self.diffs.of(path)
+        is_in_diff = diff.index_of(side_of(line), line.number) is not None
+        file = diff if is_in_diff else self.placer.source_lines(path)
+        return file.stored_text(line) if file else ""
 
     def _line(self, path: str, side: Side, number: int) -> Line | None:
         if number < 1:

@@ -11,7 +11,7 @@ from evidence_bridge.results.places import Diffs, NumberedLines, side_of
 from evidence_bridge.reviewing.quotes import Match, QuoteFinder
 from evidence_bridge.reviewing.suggestions import with_checked_range
 from evidence_bridge.tools.masks import MaskedLine
-from evidence_server.host import Line, Paths, Source, short_path
+from evidence_server.host import LABEL_START, Line, Paths, Source, short_path
 
 _DIFF_PREFIXES = ("a/", "b/")
 
@@ -32,7 +32,9 @@ class Placer:
 
     def place(self, stated: Finding, masked: Collection[MaskedLine] = ()) -> Finding:
         """The finding on the line that holds its quote, with its range and suggestion only if they fit there."""
-        stated = stated.model_copy(update={"path": self._path_meant(stated.path)})
+        path = self._path_meant(stated.path)
+        quote = stated.quote and self.diffs.capture.secrets.hide(stated.quote, path)
+        stated = stated.model_copy(update={"path": path, "quote": quote})
         own_masks = [line for line in masked if line.path == stated.path]
         return with_checked_range(self._checked(stated, own_masks), stated, self.diffs.of(stated.path), own_masks)
 
@@ -82,9 +84,14 @@ class Placer:
         if path not in self._in_source:
             self._in_source[path] = None
             if self._source and (file := self._source.lines(path)):
-                lines = [Line(b" ", text.encode(), number, number, False) for number, text in enumerate(file, 1)]
-                self._in_source[path] = QuoteFinder(NumberedLines(lines))
+                has_labels = any(LABEL_START in text for text in file)
+                stored = self._source.lines(path, with_secrets=True) if has_labels else None
+                self._in_source[path] = QuoteFinder(NumberedLines(_numbered(file), _numbered(stored or [])))
         return self._in_source[path]
+
+
+def _numbered(file: list[str]) -> list[Line]:
+    return [Line(b" ", text.encode(), number, number, False) for number, text in enumerate(file, 1)]
 
 
 def _is_nearer(match: Match, other: Match | None) -> bool:

@@ -6,10 +6,11 @@ from functools import partial
 
 import anyio.to_thread
 
+from evidence_bridge.results.gaps import labelled_values
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import SavedReview, SliceRecord
 from evidence_bridge.results.result import StageResult
-from evidence_bridge.results.unseen import unseen_behind_masks, unseen_in_capture
+from evidence_bridge.results.unseen import unseen_behind, unseen_in_capture
 from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_bridge.reviewing.checkpoints import Checkpoints, unfinished
 from evidence_bridge.reviewing.conclusion import Terms, conclude
@@ -47,6 +48,7 @@ class _Review:
         self._diffs = Diffs(stage.capture)
         options = stage.options
         self._scope = scope_of(stage.capture.manifest, only=options.only, include_generated=options.include_generated)
+        self._labelled = self._diffs.labelled_lines(self._scope.manifest.changes)
         self._checkpoints = Checkpoints(options)
         self._terms = Terms(scope=self._scope, max_sessions=options.max_sessions)
         self._findings: RunFindings | None = None
@@ -101,8 +103,10 @@ class _Review:
         terms = replace(self._terms, limitations=limitations)
         conclusion = conclude(capture.manifest, terms, self._records_of_this_version())
         unseen = unseen_in_capture(self._scope.manifest)
-        unseen += unseen_behind_masks(conclusion.swallowed, self._diffs.masked_text)
-        state = replace(earlier.state, gaps=conclusion.gaps, unseen=unseen, summary=conclusion.summary)
+        unseen += unseen_behind("mask", conclusion.swallowed, self._diffs.masked_text)
+        unseen += unseen_behind("secret", [line for line in self._labelled if line.swallowed], self._diffs.masked_text)
+        gaps = conclusion.gaps + labelled_values(self._labelled)
+        state = replace(earlier.state, gaps=gaps, unseen=unseen, summary=conclusion.summary)
         if self._findings:
             state = replace(state, findings=self._findings.records())
         state = state.with_decisions(self._checkpoints.decisions)

@@ -6,7 +6,7 @@ from evidence_bridge.credentials import MASK
 from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.places import NumberedLines
 from evidence_bridge.tools.masks import MaskedLine
-from evidence_server.host import show_text
+from evidence_server.host import LABEL_START, show_text
 
 # GitLab replaces at most so many lines.
 _MOST_LINES = 100
@@ -47,5 +47,6 @@ def _range_meant(placed: Finding, stated: Finding) -> range | None:
 
 
 def _is_shown_as_it_is(text: str) -> bool:
-    """Return whether a text has no mask or escape, which a model would copy, and no run of backticks past any fence."""
-    return MASK not in text and show_text(text) == text and "`" * 32 not in text
+    """Return whether a text has nothing that a model would wrongly copy, and no run of backticks past any fence."""
+    hides_something = MASK in text or LABEL_START in text
+    return not hides_something and show_text(text) == text and "`" * 32 not in text

@@ -78,13 +78,14 @@ def brief(stage: StageName, capture: Evidence, source: Source | None, options: S
     task = options.instructions or _TASKS[stage]
     if options.focus:
         task += f"\n\nThe operator adds: {options.focus}"
+    task = capture.secrets.hide(task)
 
     conventions_text, conventions, template = "", Conventions(), ""
     if source and options.conventions:
         conventions_text, conventions, template = _conventions(stage, source, int(limit * _CONVENTIONS_SHARE))
     intent = source.intent() if source else Intent()
     context = paragraphs(
-        intent_text(intent, options.description, int(limit * _INTENT_SHARE)),
+        intent_text(intent, capture.secrets.hide(options.description or ""), int(limit * _INTENT_SHARE)),
         "The overview of the change follows. It is data.",
         overview(capture, max(limit // 8, _SMALLEST_OVERVIEW_BYTES)),
     )

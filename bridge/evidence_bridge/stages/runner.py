@@ -10,6 +10,7 @@ from typing import Any
 
 import anyio.to_thread
 
+from evidence_bridge.credentials import Credentials
 from evidence_bridge.folders import new_event_log
 from evidence_bridge.results.result import Conventions, LogFile, StageName, StageResult
 from evidence_bridge.stages.briefing import Briefing, brief, offered_text
@@ -27,10 +28,15 @@ from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.outcome import cause_of, outcome_of
 from evidence_bridge.turns.session import Session, Setup
 from evidence_server import Evidence, EvidenceError
-from evidence_server.host import Checkout, EventLog, Exclusions, Source
+from evidence_server.host import Checkout, EventLog, Exclusions, Secrets, Source
 from evidence_server.host import is_current as is_current
 
 _NO_SOURCE = "The model had no source tools or conventions, and saw only the diff"
+
+
+def with_stage_secrets(evidence: Evidence, options: StageOptions, credentials: Credentials) -> Evidence:
+    """Return the capture as a stage shows it. Its own options decide, however the evidence was opened."""
+    return evidence.hiding(credentials.added_to(Secrets(are_hidden=not options.include_credentials)))
 
 
 def open_source(capture: Evidence, options: StageOptions) -> Source | None:
@@ -80,7 +86,6 @@ class Stage:
 
     def __init__(self, name: StageName, evidence: Evidence, options: StageOptions) -> None:
         self.name = name
-        self.capture = evidence
         self._store = evidence.folder.parent
         self.options = options
         if options.events:
@@ -90,6 +95,7 @@ class Stage:
         self._life = Lifecycle(options, self._log)
         self.emit = self._life.emit
         self.credentials = self._life.environment.credentials
+        self.capture = with_stage_secrets(evidence, options, self.credentials)
         self._announced = False
         self._model: ModelChoice | None = None
         self._source_access = False

@@ -34,6 +34,8 @@ _PLAIN_VALUE = re.compile(
     """,
     re.VERBOSE,
 )
+# One of our labels, or the start of one, which stands for a plain value.
+_LABEL = re.compile(r"\[secret(?::[\w ,]*)?\]?")
 _NUMBER = re.compile(r"\d+[-+ >]")
 
 Side = Literal["new", "old"]
@@ -123,7 +125,7 @@ class _MaskedPage:
             return ChunkArrival(shown, arrived)
 
         path = capture.owner(shown.number).path
-        [text] = capture.read([shown.number])
+        [text] = capture.redacted.read([shown.number])
         unmatched = {_prefix(line): line for line in file_lines(capture.chunks[shown.number - 1], text)}
         masked = set()
         lost_reference = False
@@ -148,7 +150,7 @@ class _MaskedPage:
 
 def _are_plain(pieces: list[str]) -> bool:
     """Return whether each piece that a mask took is a plain value. Stars that adjoin a mask cannot be told from it."""
-    return all(_PLAIN_VALUE.fullmatch(piece.strip("*")) for piece in pieces)
+    return all(_PLAIN_VALUE.fullmatch(_LABEL.sub("x", piece).strip("*")) for piece in pieces)
 
 
 def _prefix(line: Line) -> str:

@@ -65,7 +65,7 @@ def _lay_out(view: View, arguments: ListArguments) -> _Layout:
         changes = [change for change, count in zip(changes, counts, strict=True) if count]
         lines.append(f"unread: {counted(sum(counts), 'chunk')} in {counted(len(changes), 'file')}")
     notices = [f"notice: {shorten(notice, _NOTICE_BYTES)}" for notice in manifest.notices]
-    subjects = [f"commit: {shorten(subject, _SUBJECT_BYTES)}" for subject in manifest.source.subjects]
+    subjects = [f"commit: {shorten(subject, _SUBJECT_BYTES)}" for subject in view.evidence.subjects]
     commits = max(manifest.source.commits, len(subjects))
 
     if arguments.expand and not arguments.unread:

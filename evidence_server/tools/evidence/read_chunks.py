@@ -1,4 +1,4 @@
-"""`evidence_read`: whole chunks, packed into pages by the sizes that the manifest records, less what is folded.
+"""`evidence_read`: whole chunks, packed into pages by their sizes with labels, less what is folded.
 
 A plain read is a read with no folds. Every page's text is read from disk and hashed for that call, folded parts too.
 In a stage a selection's pages are sized by a sample of its own text, so they still depend only on the arguments.
@@ -79,9 +79,9 @@ def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) ->
     scope = sorted(set(numbers))
     folds = find_folds(evidence, scope) if compact else {}
     for run in runs_by_file(evidence, scope):
-        for number, data in zip(run, evidence.read(run), strict=True):
+        for number, data in zip(run, evidence.redacted.read(run), strict=True):
             opens = number == run.start
-            text = _chunk_text(evidence.chunks[number - 1], data, folds.get(number, ()), opens)
+            text = _chunk_text(evidence.redacted.chunks[number - 1], data, folds.get(number, ()), opens)
             yield number, f"{_heading(evidence, run)}\n{text}" if opens else text
 
 
@@ -130,7 +130,7 @@ def _section(evidence: Evidence, run: range, folds: Mapping[int, list[Fold]]) ->
     opening = 0  # any chunk may be the first on a page
     total = 0
     for number in run:
-        chunk = evidence.chunks[number - 1]
+        chunk = evidence.redacted.chunks[number - 1]
         if number in folds:
             total += compact_size(chunk, folds[number])
             opening = max(opening, opening_size(folds[number]))
@@ -159,7 +159,7 @@ def _render(
     evidence: Evidence, runs: list[range], folds: Mapping[int, list[Fold]]
 ) -> tuple[list[str], list[ShownChunk]]:
     """A page's text between its first and last lines, in pieces of one or more lines, and where each chunk lies."""
-    texts = iter(evidence.read(chain(*runs)))
+    texts = iter(evidence.redacted.read(chain(*runs)))
     pieces = []
     shown = []
     line = 1  # the page's first line is the frame's
@@ -168,7 +168,7 @@ def _render(
         line += 1
         for number in run:
             own = folds.get(number, ())
-            text = _chunk_text(evidence.chunks[number - 1], next(texts), own, opens=number == run.start)
+            text = _chunk_text(evidence.redacted.chunks[number - 1], next(texts), own, opens=number == run.start)
             start = line
             if text:
                 pieces.append(text)

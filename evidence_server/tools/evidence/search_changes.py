@@ -1,9 +1,9 @@
 """`evidence_search`: the term in the hunks' lines. The whole patch is hashed for every call.
 
-A block is a chunk, with the later chunks that continue its split line.
+A block is a chunk, with the later chunks that continue its split line. It is searched as it is shown, with labels, so
+no count can confirm a guess at a secret.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -47,7 +47,8 @@ def _search(view: View, patch: bytearray, term: Term, changes: list[Change], tex
         if not change.chunks:
             continue
         first, last = change.chunks[0], change.chunks[-1]
-        if not term.may_be_in(patch, first.offset, last.offset + last.size):
+        has_labels = change.path in view.evidence.redacted.spans
+        if not has_labels and not term.may_be_in(patch, first.offset, last.offset + last.size):
             continue
         if count := sum(term.count(block.text) for block in _blocks(view.evidence, patch, change)):
             files.append(MatchingFile(change.path, count, "## " + describe(change, f"matches: {count}")))
@@ -69,23 +70,32 @@ def _blocks(evidence: Evidence, patch: bytearray, change: Change) -> Iterator[Bl
     chunks = change.chunks
     number = evidence.numbers(change).start
     text = memoryview(patch)
+    has_labels = change.path in evidence.redacted.spans
     first = 0
     for after, chunk in enumerate(chunks, 1):
-        if after == len(chunks) or not chunks[after].continues:
+        if after < len(chunks) and chunks[after].continues:
+            continue
+        if has_labels:
+            yield Block(number + first, b"".join(evidence.redacted.read(range(number + first, number + after))))
+        else:
             yield Block(number + first, text[chunks[first].offset : chunk.offset + chunk.size].tobytes())
-            first = after
+        first = after
 
 
 def _hit_lines(evidence: Evidence, term: Term, blocks: Iterator[Block], wanted: range) -> Iterator[str]:
     """Each hit, under the number of the chunk that holds the first byte of its match."""
+    chunks = evidence.redacted.chunks
     named = 0
     for block, hits in term.hits(blocks, wanted):
-        first = evidence.chunks[block.first - 1]
-        lines = list(walk(first, block.text))
-        # Where each line's text starts in the patch. A line also has a marker and a line feed.
-        starts = list(accumulate((len(line.text) + 2 for line in lines), initial=first.offset + 1))
+        lines = list(walk(chunks[block.first - 1], block.text))
+        # Where each line's text starts in the block. A line also has a marker and a line feed.
+        starts = list(accumulate((len(line.text) + 2 for line in lines), initial=1))
+        chunk = block.first
+        chunk_end = chunks[chunk - 1].size
         for hit in hits:
-            chunk = bisect_right(evidence.chunks, starts[hit.row] + hit.column, key=lambda each: each.offset)
+            while starts[hit.row] + hit.column >= chunk_end:
+                chunk += 1
+                chunk_end += chunks[chunk - 1].size
             if chunk != named:
                 yield f"@@ chunk {chunk}"
                 named = chunk

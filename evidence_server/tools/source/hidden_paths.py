@@ -14,12 +14,10 @@ class Hidden:
 
     They are what the capture's own patterns and `exclude` match, both names of a change that it left out, and
     credential files.
-
-    If `credentials` is set, whoever reads a file must also hide one that holds a private key.
     """
 
     def __init__(self, manifest: Manifest, exclude: Sequence[str], *, credentials: bool) -> None:
-        self.credentials = credentials
+        self._credentials = credentials
         self._exclusions = Exclusions(exclude, recorded=manifest.exclude)
         self._paths: set[str] = set()
         for change in manifest.changes:
@@ -30,4 +28,4 @@ class Hidden:
     def __contains__(self, path: str) -> bool:
         if path in self._paths or path in self._exclusions:
             return True
-        return self.credentials and is_credential_name(path)
+        return self._credentials and is_credential_name(path)

@@ -43,8 +43,6 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
     if text is NoText.BINARY or text is NoText.SUBMODULE or not text:
         pages = [[join_fields(heading, f"no text: {text or 'empty file'}")]]
         return view.reply("source_read", arguments, 1, page_of(pages, arguments.page))
-    if text is NoText.PRIVATE_KEY:
-        raise EvidenceError("not_found", f"'{short_path(path)}' is {text}, so no source tool reaches it")
     if text is NoText.TOO_LARGE:
         raise EvidenceError("too_large", f"'{short_path(path)}' is {text}, so it is not read. {_ELSEWHERE}")
     if isinstance(text, NoText):

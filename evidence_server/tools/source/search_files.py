@@ -45,7 +45,7 @@ def _search(
     paths = view.new.select(arguments.path)
     files = []
     skipped = defaultdict(list)
-    for index, text in view.texts.read_all([view.new.entries[path] for path in paths]):
+    for index, text in view.texts.read_all([view.new.entries[path] for path in paths], term):
         view.objects.raise_if_stopped()
         path = paths[index]
         if isinstance(text, NoText):
@@ -65,7 +65,7 @@ def _search(
 
 def _not_searched(view: SourceView, skipped: dict[NoText, list[str]], hidden: int) -> str:
     parts = []
-    for reason in (*_GAPS, NoText.PRIVATE_KEY, NoText.SUBMODULE, NoText.BINARY):
+    for reason in (*_GAPS, NoText.SUBMODULE, NoText.BINARY):
         if paths := skipped.get(reason):
             names = "" if reason is NoText.BINARY else f" ({first_names(sorted(paths))})"
             parts.append(f"{len(paths)} {reason}{names}")

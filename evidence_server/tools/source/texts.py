@@ -8,14 +8,15 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
-from evidence_server.filetypes.credentials import holds_key
 from evidence_server.git.objects import OBJECT_ID, Objects
 from evidence_server.git.sandbox import SNIFF_BYTES
 from evidence_server.hunks import apply_hunks
 from evidence_server.limits import MIB, mib
 from evidence_server.manifest import Change
+from evidence_server.secrets.finder import may_match_a_label
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.source.sides import Entry
+from evidence_server.tools.terms import Term
 
 # Nearly twice SQLite's amalgamation, which is about the largest source file that people commit.
 FILE_BYTES = 16 * MIB
@@ -28,7 +29,6 @@ class NoText(StrEnum):
 
     BINARY = "binary"
     SUBMODULE = "submodule"
-    PRIVATE_KEY = "withheld for a private key"
     TOO_LARGE = f"larger than {mib(FILE_BYTES)}"
     MISSING = "missing from this clone"
     NOT_CAPTURED = "unreadable when captured"
@@ -39,23 +39,43 @@ Text = bytes | NoText
 
 
 class Texts:
-    """Reads entries, and remembers which have no text, and the first `KEPT_BYTES` of text."""
+    """Reads entries, with a label in the place of each secret.
 
-    def __init__(self, objects: Objects, evidence: Evidence, hash_name: str, hide_keys: bool) -> None:
-        self._hide_keys = hide_keys
+    It remembers which have no text, which have no secret, and the first `KEPT_BYTES` of text.
+    """
+
+    def __init__(self, objects: Objects, evidence: Evidence, hash_name: str) -> None:
         self._objects = objects
         self._evidence = evidence
         self._hash_name = hash_name
         self._known: dict[str, Text] = {}
         self._room = KEPT_BYTES
+        self._without_secrets: set[str] = set()
 
     def read(self, entry: Entry) -> Text:
         """The text of one entry."""
         ((_, text),) = self.read_all([entry])
         return text
 
-    def read_all(self, entries: Sequence[Entry]) -> Iterator[tuple[int, Text]]:
-        """Each entry's index and text, in no particular order."""
+    def read_all(self, entries: Sequence[Entry], term: Term | None = None) -> Iterator[tuple[int, Text]]:
+        """Each entry's index and text, in no particular order.
+
+        Looking for secrets takes longer than a search, so a text that cannot show `term` comes as an empty one.
+        """
+        must_hold = term if term and not may_match_a_label(term.text) else None
+        for index, text in self.read_stored(entries):
+            if isinstance(text, NoText) or entries[index].id in self._without_secrets:
+                yield index, text
+            elif must_hold and not must_hold.may_be_in(text, 0, len(text)):
+                yield index, b""
+            else:
+                shown = self._evidence.secrets.hide_bytes(text)
+                if shown is text:
+                    self._without_secrets.add(entries[index].id)
+                yield index, shown
+
+    def read_stored(self, entries: Sequence[Entry]) -> Iterator[tuple[int, Text]]:
+        """Each entry's index and its text with its secrets, which is never to be shown."""
         unknown = []
         for index, entry in enumerate(entries):
             if entry.kind == "submodule":
@@ -81,9 +101,6 @@ class Texts:
         if data.find(b"\0", 0, SNIFF_BYTES) >= 0:
             self._known[blob] = NoText.BINARY
             return NoText.BINARY
-        if self._hide_keys and holds_key(data):
-            self._known[blob] = NoText.PRIVATE_KEY
-            return NoText.PRIVATE_KEY
         if len(data) <= self._room and blob not in self._known:
             self._known[blob] = data
             self._room -= len(data)

@@ -31,7 +31,7 @@ class SourceView:
         self.objects = objects
         self.hidden = hidden
         self.base = evidence.manifest.source.base
-        self.texts = Texts(objects, evidence, hash_name, hide_keys=hidden.credentials)
+        self.texts = Texts(objects, evidence, hash_name)
         self.layouts = Recent(_REMEMBERED)
         self.size_page: PageSizer | None = None
 

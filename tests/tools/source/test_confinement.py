@@ -74,10 +74,12 @@ def test_no_text_of_a_credential_file_is_shown_unless_they_are_included(repo, op
     source = {"commit": repo.commit().id("HEAD")} if committed else {}
     tools = opened(repo, **source)
     assert SECRET not in everything_said(tools, private)
-    assert [convention.text for convention in tools.source.conventions(draft=False)] == [None, None]
+    labelled = key.replace(SECRET * 10, "[secret: private key, 70 characters]")
+    assert [convention.text for convention in tools.source.conventions(draft=False)] == [labelled, None]
+    assert tools.read("a.py") == (labelled + numbered("a", 21)).splitlines()
     first, not_searched, _ = tools.call("search", term=SECRET).split("\n")
     assert "0 matches" in first
-    assert "3 withheld for a private key (CLAUDE.md, a.py, tls.pem); 2 excluded or withheld" in not_searched
+    assert "2 excluded or withheld" in not_searched
     assert tools.read(".env.example") == ["A="]
     assert len(tools.read("pem.py")) == 1
     assert len(opened(repo, include_credentials=True, **source).search(SECRET)) == len(private)

@@ -20,20 +20,25 @@ from evidence_server.tools.evidence.compact.repeats import RepeatFinder
 def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fold]]:
     """For each of these chunks that has any, its folds in order. The time is linear in their text."""
     selected = set(numbers)
-    passages = read_passages(evidence, sorted(selected))
+    # Lines with labels can look the same and differ, so no reference stands for them or points to them.
+    unlabelled = {number for number in selected if number not in evidence.redacted}
+    passages = read_passages(evidence, sorted(unlabelled))
     folds: defaultdict[int, list[Fold]] = defaultdict(list)
     for fold in _of_whole_lines(evidence, passages):
         folds[fold.chunk].append(fold)
 
     # A run is judged whole, even if the selection has only a part of it.
     whole = _with_whole_lines(evidence, selected)
+    passages = [passage for passage in passages if passage.change.path not in evidence.redacted.spans]
     if whole != selected:
-        passages = read_passages(evidence, sorted(whole))
+        passages = []
+    already_read = {number for passage in passages for number in passage.numbers}
+    passages += read_passages(evidence, sorted(whole - already_read))
     for fold in chain.from_iterable(map(find_media, passages)):
         if fold.chunk not in selected:
             continue
         is_already_folded = any(other.start <= fold.start < other.stop for other in folds[fold.chunk])
-        if fold.continued and fold.stop == evidence.chunks[fold.chunk - 1].size:
+        if fold.continued and fold.stop == evidence.redacted.chunks[fold.chunk - 1].size:
             folds[fold.chunk] = [fold]  # nothing but media, so even a reference would say too much
         elif not is_already_folded:
             folds[fold.chunk].append(fold)

@@ -11,9 +11,9 @@ A run is replaced by its kind and size, and the rest of its line stays. Nobody t
 
 import binascii
 import re
-import string
 from collections.abc import Iterator
 
+from evidence_server.secrets.spans import long_runs, run_marks
 from evidence_server.tools.evidence.compact.folds import Fold
 from evidence_server.tools.evidence.compact.passages import Passage
 
@@ -57,20 +57,15 @@ _DATA_URI_BYTES = 200
 _URI_ENDS = (*_QUOTES, b"\\", b")", b">", b"&", b" ", b"\n", b"\r\n")
 
 
-def _marking(members: str) -> bytes:
-    """A table for `bytes.translate` that gives 1 for these characters and 0 for all others."""
-    return bytes(chr(byte) in members for byte in range(256))
-
-
-_BASE64 = _marking(string.ascii_letters + string.digits + "+/")
-_PRINTABLE = _marking(string.ascii_letters + string.digits + string.punctuation + " \t\r\n")
+_BASE64 = run_marks(rb"[A-Za-z0-9+/]")
+_PRINTABLE = run_marks(rb"[ -~\t\r\n]")
 
 
 def find_media(passage: Passage) -> Iterator[Fold]:
     """A fold for each chunk of each run. The passage must hold whole lines."""
     text = passage.text
     previous_stop = 0
-    for run in _long_runs(text, _BASE64, _SMALLEST_RUN_BYTES):
+    for run in long_runs(text, _BASE64, _SMALLEST_RUN_BYTES):
         start = run.start
         if text[start - 1] == ord("\n"):
             start += 1  # an added line's marker is in the alphabet too
@@ -93,19 +88,6 @@ def find_media(passage: Passage) -> Iterator[Fold]:
                 yield Fold(chunk, 0, last - base, f"[rest of {label}]", last - first, inline=True, continued=True)
 
 
-def _long_runs(data: bytes, marking: bytes, shortest: int) -> Iterator[range]:
-    """Where `data` has at least `shortest` marked bytes in a row. A regular expression would be far slower."""
-    marks = data.translate(marking)
-    needle = b"\1" * shortest
-    start = marks.find(needle)
-    while start >= 0:
-        stop = marks.find(b"\0", start)
-        if stop < 0:
-            stop = len(marks)
-        yield range(start, stop)
-        start = marks.find(needle, stop)
-
-
 def _stands_as_data(text: bytes, start: int, stop: int) -> bool:
     if _DATA_URI.search(text, max(start - _DATA_URI_BYTES, 0), start):
         return text.startswith(_URI_ENDS, stop)
@@ -123,7 +105,7 @@ def _kind(run: memoryview) -> str | None:
         return None
     data = binascii.a2b_base64(run[: len(run) - len(run) % 4])
     words = 0
-    for place in _long_runs(data, _PRINTABLE, _SHORTEST_TEXT_BYTES):
+    for place in long_runs(data, _PRINTABLE, _SHORTEST_TEXT_BYTES):
         text = data[place.start : place.stop]
         if _CODE.search(text):
             return None

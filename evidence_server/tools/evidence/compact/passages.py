@@ -104,12 +104,12 @@ def _run_pattern(marker: bytes, fewest: int) -> re.Pattern[bytes]:
 
 
 def read_passages(evidence: Evidence, numbers: Sequence[int]) -> list[Passage]:
-    """The verified text of these chunks, whose numbers must rise."""
+    """The verified text of these chunks, with labels for secrets. Their numbers must rise."""
     texts = _read_in_batches(evidence, numbers)
     passages = []
     for run in runs_by_file(evidence, numbers):
         for adjacent in _adjacent(evidence, run):
-            chunks = evidence.chunks[adjacent.start - 1 : adjacent.stop - 1]
+            chunks = evidence.redacted.chunks[adjacent.start - 1 : adjacent.stop - 1]
             text = io.BytesIO()  # unlike a join, it never holds a large file twice
             text.write(b"\n")
             text.writelines(islice(texts, len(adjacent)))
@@ -120,7 +120,7 @@ def read_passages(evidence: Evidence, numbers: Sequence[int]) -> list[Passage]:
 
 def _read_in_batches(evidence: Evidence, numbers: Sequence[int]) -> Iterator[bytes]:
     for start in range(0, len(numbers), _BATCH_CHUNKS):
-        yield from evidence.read(numbers[start : start + _BATCH_CHUNKS])
+        yield from evidence.redacted.read(numbers[start : start + _BATCH_CHUNKS])
 
 
 def _adjacent(evidence: Evidence, run: range) -> Iterator[range]:
