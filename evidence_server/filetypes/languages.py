@@ -3,8 +3,6 @@
 A file's name alone decides: a repository's attributes have no say.
 """
 
-from pathlib import PurePosixPath
-
 # By the name of git's pattern for a hunk's heading.
 SUFFIXES = {
     "python": ("py", "pyi"),
@@ -32,4 +30,4 @@ _BY_SUFFIX = {f".{suffix}": language for language, suffixes in SUFFIXES.items() 
 
 
 def language_of(path: str) -> str | None:
-    return _BY_SUFFIX.get(PurePosixPath(path).suffix)
+    return _BY_SUFFIX.get(path[path.rfind(".") :])

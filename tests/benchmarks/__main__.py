@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import capturing, compact, limits, peers, reviews, serving, source, stage, steps
+from tests.benchmarks import capturing, compact, limits, names, peers, reviews, serving, source, stage, steps
 from tests.benchmarks.inputs import Inputs
 from tests.benchmarks.measure import Table
 from tests.support.repos import GIT_ENV
@@ -17,6 +17,7 @@ GROUPS = {
     "serve": serving,
     "compact": compact,
     "source": source,
+    "names": names,
     "peers": peers,
     "stage": stage,
     "steps": steps,

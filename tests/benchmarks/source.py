@@ -23,7 +23,7 @@ with Source.open(open_evidence(sys.argv[1]), Path(sys.argv[2]), ()) as source:
     assert sys.argv[4] in result, result[:500]"""
 
 
-def answer(tools, name, **arguments):
+def answer(tools, name, /, **arguments):
     reply = tools.call(name, arguments)
     assert reply.error is None, reply.text
     return reply.text

@@ -24,7 +24,12 @@ class SourceListArguments(Arguments):
 class SourceReadArguments(Arguments):
     """The arguments of `source_read`."""
 
-    path: Text = Field(min_length=1, max_length=_PATH_CHARS, description="One file, from the repository's root.")
+    path: Text = Field("", max_length=_PATH_CHARS, description="One file, from the repository's root.")
+    name: Text = Field(
+        "",
+        max_length=LIMITS.term_chars,
+        description="A function, method, type, constant or macro, for its whole definition. Needs no path.",
+    )
     lines: Text = Field("", max_length=40, description='As "120-180" or "120-".')
     around: int = Field(0, ge=0, description="A line, for the whole function that holds it.")
     side: Literal["new", "old"] = Field("new", description="old is before the change.")

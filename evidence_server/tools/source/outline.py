@@ -6,14 +6,16 @@ Comments and strings are blanked first, so that no text in them opens or ends an
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from evidence_server.filetypes.languages import language_of
 from evidence_server.limits import MIB
 
 # A larger file is data or a bundle.
-_MAX_BYTES = 2 * MIB
+OUTLINE_BYTES = 2 * MIB
 _SIGNATURE_LINES = 40
 _SIGNATURE_BYTES = 4000
 _LEAD_IN_LINES = 30
@@ -35,6 +37,9 @@ _NOT_CODE = {
 _NOT_CODE_ELSEWHERE = (_COMMENTS, _LONG_STRINGS, _STRINGS)
 # Stands for the last line of a long string or comment, on which whatever follows has no depth of its own.
 _STRING_END, _COMMENT_END = b"\1", b"\0"
+# The later lines of a macro, whose braces are none of the code round it. Each stands as an aside.
+_CONTINUED = re.compile(rb"\\\r?\n(?:.*\\\r?\n)*+.*")
+_MACRO_BODY = b"#define"
 _KEYWORDS = {
     "python": re.compile(rb"\s*+(?:async\s+)?(?:def|class)\s"),
     "golang": re.compile(rb"(?:func|type)\b"),
@@ -68,6 +73,10 @@ class Definition:
     last: int
     first: int
 
+    @property
+    def lines(self) -> range:
+        return range(self.first, self.last + 1)
+
 
 class _Opened(NamedTuple):
     """A definition whose end has not been reached yet."""
@@ -86,8 +95,8 @@ class Outline:
     def __init__(self, path: str, text: bytes, until: int | None = None) -> None:
         self._language = language_of(path)
         self._only_at_top = path.endswith(".c")  # deeper down, `name(...) {` is a macro's loop
-        self._definitions: list[Definition] = []
-        if self._language and len(text) <= _MAX_BYTES:
+        self._code: list[bytes] = []
+        if self._language and len(text) <= OUTLINE_BYTES:
             text = text.removeprefix(b"\xef\xbb\xbf")
             if until is not None:
                 needed = until + _SIGNATURE_LINES
@@ -96,8 +105,9 @@ class Outline:
             blanked = re.sub(not_code, _blanked, text, flags=re.X | re.S)
             self._lines = text.split(b"\n")
             code = re.sub(rb"\n(?:\0|(\x01)).*", rb"\n\1", blanked)
+            if self._language == "cpp":
+                code = _CONTINUED.sub(lambda found: (b"\n" + _MACRO_BODY) * found[0].count(b"\n"), code)
             self._code = list(map(bytes.rstrip, code.split(b"\n")))
-            self._definitions = sorted(self._find(), key=lambda definition: definition.opens)
 
     def enclosing(self, line: int) -> Definition | None:
         """Return the innermost definition that holds the line below its own opening line."""
@@ -114,18 +124,67 @@ class Outline:
                 return definition
         return self.enclosing(line)
 
-    def _find(self) -> list[Definition]:
-        found = []
-        unfinished: list[_Opened] = []
-        previous = 0
-        has_asides = self._language != "python"
+    def statement(self, line: int) -> Definition:
+        """Return the lines of whatever this one opens, or closes with a brace: also a constant's, or a macro's."""
+        if self._language == "cpp" and self.code(line).lstrip().startswith(b"#"):
+            last = line
+            while last < len(self._code) and self.code(last + 1) == _MACRO_BODY:
+                last += 1
+            return Definition(line, last, self._lead_in(line))
+        if self.code(line).lstrip().startswith(b"}"):
+            line = self.parent(line) or line
+        return next(found for found in self._find(line) if found.opens == line)
+
+    def code(self, line: int) -> bytes:
+        """Return a line without its comments and the text of its strings. Line 0 is empty."""
+        return self._code[line - 1] if line else b""
+
+    def parent(self, line: int) -> int:
+        """Return the line that this one is indented under, or that it closes; 0 if there is none."""
+        return self._parents.get(line, 0)
+
+    def has_body(self, line: int) -> bool:
+        """Return whether a brace opens a body after the signature that starts on this line."""
+        return self._signature(line, self._depth(line)) is not None
+
+    @cached_property
+    def _parents(self) -> dict[int, int]:
+        parents = {}
+        above = [(-1, 0)]  # the depth and number of each line that the next may stand under
+        for number, line in enumerate(self._code, 1):
+            words = line.lstrip()
+            if self._is_passed_over(line, words):
+                continue
+            depth = len(line) - len(words)
+            belongs_above = words[0] in b")]{}>"
+            while above[-1][0] >= depth + belongs_above:
+                above.pop()
+            parents[number] = above[-1][1]
+            if not belongs_above:
+                above.append((depth, number))
+            elif words == b"}" and above[-1][1] and above[-1][0] >= depth - 1:  # it may be a space out
+                above.pop()
+        return parents
+
+    @cached_property
+    def _definitions(self) -> list[Definition]:
+        return sorted(self._find(), key=lambda definition: definition.opens)
+
+    def _is_passed_over(self, line: bytes, words: bytes) -> bool:
+        """Whether the line's depth says nothing."""
+        return not words or words == _STRING_END or (self._language != "python" and bool(_ASIDE.match(line)))
+
+    def _find(self, opened: int = 0) -> Iterator[Definition]:
+        """Yield the definitions as they end. With `opened`, start at that line, and take it to open one."""
+        unfinished = [_Opened(self._depth(opened), opened, is_callback=False)] if opened else []
+        previous = opened
         keywords = _KEYWORDS.get(self._language or "")
         callbacks = _CALLBACKS.get(self._language or "")
-        for number, line in enumerate([*self._code, b"end"], 1):
+        for number, line in enumerate([*self._code[opened:], b"end"], opened + 1):
             words = line.lstrip()
             if words == _STRING_END:
                 previous = number
-            if not words or words == _STRING_END or (has_asides and _ASIDE.match(line)):
+            if self._is_passed_over(line, words):
                 continue
             depth = len(line) - len(words)
             while unfinished and depth <= unfinished[-1].depth:
@@ -134,7 +193,7 @@ class Outline:
                     break
                 opens = unfinished.pop().line
                 last = number if is_level and words.startswith(b"}") else previous
-                found.append(Definition(opens, last, self._lead_in(opens)))
+                yield Definition(opens, last, self._lead_in(opens))
             opens_a_definition = keywords.match(line) if keywords else self._opens_a_body(line, number, depth)
             # Within a named function, a callback is only a part of that.
             is_in_a_named_one = bool(unfinished) and not unfinished[-1].is_callback
@@ -143,7 +202,6 @@ class Outline:
             elif callbacks and not is_in_a_named_one and callbacks.match(line[-_SIGNATURE_BYTES:]):
                 unfinished.append(_Opened(depth, number, is_callback=True))
             previous = number
-        return found
 
     def _opens_a_body(self, line: bytes, number: int, depth: int) -> bool:
         """Whether the line opens a definition, in a language that has no keyword for that."""

@@ -1,4 +1,4 @@
-"""`source_read`: numbered lines of one file.
+"""`source_read`: numbered lines of one file, or of the definitions of a name.
 
 The lines are cut and numbered as a hunk of unchanged lines would be. So they have the forms, the escapes
 and the splits of `evidence_read`, by the same code.
@@ -6,7 +6,8 @@ and the splits of `evidence_read`, by the same code.
 
 import re
 from collections.abc import Iterable
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 
 from evidence_server.capturing.chunks import cut
 from evidence_server.errors import EvidenceError
@@ -16,10 +17,12 @@ from evidence_server.hunks import Line, walk
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Chunk
 from evidence_server.tools.descriptions import join_fields, short_path
+from evidence_server.tools.matches import preview
 from evidence_server.tools.pages import line_cost, pack, page_of
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.arguments import SourceReadArguments
 from evidence_server.tools.source.lines import count_lines, line_start
+from evidence_server.tools.source.lookup import look_up
 from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.source.sides import Side
 from evidence_server.tools.source.texts import NoText
@@ -30,12 +33,19 @@ _LINES = re.compile(r"\s*([0-9]+)\s*(?:(-)\s*([0-9]*)\s*)?")
 _SAMPLED_CHUNKS = LIMITS.max_page_bytes // LIMITS.chunk_shown_bytes
 _NEARBY_LINES = 30
 _DEFINITION_LINES = 300
+_UNDER_BYTES = 80
 _ELSEWHERE = "evidence_read shows what the capture has of a changed file"
 
 
 def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
     """One page of a file. A binary file, a submodule and an empty file have only a heading, which says so."""
     side = view.new if arguments.side == "new" else view.old
+    if sum(map(bool, (arguments.lines, arguments.around, arguments.name))) > 1:
+        raise EvidenceError("invalid_arguments", "give only one of lines, around and name")
+    if arguments.name:
+        return _read_definitions(view, side, arguments)
+    if not arguments.path:
+        raise EvidenceError("invalid_arguments", "give path, for a file, or name, for a definition")
     path = _one_file(view, side, arguments.path)
     entry = side.entries[path]
     heading = join_fields(f"## {short_path(path)}", f"{side.name} side")
@@ -52,8 +62,6 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
 
     total = count_lines(text)
     if arguments.around:
-        if arguments.lines:
-            raise EvidenceError("invalid_arguments", "give lines or around, not both")
         wanted, found = _around(Outline(path, text), _wanted_lines(str(arguments.around), total).start, total)
         heading = join_fields(heading, found)
     else:
@@ -66,10 +74,34 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
         ("read", entry.id, wanted, room), lambda: pack(cut(hunk), lambda chunk: chunk.shown, room)
     )
     lines = _numbered(hunk, page_of(layout, arguments.page))
-    if arguments.page == 1:
-        del lines[0]  # the hunk's header
     heading = join_fields(heading, f"lines {lines[0].number}-{lines[-1].number} of {total}")
     return view.reply("source_read", arguments, len(layout), [heading, _shown(lines)])
+
+
+def _read_definitions(view: SourceView, side: Side, arguments: SourceReadArguments) -> Reply:
+    key = arguments.model_copy(update={"page": 1})
+    found = view.layouts.get(key, lambda: look_up(view, side, arguments.name, arguments.path))
+    pieces = []  # each is a heading, and a chunk of the definition under it
+    for path, wanted, under in found.definitions:
+        text = view.texts.read(side.entries[path])
+        if isinstance(text, NoText):
+            raise unavailable(f"'{short_path(path)}' held the name, but is now {text}")
+        hunk = _as_hunk(text, wanted, count_lines(text))
+        heading = join_fields(f"## {short_path(path)}", f"{side.name} side", f"defined at {wanted[0]}-{wanted[-1]}")
+        if under:
+            heading += f" in: {preview(under, 0, _UNDER_BYTES)}"
+        pieces += [(heading, _shown(_numbered(hunk, [chunk]))) for chunk in cut(hunk)]
+
+    notes = [found.unsearched]
+    if found.total > len(found.definitions):
+        notes.append(f"note: {found.total - len(found.definitions)} more are on no page: give path, or Owner.name")
+    # Of many definitions, the first few often show which one is wanted.
+    room = _room_for_range(view, hunk) if found.total == 1 else view.room
+    layout = pack(pieces, lambda piece: sum(map(line_cost, piece)), room - sum(map(line_cost, notes)))
+    lines = notes if arguments.page == 1 else []
+    for heading, on_page in groupby(page_of(layout, arguments.page), key=itemgetter(0)):
+        lines += [heading, *(shown for _, shown in on_page)]
+    return view.reply("source_read", arguments, len(layout), lines, counted(found.total, "definition"))
 
 
 def _around(outline: Outline, line: int, total: int) -> tuple[range, str]:
@@ -77,7 +109,7 @@ def _around(outline: Outline, line: int, total: int) -> tuple[range, str]:
     definition = outline.around(line)
     if definition is None:
         return range(max(line - _NEARBY_LINES, 1), min(line + _NEARBY_LINES, total) + 1), "no definition found: nearby"
-    whole = range(definition.first, definition.last + 1)
+    whole = definition.lines
     if len(whole) <= _DEFINITION_LINES:
         return whole, "a whole definition"
     start = min(max(line - _DEFINITION_LINES // 2, whole.start), whole.stop - _DEFINITION_LINES)
@@ -95,7 +127,7 @@ def _numbered(hunk: bytes, chunks: Iterable[Chunk]) -> list[Line]:
     lines: list[Line] = []
     for chunk in chunks:
         lines += walk(chunk, hunk[chunk.offset : chunk.offset + chunk.size])
-    return lines
+    return [line for line in lines if line.marker == b" "]  # without the hunk's header
 
 
 def _shown(lines: list[Line]) -> str:

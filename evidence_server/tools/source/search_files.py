@@ -44,7 +44,7 @@ def _search(
 ) -> Matches:
     paths = view.new.select(arguments.path)
     files = []
-    skipped = defaultdict(list)
+    skipped: dict[str, list[str]] = defaultdict(list)
     for index, text in view.texts.read_all([view.new.entries[path] for path in paths], term):
         view.objects.raise_if_stopped()
         path = paths[index]
@@ -54,7 +54,7 @@ def _search(
             files.append(MatchingFile(path, count, f"## {short_path(path)} | matches: {count}"))
 
     files = measured(sorted(files), lambda path, wanted: hits_in(path, wanted).sizes())
-    unsearched = _not_searched(view, skipped, view.new.count_hidden(arguments.path))
+    unsearched = not_searched(view, skipped, view.new.count_hidden(arguments.path))
     matches = Matches(arguments.term, files, unsearched, most_bytes(arguments.context), view.room)
     if gaps := sum(len(skipped.get(reason, ())) for reason in _GAPS):
         if view.new.paths.file(arguments.path):
@@ -63,12 +63,12 @@ def _search(
     return matches
 
 
-def _not_searched(view: SourceView, skipped: dict[NoText, list[str]], hidden: int) -> str:
+def not_searched(view: SourceView, skipped: dict[str, list[str]], hidden: int) -> str:
+    """Return the line that says what a search left out: the paths that it skipped, by reason, and the hidden ones."""
     parts = []
-    for reason in (*_GAPS, NoText.SUBMODULE, NoText.BINARY):
-        if paths := skipped.get(reason):
-            names = "" if reason is NoText.BINARY else f" ({first_names(sorted(paths))})"
-            parts.append(f"{len(paths)} {reason}{names}")
+    for reason, paths in sorted(skipped.items(), key=lambda item: (item[0] is NoText.BINARY, item[0])):
+        names = "" if reason is NoText.BINARY else f" ({first_names(sorted(paths))})"
+        parts.append(f"{len(paths)} {reason}{names}")
     if hidden:
         parts.append(f"{hidden} {HIDDEN}")
     manifest = view.evidence.manifest

@@ -46,6 +46,9 @@ class Opened:
     def read(self, path, **arguments):
         return [text for _, _, text in self.numbered("read", path=path, **arguments)]
 
+    def defined(self, name, **arguments):
+        return self.numbered("read", name=name, **arguments)
+
     def search(self, term, **arguments):
         return self.numbered("search", term=term, **arguments)
 

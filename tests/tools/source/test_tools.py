@@ -47,7 +47,7 @@ def test_bad_arguments_say_how_to_recover(edited, opened):
     tools = opened(edited)
     app = {"path": "src/app.py"}
     for tool, arguments, start in (
-        ("read", {}, "invalid_arguments: path: Field required"),
+        ("read", {}, "invalid_arguments: give path, for a file, or name"),
         ("read", app | {"lines": "21"}, "not_found: no line 21; the file has 20 lines"),
         ("read", app | {"lines": "0"}, "invalid_arguments: lines count upwards from 1"),
         ("read", app | {"lines": "5-3"}, "invalid_arguments: lines count upwards from 1"),
