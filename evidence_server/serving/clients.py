@@ -1,7 +1,4 @@
-"""The habits of the MCP clients that we know, by the name that each gives for itself.
-
-A name only chooses advice. It has no say in what is served.
-"""
+"""The habits of the MCP clients that we know, by the name that each gives for itself."""
 
 from dataclasses import dataclass
 
@@ -20,11 +17,16 @@ class Client:
 
     `restart` is what its user runs to restart a server. `reads_together` is whether pages that are asked for at once
     are known to arrive whole. `uses_scripts` is whether its model calls tools from a script, whose output is cut.
+    `has_sandbox` is whether its agent's commands can write only to the checkout and the temporary folder.
+    `repeats_with_roots` is whether it answers a question for its roots in the stateless protocol. Only such a client
+    is asked there, since one that did not answer would lose its call.
     """
 
     restart: str | None = None
     reads_together: bool = False
     uses_scripts: bool = False
+    has_sandbox: bool = False
+    repeats_with_roots: bool = False
 
     @property
     def stale_note(self) -> str:
@@ -40,8 +42,8 @@ class Client:
 
 
 CLIENTS = {
-    "claude-code": Client("/mcp reconnect evidence", reads_together=True),
-    "codex-mcp-client": Client("codex app-server daemon restart", uses_scripts=True),
+    "claude-code": Client("/mcp reconnect evidence", reads_together=True, repeats_with_roots=True),
+    "codex-mcp-client": Client("codex app-server daemon restart", uses_scripts=True, has_sandbox=True),
     "copilot-cli": Client("/mcp reload", reads_together=True),
     "gemini-cli-mcp-client": Client("/mcp reload", reads_together=True),
 }

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import anyio
 import anyio.lowlevel
 import anyio.to_thread
-from mcp.server.session import ServerSession
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import paragraphs
 from evidence_server.serving import events
-from evidence_server.serving.clients import Client, client_of
+from evidence_server.serving.clients import Client
 from evidence_server.serving.freshness import STALE, Freshness, with_note
 from evidence_server.serving.list_command import command_line
 from evidence_server.serving.readers import Readers
@@ -60,7 +59,7 @@ class Launch:
         record: Callable[[Event], None],
     ) -> None:
         self._source = source
-        self._workspace = workspace
+        self.workspace = workspace
         self.page_bytes = page_bytes
         self._record = record
         self._id = secrets.token_hex(8)
@@ -76,12 +75,15 @@ class Launch:
     def _freshness(self) -> Freshness | None:
         return self._source.freshness if isinstance(self._source, Served) else None
 
-    async def call(self, name: str, arguments: object, session: ServerSession) -> Reply:
+    @property
+    def looks_at_source(self) -> bool:
+        """Whether a call that came now would capture the source, or check it."""
+        return self._token is None or bool(self._freshness and self._freshness.is_due)
+
+    async def call(self, name: str, arguments: object, client: Client) -> Reply:
         """Answer a call. One that is cancelled marks nothing, and is logged as such."""
         async with self._one_call:
-            if self._token is None or (self._freshness and self._freshness.is_due):
-                await self._workspace.follow(session)
-            answer = await anyio.to_thread.run_sync(self._answer, name, arguments, client_of(session))
+            answer = await anyio.to_thread.run_sync(self._answer, name, arguments, client)
             sent = False
             try:
                 await anyio.lowlevel.checkpoint()
@@ -93,16 +95,14 @@ class Launch:
                 self._record(events.Call.of(self._id, self._token, name, arguments, reply, stale=answer.is_stale))
         return reply
 
-    async def caution(self, session: ServerSession) -> str:
+    async def caution(self, client: Client) -> str:
         """Return what a prompt must start with if the capture is stale, or may be. This never captures."""
         if self._freshness is None:
             return ""
-        async with self._one_call:
-            await self._workspace.follow(session)
-            note = await anyio.to_thread.run_sync(self._freshness.note)
+        note = await anyio.to_thread.run_sync(self._freshness.note)
         if note != STALE:
             return note or ""
-        return paragraphs(_STALE_PROMPT, client_of(session).stale_note, command_line(self._workspace.options) or "")
+        return paragraphs(_STALE_PROMPT, client.stale_note, self._cure(client) or "")
 
     def refused(self, message: str) -> None:
         self._record(events.Refused(launch=self._id, manifest=self._token, message=message))
@@ -121,10 +121,13 @@ class Launch:
         if note != STALE:
             return _Answer(with_note(served.readers.call(name, arguments), note, self.page_bytes), served)
         # A full page of the diff has no room for the command, so the overview always has it.
-        if cure := command_line(self._workspace.options):
+        if cure := self._cure(client):
             served.readers.add_to_overview(cure)
         reply = with_note(served.readers.call(name, arguments), client.stale_note, self.page_bytes, cure)
         return _Answer(reply, served, is_stale=True)
+
+    def _cure(self, client: Client) -> str | None:
+        return command_line(self.workspace.options, in_sandbox=client.has_sandbox)
 
     def _served(self) -> Served:
         if isinstance(self._source, Served):

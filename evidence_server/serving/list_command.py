@@ -2,8 +2,9 @@
 
 import os
 import re
-import shutil
 import sys
+from functools import cache
+from tempfile import TemporaryDirectory
 
 from evidence_server import platforms
 from evidence_server.capturing.options import SourceOptions
@@ -16,11 +17,12 @@ _COMMAND_BYTES = 3000
 _EXPANDED_ON_WINDOWS = re.compile('["$`%!\u201c-\u201e]')
 
 
-def command_line(options: SourceOptions) -> str | None:
+def command_line(options: SourceOptions, *, in_sandbox: bool = False) -> str | None:
     """Return the line of a stale reply that gives the command. None if that cannot be shown whole and exact.
 
     It names the repository and the store, since the agent's shell has another folder and other variables.
     """
+    store = _temporary_store().name if in_sandbox and not options.store else locate_store(options.store)
     flags = {
         "--branch": options.branch,
         "--uncommitted": options.uncommitted,
@@ -32,7 +34,7 @@ def command_line(options: SourceOptions) -> str | None:
         *(("--exclude", pattern) for pattern in options.exclude),
         ("--context", options.context),
         ("--repo", os.path.abspath(options.repo or ".")),
-        ("--store", locate_store(options.store)),
+        ("--store", store),
     ]
     values = [(name, platforms.with_slashes(str(value))) for name, value in pairs if value is not None]
     if platforms.WINDOWS and any(_EXPANDED_ON_WINDOWS.search(value) for _, value in values):
@@ -45,8 +47,14 @@ def command_line(options: SourceOptions) -> str | None:
     return f"stale: if you can run commands, this shows the present change (as do read and search): `{command}`"
 
 
+@cache
+def _temporary_store() -> TemporaryDirectory[str]:
+    """Return a private folder that a sandboxed command can write to. It is removed when the server exits."""
+    return TemporaryDirectory(prefix="evidence-")
+
+
 def _program() -> str:
-    # uvx, which sets `UV`, puts us on the `PATH` of this process alone.
-    if shutil.which("evidence") and "UV" not in os.environ:
+    """Return our own path, since the agent's shell may have another `PATH`. PowerShell runs no quoted path."""
+    if platforms.WINDOWS or os.path.basename(sys.argv[0]) != "evidence":
         return "evidence"
     return platforms.quoted(os.path.abspath(sys.argv[0]))

@@ -79,20 +79,26 @@ async def _list_prompts(_: object, wanted: types.PaginatedRequestParams | None) 
 
 async def _get_prompt(
     launch: Launch, context: ServerRequestContext[Any], wanted: types.GetPromptRequestParams
-) -> types.GetPromptResult:
+) -> types.GetPromptResult | types.InputRequiredResult:
     if wanted.name not in _PROMPTS:
         raise MCPError(types.INVALID_PARAMS, f"no such prompt; the prompts are {', '.join(_PROMPTS)}")
+    if launch.looks_at_source and (question := await launch.workspace.follow(context.session, wanted)):
+        return question
     focus = show_text((wanted.arguments or {}).get("focus", "").strip())
-    caution = await launch.caution(context.session)
+    caution = await launch.caution(client_of(context.session))
     text = types.TextContent(text=paragraphs(caution, _TASKS[wanted.name], focus and f"Also: {focus}", TOOL_GUIDANCE))
     message = types.PromptMessage(role="user", content=text)
     return types.GetPromptResult(description=_PROMPTS[wanted.name], messages=[message])
 
 
 def _server(launch: Launch) -> Server[Any]:
-    async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        if launch.looks_at_source and (question := await launch.workspace.follow(context.session, call)):
+            return question
         arguments = {name: value for name, value in (call.arguments or {}).items() if name != _CLIENT_ARGUMENT}
-        reply = await launch.call(call.name, arguments, context.session)
+        reply = await launch.call(call.name, arguments, client_of(context.session))
         if call.name not in SERVED:
             raise MCPError(types.INVALID_PARAMS, reply.text)
         return types.CallToolResult(content=[types.TextContent(text=reply.text)], is_error=bool(reply.error))

@@ -28,7 +28,6 @@ def anyio_backend():
 @pytest.fixture(autouse=True)
 def installed(monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(EVIDENCE).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.delenv("UV", raising=False)
 
 
 @pytest.fixture
@@ -75,8 +74,8 @@ async def test_a_day(topic, tmp_path, mode):
     editor = Editor(topic)
     worktree = tmp_path / "a work tree"
 
-    def launch(folder=topic):
-        return connect("--branch", cwd=Path(folder), mode=mode, name="claude-code", roots=editor.roots)
+    def launch():
+        return connect("--branch", cwd=Path(topic), mode=mode, name="claude-code", roots=editor.roots)
 
     async with launch() as client:
         morning = await call(client, "list")
@@ -105,15 +104,11 @@ async def test_a_day(topic, tmp_path, mode):
         topic.git("worktree", "add", "-qb", "other", str(worktree), "main")
         (worktree / "third.txt").write_text("third\n")
         editor.folder = worktree
-        if mode == "legacy":
-            stale = await until_stale(client)
-            assert token(stale) == token(noon)
-            assert paths(follow_cure(stale, tmp_path)) == ["third.txt"]
-        else:  # which has no roots
-            await anyio.sleep(CHECK_INTERVAL_SECONDS)
-            assert f"repository: {topic}," in await call(client, "list")
+        stale = await until_stale(client)
+        assert token(stale) == token(noon)
+        assert paths(follow_cure(stale, tmp_path)) == ["third.txt"]
 
-    async with launch(topic if mode == "legacy" else worktree) as client:
+    async with launch() as client:
         evening = await call(client, "list")
         assert f"repository: {worktree}, on branch other" in evening
         assert paths(evening) == ["third.txt"]
@@ -139,6 +134,12 @@ async def test_the_first_root_is_not_always_the_source(topic, tmp_path, case):
 
     named = ["--repo", topic] if case == "--repo" else []
     async with connect("--branch", *named, cwd=Path(topic), mode="legacy", roots=roots) as client:
+        with anyio.fail_after(60):
+            assert paths(await call(client, "list")) == ["first.txt"]
+
+
+async def test_in_the_stateless_protocol_a_client_that_may_not_answer_is_not_asked(topic):
+    async with connect("--branch", cwd=Path(topic), mode="2026-07-28", roots=anyio.sleep_forever) as client:
         with anyio.fail_after(60):
             assert paths(await call(client, "list")) == ["first.txt"]
 
@@ -177,15 +178,26 @@ async def test_the_cure_keeps_every_option_and_a_full_overview_has_room_for_it(t
         assert token(await call(client, "list")) == token(present)
 
 
+async def test_a_sandboxed_agent_is_given_a_store_that_it_can_write_to(topic, tmp_path, monkeypatch):
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    async with connect("--branch", cwd=Path(topic), name="codex-mcp-client") as client:
+        await call(client, "list")
+        topic.write({"later.txt": "later\n"})
+        stale = await until_stale(client)
+        assert stale.endswith("`codex app-server daemon restart`")
+        assert list(temporary.glob(f"*/{token(follow_cure(stale, tmp_path))}*"))
+    assert not list(temporary.iterdir())
+
+
 @pytest.mark.parametrize("pattern", ["two\nlines", "\x1b[2J", "x" * 3000])
 def test_a_command_that_cannot_be_shown_exactly_is_not_given(pattern):
     assert command_line(SourceOptions(exclude=[pattern])) is None
 
 
-def test_the_command_names_the_program_by_its_path_if_a_shell_would_not_find_it(monkeypatch):
+def test_the_command_names_the_program_by_its_path(monkeypatch):
     monkeypatch.setattr("sys.argv", ["/my tools/evidence"])
-    assert "`evidence list " in command_line(SourceOptions())
-    monkeypatch.setenv("UV", "uv")
     assert "`'/my tools/evidence' list " in command_line(SourceOptions())
 
 
