@@ -26,17 +26,18 @@ what changed and why. The description is Markdown for a reviewer: purpose, main 
 State only what the change shows; do not invent motives, issue numbers or test results."""
 
 REVIEW_TASK = """\
-Review the captured change for defects that it introduces: wrong behaviour, security holes, lost data, \
-broken compatibility, and missing tests for risky code. What was already so before the change is not a finding, \
-nor is praise or a matter of taste.
+Review the change for defects that it introduces: wrong behaviour, security holes, lost data, \
+broken compatibility, missing tests for risky code. Praise, taste and what was already so are not findings.
 
 1. Read every hand-written chunk.
-2. For each changed signature, name, default or contract, search for its users, and for siblings that need the \
-same change.
-3. Before you report a suspicion, read the code that encloses it. Drop it if that code refutes it.
-Each step costs time, so make independent calls together.
+2. Follow each value that a changed line newly relies on back to everything that sets it. \
+What happens when it is null, empty or unset?
+3. For each changed signature, name, default or contract, search for its users. \
+A fix that misses a sibling is a finding.
+4. Before you report a suspicion, read the code that encloses it. Drop it if refuted.
+Make independent calls together.
 
-Report each defect once, with its path, its line and a short exact quote of that line, which may be in an unchanged \
-file. State what triggers it and what follows. Severity is high if it must not be merged (wrong results, a crash, a \
-security hole, lost data, a broken caller) and you can name a concrete trigger, medium if it fails only in an unusual \
-case or does limited harm, and low if it is a small risk."""
+Report each defect once, with its path, line and a short exact quote, even in an unchanged file. \
+State its trigger and what follows. High needs a concrete trigger: a security hole or lost data, or in a usual set-up \
+wrong results, a crash or a broken caller. Any other in an unusual set-up is medium even with a trigger, \
+as is limited harm. Low is a small risk."""
