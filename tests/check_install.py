@@ -38,7 +38,7 @@ def check(source, folder):
         with Server(evidence, "serve", "--manifest", token, *store) as server:
             assert "1+hello" in server.call("evidence_read")
         assert json.loads(output(evidence, "draft", "--format", "json", *store))["output"] == PUBLICATION
-        assert "1+hello" in model.last.results[0]
+        assert "1+hello" in model.last.pages[0]
         print(f"{output(evidence, '--version')} works from {Path(source).name}")
 
 

@@ -7,12 +7,7 @@ from pathlib import Path
 
 from tests.benchmarks.measure import interleaved, process
 from tests.support import EVIDENCE
-from tests.support.model import PUBLICATION, ModelServer, reader, reviewed, say, use
-
-
-def _draft(request):
-    """A draft must read something, so it reads the first page."""
-    return say(PUBLICATION) if request.results else use("evidence_read")
+from tests.support.model import PUBLICATION, ModelServer, reader, reviewed, say
 
 
 def measure(inputs, table):
@@ -25,9 +20,9 @@ def measure(inputs, table):
 
         bare = (sys.executable, Path(__file__).with_name("bare_turn.py"), inputs.folder / "home", model.url)
         stages = {
-            "`draft` of click": (_draft, "draft", inputs.click, 1.5),
+            "`draft` of click": (say(PUBLICATION), "draft", inputs.click, 1.5),
             "`review` of click, every page read": (reader(reviewed()), "review", inputs.click, 1.5),
-            "`draft` of Django": (_draft, "draft", inputs.django, 1.8),
+            "`draft` of Django": (say(PUBLICATION), "draft", inputs.django, 1.8),
         }
         *ours, baseline = interleaved(
             15,

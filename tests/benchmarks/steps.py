@@ -1,4 +1,4 @@
-"""The requests and tokens of a review, beside release 0.2.0. Each has a scripted model that obeys its prompt."""
+"""The requests and tokens of a review, beside release 0.3.0. Each has a scripted model that obeys its prompt."""
 
 import json
 import os
@@ -10,37 +10,34 @@ from contextlib import closing
 from statistics import median
 
 from tests.support import PEERS
-from tests.support.model import ModelServer, Step, finish, reader, reviewed, use
+from tests.support.model import ModelServer, Step, finish
 from tests.support.repos import Repo, numbered
 
 _MAIN = "from evidence_server.cli.main import main; main()"
 _ONE_FILE_CHANGES = 100
-_PAGES = re.compile(r"evidence_read has (\d+) pages?(?:\. You need only pages? ([\d, -]+))?")
+# Ours names the pages that its prompt lacks. The release counts them, and may name those that are needed.
+_NAMED = re.compile(r"evidence_read has \d+ pages?\. (?:Ask for|You need only) pages? ([\d,-]*\d)")
+_ALL = re.compile(r"evidence_read has (\d+) (?:page\.$|pages: ask for them all)", re.M)
 
 
 def _obeys(request):
-    """Read the pages that the prompt names, in one step, and finish."""
-    told = _PAGES.search("\n".join(request.prompts))
-    if request.results or not told:
-        return Step(calls=[finish()])
+    """Read the pages that the prompt asks for, in one step, and finish."""
     pages = []
-    for run in (told[2] or f"1-{told[1]}").split(","):
-        first, _, last = run.strip().partition("-")
-        pages += range(int(first), int(last or first) + 1)
+    if named := _NAMED.search(request.prompts[0]):
+        for run in named[1].split(","):
+            first, _, last = run.partition("-")
+            pages += range(int(first), int(last or first) + 1)
+    elif every := _ALL.search(request.prompts[0]):
+        pages = range(1, int(every[1]) + 1)
+    if request.results or not pages:
+        return Step(calls=[finish()])
     return Step(calls=[("evidence_read", {"page": page}) for page in pages])
 
 
-def _obeys_the_release(request):
-    """Read page 1, then the rest in one step, make the `unread` check that its prompt orders, and answer."""
-    if request.results and " | list" in request.results[-1].partition("\n")[0]:
-        return reviewed()
-    return reader(use("evidence_list", unread=True))(request)
-
-
-def _requests(step, variables, repo, commit):
+def _requests(variables, repo, commit):
     """All that the model was sent in a complete review."""
     with closing(ModelServer()) as model:
-        model.plays(step)
+        model.plays(_obeys)
         command = [sys.executable, "-P", "-c", _MAIN, "review", "--commit", commit, "--require-complete", "--jobs", "4"]
         subprocess.run(command, cwd=repo, env=os.environ | model.env | variables, check=True, stdout=subprocess.DEVNULL)
         return model.requests
@@ -48,17 +45,16 @@ def _requests(step, variables, repo, commit):
 
 def _both(repo, commit="HEAD"):
     """Ours, and the release's."""
-    release = {"PYTHONPATH": str(PEERS / "release")}
-    return _requests(_obeys, {}, repo, commit), _requests(_obeys_the_release, release, repo, commit)
+    release = {"PYTHONPATH": str(PEERS / "release-0.3.0")}
+    return _requests({}, repo, commit), _requests(release, repo, commit)
 
 
 def _tokens(requests):
     return sum(request.tokens for request in requests)
 
 
-def _fixed_bytes(request):
-    parts = (request.body["messages"], request.body["tools"])
-    return sum(len(json.dumps(part, separators=(",", ":"), ensure_ascii=False).encode()) for part in parts)
+def _tool_bytes(request):
+    return len(json.dumps(request.body["tools"], separators=(",", ":")))
 
 
 def _one_file_changes(inputs):
@@ -79,14 +75,14 @@ def measure(inputs, table):
     table.start_ratios()
     repo = Repo(inputs.folder / "steps").commit({"app.py": numbered("app")})
     ours, theirs = _both(repo.commit({"app.py": numbered("app").replace("app 10", "total = 1")}))
-    table.count("Requests for a one-line change", len(ours), len(theirs), 2)
-    table.count("Bytes of messages and tools in the first", _fixed_bytes(ours[0]), _fixed_bytes(theirs[0]), 9000)
+    table.count("Requests for a one-line change", len(ours), len(theirs), 1)
+    table.count("Bytes of the tools' definitions in each", _tool_bytes(ours[0]), _tool_bytes(theirs[0]), 5000)
     ours, theirs = _both(repo.commit({"more.py": numbered("value = compute(first, second) +", 1340)}))
-    table.count("Requests for a 50 KB change", len(ours), len(theirs), 2)
+    table.count("Requests for a 50 KB change", len(ours), len(theirs), 1)
 
     repo, commits = _one_file_changes(inputs)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         pairs = list(pool.map(lambda commit: _both(repo, commit), commits))
     medians = [median(map(_tokens, side)) for side in zip(*pairs, strict=True)]
-    table.ratio(f"Input tokens, median of {len(commits)} one-file changes of Django", *medians, 0.7, "")
-    table.ratio("Input tokens, Django 4.2 to 5.1", *map(_tokens, _both(inputs.django)), 0.55, "")
+    table.ratio(f"Input tokens, median of {len(commits)} one-file changes of Django", *medians, 0.5, "")
+    table.ratio("Input tokens, Django 4.2 to 5.1", *map(_tokens, _both(inputs.django)), 1, "")

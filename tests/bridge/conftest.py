@@ -14,7 +14,7 @@ from evidence_bridge.stages.briefing import brief
 from evidence_bridge.stages.runner import open_source
 from evidence_server import capture, open_evidence
 from tests.support import WINDOWS
-from tests.support.model import FULL_CLI, ModelServer, runtime_path
+from tests.support.model import FILLER, FULL_CLI, ModelServer, runtime_path
 from tests.support.repos import numbered
 
 
@@ -24,6 +24,12 @@ def edited(repo):
     repo.commit({"src/app.py": numbered("app"), "src/util.py": "untouched source\n", "logo.png": b"\0old"})
     app = numbered("app").replace("app 10\n", "total = price * count\n")
     return repo.write({"src/app.py": app, "notes.txt": "first note\nsecond note\n", "logo.png": b"\0new"})
+
+
+@pytest.fixture
+def filled(edited):
+    """The same change behind a long file, so that the first prompt holds only the start of that."""
+    return edited.write(FILLER)
 
 
 @pytest.fixture

@@ -18,6 +18,8 @@ LOW = HIGH | {"body": "No docstring.", "severity": "low"}
 UNRATED = {name: value for name, value in HIGH.items() if name != "severity"}
 READ = use("evidence_read")
 TILL = b"def refund(total):\n    return -total"
+# A window in which `four_chunks` is one slice, and its first prompt holds only half of it.
+TWO_PAGES = {"max_prompt_tokens": 22_000}
 
 
 def step(*calls):
@@ -40,16 +42,16 @@ def till():
 @pytest.mark.parametrize("format", wire.FORMATS)
 def test_both_commands_answer_through_the_tools_with_no_further_request(repo, model, format):
     repo.commit().write({"till.py": TILL})
-    model.plays(READ, step(finish("high"), finding(HIGH | {"line": 1})))
+    model.plays(step(finish("high"), finding(HIGH | {"line": 1})))
     options = {"cwd": repo, "env": wire.VARIABLES[format]}
     done = run("review", "--sealed", "--fail-on", "high", status=3, **options)
     assert "high till.py:2" in done.out
-    assert len(model.requests) == 2
+    assert len(model.requests) == 1
     assert model.last.tools == ["evidence_list", "evidence_read", "evidence_search", "report_finding", "finish_review"]
 
-    model.plays(READ, use("submit_draft", **PUBLICATION))
+    model.plays(use("submit_draft", **PUBLICATION))
     assert json.loads(run("draft", "--format", "json", **options).out)["output"] == PUBLICATION
-    assert len(model.requests) == 2
+    assert len(model.requests) == 1
 
 
 def test_slips_are_read_as_meant_and_each_reply_gives_the_checked_place(model, gated, till):
@@ -97,15 +99,15 @@ def test_highest_must_match_a_finding(model, gated, till, second, status):
     assert "highest is high" in model.last.results[-1]
 
 
-def test_a_read_beside_the_finish_has_not_been_seen(model, gated, till):
-    read = READ.calls[0]
+def test_a_read_beside_the_finish_has_not_been_seen(model, gated, four_chunks):
+    read = ("evidence_read", {"page": 2})
     model.plays(step(read, finish()), step(finish()))
-    assert gated(till)[1] == 0
-    assert "You have not read chunks 1" in model.last.results[1]
+    assert gated(four_chunks.evidence, **TWO_PAGES)[1] == 0
+    assert "You have not read chunks 3-4" in model.last.results[1]
 
     model.plays(step(finish()), step(read, finish()))
-    result, status = gated(till)
-    assert (status, result.coverage.delivered, len(model.requests)) == (3, 0, 2)
+    result, status = gated(four_chunks.evidence, **TWO_PAGES)
+    assert (status, result.coverage.delivered, len(model.requests)) == (3, 2, 2)
 
 
 @pytest.mark.parametrize("arguments", [{"summary": "No rating."}, "{broken"])
@@ -129,7 +131,7 @@ def test_a_hosts_tool_of_the_same_name_wins(model, stage, till):
 
 KEPT = {
     "in a fence": [READ, say(f"```json\n{answer(HIGH)}\n```")],
-    "before a reminder": [say(answer(HIGH)), READ, say(answer(LOW))],
+    "before a reminder": [say(answer(HIGH)), use("evidence_read", page=2), say(answer(LOW))],
     "in an answer that is not valid": [READ, say(answer(HIGH, complete="largely")), say(answer())],
     "beside a call": [READ, Step(answer(HIGH), calls=[("evidence_list", {})]), say(answer())],
     "in a stream that broke": [READ, replace(step(finding(HIGH)), broken=True), step(finish())],
@@ -137,9 +139,9 @@ KEPT = {
 
 
 @pytest.mark.parametrize("where", KEPT)
-def test_a_later_message_displaces_no_finding(model, gated, till, where):
+def test_a_later_message_displaces_no_finding(model, gated, four_chunks, where):
     model.plays(*KEPT[where])
-    result, status = gated(till)
+    result, status = gated(four_chunks.evidence, **TWO_PAGES if where == "before a reminder" else {})
     assert (status, found(result)[0]) == (3, ("high", 2))
 
 
@@ -211,11 +213,11 @@ def four_chunks():
 def test_no_conversation_passes_with_a_high_finding_reported_or_a_line_unseen(model, gated, four_chunks, script):
     # Whatever went before, the model ends by reading everything and calling the change clean.
     model.plays(*script, step(READS[3]), step(finish()))
-    result, status = gated(four_chunks.evidence)
+    result, status = gated(four_chunks.evidence, **TWO_PAGES)
 
     played = [each for each in script[: len(model.requests)] if each.status == 200]
     reported_high = any(each.text == answer(HIGH) or any(call in HIGHS for call in each.calls) for each in played)
-    received = "\n".join(text for request in model.requests for text in request.results)
+    received = "\n".join(text for request in model.requests for text in request.pages)
     unseen = [line for line in lines_of(four_chunks.pages("read")) if f"\n{line[1]}+{line[3]}\n" not in received]
     event(f"exit {status}, high reported: {reported_high}, unseen: {bool(unseen)}")
     if reported_high or unseen:
@@ -235,7 +237,7 @@ def test_no_conversation_passes_with_a_high_finding_reported_or_a_line_unseen(mo
 )
 def test_a_review_that_read_everything_and_found_nothing_grave_passes(model, gated, four_chunks, steps, last, hasty):
     model.plays(*[step(finish())] * hasty, *(step(*calls) for calls in steps), step(READS[3]), step(*last))
-    result, status = gated(four_chunks.evidence)
+    result, status = gated(four_chunks.evidence, **TWO_PAGES)
     assert status == 0, result.error or result.output.limitations
 
 

@@ -36,14 +36,15 @@ def pay(account, meter, input_tokens, output_tokens):
     meter.count_request(input_tokens, output_tokens)
 
 
-def test_a_session_that_could_not_read_and_answer_is_not_opened():
+@pytest.mark.parametrize(("reading", "least"), [(2000, 3400), (30_000, 35_422)], ids=["one request", "two"])
+def test_a_session_that_could_not_read_and_answer_is_not_opened(reading, least):
     async def opens(total):
-        async with account_of(Budget(total), reading=2000)[0].opened():
+        async with account_of(Budget(total), reading=reading)[0].opened():
             return True
 
-    assert asyncio.run(opens(5200))
-    with pytest.raises(EvidenceError, match=r"over_budget: .*at least 5200.*--token-budget"):
-        asyncio.run(opens(5199))
+    assert asyncio.run(opens(least))
+    with pytest.raises(EvidenceError, match=f"over_budget: .*at least {least}.*--token-budget"):
+        asyncio.run(opens(least - 1))
 
 
 def test_a_session_waits_for_what_another_holds_and_gets_what_that_did_not_spend():
@@ -162,9 +163,7 @@ def test_near_its_budget_the_model_is_told_to_finish_and_can(repo, model, stage)
     browse = browsing("source_read")
 
     def obedient(request):
-        if not request.results:
-            return use("evidence_read")
-        return Step(calls=[finish()]) if "answer now" in request.results[-1] else browse(request)
+        return Step(calls=[finish()]) if "answer now" in "".join(request.results) else browse(request)
 
     model.plays(obedient)
     assert stage(review, Captured(repo).evidence, repo=repo, token_budget=30_000).output.complete
@@ -183,7 +182,7 @@ def test_a_plan_estimates_the_whole_bill(repo, large, model, stage):
     command = ["review", "--plan", "--max-prompt-tokens", "32000", "--format", "json"]
     planned = json.loads(run(*command, cwd=repo).out)["total_tokens"]
     search = use("source_search", term="a 7")
-    model.plays(reader(lambda request: Step(calls=[finish()]) if "matches" in request.results[-1] else search))
+    model.plays(reader(lambda request: Step(calls=[finish()]) if "matches" in "".join(request.results) else search))
     stage(review, large, repo=repo, **SMALL)
     assert 0.8 < planned / spent(model) < 1.6
 

@@ -5,7 +5,7 @@ import pytest
 from tests.capturing.test_lfs_pointers import pointer
 from tests.capturing.test_sources import obey_permissions
 from tests.support import run
-from tests.support.model import reader, reviewed
+from tests.support.model import FILLER, reader, reviewed
 from tests.support.replies import Captured
 
 UTF16 = "Remove-Item x\r\n".encode("utf-16")
@@ -58,11 +58,11 @@ def test_only_the_new_side_can_be_unread_code(repo, model, gated, old, new, stat
 
 
 def test_text_that_replaces_a_binary_must_be_read(repo, model, gated):
-    repo.commit({"run.ps1": UTF16}).write({"run.ps1": "Remove-Item y\n"})
+    repo.commit({"run.ps1": UTF16}).write(FILLER | {"run.ps1": "Remove-Item y\n"})
     model.plays(reviewed())
     result, status = gated(Captured(repo).evidence)
     assert status == 3
-    assert [entry.path for entry in result.coverage.unread] == ["run.ps1"]
+    assert [entry.path for entry in result.coverage.unread] == ["0.txt", "run.ps1"]
 
 
 def test_a_patch_file_cannot_show_that_a_binary_became_text(repo, model, gated):

@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support import EVIDENCE, run
-from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
+from tests.support.model import FILLER, FILLER_PATCH, PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.repos import addition, numbered
 
 pytestmark = pytest.mark.long
@@ -21,10 +21,11 @@ PATCH = addition(b"f", b"text")
 
 
 def test_a_draft_pipes_into_git_commit(edited, model):
+    edited.write(FILLER)
     edited.git("add", "-A")
     model.plays(use("evidence_read", path="src"), say(PUBLICATION | {"commitMessage": "Add é\r\n\r\nBody \x1b[2J"}))
     done = run("draft", "--staged", "--format", "commit", cwd=edited)
-    assert "Not read (1 path): notes.txt" in done.err
+    assert "Not read (2 paths): 0.txt, notes.txt" in done.err
     assert edited.git("rev-list", "--count", "HEAD") == b"1\n"
     edited.git("commit", "-F", "-", stdin=done.stdout)
     assert edited.git("log", "-1", "--format=%B").decode().strip() == "Add é\n\nBody \\x1b[2J"
@@ -44,8 +45,9 @@ def test_a_draft_pipes_into_git_commit(edited, model):
 def test_a_piped_patch_is_reviewed_with_no_checkout_and_gated(model, tmp_path, step, gates, status):
     model.plays(step)
     (tmp_path / "task").write_bytes("Check the naïve parts\r\n".encode("utf-8-sig"))
+    patch = FILLER_PATCH + PATCH
     options = ["--format", "json", "--instructions", "task", *gates.split()]
-    result = json.loads(run("review", "--patch", "-", *options, stdin=PATCH, cwd=tmp_path, status=status).out)
+    result = json.loads(run("review", "--patch", "-", *options, stdin=patch, cwd=tmp_path, status=status).out)
     assert result["outcome"] == ("failed" if status == 1 else "completed")
     assert not result["source_access"]
     assert result["model"]["prompt_limit_source"] == "estimated"
@@ -96,7 +98,7 @@ def test_a_terminal_shows_progress(edited, model):
 
 
 def test_a_plan_calls_no_model(model):
-    patch = b"".join(addition(b"%d" % n, numbered("row", 600).encode()) for n in range(3)) + addition(b"uv.lock", b"x")
+    patch = b"".join(addition(b"%d" % n, numbered("row", 800).encode()) for n in range(3)) + addition(b"uv.lock", b"x")
     options = ["review", "--plan", "--patch", "-", "--max-prompt-tokens", 16_000, "--max-sessions", 2]
     text = run(*options, stdin=patch).out
     assert text.startswith("3 slices")

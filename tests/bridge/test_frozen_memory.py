@@ -70,4 +70,4 @@ def test_after_an_edit_its_findings_can_be_closed(branch, build_on):
 def test_a_slice_that_lost_a_finding_is_read_again(branch, build_on, model):
     branch.commit({"more.py": "more\n"})
     build_on("rejected")
-    assert "+more" in model.last.results[0]
+    assert "+more" in model.last.pages[0]

@@ -39,7 +39,7 @@ def build_on(branch, model, gated, tmp_path):
         saved = shutil.copy(FROZEN / f"{name}.json", tmp_path)
         model.plays(reader(reviewed(*findings)))
         result, _ = gated(Captured(branch, base="main").evidence, repo=branch, since=saved, **OPTIONS)
-        pages = [text for request in model.requests for text in request.results]
+        pages = [text for request in model.requests for text in request.pages]
         return result, sorted({line[0] for line in lines_of(pages)})
 
     return run

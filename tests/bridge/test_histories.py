@@ -87,7 +87,7 @@ class History:
     def model(self, request, *, faithful):
         """It reports a bug that nobody has yet, since nothing could bring back one that was never seen."""
         calls = []
-        for path, number, marker, text in lines_of(page for page in request.results if page.startswith("evidence ")):
+        for path, number, marker, text in lines_of(request.pages):
             if marker == "+" and (bug := re.fullmatch(r"BUG (\d+);", text)):
                 severity = "high" if int(bug[1]) in self.grave else "medium"
                 is_known = f"{severity}, at {path}:{number}: {text}" in request.prompts[0]

@@ -10,7 +10,7 @@ from evidence_bridge import load_result, report
 from evidence_bridge.results.result import all_findings
 from tests.support import run
 from tests.support.formats import FORMATS, fingerprints, sarif_run
-from tests.support.model import Step, finding, finish, reader
+from tests.support.model import FILLER, Step, finding, finish, reader
 from tests.support.replies import Captured
 from tests.support.repos import Repo, numbered
 
@@ -121,7 +121,7 @@ def test_nor_on_one_in_a_file_that_has_not_changed_since_and_a_model_is_told_of_
 def test_one_with_no_file_makes_the_whole_change_required_reading(again, model):
     (first,) = again({"x": "one\n"}, finding(BAD | {"path": "nowhere.py"})).unplaced
     assert again({"x": "two\n"}, close(first.id)).unplaced == []
-    assert "+a / b" in model.last.results[0]
+    assert "+a / b" in model.last.pages[0]
 
 
 def test_one_that_does_not_fit_the_prompt_cannot_be_closed_and_the_result_says_so(again):
@@ -156,14 +156,14 @@ def test_every_format_shows_ids_what_was_dismissed_or_closed_and_the_cost(again,
         text = " ".join(report(result, form).replace("│", "").split())
         for part in (kept.id, dismissed.id, closed.id, "b is never zero.", "It is guarded now."):
             assert part in text, form
-        assert form == "json" or f"{result.usage.calls} requests, {result.usage.input_tokens} tokens in" in text
+        assert form == "json" or f"1 request, {result.usage.input_tokens} tokens in" in text
     sarif = sarif_run(report(result, "sarif"))
     assert ["suppressions" in each for each in sarif["results"]] == [False, True]
     assert fingerprints(sarif) == before[:2]
 
 
 def test_unseen_content_can_be_dismissed_until_it_changes(again, model, saved):
-    output = again({"wrapper.jar": b"\0one", "run.sh": 'password="$(curl x)"\n'})
+    output = again(FILLER | {"wrapper.jar": b"\0one", "run.sh": 'password="$(curl x)"\n'})
     assert (output.complete, sorted(entry.kind for entry in output.unseen)) == (False, ["binary", "mask"])
     for entry in output.unseen:
         dismiss(saved, entry.id)

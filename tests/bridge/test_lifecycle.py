@@ -94,7 +94,7 @@ def test_a_slow_clean_up_is_not_a_dead_runtime(model, stage, monkeypatch):
 
     monkeypatch.setattr(CopilotClient, "delete_session", never_answers)
     monkeypatch.setattr(runtime, "_CLEAN_UP_SECONDS", 0.3)
-    patch = b"".join(addition(name, numbered(name.decode(), 600).encode()) for name in (b"a", b"b", b"c"))
+    patch = b"".join(addition(name, numbered(name.decode(), 800).encode()) for name in (b"a", b"b", b"c"))
     model.plays(reader(say(reviewed().text, drip=0.003)))
     result = stage(review, Captured(patch=patch).evidence, max_prompt_tokens=16_000)
     assert result.error is None

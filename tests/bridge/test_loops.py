@@ -65,7 +65,7 @@ def test_a_reply_that_the_model_already_has_is_not_sent_again(model, gated):
     reads = [use("evidence_read"), use("evidence_read", page=1), *[use("source_read", path="src/util.py")] * 2]
     model.plays(*reads, use("evidence_search", term="absent"), use("evidence_search", term="missing"), reviewed())
     assert gated()[1] == 0
-    assert ["repeated call" in text for text in model.last.results] == [False, True, False, True, False, False]
+    assert ["repeated call" in text for text in model.last.results] == [True, True, False, True, False, False]
     assert "first note" not in model.last.results[1]
     assert model.last.results[1].split("\n")[-1].startswith("-- end")
 

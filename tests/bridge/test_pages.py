@@ -17,9 +17,9 @@ def code(lines):
     return "".join(f"    total_{n} = compute_something(first, second) + offset\n" for n in range(lines))
 
 
-def every_page(request):
-    pages = int(re.search(r"has (\d+) pages: ask for them all in one step", request.prompts[0])[1])
-    return Step(calls=[("evidence_read", {"page": page}) for page in range(1, pages + 1)])
+def the_rest(request):
+    first, last = re.search(r"Ask for pages (\d+)-(\d+), in one step", request.prompts[0]).groups()
+    return Step(calls=[("evidence_read", {"page": page}) for page in range(int(first), int(last) + 1)])
 
 
 def test_a_page_takes_a_sixth_of_the_window_at_its_own_density():
@@ -33,45 +33,46 @@ def test_a_page_takes_a_sixth_of_the_window_at_its_own_density():
 def test_one_step_reads_every_page_and_a_range_comes_whole(repo, model, stage):
     repo.commit({"other.py": code(600)}).write({"new.py": code(1500)})
     source_reads = [("source_read", {"path": "other.py", "lines": "1-600"}), ("source_read", {"path": "other.py"})]
-    model.plays(every_page, Step(calls=source_reads), Step(calls=[finish()]))
+    model.plays(the_rest, Step(calls=source_reads), Step(calls=[finish()]))
     result = stage(review, open_evidence(capture(repo)), repo=repo, max_prompt_tokens=128_000)
-    first, _, by_range, whole_file = model.last.results
+    second, _, by_range, whole_file = model.last.results
     assert result.output.complete
-    assert 50_000 < len(first.encode()) <= 65_536
+    assert len(model.last.pages[0].encode()) <= 8000
+    assert 50_000 < len(second.encode()) <= 65_536
     assert "| lines 1-600 of 600" in by_range
     assert len(whole_file.encode()) <= 8000
 
 
 def test_a_large_lock_file_stays_off_the_page_of_a_small_edit(repo, model, stage):
     repo.commit().write({"new.py": "x = 1\n", "uv.lock": numbered("package", 3000)})
-    model.plays(Step(calls=[("evidence_read", {})]), Step(calls=[finish()]))
+    model.plays(Step(calls=[finish()]))
     assert stage(review, open_evidence(capture(repo)), max_prompt_tokens=128_000).output.complete
-    (page,) = model.last.results
+    (page,) = model.last.pages
     assert "uv.lock" not in page
-    assert f"has {page_count(page)} pages. You need only page 1." in model.last.prompts[0]
+    assert f"has {page_count(page)} pages. You need ask for none." in model.last.prompts[0]
 
 
 def test_a_draft_in_a_small_window_gets_small_pages_and_is_told_how_many_fit(repo, model, stage):
     repo.commit().write({"new.py": code(1500)})
-    model.plays(Step(calls=[("evidence_read", {})]), say(PUBLICATION))
+    model.plays(say(PUBLICATION))
     assert stage(draft, open_evidence(capture(repo)), max_prompt_tokens=14_000).outcome == "completed"
-    (page,) = model.last.results
+    (page,) = model.last.pages
     assert len(page.encode()) <= 8500
     assert re.search(rf"has {page_count(page)} pages, but only about [23] will fit", model.last.prompts[0])
 
 
 def test_a_draft_of_a_huge_change_is_told_how_many_pages_fit_and_reads_them(repo, model, stage):
     repo.commit().write({"new.txt": numbered("a line of a very large file that goes on", 50_000)})
-    model.plays(Step(calls=[("evidence_read", {"page": page}) for page in (1, 2, 3)]), say(PUBLICATION))
+    model.plays(Step(calls=[("evidence_read", {"page": page}) for page in (2, 3)]), say(PUBLICATION))
     assert stage(draft, open_evidence(capture(repo)), max_prompt_tokens=128_000).outcome == "completed"
-    assert "only about 3 pages will fit" in model.last.prompts[0]
-    assert [50_000 < len(page) <= 65_536 for page in model.last.results] == [True] * 3
+    assert "only about 3 will fit" in model.last.prompts[0]
+    assert [50_000 < len(page) <= 65_536 for page in model.last.pages] == [True] * 3
 
 
 def test_a_range_past_the_budget_is_refused_with_the_advice_to_ask_for_less(repo, model, stage):
     repo.commit({"other.py": code(3000)}).write({"new.py": "x = 1\n"})
     ranges = [("source_read", {"path": "other.py", "lines": f"{first}-"}) for first in range(1, 6)]
-    model.plays(Step(calls=[("evidence_read", {}), *ranges]), Step(calls=[finish()]))
+    model.plays(Step(calls=ranges), Step(calls=[finish()]))
     assert stage(review, open_evidence(capture(repo)), repo=repo, max_prompt_tokens=100_000).output.complete
     refusals = [text for text in model.last.results if text.startswith("error: over_budget")]
     assert len(refusals) == 1

@@ -11,7 +11,7 @@ from evidence_bridge import draft, review
 from evidence_bridge.turns.environment import Environment
 from tests.support import run
 from tests.support.github import proxy_variables
-from tests.support.model import FULL_CLI, PUBLICATION, ModelServer, Step, reader, reviewed, say
+from tests.support.model import FULL_CLI, PUBLICATION, ModelServer, Step, reader, reviewed, say, use
 from tests.support.repos import numbered
 
 pytestmark = pytest.mark.long
@@ -168,17 +168,13 @@ def test_only_loopback_counts_as_local(monkeypatch, url, local):
     assert Environment().provider_is_local == local
 
 
-@pytest.mark.parametrize(
-    ("function", "answer"),
-    [(review, "Fine."), (draft, "Fine."), (draft, PUBLICATION)],
-    ids=["review", "draft", "valid"],
-)
-def test_a_model_that_never_calls_a_tool_is_told_of_its_template(model, stage, function, answer):
-    model.plays(say(answer))
+@pytest.mark.parametrize("function", [review, draft])
+def test_a_model_that_never_calls_a_tool_is_told_of_its_template(model, stage, function):
+    model.plays(say("Fine."))
     assert re.search("never called a tool.*chat template.*--jinja", stage(function).error)
 
 
-def test_a_valid_review_that_never_called_a_tool_says_so_too(model, stage):
+def test_a_valid_review_that_never_called_a_tool_says_so_too(filled, model, stage):
     model.plays(reviewed())
     output = stage(review).output
     assert not output.complete
@@ -186,7 +182,7 @@ def test_a_valid_review_that_never_called_a_tool_says_so_too(model, stage):
 
 
 def test_a_model_that_called_a_tool_is_not(model, stage):
-    model.plays(reader(say("Fine.")))
+    model.plays(use("evidence_list"), say("Fine."))
     error = stage(review).error
     assert error.startswith("invalid_output: ")
     assert "never called a tool" not in error

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support import run
-from tests.support.model import Step, finding, finish, reader
+from tests.support.model import FILLER, Step, finding, finish, reader
 from tests.support.replies import lines_of
 from tests.support.repos import Repo, numbered
 
@@ -37,7 +37,7 @@ class Loop:
         return kept
 
     def paths_read(self):
-        pages = [text for request in self.model.requests for text in request.results if text.startswith("evidence ")]
+        pages = [text for request in self.model.requests for text in request.pages]
         return {line[0] for line in lines_of(pages)}
 
 
@@ -116,9 +116,9 @@ def test_a_dismissed_line_that_is_written_again_elsewhere(loop):
 def test_a_closing_needs_its_file_read_and_its_session_to_end_well(loop):
     loop.repo.write({"README": "two\n"})
     closes_unread = Step(calls=[loop.close, finish()])
-    loop.repo.write({"0-first.txt": numbered("a line that fills the first page", 2500)})
+    loop.repo.write(FILLER)
     loop.stays_open(step=closes_unread)
-    loop.repo.write({"0-first.txt": None})
+    loop.repo.write(dict.fromkeys(FILLER))
     fails = reader(
         lambda request: Step(status=400) if "Closed" in "".join(request.results) else Step(calls=[loop.close])
     )
@@ -148,7 +148,7 @@ ATTEMPTS = {
 @pytest.mark.parametrize("how", ATTEMPTS)
 def test_no_attempt_to_report_is_lost(repo, model, how):
     repo.commit({"app.py": CLEAN}).write({"app.py": APP})
-    model.plays(Step(calls=[("evidence_read", {})]), *(Step(calls=calls) for calls in ATTEMPTS[how]))
+    model.plays(*(Step(calls=calls) for calls in ATTEMPTS[how]))
     done = run("review", "--fail-on", "high", "--format", "json", cwd=repo, status=3)
     output = json.loads(done.out)["output"]
     (high,) = [each for each in output["findings"] + output["unplaced"] if each["severity"] == "high"]

@@ -11,7 +11,7 @@ from evidence_bridge.results.result import result_json
 from evidence_server import EvidenceError
 from tests.support import ROOT, run
 from tests.support.formats import FORMATS, fingerprints, hazards, regions, rendered, sarif_run, sarif_validator
-from tests.support.model import PUBLICATION, Step, reader, reviewed
+from tests.support.model import FILLER, PUBLICATION, Step, reader, reviewed
 from tests.support.replies import Captured
 from tests.support.repos import numbered
 from tests.support.results import review_result
@@ -37,6 +37,12 @@ PLACED = [
 @pytest.fixture
 def evidence(edited):
     return Captured(edited.commit({"uv.lock": "x\n"}), commit="HEAD", context=20).evidence
+
+
+@pytest.fixture
+def two_pages(edited, evidence):
+    """The same change, with more of it than the first prompt holds."""
+    return Captured(edited.commit(FILLER), base="HEAD~2", context=20).evidence
 
 
 @pytest.fixture
@@ -145,24 +151,28 @@ def test_after_a_push_a_reworded_finding_keeps_its_fingerprint_and_is_not_commen
 
 
 @pytest.mark.parametrize("steps", [[reviewed(TOTAL)], [reviewed(TOTAL), Step(status=400)]], ids=["unread", "failed"])
-def test_an_incomplete_review_looks_it_in_every_format(review_of, steps):
-    result = review_of(*steps)
+def test_an_incomplete_review_looks_it_in_every_format(review_of, steps, two_pages):
+    result = review_of(*steps, of=two_pages)
     for form in FORMATS:
         assert "INCOMPLETE" in report(result, form)
-        assert "(2 paths): notes.txt, src/app.py" in report(result, form)
+        assert "(3 paths): 0.txt, notes.txt, src/app.py" in report(result, form)
         assert "No discount." in report(result, form)
     assert report(result).count("logo.png") == 1
     log = sarif_run(report(result, "sarif"))
     assert not log["invocations"][0]["executionSuccessful"]
     assert (log["results"][0]["ruleId"], log["results"][0]["level"]) == ("incomplete", "error")
     # An added line, which is all that reviewdog keeps by default.
-    assert regions(log)[0] == ("notes.txt", 1)
+    assert regions(log)[0][0] == "0.txt"
 
 
-def test_the_coverage_picture_tells_the_kinds_apart(review_of):
-    result = review_of(lambda asked: reviewed() if asked.results else Step(calls=[("evidence_read", {"path": "src"})]))
+def test_the_coverage_picture_tells_the_kinds_apart(review_of, two_pages):
+    reads = Step(
+        calls=[("evidence_read", {"path": path}) for path in ("src", "0.txt")]
+        + [("evidence_read", {"path": "0.txt", "page": 2})]
+    )
+    result = review_of(reads, reviewed(), of=two_pages)
     assert re.findall(r"^[█░].*", report(result), re.M) == [
-        "░░░░░░░░▒▒▒▒▒▒▒▒········ ./    1 unread, 1 generated, 1 binary",
+        "██████░░░░░░▒▒▒▒▒▒······ ./    1 read, 1 unread, 1 generated, 1 binary",
         "████████████████████████ src/  1 read",
     ]
     handed_on = result.model_copy(update={"manifest": "0" * 64})

@@ -24,7 +24,7 @@ def finding(body, **fields):
 
 @pytest.fixture
 def three_slices():
-    files = [addition(b"%b/f" % name, numbered(name.decode(), 600).encode()) for name in (b"a", b"b", b"c")]
+    files = [addition(b"%b/f" % name, numbered(name.decode(), 800).encode()) for name in (b"a", b"b", b"c")]
     return Captured(patch=b"".join(files) + addition(b"uv.lock", b"locked")).evidence
 
 
@@ -41,7 +41,7 @@ def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
 
     def answer(request):
         """Quote distinctive lines, and misstate their numbers by up to three."""
-        mine = [line for line in lines_of(request.results) if line[2] != " " and len(line[3].strip()) > 50]
+        mine = [line for line in lines_of(request.pages) if line[2] != " " and len(line[3].strip()) > 50]
         findings = []
         for miss, (path, number, marker, text) in zip(
             range(-3, 4), [m for m in mine[::9] if texts.count(m[3].strip()) == 1], strict=False
@@ -59,7 +59,7 @@ def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
     assert len({event["session"] for event in logged(result, "usage")}) > 10
 
     received = set()
-    for page in {text for request in model.requests for text in request.results}:
+    for page in {text for request in model.requests for text in request.pages}:
         for line in page.split("\n"):
             if heading := HEADING.fullmatch(line):
                 path = heading[2]
@@ -74,20 +74,18 @@ def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
     assert {f.body: (f.path, f.side, f.line) for f in result.output.findings} == expected
 
 
-def test_a_model_that_reads_nothing_is_reminded_once_and_reported_incomplete(model, stage):
+def test_a_model_that_reads_nothing_is_reminded_once_and_reported_incomplete(filled, model, stage):
     model.plays(reviewed())
     output = stage(review).output
     assert len(model.requests) == 2
-    assert "You have not read chunks 1-2" in model.last.prompts[1]
+    assert "You have not read chunks 3-" in model.last.prompts[1]
     assert not output.complete
-    assert output.limitations[1].startswith("Not read (2 paths): notes.txt, src/app.py")
+    assert output.limitations[1].startswith("Not read (3 paths): 0.txt, notes.txt, src/app.py")
     assert output.limitations[0].startswith("The model never called a tool")
 
 
-def test_a_reminded_model_can_finish(model, stage):
-    model.plays(
-        use("evidence_search", term="t"), reviewed(), use("evidence_read", chunks="1-2"), reviewed(summary="Now.")
-    )
+def test_a_reminded_model_can_finish(filled, model, stage):
+    model.plays(use("evidence_search", term="t"), reviewed(), reader(reviewed(summary="Now.")))
     output = stage(review).output
     assert (output.complete, output.summary, output.limitations) == (
         True,
@@ -97,7 +95,7 @@ def test_a_reminded_model_can_finish(model, stage):
 
 
 @pytest.mark.parametrize("second", [reviewed(), Step(status=400)], ids=["forgets it", "fails"])
-def test_a_reminder_loses_no_finding(model, stage, second):
+def test_a_reminder_loses_no_finding(filled, model, stage, second):
     model.plays(reviewed({"body": "Early.", "path": "notes.txt", "line": 1}), second)
     result = stage(review)
     assert [finding.body for finding in (result.output.findings if result.output else result.partial)] == ["Early."]
@@ -106,11 +104,10 @@ def test_a_reminder_loses_no_finding(model, stage, second):
 def test_a_lone_surrogate_in_a_finding_is_no_pass(model, stage):
     model.plays(reader(reviewed(finding("Text.", path="a\ud800"))))
     output = stage(review).output
-    assert not output.complete
-    assert "Text." in output.limitations[0]
+    assert [(each.body.count("Text."), each.severity) for each in output.unplaced] == [(1, "high")]
 
 
-def test_a_reminder_earns_no_second_correction(model, stage):
+def test_a_reminder_earns_no_second_correction(filled, model, stage):
     model.plays(say("wrong"), reviewed(), say("wrong"))
     assert stage(review).outcome == "invalid_output"
     assert len(model.requests) == 3
@@ -147,10 +144,10 @@ def test_slices_run_together_see_everything_and_answer_for_their_own(three_slice
     model.plays(step)
     result = stage(review, three_slices, jobs=3, **SMALL)
     for request in model.requests[-1:] + [r for r in model.requests if r.step == 2]:
-        assert "added c/f +600" in request.prompts[0]
+        assert "added c/f +800" in request.prompts[0]
         assert "600+c 600" in request.results[0]
         assert "1+locked" in request.results[1]
-        pages = [text for text in request.results[2:] if text.startswith("evidence ")]
+        pages = [text for text in request.pages if "uv.lock" not in text]
         assert {line[0] for line in lines_of(pages)} == {f"{'abc'[slice_of(request) - 1]}/f"}
     assert result.output.complete
     assert result.output.summary == "Looked."
@@ -160,7 +157,7 @@ def test_slices_run_together_see_everything_and_answer_for_their_own(three_slice
 
 def test_browsing_cannot_crowd_out_a_slices_own_chunks(three_slices, model, stage):
     browse = Step(calls=[("evidence_read", {"path": path}) for path in ("b", "c", "b", "c")])
-    model.plays(browse, use("evidence_read", path="a"), use("evidence_read", path="a", page=2), reviewed())
+    model.plays(browse, use("evidence_read", page=2), reviewed())
     result = stage(review, three_slices, max_sessions=1, **SMALL)
     assert "kept for your unread chunks" in model.last.results[3]
     assert [entry.path for entry in result.coverage.unread] == ["b/f", "c/f", "uv.lock"]
@@ -194,6 +191,29 @@ def test_folders_and_files_stay_together_where_they_fit():
     paths = dict(enumerate(["a/x", "b/x", "b/y", "c/big", "c/big", "c/big", "c/small", "d"], 1))
     costs = dict(enumerate([6, 4, 4, 5, 5, 5, 3, 2], 1))
     assert divide(costs, paths, 10) == [[1, 7], [2, 3, 8], [4, 5], [6]]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("p/a.c", "p/a.h"),
+        ("include/a.h", "src/a.c"),
+        ("p/a.py", "tests/test_a.py"),
+        ("p/a.go", "p/a_test.go"),
+        ("p/a.spec.ts", "p/a.ts"),
+        ("main/Cart.java", "test/CartTest.java"),
+    ],
+)
+def test_files_of_one_stem_stay_together_where_they_fit(pair):
+    paths = dict(enumerate(sorted([*pair, "p/0.txt", "p/a-b.txt", "q/1.txt"])))
+    costs = {number: 4 if path in pair else 5 for number, path in paths.items()}
+    assert list(pair) in [sorted(paths[number] for number in part) for part in divide(costs, paths, 9)]
+    assert len(divide(costs, paths, 7)) == 5
+
+
+def test_a_name_that_many_folders_have_joins_only_folders_of_one_name():
+    paths = dict(enumerate(["a/utils.py", "b/utils.py", "tests/a/test_utils.py", "tests/b/test_utils.py"]))
+    assert divide(dict.fromkeys(paths, 5), paths, 10) == [[0, 2], [1, 3]]
 
 
 def test_a_folders_own_files_stay_together_when_its_subfolders_do_not_fit():

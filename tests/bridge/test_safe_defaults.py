@@ -11,7 +11,7 @@ from evidence_bridge import review
 from evidence_server import capture, open_evidence
 from tests.capturing.test_private_text import key, key_body
 from tests.support import run
-from tests.support.model import PUBLICATION, Step, finish, use
+from tests.support.model import FILLER, PUBLICATION, Step, finish, reader, use
 from tests.support.repos import Repo, numbered
 
 SECRET = "hunter2"
@@ -69,7 +69,8 @@ def test_credential_files_stay_home_and_are_no_place_to_hide_code(with_credentia
 def test_ordinary_work_passes_once_credential_files_are_ignored_or_excluded(with_credentials, model):
     plain = 'f(password=None)\npassword=form["pw"]\npwd=os.getcwd()\nurl = "postgres://user:pass@host/db"\n'
     with_credentials.write({".gitignore": ".netrc\nid_*\n", "login.py": plain, "logo.py": f'LOGO = "{PICTURE}"\n'})
-    model.plays(curious("api/.env", "app.py"))
+    with_credentials.write(FILLER)  # since the runtime masks no prompt
+    model.plays(reader(CLEAN), curious("api/.env", "app.py"))
     done = run("review", "--fail-on", "high", "--exclude", ".env", "--format", "json", cwd=with_credentials)
     result = json.loads(done.out)
     assert done.err == ""

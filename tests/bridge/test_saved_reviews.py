@@ -22,14 +22,14 @@ SMALL = {"max_prompt_tokens": 20_000}
 def judge(request):
     """Judges each file alone: a line that says BUG is a high finding."""
     findings = []
-    for path, number, marker, text in lines_of(page for page in request.results if page.startswith("evidence ")):
+    for path, number, marker, text in lines_of(request.pages):
         if marker == "+" and "BUG" in text:
             findings.append({"body": "A bug.", "path": path, "line": number, "quote": text, "severity": "high"})
     return reviewed(*findings)
 
 
 def paths_read(model):
-    pages = {text for request in model.requests for text in request.results if text.startswith("evidence ")}
+    pages = {text for request in model.requests for text in request.pages}
     return sorted({line[0] for line in lines_of(pages)})
 
 
@@ -41,7 +41,7 @@ def slice_of(request):
 def branch(repo):
     """Three large files, each a slice of a small window, on a branch off main."""
     repo.commit({"untouched.py": "call()\n"}).git("checkout", "-qb", "feature")
-    return repo.commit({f"{name}/f": numbered(name, 700) for name in "abc"})
+    return repo.commit({f"{name}/f": numbered(name, 800) for name in "abc"})
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_a_file_that_was_shown_as_a_reference_is_skipped_only_if_that_one_is(
     for files in (first | {"d": "other\n"}, second):
         model.plays(reader(reviewed()))
         gated(Captured(repo.commit(files), base="main").evidence, repo=repo, result=saved, since=saved)
-        pages.append(model.last.results[0])
+        pages.append(model.last.pages[0])
     assert reference in pages[0]
     assert "c" in paths_read(model)
     assert "d" not in paths_read(model)
@@ -246,7 +246,7 @@ def test_nor_do_other_conventions_or_a_path_that_left(branch, again, logged):
 
 @pytest.mark.parametrize("killed_at", [1, 2, 3])
 def test_a_review_killed_at_any_slice_resumes_to_the_same_result(branch, model, saved, gated, again, killed_at):
-    branch.commit({f"{name}/f": numbered(name, 700) + "BUG\n" for name in "abc"})
+    branch.commit({f"{name}/f": numbered(name, 800) + "BUG\n" for name in "abc"})
     reached = threading.Event()
 
     def hangs(request):

@@ -18,10 +18,10 @@ def teams(repo):
 
 
 def test_only_narrows_the_required_reading_and_every_format_says_so(teams, model, gated):
-    model.plays(use("evidence_read"), use("evidence_read", path="theirs/b"), Step(calls=[finish()]))
+    model.plays(use("evidence_read", path="theirs/b"), Step(calls=[finish()]))
     result, status = gated(Captured(teams).evidence, repo=teams, only="ours")
     assert status == 0
-    assert [{line[0] for line in lines_of([page])} for page in model.last.results] == [{"ours/a"}, {"theirs/b"}]
+    assert [{line[0] for line in lines_of([page])} for page in model.last.pages] == [{"ours/a"}, {"theirs/b"}]
     for form in (*FORMATS, "annotations", "gitlab"):
         assert "only ours was to be reviewed" in report(result, form)
 

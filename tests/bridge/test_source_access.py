@@ -96,16 +96,17 @@ def test_no_argument_reaches_what_is_hidden(edited, model, stage, tmp_path, excl
     assert "PRIVATE" not in str(model.last.body)
 
 
-def test_source_never_counts_as_reading_the_change(model, gated):
+def test_source_never_counts_as_reading_the_change(filled, model, gated):
     model.plays(Step(calls=[("source_read", {"path": path}) for path in ("src/app.py", "notes.txt")]), reviewed())
     result, status = gated()
-    assert (status, result.coverage.delivered) == (3, 0)
+    assert status == 3
+    assert {"src/app.py", "notes.txt"} <= {entry.path for entry in result.coverage.unread}
 
 
 def test_looking_round_leaves_room_for_the_required_reading(edited, model, gated, logged):
-    edited.commit({"long.txt": numbered("some words", 20_000)}).write({"notes.txt": numbered("a note", 900)})
+    edited.commit({"long.txt": numbered("some words", 20_000)}).write({"notes.txt": numbered("a note", 1400)})
     browse = Step(calls=[("source_read", {"path": "long.txt", "page": page}) for page in range(1, 20)])
-    model.plays(browse, Step(calls=[("evidence_read", {"page": page}) for page in (1, 2)]), reviewed())
+    model.plays(browse, Step(calls=[("evidence_read", {"page": page}) for page in (2, 3)]), reviewed())
     result, status = gated(max_prompt_tokens=32_000)
     assert any("kept for your unread chunks" in text for text in model.last.results)
     assert not logged(result, "truncated", "compacted")

@@ -9,23 +9,23 @@ import pytest
 from evidence_bridge import draft, review
 from evidence_bridge.tools.delivery import HostDelivery
 from evidence_bridge.tools.meter import Meter
-from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
+from tests.support.model import FILLER_PATCH, PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import addition, numbered
 
 
 def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, stage, logged, store):
-    model.plays(use("evidence_read", path="src"), say(f"```json\n{say(PUBLICATION).text}\n```"))
+    model.plays(use("evidence_list"), say(f"```json\n{say(PUBLICATION).text}\n```"))
     result = stage(draft, Captured(edited.commit(message="A telling subject"), commit="HEAD").evidence)
     assert "commit: A telling subject" in model.last.prompts[0]
     assert "added notes.txt +2" in model.last.prompts[0]
     assert result.output.model_dump() == PUBLICATION
     assert dataclasses.asdict(result.coverage) == {
         "chunks": 2,
-        "delivered": 1,
+        "delivered": 2,
         "nothing_to_read": None,
         "only": [],
-        "unread": [{"path": "notes.txt", "chunks": [1], "generated": False}],
+        "unread": [],
         "masked": [],
         "carried": 0,
         "folded": 0,
@@ -33,8 +33,11 @@ def test_a_draft_starts_with_the_overview_and_commit_subjects(edited, model, sta
     assert result.events.whole
     assert not result.events.path.startswith(f"{store}/")
     *steps, last = [event["type"] for event in logged(result)]
-    assert (sorted(steps), last) == (["start", "text", "tool_end", "tool_start", "usage", "usage"], "done")
-    assert logged(result, "tool_end")[0]["chunks"] == [2]
+    assert (sorted(steps), last) == (
+        ["first_page", "start", "text", "tool_end", "tool_start", "usage", "usage"],
+        "done",
+    )
+    assert logged(result, "first_page")[0]["chunks"] == [1, 2]
     assert len({event["session"] for event in logged(result)}) == 1
 
 
@@ -46,8 +49,8 @@ def test_a_change_of_four_megabytes_is_drafted_through_many_calls(django, model,
     assert result.outcome == "completed"
     assert result.coverage.unread == []
     assert not logged(result, "denied")
-    assert len(model.last.results) > 60
-    assert len("".join(model.last.results).encode()) > 4_000_000
+    assert len(model.last.pages) > 60
+    assert len("".join(model.last.pages).encode()) > 4_000_000
 
 
 @pytest.mark.parametrize("at_once", [3, pytest.param(100, marks=pytest.mark.long)])
@@ -58,7 +61,7 @@ def test_a_draft_reads_within_its_budget_and_reports_the_rest(django, model, sta
     assert result.outcome == "completed"
     assert not logged(result, "truncated", "compacted")
     assert model.last.results[-1].startswith("error: over_budget: ")
-    for chunks in re.findall(r"^## .* \| chunks (\S+) of", "\n".join(model.last.results), re.M):
+    for chunks in re.findall(r"^## .* \| chunks (\S+) of", "\n".join(model.last.pages), re.M):
         found.pages("read", chunks=chunks)
     assert result.coverage.delivered == len(found.tools.ledger.delivered()) > 0
 
@@ -129,16 +132,16 @@ def test_damaged_evidence_fails_the_stage(edited, model, stage, when):
     assert not when.startswith("during") or model.last.results[0].startswith("error: evidence_corrupt: ")
 
 
-def test_masked_lines_are_reported_and_can_be_quoted(edited, model, stage):
-    edited.write({"login.py": "import os\ndef login(user, password=None):\n    return user\n"})
+def test_masked_lines_are_reported_and_can_be_quoted(filled, model, stage):
+    filled.write({"login.py": "import os\ndef login(user, password=None):\n    return user\n"})
 
     def answer(request):
-        (quote,) = [text for _, _, _, text in lines_of(request.results) if "******" in text]
+        (quote,) = [text for _, _, _, text in lines_of(request.pages) if "******" in text]
         return reviewed({"body": "Default.", "path": "login.py", "line": 3, "quote": quote})
 
     model.plays(reader(answer))
     result = stage(review)
-    assert "password=None" not in model.last.results[0]
+    assert "password=None" not in "".join(model.last.pages)
     assert "******" in model.last.system
     assert [(entry.path, entry.lines) for entry in result.coverage.masked] == [("login.py", [2])]
     assert result.output.complete
@@ -149,10 +152,12 @@ def test_masked_lines_are_reported_and_can_be_quoted(edited, model, stage):
 @pytest.mark.parametrize("obeys", [False, True])
 def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, obeys):
     files = {b"a.py": b'url = " password=" + p\nrun(x)', b"b.py": b"import os\nrun(x)", b"c.py": b'print("hi")'}
-    model.plays(use("evidence_read"), reviewed(), *[use("evidence_read", chunks="2-3")] * obeys, reviewed())
-    result = stage(review, Captured(patch=b"".join(addition(*file) for file in files.items())).evidence)
-    assert "b.py" not in model.last.results[0]
-    assert "You have not read chunks 2-3" in model.last.prompts[1]
+    evidence = Captured(patch=FILLER_PATCH + b"".join(addition(*file) for file in files.items())).evidence
+    last_two = f"{len(evidence.chunks) - 1}-{len(evidence.chunks)}"
+    model.plays(reader(None), reviewed(), *[use("evidence_read", chunks=last_two)] * obeys, reviewed())
+    result = stage(review, evidence)
+    assert "b.py" not in model.requests[1].results[-1]
+    assert f"You have not read chunks {last_two}" in model.last.prompts[1]
     swallowed = {} if obeys else {"b.py": [1, 2], "c.py": [1]}
     assert {entry.path: entry.lines for entry in result.coverage.masked} == {"a.py": [1, 2]} | swallowed
     assert [entry.path for entry in result.coverage.unread] == list(swallowed)
@@ -162,12 +167,10 @@ def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, o
 def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, logged, monkeypatch):
     monkeypatch.setattr(Meter, "room", lambda *_: 10**9)  # as if every estimate had been far too low
     edited.write({"long.txt": numbered("some words", 9000)})
-    model.plays(
-        use("evidence_read"), Step(calls=[("evidence_read", {"page": n}) for n in range(2, 20)]), say(PUBLICATION)
-    )
+    model.plays(Step(calls=[("evidence_read", {"page": n}) for n in range(2, 20)]), say(PUBLICATION))
     result = stage(draft, max_prompt_tokens=32_000)
     assert len(logged(result, "truncated")[0]["chunks"]) > 30
-    assert result.coverage.delivered == len(logged(result, "tool_end")[0]["chunks"])
+    assert result.coverage.delivered == len(logged(result, "first_page")[0]["chunks"])
 
 
 @pytest.mark.parametrize("received", [None, "Output too large; see /tmp/file", "******"])

@@ -9,7 +9,7 @@ from evidence_bridge.credentials import MASK
 from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.masks import compare
 from evidence_bridge.tools.meter import Meter
-from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
+from tests.support.model import FILLER, FILLER_PATCH, PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
 
@@ -28,9 +28,9 @@ HIDDEN = {
 
 
 @pytest.mark.parametrize("case", HIDDEN)
-def test_hidden_code_fails_the_gate_and_the_limitation_names_the_path_and_the_cure(edited, model, gated, case):
+def test_hidden_code_fails_the_gate_and_the_limitation_names_the_path_and_the_cure(filled, model, gated, case):
     path, content, cause = HIDDEN[case]
-    edited.write({path: content})
+    filled.write({path: content})
     model.plays(reader(reviewed()))
     result, status = gated()
     assert status == 3
@@ -56,23 +56,23 @@ ORDINARY = {
 
 @pytest.mark.parametrize("case", ORDINARY)
 def test_an_ordinary_change_passes(repo, model, gated, case):
-    repo.commit({"tool.bin": b"\0"}).write(ORDINARY[case])
+    repo.commit({"tool.bin": b"\0"}).write(FILLER | ORDINARY[case])
     model.plays(reader(reviewed()))
     result, status = gated(Captured(repo).evidence)
     assert status == 0, result.output.limitations
 
 
 @pytest.mark.parametrize("name", ["api.pb.go", "api_pb2.py", "app.min.js"])
-def test_a_new_file_with_a_generated_name_must_be_read(edited, model, gated, name):
-    edited.write({name: "run(x)\n"})
-    model.plays(Step(calls=[("evidence_read", {"path": path}) for path in ("src", "notes.txt")]), reviewed())
-    result, status = gated()
+def test_a_new_file_with_a_generated_name_must_be_read(repo, model, gated, name):
+    repo.commit().write({"a.txt": "a note\n", name: FILLER["0.txt"]})
+    model.plays(reviewed())
+    result, status = gated(Captured(repo).evidence)
     assert status == 3
-    assert result.output.limitations[0].startswith(f"Not read (1 path): {name}")
+    assert result.output.limitations[1].startswith(f"Not read (1 path): {name}")
 
 
 def test_a_change_of_generated_files_alone_must_be_read(repo, model, gated):
-    repo.commit({"api.pb.go": "one\n", "uv.lock": "one\n"}).write({"api.pb.go": "two\n", "uv.lock": "two\n"})
+    repo.commit({"api.pb.go": "one\n", "uv.lock": "one\n"}).write({"api.pb.go": FILLER["0.txt"], "uv.lock": "two\n"})
     model.plays(reviewed())
     assert gated(Captured(repo).evidence)[0].output.limitations[1].startswith("Not read (1 path): api.pb.go")
 
@@ -104,16 +104,16 @@ def test_a_compacted_history_makes_it_incomplete(edited, model, gated, logged, m
         ({"input_tokens": 4096}, {"input_tokens": 4096}, True),
         ({"input_tokens": 3000}, {"input_tokens": 2050}, True),
         ({"input_tokens": 3000}, {"input_tokens": 3000, "cached_tokens": 2900}, True),
-        ({"input_tokens": 1000}, {"input_tokens": 1500}, False),
-        ({"input_tokens": 1000}, {"input_tokens": 500, "cached_tokens": 1000}, False),
+        ({"input_tokens": 2000}, {"input_tokens": 2500}, False),
+        ({"input_tokens": 2000}, {"input_tokens": 500, "cached_tokens": 2000}, False),
         ({"input_tokens": 0}, {"input_tokens": 0}, False),
     ],
     ids=["stays", "halves", "stays, cached", "a frugal tokenizer", "counts the cache apart", "does not count"],
 )
 def test_a_provider_that_cuts_the_prompt(model, gated, before, after, cut):
-    evidence = Captured(patch=addition(b"f", numbered("a row", 400).encode())).evidence
-    model.plays(Step(calls=[("evidence_read", {})], **before), say(reviewed().text, **after))
-    result, status = gated(evidence)
+    evidence = Captured(patch=addition(b"f", numbered("a row", 850).encode())).evidence
+    model.plays(Step(calls=[("evidence_read", {"page": 2})], **before), say(reviewed().text, **after))
+    result, status = gated(evidence, max_prompt_tokens=24_000)
     assert 4096 < len(model.last.results[0]) < 8000
     assert status == (3 if cut else 0)
     assert any("OLLAMA_CONTEXT_LENGTH" in text for text in result.output.limitations) == cut
@@ -130,12 +130,12 @@ def test_small_steps_add_up_to_show_a_cut(model, gated, growth, status):
     assert found == status
 
 
-def test_a_prompt_that_shrinks_at_a_reminder_is_not_cut(model, gated):
+def test_a_prompt_that_shrinks_at_a_correction_is_not_cut(model, gated):
     """Providers drop a model's earlier reasoning when the user speaks again."""
     patch = b"".join(addition(b"f%d" % number, numbered(f"row of {number}", 150).encode()) for number in range(2))
     model.plays(
         Step(calls=[("evidence_read", {"chunks": "1"})], input_tokens=2000),
-        say(reviewed().text, input_tokens=9000),
+        say("Nothing valid.", input_tokens=9000),
         Step(calls=[("evidence_read", {"chunks": "2"})], input_tokens=2900),
         say(reviewed().text, input_tokens=3600),
     )
@@ -144,7 +144,7 @@ def test_a_prompt_that_shrinks_at_a_reminder_is_not_cut(model, gated):
 
 
 def test_a_small_addition_says_nothing_of_a_cut(model, gated):
-    model.plays(Step(calls=[("evidence_read", {})], input_tokens=50), say(reviewed().text, input_tokens=50))
+    model.plays(Step(calls=[("evidence_read", {})], input_tokens=1500), say(reviewed().text, input_tokens=1500))
     assert gated()[1] == 0
 
 
@@ -166,7 +166,7 @@ def test_a_folded_edit_is_unseen_if_a_mask_swallows_its_reference(repo, model, g
     repo.write({name: numbered(name, 60).replace(f"{name} 20\n", f"{name} 20\n{edit * 3}") for name in names})
     hiding = (repo / "c.py").read_text().replace("c.py 5\n", 'c.py 5\n# password="\n') + '# "\n'
     model.plays(reader(reviewed()))
-    result, status = gated(Captured(repo.write({"c.py": hiding})).evidence)
+    result, status = gated(Captured(repo.write(FILLER | {"c.py": hiding})).evidence)
     assert result.coverage.folded == 3
     assert status == 3
     assert {22, 23, 24} <= set(result.coverage.masked[0].lines)
@@ -174,14 +174,15 @@ def test_a_folded_edit_is_unseen_if_a_mask_swallows_its_reference(repo, model, g
 
 def test_the_limitation_names_the_lines_that_a_mask_hid(model, gated):
     model.plays(reader(reviewed()))
-    result, _ = gated(Captured(patch=addition(b"run.py", b'# password="\nrun(x)\nrun(y)\n"')).evidence)
+    result, _ = gated(Captured(patch=FILLER_PATCH + addition(b"run.py", b'# password="\nrun(x)\nrun(y)\n"')).evidence)
     assert "(1 path): run.py:2-4. " in result.output.limitations[0]
 
 
 def test_required_reading_is_never_folded_into_optional_reading(repo, model, gated):
     names = ["a/uv.lock", "b/uv.lock", "z_pb2.py"]
     edit = '# password="\nos.system(something_quite_long_so_that_it_is_worth_folding)\n# "\n'
-    repo.commit(dict.fromkeys(names, "one\n")).write(dict.fromkeys(names, f"one\n{edit}"))
+    repo.commit(dict.fromkeys([*names, "0_pb2.py"], "one\n"))
+    repo.write(dict.fromkeys(names, f"one\n{edit}") | {"0_pb2.py": FILLER["0.txt"]})
     model.plays(reader(reviewed()))
     result, status = gated(Captured(repo).evidence)
     assert status == 3
@@ -226,11 +227,9 @@ def test_looking_round_leaves_room_for_an_answer_and_its_correction(edited, mode
     pages = count(1)
 
     def step(request):
-        if not request.results:
-            return use("evidence_read")
         if len(request.prompts) > 1:
             return reviewed()
-        if request.results[-1].startswith("error"):
+        if request.results and request.results[-1].startswith("error"):
             return say("Some words about the change here. " * 250)
         return use("source_read", path="long.txt", page=next(pages))
 
@@ -245,16 +244,16 @@ def test_a_small_change_fits_a_very_small_window(model, gated):
     assert gated(max_prompt_tokens=6000)[1] == 0
 
 
-def test_a_draft_that_reads_nothing_is_reminded_once_and_fails(model, stage):
-    model.plays(say(PUBLICATION))
+def test_a_draft_whose_page_was_cut_is_reminded_once_and_fails(model, stage):
+    model.plays(say(PUBLICATION, input_tokens=100))
     result = stage(draft)
     assert (result.outcome, result.output, len(model.requests)) == ("failed", None, 2)
     assert result.error.startswith("nothing_read: ")
-    assert "never called a tool" in result.error
+    assert "OLLAMA_CONTEXT_LENGTH" in result.error
 
 
 def test_a_reminded_draft_can_finish(model, stage):
-    model.plays(say(PUBLICATION), use("evidence_read"), say(PUBLICATION | {"title": "Informed"}))
+    model.plays(say(PUBLICATION, input_tokens=100), use("evidence_read"), say(PUBLICATION | {"title": "Informed"}))
     assert stage(draft).output.title == "Informed"
 
 
@@ -304,7 +303,7 @@ pwd=x>/etc/hosts
 def test_a_mask_that_took_more_than_a_plain_value_hides_its_line(model, gated, ending):
     lines = [*PLAIN.strip().split("\n"), *CODE.strip().split("\n")]
     model.plays(reader(reviewed()))
-    patch = addition(b"f", "".join(line + ending for line in lines).encode())
+    patch = FILLER_PATCH + addition(b"f", "".join(line + ending for line in lines).encode())
     result, status = gated(Captured(patch=patch).evidence, include_credentials=True)  # so that we label nothing
     assert result.coverage.masked[0].lines == list(range(1, len(lines) + 1))
     assert status == 3

@@ -11,6 +11,7 @@ from evidence_bridge.turns.listener import Listener
 from evidence_server.host import LIMITS
 from tests.support import wire
 from tests.support.model import PUBLICATION, Step, finding, finish, reader, reviewed, use
+from tests.support.replies import Captured
 from tests.support.repos import numbered
 
 pytestmark = pytest.mark.long
@@ -35,7 +36,7 @@ def responses(model, monkeypatch):
 @pytest.fixture
 def pages(edited):
     """A change that takes a few pages to read."""
-    edited.write({"long.txt": numbered("row", 1500)})
+    edited.write({"long.txt": numbered("row", 7000)})
 
 
 def bodies(findings):
@@ -51,6 +52,29 @@ def test_a_review_keeps_the_findings_of_every_step(provider, stage):
     result = stage(review)
     assert result.output.complete
     assert sorted(bodies(result.output.findings)) == ["First.", "Second."]
+
+
+@pytest.mark.parametrize("rows", [1, 1340], ids=["one line", "50 KB"])
+def test_a_change_of_one_page_takes_one_request(provider, repo, gated, rows):
+    repo.commit().write({"more.py": numbered("value = compute(first, second) +", rows)})
+    provider.plays(Step(calls=[finish()]))
+    assert gated(Captured(repo).evidence, repo=repo)[1] == 0
+    assert len(provider.requests) == 1
+
+
+def test_a_model_that_finishes_at_once_on_a_longer_change_fails_the_gate(provider, filled, gated):
+    provider.plays(Step(calls=[finish()]))
+    result, status = gated()
+    assert status == 3
+    assert [entry.path for entry in result.coverage.unread] == ["0.txt", "notes.txt", "src/app.py"]
+
+
+@pytest.mark.parametrize("fault", [None, {"status": 500}, {"broken": True}], ids=["at once", "refused", "broken"])
+def test_a_first_prompt_that_the_provider_cuts_is_unread_at_any_attempt(provider, gated, fault):
+    failures = [Step("Wait.", **fault)] if fault else []
+    provider.plays(*failures, Step(calls=[finish()], input_tokens=512))
+    result, status = gated()
+    assert (status, result.coverage.delivered) == (3, 0)
 
 
 def test_an_empty_message_beside_a_draft_does_no_harm(responses, stage):
@@ -123,7 +147,7 @@ def test_a_provider_that_cuts_the_prompt_makes_the_review_incomplete(provider, p
     def cutting(request):
         step = reader(reviewed(), at_once=1)(request)
         # Its cache grows, which must not pass for a growing prompt.
-        return replace(step, input_tokens=2048, cached_tokens=500 * request.step)
+        return replace(step, input_tokens=4096, cached_tokens=500 * request.step)
 
     provider.plays(cutting)
     result = stage(review)

@@ -104,9 +104,9 @@ def test_a_cancelled_review_is_saved_and_resumed(pull_request, model):
     model.plays(reader(reviewed()))
     resumed = pull_request.run(inputs)
     assert resumed.failed == [], resumed.log
-    assert "## modified app.py" in answered[0].results[0]
+    assert "## modified app.py" in answered[0].pages[0]
     assert model.requests != []
-    assert not any("## modified app.py" in text for request in model.requests for text in request.results)
+    assert not any("## modified app.py" in text for request in model.requests for text in request.pages)
 
 
 def test_a_failed_review_is_saved_and_posted_and_fails_with_no_gate(pull_request, model):
@@ -132,7 +132,7 @@ def test_an_incomplete_review_is_posted_and_fails_its_gate(pull_request, model):
     assert job.failed == ["gates"], job.log
     assert "Too hard." in job.posted
     assert pull_request.cache == {}
-    assert "a note" not in model.last.results[0]
+    assert "a note" not in model.last.pages[0]
     assert model.last.body["model"] == "chosen"
 
 

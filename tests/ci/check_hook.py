@@ -68,7 +68,7 @@ def test_the_draft_is_of_what_is_committed(changed, install, model, arguments, e
     model.plays(drafts(f"{DRAFTED}\n#12 is fixed."))
     printed = git(changed, "commit", *arguments)
     assert last_message(changed) == f"{DRAFTED}\n #12 is fixed.", printed
-    assert re.findall(r"\+(\w+) edit", model.last.results[0]) == edits
+    assert re.findall(r"\+(\w+) edit", model.last.pages[0]) == edits
 
 
 def test_the_hook_drafts_though_the_configuration_filters_out_the_message_file(changed, install, model):

@@ -22,7 +22,7 @@ def test_a_second_push_builds_on_the_first_review(pull_request, model):
     (comment,) = pull_request.forge.on_lines
     assert (comment.place["path"], comment.place["line"]) == ("app.py", 10)
     assert "Add a total" in model.last.prompts[0]
-    assert "10+total = price * count" in model.last.results[0]
+    assert "10+total = price * count" in model.last.pages[0]
     assert "Unchecked." in first.summary
     assert (
         "Unchecked." in json.loads(Path(first.outputs["sarif"]).read_text())["runs"][0]["results"][0]["message"]["text"]
@@ -37,8 +37,8 @@ def test_a_second_push_builds_on_the_first_review(pull_request, model):
     assert pull_request.origin.id("feature")[:12] in pull_request.forge.summary
     assert "> Closed" in comment.body
     assert second.result["coverage"]["carried"] == 1
-    assert "checked(count)" in model.last.results[0]
-    assert "a note" not in model.last.results[0]
+    assert "checked(count)" in model.last.pages[0]
+    assert "a note" not in model.last.pages[0]
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,8 @@ def test_a_draft_survives_the_comment_character_and_keeps_the_sign_off(changed, 
     model.plays(drafts("Compute it\n\n; is a comment here\n#12 is not"))
     git(changed, "-c", "core.commentChar=;", "commit", "--signoff", "--verbose", "--template", tmp_path / "template")
     assert last_message(changed) == f"Compute it\n\n ; is a comment here\n#12 is not\n\n{SIGNED}"
-    assert "staged edit" in model.last.results[0]
-    assert "other edit" not in model.last.results[0]
+    assert "staged edit" in model.last.pages[0]
+    assert "other edit" not in model.last.pages[0]
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,15 @@ from itertools import count
 from urllib.parse import urlsplit
 
 from tests.support import EXE, PEERS, wire
+from tests.support.repos import addition, numbered
 
 # The folder where tests/full-cli has installed the full CLI, which then takes the small runtime's place.
 FULL_CLI = os.environ.get("EVIDENCE_TEST_FULL_CLI")
+
+# A file that sorts first and is more than a page long, so that the rest of a change has to be read with a tool.
+FILLER = {"0.txt": numbered("a row that fills the first page", 1800)}
+FILLER_PATCH = addition(b"0.txt", FILLER["0.txt"].encode())
+_READ = re.compile(r"^evidence \w{8} \| read \|.*page (\d+) of (\d+)$", re.M)
 
 
 def runtime_path():
@@ -92,6 +98,13 @@ class Request:
         calls = sorted(conversation.results, key=lambda call: int(call.removeprefix("call_")))
         self.results = [conversation.results[call] for call in calls]
         self.step = conversation.steps
+
+    @property
+    def pages(self):
+        """The pages of `evidence_read` that the model has been sent: the one in its first prompt, then its results."""
+        in_prompt = _READ.search(self.prompts[0])
+        first = [self.prompts[0][in_prompt.start() :]] if in_prompt else []
+        return first + [text for text in self.results if _READ.match(text)]
 
 
 class ModelServer:
@@ -209,14 +222,15 @@ def reviewed(*findings, **fields):
 
 
 def reader(answer, at_once=10**6):
-    """A model that reads page 1, then the rest so many at a time, and answers when done or refused."""
+    """A model that reads the pages that it lacks, so many at a time, and answers when it has all or is refused."""
 
     def step(request):
-        if not request.results:
+        if not request.pages and not request.results:
             return use("evidence_read")
-        pages = re.search(r"page 1 of (\d+)", request.results[0])
-        wanted = range(len(request.results) + 1, int(pages[1]) + 1 if pages else 0)[:at_once]
-        if wanted and not request.results[-1].startswith("error"):
+        places = [_READ.match(page).groups() for page in request.pages]
+        total = places[0][1] if places else "0"
+        wanted = [page for page in range(1, int(total) + 1) if (str(page), total) not in places][:at_once]
+        if wanted and not any(text.startswith("error") for text in request.results):
             return Step(calls=[("evidence_read", {"page": page}) for page in wanted])
         return answer(request) if callable(answer) else answer
 

@@ -16,7 +16,7 @@ from evidence_bridge.reviewing.plan import Plan, plan_review
 from evidence_bridge.reviewing.run_findings import RunFindings
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
 from evidence_bridge.stages.briefing import brief
-from evidence_bridge.stages.budget import USUAL_REQUESTS, usual_cost
+from evidence_bridge.stages.budget import usual_cost
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import open_source
 from evidence_bridge.turns.environment import Environment
@@ -69,7 +69,7 @@ def _plan_json(capture: Evidence, plan: Plan, model: ModelChoice) -> str:
         "prompt_limit": model.prompt_limit,
         "prompt_limit_source": model.prompt_limit_source,
         "tokens": sum(each["tokens"] for each in slices if each["run"]),
-        "total_tokens": _billed_tokens(plan, slices),
+        "total_tokens": _billed_tokens(plan, slices, model),
         "slices": slices,
         "skipped": {"chunks": plan.skipped, "paths": _paths(capture, plan.skipped)},
         "why_not_skipped": plan.why_not_skipped,
@@ -99,8 +99,8 @@ def _plan_text(capture: Evidence, plan: Plan, model: ModelChoice, budget: int | 
     planned = {number for each in slices for number in each["chunks"]}
     if optional := len(scope.chunks - planned.union(plan.skipped)):
         lines.append(f"not planned: {counted(optional, 'generated chunk')}; see --include-generated")
-    billed = _billed_tokens(plan, slices)
-    lines.append(f"about {billed} tokens in and out, at {USUAL_REQUESTS} requests a session, each with all its history")
+    billed = _billed_tokens(plan, slices, model)
+    lines.append(f"about {billed} tokens in and out, at 2 or 3 requests a session, each with all its history")
     if budget and budget < billed:
         lines.append(f"that is more than the budget of {budget}, so the review may be incomplete")
     return "\n".join(lines)
@@ -125,9 +125,9 @@ def _slices(capture: Evidence, plan: Plan) -> list[_Slice]:
     return slices
 
 
-def _billed_tokens(plan: Plan, slices: list[_Slice]) -> int:
+def _billed_tokens(plan: Plan, slices: list[_Slice], model: ModelChoice) -> int:
     to_read = [each["tokens"] - plan.prompt_tokens for each in slices if each["run"]]
-    return sum(usual_cost(plan.prompt_tokens, tokens) for tokens in to_read)
+    return sum(usual_cost(plan.prompt_tokens, tokens, model.prompt_limit) for tokens in to_read)
 
 
 def _paths(capture: Evidence, chunks: list[int]) -> list[str]:

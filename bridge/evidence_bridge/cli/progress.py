@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from evidence_bridge.stages.events import SessionEnd, Start, TurnEvent
+from evidence_bridge.stages.events import FirstPage, SessionEnd, Start, TurnEvent
 from evidence_bridge.turns.events import Forgot, ToolEnd
 
 
@@ -33,7 +33,7 @@ class Progress:
             case Start():
                 self._has_slices = event.stage == "review"
                 self._assigned = {planned.session: set(planned.chunks) for planned in event.plan}
-            case ToolEnd():
+            case FirstPage() | ToolEnd():
                 self._read |= self._assigned[event.session].intersection(event.chunks)
             case Forgot():
                 self._read -= self._assigned[event.session].intersection(event.chunks)

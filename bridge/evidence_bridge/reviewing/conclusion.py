@@ -11,7 +11,7 @@ from evidence_bridge.results.coverage import Coverage, chunk_numbers, measure
 from evidence_bridge.results.gaps import Gap, GapKind, about_paths
 from evidence_bridge.results.records import SliceRecord
 from evidence_bridge.reviewing.scope import Scope
-from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE
+from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE, PROMPT_CUT, PROMPT_CUT_CURE
 from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.host import Manifest, counted
 
@@ -25,12 +25,7 @@ _SLICE_GAPS = (
         "The runtime shortened a session's history, so the model may have forgotten what it read",
         "Lower --max-prompt-tokens, so that slices are smaller",
     ),
-    Gap(
-        GapKind.PROMPT_CUT,
-        "The provider cut the prompt, so the model did not see all that it was sent",
-        "Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size), "
-        "and give that size as --max-prompt-tokens",
-    ),
+    Gap(GapKind.PROMPT_CUT, PROMPT_CUT, PROMPT_CUT_CURE),
     Gap(GapKind.MODEL_INCOMPLETE, "The model called its review incomplete", "Its reasons are among these limitations"),
 )
 

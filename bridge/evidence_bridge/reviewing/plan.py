@@ -16,8 +16,9 @@ from evidence_bridge.reviewing.earlier_findings import EarlierFindings, Share
 from evidence_bridge.reviewing.scope import Scope
 from evidence_bridge.reviewing.slicer import Costs, Slicer
 from evidence_bridge.reviewing.textless_changes import list_textless
-from evidence_bridge.stages.briefing import Briefing
+from evidence_bridge.stages.briefing import SLICE_TOKENS, Briefing, overview_text
 from evidence_bridge.stages.options import StageOptions
+from evidence_bridge.tools.window import estimate_tokens
 from evidence_bridge.turns.models import ModelChoice
 from evidence_server import Evidence
 from evidence_server.host import json_text, paragraphs, show_line
@@ -26,6 +27,8 @@ from evidence_server.host import json_text, paragraphs, show_line
 _EARLIER_FINDINGS_SHARE = 0.08
 # The same for the changes with no text, in the first session.
 _TEXTLESS_SHARE = 0.05
+# However long the operator's own instructions are, they leave a slice this much to read, if the window does.
+_LEAST_READING_TOKENS = SLICE_TOKENS // 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +95,12 @@ def plan_review(
     """Plan a review, building on `earlier` as far as that is safe. `findings` are its findings, as they now lie."""
     settings = _settings(capture, scope, options, model, briefing)
     files = [FileRecord.of(change) for change in capture.manifest.changes]
-    slicer = Slicer(capture, briefing.reading_room, model.prompt_limit)
+    textless_room = int(briefing.basis * _TEXTLESS_SHARE)
+    findings_room = int(briefing.basis * _EARLIER_FINDINGS_SHARE)
+    # The most that any one session can be told besides: all the changes with no text, and all the findings.
+    most_told = list_textless(scope.manifest, "", textless_room).text + findings.shares([[]], findings_room)[0].text
+    attention = max(SLICE_TOKENS - briefing.tokens - estimate_tokens(most_told), _LEAST_READING_TOKENS)
+    slicer = Slicer(capture, min(briefing.reading_room, attention), model.prompt_limit)
 
     why_not_skipped = reuse.why_nothing_is_skipped(earlier.saved, settings, files) if earlier.has_read else None
     saved = None if why_not_skipped else earlier.saved
@@ -107,14 +115,15 @@ def plan_review(
         to_read = scope.required.difference(carried.delivered if carried else ()) | read_again
         slices += (_Slice(SliceRecord(required=list(costs)), costs) for costs in slicer.slices(sorted(to_read)))
 
-    textless = list_textless(scope.manifest, briefing.context, int(model.prompt_limit * _TEXTLESS_SHARE))
+    first = next((each.record.required for each in slices if each.record.origin != "carried"), [])
+    textless = list_textless(scope.manifest, _overview(capture, briefing, first), textless_room)
     readings = [each.record.required for each in slices if each.costs is not None]
-    shares = findings.shares(readings, int(model.prompt_limit * _EARLIER_FINDINGS_SHARE))
+    shares = findings.shares(readings, findings_room)
     not_given = findings.not_given(shares)
     return Plan(
         terms=Terms(scope=scope, max_sessions=options.max_sessions, unlisted=textless.unlisted, not_given=not_given),
         start=SavedReview(capture.token, settings, files, [each.record for each in slices]),
-        assignments=_assignments(capture, scope, slices, textless.text, shares),
+        assignments=_assignments(capture, briefing, scope, slices, textless.text, shares),
         prompt_tokens=briefing.tokens,
         why_not_skipped=why_not_skipped,
     )
@@ -152,8 +161,18 @@ def _resumed(saved: SavedReview, slicer: Slicer) -> list[_Slice]:
     return slices
 
 
+def _overview(capture: Evidence, briefing: Briefing, chunks: Sequence[int]) -> str:
+    """Return the overview for the session that must read these chunks."""
+    return overview_text(capture, briefing.basis, {capture.owner(number).path for number in chunks})
+
+
 def _assignments(
-    capture: Evidence, scope: Scope, slices: Sequence[_Slice], textless: str, shares: Sequence[Share]
+    capture: Evidence,
+    briefing: Briefing,
+    scope: Scope,
+    slices: Sequence[_Slice],
+    textless: str,
+    shares: Sequence[Share],
 ) -> list[Assignment]:
     carried = {number for each in slices if each.record.origin == "carried" for number in each.record.delivered}
     # Numbered among those that stand too, so that a resumed session is told what it would have been told at first.
@@ -164,7 +183,7 @@ def _assignments(
         record, costs = slices[index].record, slices[index].costs
         if costs is None:
             continue
-        texts = []
+        texts = [_overview(capture, briefing, record.required)]
         if len(numbered) > 1:
             chunks = record.required
             texts.append(prompts.slice_assignment(number, len(numbered), chunks))

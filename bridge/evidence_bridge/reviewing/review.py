@@ -17,6 +17,7 @@ from evidence_bridge.reviewing.conclusion import Terms, conclude
 from evidence_bridge.reviewing.earlier_findings import EarlierFindings
 from evidence_bridge.reviewing.memory import remembering
 from evidence_bridge.reviewing.plan import Plan, plan_review
+from evidence_bridge.reviewing.repository_limitations import repository_limitations
 from evidence_bridge.reviewing.run_findings import RunFindings
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
 from evidence_bridge.reviewing.sessions import run_slices
@@ -52,6 +53,7 @@ class _Review:
         self._checkpoints = Checkpoints(options)
         self._terms = Terms(scope=self._scope, max_sessions=options.max_sessions)
         self._findings: RunFindings | None = None
+        self._limitations: list[str] = []
         self._plan: Plan | None = None
         self._records: list[SliceRecord] = []
 
@@ -65,6 +67,7 @@ class _Review:
 
     def prepare(self, source: Source | None) -> bool:
         """Find the earlier findings in this version, and say whether there is anything for a model to do."""
+        self._limitations = repository_limitations(self._stage, source)
         earlier = self._checkpoints.earlier
         version = CapturedVersion(self._diffs, source, self._stage.options.exclude, earlier.saved)
         self._findings = RunFindings(earlier.state.by_id, version)
@@ -92,6 +95,8 @@ class _Review:
         self._stage.announce(sessions, plan.skipped, plan.why_not_skipped)
         session_ids = [planned.session for planned in sessions]
         await run_slices(workspace, plan, session_ids, self._findings, self._records, partial(self.save, unfinished()))
+        if workspace.options.keep_working:
+            self._limitations = await anyio.to_thread.run_sync(repository_limitations, self._stage, workspace.source)
 
     def save(self, error: EvidenceError | None) -> None:
         self._checkpoints.save(partial(self.result, error))
@@ -99,7 +104,7 @@ class _Review:
     def result(self, error: EvidenceError | None) -> StageResult:
         capture = self._stage.capture
         earlier = self._checkpoints.earlier
-        limitations = [_INHERITED, *self._stage.limitations] if earlier.is_inherited else self._stage.limitations
+        limitations = [_INHERITED, *self._limitations] if earlier.is_inherited else self._limitations
         terms = replace(self._terms, limitations=limitations)
         conclusion = conclude(capture.manifest, terms, self._records_of_this_version())
         unseen = unseen_in_capture(self._scope.manifest)

@@ -1,11 +1,15 @@
-"""Dividing chunks into slices that each fit one session, keeping folders and files together where they fit.
+"""Dividing chunks into slices that each fit one session, keeping together what belongs together, where it fits.
+
+That is a folder, else the files of one stem, such as `x.h` and `x.c` or `x.py` and `test_x.py`, else a file.
 
 A chunk's cost depends on its slice, since a compact read folds only what that same slice shows elsewhere. So a first
 division is only a guess. Each slice is then measured by itself, and what does not fit is divided again.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
 
 from evidence_bridge.stages.pages import page_bytes_at
 from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens
@@ -16,6 +20,8 @@ from evidence_server.host import LIMITS, chunk_texts, pack
 _PAGE_TOKENS = 50 + CALL_TOKENS
 # What a page leaves unused: the room kept for those lines, and about a third of a chunk.
 _UNUSED_BYTES = LIMITS.frame_bytes + LIMITS.chunk_shown_bytes // 3
+# What a test's name adds to the stem of the file that it tests.
+_TEST_MARK = re.compile(r"^test[_-]|[_-](?:tests?|spec|unittest)$|(?<=[a-z0-9])Tests?$")
 
 Costs = dict[int, int]  # tokens by chunk number
 
@@ -64,15 +70,16 @@ class Slicer:
         return costs
 
     def _cost(self, text: str) -> int:
-        """A chunk's own tokens, and its share of its page's."""
+        """A chunk's own tokens, its share of its page's, and with a file's heading that file's row in the overview."""
         tokens = estimate_tokens(text)
         size = len(text.encode())
         page = page_bytes_at(self._limit, size / max(tokens, 1))
-        return tokens + _PAGE_TOKENS * size // (page - _UNUSED_BYTES)
+        row = text.partition("\n")[0] if text.startswith("## ") else ""
+        return tokens + estimate_tokens(row) + _PAGE_TOKENS * size // (page - _UNUSED_BYTES)
 
 
 def divide(costs: Mapping[int, int], paths: Mapping[int, str], room: int) -> list[list[int]]:
-    """Put whole folders, else whole files, else runs of chunks into the first slice that has room."""
+    """Put whole folders, else whole stems, else whole files, else runs of chunks into the first slice that has room."""
     slices: list[list[int]] = []
     free: list[int] = []
     for unit in _units(costs, paths, room):
@@ -88,7 +95,8 @@ def divide(costs: Mapping[int, int], paths: Mapping[int, str], room: int) -> lis
 
 
 def _units(costs: Mapping[int, int], paths: Mapping[int, str], room: int) -> Iterator[list[int]]:
-    """The largest groups that fit a slice, in order. A group that does not is opened one folder deeper."""
+    """The largest groups that fit a slice, in order. A group that does not is opened one level deeper."""
+    levels = _levels(dict.fromkeys(paths.values()))
     pending = [(list(costs), 1)]
     while pending:
         group, depth = pending.pop()
@@ -99,11 +107,33 @@ def _units(costs: Mapping[int, int], paths: Mapping[int, str], room: int) -> Ite
         else:
             parts: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
             for number in group:
-                parts[_part_of(paths[number], depth)].append(number)
+                parts[levels[paths[number]][:depth]].append(number)
             pending += ((part, depth + 1) for part in reversed(parts.values()))
 
 
-def _part_of(path: str, depth: int) -> tuple[str, ...]:
-    """The subfolder that a path lies in at this depth. A folder's own files stay one part for one depth more."""
-    names = tuple(path.split("/"))
-    return names[:-1] if len(names) == depth else names[:depth]
+def _levels(paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """Return the ever smaller groups that each path is in. Files of one stem count as in the folder of the first."""
+    levels = {}
+    for family in _families(paths):
+        folders = family[0].split("/")[:-1]
+        for path in family:
+            # The empty name stands for a folder's own files, which stay together when its subfolders part.
+            levels[path] = (*folders, "", family[0], path.rpartition("/")[0], path)
+    return levels
+
+
+def _families(paths: Iterable[str]) -> Iterator[list[str]]:
+    """Yield the paths in groups of one stem. If several have one name, as with `index.ts`, the folder's name counts."""
+    by_stem: defaultdict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        stem = path.rpartition("/")[2].lstrip(".").partition(".")[0]
+        by_stem[_TEST_MARK.sub("", stem)].append(path)
+    for family in by_stem.values():
+        names = {path.rpartition("/")[2] for path in family}
+        if len(names) == len(family):
+            yield family
+            continue
+        by_folder: defaultdict[str, list[str]] = defaultdict(list)
+        for path in family:
+            by_folder[PurePosixPath(path).parent.name].append(path)
+        yield from by_folder.values()

@@ -12,26 +12,37 @@ from math import inf
 
 import anyio
 
+from evidence_bridge.stages.pages import page_tokens
 from evidence_bridge.tools.calls import ToolOutput, failure
 from evidence_bridge.tools.meter import Meter
 from evidence_server import EvidenceError
 
 # What one request is taken to write, until one has written more.
 _USUAL_OUTPUT_TOKENS = 400
-# A usual session reads, looks round and answers.
-USUAL_REQUESTS = 3
+# A usual session reads what its prompt does not hold, looks round and answers.
+_USUAL_REQUESTS = 3
 # A message is cut off this far past the budget. One that is nearly finished is worth more than those tokens.
 _MOST_OVERRUN = 1.05
+# The first of several pages is of the smallest size.
+_SHORT_PAGE_TOKENS = page_tokens(limit=0)
 
 
-def usual_cost(prompt: int, reading: int) -> int:
-    """Return what a usual session spends, as its history grows evenly from its prompt to all that it must read."""
-    return USUAL_REQUESTS * (prompt + reading // 2 + _USUAL_OUTPUT_TOKENS)
+def usual_cost(prompt: int, reading: int, limit: int) -> int:
+    """Return what a usual session spends in a window of `limit` tokens. It looks round and answers with all in hand."""
+    inputs = [*_inputs_to_read(prompt, reading, limit), prompt + reading]
+    return sum(inputs) + len(inputs) * _USUAL_OUTPUT_TOKENS
+
+
+def _inputs_to_read(prompt: int, reading: int, limit: int) -> list[int]:
+    """Return the input of each request, up to the first that holds all the reading. The prompt brings one page."""
+    if reading <= page_tokens(limit):
+        return [prompt + reading]
+    return [prompt + _SHORT_PAGE_TOKENS, prompt + reading]
 
 
 def affordable_reading(total: int, prompt: int) -> int:
     """Return the most that a session can read, and still make its usual requests with all of it in its history."""
-    return total // USUAL_REQUESTS - prompt - _USUAL_OUTPUT_TOKENS
+    return total // _USUAL_REQUESTS - prompt - _USUAL_OUTPUT_TOKENS
 
 
 class Budget:
@@ -86,7 +97,9 @@ class Account:
         budget = self._budget
         while budget.accounts and budget.free < self._ample():
             await budget.given_back.wait()
-        least = budget.price(2 * self._prompt + self._reading) + 3 * budget.output_tokens
+        inputs = _inputs_to_read(self._prompt, self._reading, int(self._meter.limit))
+        # One request's output is a part of the next one's input.
+        least = budget.price(sum(inputs)) + (2 * len(inputs) - 1) * budget.output_tokens
         if budget.free < least:
             raise self.shortage(f"a session needs at least {least} to read and answer")
         self.held = min(self._ample(), budget.free)
@@ -99,7 +112,7 @@ class Account:
             budget.given_back = anyio.Event()
 
     def _ample(self) -> int:
-        return USUAL_REQUESTS * (self._budget.price(self._prompt + self._reading) + self._budget.output_tokens)
+        return _USUAL_REQUESTS * (self._budget.price(self._prompt + self._reading) + self._budget.output_tokens)
 
     @property
     def next_input(self) -> int:

@@ -33,10 +33,23 @@ class Start(BridgeEvent):
     why_not_skipped: str | None = None
 
 
+class FirstPage(BridgeEvent):
+    """A session's first prompt held this `page` of `evidence_read`. `chunks` are those confirmed as delivered.
+
+    `hash` is the BLAKE3 hash of the page as we sent it, and `bytes` is its size.
+    """
+
+    type: Literal["first_page"] = "first_page"
+    page: int
+    chunks: list[int]
+    hash: str
+    bytes: int
+
+
 class SessionEnd(BridgeEvent):
     """One of a stage's several sessions is over, however it ended."""
 
     type: Literal["session_end"] = "session_end"
 
 
-TurnEvent = Start | SessionEnd | SessionUpdate
+TurnEvent = Start | FirstPage | SessionEnd | SessionUpdate

@@ -1,9 +1,10 @@
 """The size of a stage's pages, which follows its context window, and what the first prompt says of them.
 
-They are counted there so that one step can ask for them all.
+That prompt holds the first page, and counts the rest so that one step can ask for them all.
 """
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from evidence_bridge.tools.window import MOST_BYTES_A_TOKEN, estimate_tokens
 from evidence_server import Tools
@@ -26,41 +27,45 @@ def page_bytes_at(limit: int, bytes_a_token: float) -> int:
     return min(max(wanted, LIMITS.min_page_bytes), LIMITS.max_page_bytes)
 
 
-def estimate_pages(limit: int, room: int) -> str:
-    """Return what the first prompt says of a huge change, whose pages it would take too long to count."""
-    page_tokens = int(page_bytes_at(limit, MOST_BYTES_A_TOKEN) / MOST_BYTES_A_TOKEN)
-    fitting = max(room // page_tokens, 1)
-    return f"The diff is large, and only about {counted(fitting, 'page')} will fit your context. {_CHOOSE}"
+def page_tokens(limit: int) -> int:
+    """Return about how many tokens a full page takes, in a window of `limit` tokens."""
+    return int(page_bytes_at(limit, MOST_BYTES_A_TOKEN) / MOST_BYTES_A_TOKEN)
 
 
-def count_pages(tools: Tools, required: Collection[int], room: int) -> str:
-    """Return what the first prompt says of the pages, for a session that can read `room` tokens.
+@dataclass(frozen=True)
+class Paging:
+    """The pages of a read with no arguments: their `total`, those that are `wanted`, and how many of those fit."""
+
+    total: int
+    wanted: list[int]
+    fitting: int
+
+    def advice(self, *, has_first: bool) -> str:
+        """Return what the first prompt says of the pages. With `has_first`, it holds the first wanted one."""
+        if not self.total:
+            return ""
+        total = f"evidence_read has {counted(self.total, 'page')}"
+        if self.fitting < len(self.wanted):
+            return f"{total}, but only about {self.fitting} will fit your context. {_CHOOSE}"
+        rest = self.wanted[1:] if has_first else self.wanted
+        if not rest:
+            return f"{total}. You need ask for none."
+        pages = "page" if len(rest) == 1 else "pages"
+        return f"{total}. Ask for {pages} {show_numbers(rest, _PAGE_NUMBERS_CHARS)}, in one step."
+
+
+def survey_pages(tools: Tools, required: Collection[int], room: int) -> Paging:
+    """Return the pages of a session that can read `room` tokens. It wants the `required` chunks, else the hand-written.
 
     This folds all that the session may read, which takes a while. Raises `EvidenceError` if the capture is damaged.
     """
     pages = chunks_by_page(tools.view)
-    if not pages[0]:
-        return ""
-    total = f"evidence_read has {counted(len(pages), 'page')}"
-    if len(pages) == 1:
-        return f"{total}."
-    wanted = _wanted_pages(tools, set(required), pages)
-    # A review's required chunks were divided to fit. A draft has none, and its change can be of any size.
-    if not required and (fitting := _count_fitting(tools, wanted, room)) < len(wanted):
-        return f"{total}, but only about {fitting} will fit your context. {_CHOOSE}"
-    if len(wanted) == len(pages):
-        return f"{total}: ask for them all in one step."
-    if len(wanted) == 1:
-        return f"{total}. You need only page {wanted[0]}."
-    return f"{total}. You need only pages {show_numbers(wanted, _PAGE_NUMBERS_CHARS)}: ask for them all in one step."
-
-
-def _wanted_pages(tools: Tools, chunks: set[int], pages: list[list[int]]) -> list[int]:
-    """Return the numbers of the pages with one of these chunks, else of those with hand-written text, else of all."""
-    if not chunks:
-        chunks = {number for page in pages for number in page if not tools.view.evidence.owner(number).generated}
+    owner = tools.view.evidence.owner
+    chunks = set(required) or {number for page in pages for number in page if not owner(number).generated}
     wanted = [number for number, page in enumerate(pages, 1) if not chunks.isdisjoint(page)]
-    return wanted or list(range(1, len(pages) + 1))
+    # A review's required chunks were divided to fit. A draft has none, and its change can be of any size.
+    fitting = len(wanted) if required else _count_fitting(tools, wanted, room)
+    return Paging(len(pages) if pages[0] else 0, wanted, fitting)
 
 
 def _count_fitting(tools: Tools, pages: list[int], room: int) -> int:

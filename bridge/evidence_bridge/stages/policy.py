@@ -5,8 +5,8 @@ sent again.
 """
 
 import json
-import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from evidence_bridge.stages.budget import Account, Budget
@@ -14,11 +14,14 @@ from evidence_bridge.stages.judge import Judge
 from evidence_bridge.stages.loops import LoopLimits, check_length
 from evidence_bridge.stages.reading_tools import reading_tools
 from evidence_bridge.stages.required_reading import Reading
+from evidence_bridge.stages.streamed_message import StreamedMessage
 from evidence_bridge.tools.calls import Call, ToolOutput, failure
 from evidence_bridge.tools.policy import NO_CONTEXT, Policy
 from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens
 from evidence_server import Reply
 
+# The id of the call that we make for the model, whose reply goes in the first prompt.
+FIRST_PAGE = "first page"
 _ALREADY_SENT = "(repeated call: you already have this same reply above. Do not ask for it again)"
 # Looking round leaves this much for the answer, so that the runtime does not summarise before a correction.
 _ANSWER_SHARE = 0.08
@@ -53,7 +56,10 @@ class StagePolicy(Policy):
         self._loops = LoopLimits(self.meter, len(reading.required) or len(reading.tools.view.evidence.chunks))
         self.judge = judge
         self.reading = reading
+        # Told the text of the first prompt's page and the chunks that it delivered, once the runtime has the prompt.
+        self.on_first_page: Callable[[str, list[int]], None] = lambda _page, _chunks: None
         self._host_tools = host_tools
+        self._streamed = StreamedMessage()
         self._noted: set[str] = set()  # the ids of this step's calls
         self._pages_in_flight: dict[str, tuple[str, str]] = {}  # the identity and the text of each, by call id
         self._pages_in_history: set[str] = set()
@@ -108,31 +114,55 @@ class StagePolicy(Policy):
     def estimated_input(self) -> int:
         return self.account.next_input
 
+    def note_prompt(self, received: str) -> None:
+        if FIRST_PAGE not in self._pages_in_flight:
+            return
+        _, page = self._pages_in_flight[FIRST_PAGE]
+        arrived = page if page in received else None
+        chunks = self.reading.confirm(FIRST_PAGE, arrived)
+        self.meter.add_received(arrived or "")
+        self.note_result(FIRST_PAGE, arrived, chunks)
+        self.on_first_page(page, chunks)
+
     def begin_step(self) -> None:
         self._noted.clear()
         self._loops.begin_step()
         self.judge.begin_step()
-        if self.meter.steps == 1 and self.reading.is_huge:
-            # Its pages are laid out during the first request, when we would only wait.
-            threading.Thread(target=self.reading.tools.prepare).start()
 
-    def note_writing(self, message_chars: int) -> None:
+    def note_text(self, piece: str) -> None:
+        self._streamed.add_text(piece)
+
+    def note_arguments(self, call_id: str, tool: str | None, piece: str) -> None:
+        self._streamed.add_arguments(call_id, tool, piece)
+
+    def note_writing(self) -> None:
         if not self.meter.is_counted:
             self.account.follow()
-        check_length(message_chars)
+        check_length(self._streamed.chars)
 
     def note_usage(self, input_tokens: int, output_tokens: int) -> None:
         self.account.spend(input_tokens, output_tokens)
 
     def note_message(self, text: str, calls: Sequence[Call]) -> None:
+        calls = [self._as_written(call) for call in calls]
+        self._streamed = StreamedMessage()
         self._noted.update(call.id for call in calls)
         self.judge.note_message(text, [call for call in calls if call.name not in self._host_tools])
         # The runtime answers some calls itself, and then goes on without us.
         if calls and self.ending_tool not in {call.name for call in calls}:
             self.account.require()
 
-    def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
-        self.judge.note_abandoned(text, [call for call in calls if self._is_new_to_judge(call)])
+    def _as_written(self, call: Call) -> Call:
+        """Return a call with the arguments that the model wrote. If they are not JSON, the runtime gives none."""
+        return replace(call, arguments=call.arguments or self._streamed.call(call.id).arguments or {})
+
+    def note_request_end(self) -> None:
+        calls = [call for call in self._streamed.whole_calls() if self._is_new_to_judge(call)]
+        self.judge.note_abandoned(self._streamed.text, calls)
+        self._streamed = StreamedMessage()
+
+    def note_unannounced(self, call_id: str) -> None:
+        self.note_call(self._streamed.call(call_id))
 
     def note_call(self, call: Call) -> None:
         self._loops.note_call(call)

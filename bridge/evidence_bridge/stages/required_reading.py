@@ -7,9 +7,6 @@ from evidence_bridge.stages.pages import page_bytes
 from evidence_bridge.tools.delivery import Delivery
 from evidence_server import Evidence, Tools
 
-# Over half a million tokens, which no session reads whole.
-_HUGE_BYTES = 2_000_000
-
 
 class Reading(Delivery):
     """The delivery of a stage's session. Its reads are compact, and their pages are sized for `prompt_limit`.
@@ -24,7 +21,6 @@ class Reading(Delivery):
         size_page = partial(page_bytes, prompt_limit)
         tools = Tools.for_session(capture, scope=scope, compact=True, required=list(required), size_page=size_page)
         super().__init__(tools)
-        self.is_huge = scope is None and capture.manifest.patch.size > _HUGE_BYTES
         self.required = required
 
     @property

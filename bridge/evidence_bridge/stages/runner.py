@@ -26,12 +26,10 @@ from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns.lifecycle import Lifecycle
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.outcome import cause_of, outcome_of
-from evidence_bridge.turns.session import Session, Setup
+from evidence_bridge.turns.session import Setup
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Checkout, EventLog, Exclusions, Secrets, Source
 from evidence_server.host import is_current as is_current
-
-_NO_SOURCE = "The model had no source tools or conventions, and saw only the diff"
 
 
 def with_stage_secrets(evidence: Evidence, options: StageOptions, credentials: Credentials) -> Evidence:
@@ -75,14 +73,11 @@ class Workspace:
         )
         toolbox = Toolbox(policy, reading, self.source, self.options.tools, vision=model.vision)
         policy.meter.add_prompt(self.briefing.system + offered_text(toolbox.specs))
-        return Conversation(Session(self.setup, session_id, self.briefing.system, toolbox), policy, self.briefing)
+        return Conversation(self.setup, session_id, policy, toolbox, self.briefing)
 
 
 class Stage:
-    """One run of a stage. Its work calls `announce` once it knows its sessions.
-
-    `limitations` are what a review should say of its repository.
-    """
+    """One run of a stage. Its work calls `announce` once it knows its sessions."""
 
     def __init__(self, name: StageName, evidence: Evidence, options: StageOptions) -> None:
         self.name = name
@@ -92,6 +87,7 @@ class Stage:
             self._log = EventLog(Path(options.events).absolute())
         else:
             self._log = EventLog(new_event_log(self._store, evidence.token))
+        self.log_path = self._log.path
         self._life = Lifecycle(options, self._log)
         self.emit = self._life.emit
         self.credentials = self._life.environment.credentials
@@ -100,7 +96,6 @@ class Stage:
         self._model: ModelChoice | None = None
         self._source_access = False
         self._conventions = Conventions()
-        self.limitations: list[str] = []
 
     @property
     def error(self) -> EvidenceError | None:
@@ -143,8 +138,6 @@ class Stage:
             return
         with ExitStack() as resources:
             checkout, source = await anyio.to_thread.run_sync(self._open_repository, resources)
-            if self.name == "review":
-                self.limitations = await anyio.to_thread.run_sync(self._repository_limitations)
             if needs_model and not await anyio.to_thread.run_sync(needs_model, source):
                 return
             async with self._life.runtime(self._store) as setup:
@@ -158,8 +151,6 @@ class Stage:
         capture.verify()
         if checkout:
             await anyio.to_thread.run_sync(checkout.verify_unchanged)
-        elif self.name == "review" and options.keep_working:
-            self.limitations = await anyio.to_thread.run_sync(self._repository_limitations)
 
     def _open_repository(self, resources: ExitStack) -> tuple[Checkout | None, Source | None]:
         if self.options.repo is None:
@@ -172,26 +163,6 @@ class Stage:
             resources.enter_context(source)
             self._source_access = True
         return checkout, source
-
-    def _repository_limitations(self) -> list[str]:
-        captured = self.capture.manifest.source
-        repo = self.options.repo
-        if captured.kind == "patch":
-            return []
-        if not self._source_access and not self.options.sealed:
-            if repo is None:
-                return [f"{_NO_SOURCE}, since no repository was given. Name it with --repo."]
-            cause = "the given folder is no repository, or lacks the capture's commits"
-            return [f"{_NO_SOURCE}, since {cause}. Name the right one with --repo."]
-        if repo is None or captured.head:
-            return []
-        work = "The staged work" if captured.kind == "staged" else "The working tree"
-        try:
-            if is_current(self.capture, repo, own_log=self._log.path):
-                return []
-        except EvidenceError as error:
-            return [f"{work} could not be compared with the capture, and may have moved on: {error.message}"]
-        return [f"{work} has changed since the capture, and the later edits were not reviewed. Capture it again."]
 
     def announce(
         self, plan: list[PlannedSession], skipped: Sequence[int] = (), why_not_skipped: str | None = None

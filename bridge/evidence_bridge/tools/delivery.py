@@ -91,12 +91,12 @@ class Delivery:
             case "assistant.message":
                 self._model_stepped()
             case "session.truncation":
-                return self._take_back_unseen()
+                return self.take_back_unseen()
             case "session.compaction_start":
                 # Until the model's next step shows that it got to the latest results first.
                 self._compacting_unseen = True
             case "session.compaction_complete" if data.success and self._compacting_unseen:
-                return self._take_back_unseen()
+                return self.take_back_unseen()
             case "session.idle":
                 self.drop_unconfirmed()
         return []
@@ -137,8 +137,8 @@ class Delivery:
         self._masked_when_seen = dict(self._masked)
         self.seen = self.delivered
 
-    def _take_back_unseen(self) -> list[int]:
-        """Count as unread what the runtime dropped before the model's next step, and return those chunks."""
+    def take_back_unseen(self) -> list[int]:
+        """Count as unread what was dropped before the model's next step, and return those chunks."""
         delivered_before = self.delivered
         self._confirmed.take_back(self._arrived_since_step)
         self.tools.ledger.take_back(self._arrived_since_step)

@@ -2,7 +2,7 @@
 
 It also notices a provider that cuts the prompt without a word, as Ollama does past its context size. Our estimate can
 be twice an honest count, so it is no yardstick for that. But whatever the tokenizer, a prompt that gains a lot of text
-must be reported as longer.
+must be reported as longer. The first request has none before it, so it is held against its own size.
 """
 
 from typing import NamedTuple
@@ -15,6 +15,9 @@ _STREAMED_CHARS_A_TOKEN = 3
 _TELLING_BYTES = 4000
 # Usual text has three to four bytes a token, so a provider that reports fewer tokens than this has dropped some.
 _MOST_HONEST_BYTES_A_TOKEN = 20
+# The same for a whole first request. Padded tables pass it honestly, so the runtime must also have counted far more.
+_MOST_FIRST_BYTES_A_TOKEN = 8
+_LEAST_HONEST_SHARE = 0.75
 
 
 class _PromptSize(NamedTuple):
@@ -96,16 +99,19 @@ class Meter:
         self.is_counted = True
         if estimated:
             return
-        # The runtime acts on the larger of its own count and the provider's.
-        self.history = max(self.history, input_tokens) + output_tokens
         if input_tokens:
             self._look_for_cut(_PromptSize(input_tokens, self._bytes))
+        # The runtime acts on the larger of its own count and the provider's.
+        self.history = max(self.history, input_tokens) + output_tokens
 
     def note_history_loss(self) -> None:
         """Compare no later request with an earlier one, since the runtime has shortened the history."""
         self._last_size = self._older_size = None
 
     def _look_for_cut(self, size: _PromptSize) -> None:
+        least = min(size.bytes / _MOST_FIRST_BYTES_A_TOKEN, self.history * _LEAST_HONEST_SHARE)
+        if self.steps == 1 and size.tokens < least:
+            self.was_cut = True
         if size.grew_too_little_since(self._last_size) or size.grew_too_little_since(self._older_size):
             self.was_cut = True
         self._last_size = size

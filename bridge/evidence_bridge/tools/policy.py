@@ -48,11 +48,20 @@ class Policy:
         """Return the input to report for the latest request if its provider counts none. None reports no estimate."""
         return None
 
+    def note_prompt(self, received: str) -> None:
+        """Learn what the provider is given for a prompt."""
+
     def begin_step(self) -> None:
         """Learn that a request to the model starts."""
 
-    def note_writing(self, message_chars: int) -> None:
-        """Learn that the model has written more. Its message is now so long, without its reasoning."""
+    def note_text(self, piece: str) -> None:
+        """Learn the next piece of a message's text."""
+
+    def note_arguments(self, call_id: str, tool: str | None, piece: str) -> None:
+        """Learn the next piece of a call's arguments."""
+
+    def note_writing(self) -> None:
+        """Learn that the meter has counted another piece of text, arguments or reasoning."""
 
     def note_usage(self, input_tokens: int, output_tokens: int) -> None:
         """Learn what a request used, just before the meter counts it."""
@@ -60,8 +69,11 @@ class Policy:
     def note_message(self, text: str, calls: Sequence[Call]) -> None:
         """Learn of a whole message, before any of its calls is answered."""
 
-    def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
-        """Learn what was streamed of a message that never came whole. None of its calls is run."""
+    def note_request_end(self) -> None:
+        """Learn that a request is over. What it streamed since its last whole message is never run."""
+
+    def note_unannounced(self, call_id: str) -> None:
+        """Learn that a call has ended of which only the pieces were told."""
 
     def note_call(self, call: Call) -> None:
         """Learn of a call of any tool, offered or not. It may have come in no message, or be known already."""

@@ -17,7 +17,6 @@ from evidence_bridge.turns import faults
 from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart, Usage
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.runtime import Runtime
-from evidence_bridge.turns.streamed_message import StreamedMessage
 from evidence_server import EvidenceError
 from evidence_server.host import loggable
 
@@ -52,7 +51,6 @@ class Listener:
         self._closed = False
         # Of the latest request. The Responses API can give several messages in one step.
         self._messages: list[str] = []
-        self._streamed = StreamedMessage()
         self._held: dict[TextKind, str] = {}  # streamed text that may be the start of a credential
         self._bad_ending: EvidenceError | None = None
         self._is_answered = False
@@ -105,6 +103,8 @@ class Listener:
             if self._bad_ending:
                 self.fail(self._bad_ending)
         match kind:
+            case "user.message":
+                self._policy.note_prompt(data.transformed_content or data.content)
             case "assistant.turn_start":
                 self._begin_request()
                 self._meter.steps += 1
@@ -113,10 +113,10 @@ class Listener:
                 self._meter.count_history(data.current_tokens, data.token_limit)
             case "assistant.message_delta":
                 self._stream("text", data.delta_content)
-                self._streamed.add_text(data.delta_content)
+                self._policy.note_text(data.delta_content)
                 self._count_written(data.delta_content)
             case "assistant.tool_call_delta":
-                self._streamed.add_arguments(data.tool_call_id, data.tool_name, data.input_delta)
+                self._policy.note_arguments(data.tool_call_id, data.tool_name, data.input_delta)
                 self._count_written(data.input_delta)
             case "assistant.reasoning_delta":
                 self._stream("reasoning", data.delta_content)
@@ -163,14 +163,13 @@ class Listener:
         self._count_by_estimate()
         self._is_answered = self._meter.is_counted = False
         self._meter.written_chars = 0
-        self._policy.note_abandoned(self._streamed.text, self._streamed.whole_calls())
+        self._policy.note_request_end()
         self._messages = []
-        self._streamed = StreamedMessage()
 
     def _count_written(self, piece: str) -> None:
         self._meter.written_chars += len(piece)
         self._is_answered = True
-        self._policy.note_writing(self._streamed.chars)
+        self._policy.note_writing()
 
     def _count(self, usage: Usage) -> None:
         """Count a request. Each that was answered, even in part, comes here once."""
@@ -178,8 +177,9 @@ class Listener:
         self._meter.count_request(usage.input_tokens, usage.output_tokens, estimated=usage.estimated)
         self._emit(usage)
         if self._meter.was_cut and "prompt_cut" not in self.history_losses:
-            self.history_losses.add("prompt_cut")
-            self._emit(Forgot(session=self._session, type="prompt_cut", chunks=[]))
+            # Only of the first request is it known what the cut took: some of the prompt, and so of any page in it.
+            lost = self._delivery.take_back_unseen() if self._delivery and self._meter.steps == 1 else []
+            self._on_history_loss("prompt_cut", lost)
 
     def _count_by_estimate(self) -> None:
         """Count the latest request, all of whose text has arrived, unless its provider did."""
@@ -212,12 +212,7 @@ class Listener:
     def _on_message(self, data: Any) -> None:
         self._count_by_estimate()
         self._messages.append(data.content)
-        calls = []
-        for call in data.tool_requests or ():
-            # The runtime puts an empty object in the place of arguments that are not JSON.
-            arguments = call.arguments or self._streamed.call(call.tool_call_id).arguments or {}
-            calls.append(Call(call.tool_call_id, call.name, arguments))
-        self._streamed = StreamedMessage()
+        calls = [Call(call.tool_call_id, call.name, call.arguments) for call in data.tool_requests or ()]
         self._meter.add_calls(len(calls))
         self._policy.note_message(data.content, calls)
 
@@ -252,7 +247,7 @@ class Listener:
         self._emit(end)
         if not end.tool:
             # If any call's arguments are JSON but no object, the runtime announces neither the message nor its calls.
-            self._policy.note_call(self._streamed.call(call))
+            self._policy.note_unannounced(call)
 
     def _on_history_loss(self, kind: HistoryLoss, lost: list[int]) -> None:
         self.history_losses.add(kind)

@@ -1,5 +1,6 @@
 """`evidence_list`: one page that accounts for every path, or with `expand` every row in turn."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 from evidence_server.escapes import counted, shorten
@@ -17,6 +18,8 @@ _FOLDED = 'some rows are folded: give a folder as "path", or page through all wi
 _NOTICE_BYTES = 700
 _SUBJECT_BYTES = 200
 _WHOSE_MARKS_BYTES = 160
+# For the paths that are not a session's own: about 25 rows.
+_OTHERS_BYTES = 1500
 
 
 @dataclass(frozen=True)
@@ -39,19 +42,20 @@ def list_changes(view: View, arguments: ListArguments) -> Reply:
     return Reply(view.frame("evidence_list", arguments, len(layout.pages), lines, last=last))
 
 
-def overview(evidence: Evidence, room_bytes: int) -> str:
+def overview(evidence: Evidence, room_bytes: int, own: Set[str] | None = None) -> str:
     """The list's one page, folded to `room_bytes`, without its first and last lines or unread marks.
 
+    The paths that are a session's `own` each get a row besides, and then the others are folded into a few.
     The totals, one notice and a counted remainder always show, so give it at least 3,000 bytes.
     Raises `EvidenceError` if the capture is damaged.
     """
     evidence.check()
     view = View(evidence, Ledger(len(evidence.chunks)), room_bytes + LIMITS.frame_bytes)
-    (rows,) = _lay_out(view, ListArguments.parse({})).pages
+    (rows,) = _lay_out(view, ListArguments.parse({}), own).pages
     return "\n".join(row.text for row in rows)
 
 
-def _lay_out(view: View, arguments: ListArguments) -> _Layout:
+def _lay_out(view: View, arguments: ListArguments, own: Set[str] | None = None) -> _Layout:
     manifest = view.evidence.manifest
     changes = view.select(arguments.path)
     room = view.room if view.whose_marks is None else view.room - _WHOSE_MARKS_BYTES
@@ -80,7 +84,12 @@ def _lay_out(view: View, arguments: ListArguments) -> _Layout:
     if not arguments.path and not arguments.unread:
         lines += _first_few(subjects, commits, view.room // 8, "more commit")
     head = [Row(line, []) for line in lines]
-    rows, folded = fold(view.evidence, changes, room - sum(row.cost for row in head))
+    room -= sum(row.cost for row in head)
+    if own is not None:
+        head += [file_row(view.evidence, change) for change in changes if change.path in own]
+        changes = [change for change in changes if change.path not in own]
+        room = min(room, _OTHERS_BYTES)
+    rows, folded = fold(view.evidence, changes, room)
     return _Layout([head + rows], folded)
 
 

@@ -5,7 +5,7 @@ In a stage a selection's pages are sized by a sample of its own text, so they st
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from evidence_server.errors import EvidenceError
@@ -102,7 +102,12 @@ def _lay_out(view: View, arguments: ReadArguments, compact: bool) -> _Layout:
         room = view.size_page(_sample(evidence, numbers, folds)) - LIMITS.frame_bytes
         _set_generated_apart(view, runs, sections)
     textless = [] if arguments.chunks else [change for change in changes if not change.chunks]
-    return _Layout(runs, Pages(sections, room), room, textless, folds)
+    layout = _Layout(runs, Pages(sections, room), room, textless, folds)
+    if arguments.path or arguments.chunks or view.must_read.issubset(chain(*layout.runs_on(1))):
+        return layout
+    # The first page goes in the prompt, and so is paid for once more than the others. If it saves no step, it is short.
+    sections[0].starts_page = False
+    return replace(layout, pages=Pages(sections, room, opening=room - view.room))
 
 
 def _sample(evidence: Evidence, numbers: Sequence[int], folds: Mapping[int, list[Fold]]) -> str:

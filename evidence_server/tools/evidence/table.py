@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Self
 
 from evidence_server.errors import EvidenceError
@@ -11,7 +11,7 @@ from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.evidence.arguments import ListArguments, ReadArguments, SearchArguments
 from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.list_changes import list_changes
-from evidence_server.tools.evidence.read_chunks import chunks_by_page, read
+from evidence_server.tools.evidence.read_chunks import read
 from evidence_server.tools.evidence.search_changes import search
 from evidence_server.tools.evidence.view import View
 from evidence_server.tools.pages import PageSizer
@@ -106,11 +106,6 @@ class Tools:
     def call(self, name: str, arguments: object = None) -> Reply:
         """Answer one call. A failure is a reply too, whose text starts `error: CODE: `."""
         return dispatch(TABLE, name, arguments, self._turn())
-
-    def prepare(self) -> None:
-        """Lay out the pages of a read with no arguments, so that it need not wait for that. Not public."""
-        with self._turn() as view, suppress(EvidenceError):  # the read will meet it again, and say so
-            chunks_by_page(view)
 
     @contextmanager
     def _turn(self) -> Iterator[View]:

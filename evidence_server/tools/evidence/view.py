@@ -48,6 +48,7 @@ class View:
         # Whether reads are compact by default, with references that range over all the required chunks.
         self.compact = compact
         self.required = required or ledger.scope
+        self.must_read = frozenset(required)
         # What an MCP server adds to the overview: lines on the checkout, and one that differs from call to call.
         self.about: list[str] = []
         self.whose_marks: str | None = None
