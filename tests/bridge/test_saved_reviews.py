@@ -75,7 +75,8 @@ def test_after_a_push_only_what_moved_is_read_and_every_format_says_so(branch, a
 
     third, status = again()
     assert (status, model.requests) == (0, [])
-    assert third.output == second.output
+    assert (third.output.complete, third.output.findings) == (True, second.output.findings)
+    assert "(3 paths): a/f, b/f, c/f" in third.output.limitations[0]
 
 
 @pytest.mark.parametrize("move", ["an empty commit", "a rebase"])

@@ -66,7 +66,8 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
     required = scope.required.union(*(record.required for record in records))
     coverage = replace(_coverage(manifest, required, records), only=scope.only)
     unread = {number for entry in coverage.unread for number in entry.chunks}
-    carried = {number for record in records if record.origin == "carried" for number in record.delivered}
+    # A review of this very version, however often it is resumed, lacks nothing.
+    builds_on_another_version = any(record.origin == "carried" for record in records)
     if not records and scope.nothing_to_read:
         coverage = replace(coverage, nothing_to_read=scope.nothing_to_read)
     elif not records:
@@ -103,7 +104,7 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
         *about_paths(
             GapKind.LIMITATION,
             "Skipped, as unchanged since an earlier review read them",
-            paths(carried),
+            paths(skipped_chunks(required, records) if builds_on_another_version else ()),
             "A later edit can break such a file; leave out --since or --remember to read everything",
         ),
     ]
@@ -134,6 +135,15 @@ def slice_gaps(record: SliceRecord) -> set[GapKind]:
     return {kind for kind, found in tests.items() if found}
 
 
+def skipped_chunks(required: frozenset[int], records: Sequence[SliceRecord]) -> set[int]:
+    """Return the chunks that a saved review answers for: its slices' own, and the optional ones that they read."""
+    skipped: set[int] = set()
+    for record in records:
+        if record.origin != "planned":
+            skipped |= set(record.delivered) - (required - set(record.required))
+    return skipped
+
+
 def _swallowed(record: SliceRecord) -> list[MaskedLine]:
     required = set(record.required)
     return [line for line in record.masked if line.swallowed and line.chunk in required]
@@ -154,16 +164,13 @@ def _not_given(ids: Sequence[str]) -> list[Gap]:
 
 def _coverage(manifest: Manifest, required: frozenset[int], records: Sequence[SliceRecord]) -> Coverage:
     delivered: set[int] = set()
-    skipped: set[int] = set()
     masked: list[MaskedLine] = []
     for record in records:
         # A required chunk counts only for the session that answers for it, not for one that looked at it.
         of_others = required - set(record.required)
-        own = set(record.delivered) - of_others
-        delivered |= own
+        delivered |= set(record.delivered) - of_others
         masked += (line for line in record.masked if line.chunk not in of_others)
-        if record.origin != "planned":
-            skipped |= own
+    skipped = skipped_chunks(required, records)
     return measure(manifest, delivered, masked, carried=len(skipped), folded=sum(record.folded for record in records))
 
 

@@ -11,7 +11,7 @@ from blake3 import blake3
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord
 from evidence_bridge.reviewing import prompts, reuse
 from evidence_bridge.reviewing.checkpoints import Earlier
-from evidence_bridge.reviewing.conclusion import Terms, slice_gaps
+from evidence_bridge.reviewing.conclusion import Terms, skipped_chunks, slice_gaps
 from evidence_bridge.reviewing.earlier_findings import EarlierFindings, Share
 from evidence_bridge.reviewing.scope import Scope
 from evidence_bridge.reviewing.slicer import Costs, Slicer
@@ -65,13 +65,7 @@ class Plan:
     @property
     def skipped(self) -> list[int]:
         """The chunks that the saved review answers for."""
-        chunks: set[int] = set()
-        for record in self.start.slices:
-            if record.origin == "resumed":
-                chunks.update(record.required)
-            elif record.origin == "carried":
-                chunks.update(record.delivered)
-        return sorted(chunks)
+        return sorted(skipped_chunks(self.terms.scope.required, self.start.slices))
 
 
 @dataclass(frozen=True)
