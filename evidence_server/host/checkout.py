@@ -64,6 +64,14 @@ class Checkout:
         )
 
     @staticmethod
+    def root_of(folder: Path) -> Path:
+        """Return the top of the checkout that holds `folder`, or else the folder itself, with no link in its path."""
+        try:
+            return (Repository(folder).root or folder).resolve()
+        except EvidenceError:
+            return folder.resolve()
+
+    @staticmethod
     def line_of_work(folder: Path, revision: str = "HEAD") -> str:
         """Return a name for the repository, worktree and branch that `folder` is on, or for its detached HEAD.
 

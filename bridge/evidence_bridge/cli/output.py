@@ -1,21 +1,25 @@
 """Prints a result on stdout, and notes and warnings on stderr."""
 
 from collections.abc import Callable, Iterable
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import click
 
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports import github_review
-from evidence_bridge.reports.content import cost_line
-from evidence_bridge.reports.formats import render
+from evidence_bridge.reports.content import content_of, cost_line
+from evidence_bridge.reports.formats import is_draft, render
+from evidence_bridge.reports.patch import suggestions_of
 from evidence_bridge.results.outputs import Publication
+from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.results.unseen import what_was_missed
 from evidence_bridge.results.upgrade import located
-from evidence_server import Evidence
+from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.sources import emit
-from evidence_server.host import describe_source, show_line
+from evidence_server.host import Checkout, describe_source, platforms, show_line
 
 
 def format_option(formats: Iterable[str]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -28,9 +32,13 @@ def tell(text: str) -> None:
     click.echo(show_line(Credentials.of_process().hide(text)), err=True)
 
 
-def print_result(result: StageResult, form: str, evidence: Evidence | None) -> None:
-    """Print the result on stdout, and on stderr whatever its format has no place for."""
-    if text := render(result, form, evidence):
+def print_result(
+    result: StageResult, form: str, evidence: Evidence | None, repo: str | PathLike[str] | None = None
+) -> None:
+    """Print the result on stdout, and on stderr whatever its format has no place for. A patch is for `repo`."""
+    if form == "patch" and not is_draft(result, "text"):
+        _print_patch(result, evidence, Checkout.root_of(Path(repo or ".")))
+    elif text := render(result, form, evidence):
         emit(text)
     if form == "github" and (warning := github_review.warning(located(result, evidence).locations)):
         tell(f"warning: {warning}")
@@ -47,6 +55,19 @@ def print_result(result: StageResult, form: str, evidence: Evidence | None) -> N
         tell(f"warning: the event log {result.events.path} is incomplete")
     if result.outcome == "no_changes":
         tell(_no_changes(result, evidence))
+
+
+def _print_patch(result: StageResult, evidence: Evidence | None, root: Path) -> None:
+    content = content_of(result, evidence)
+    if evidence is None and any(item.finding.suggestion for item in content.items):
+        raise EvidenceError("evidence_missing", "a patch needs the review's capture. Give --store, or review again")
+    suggestions = suggestions_of(content.items, Diffs(evidence) if evidence else None, root)
+    if suggestions.patches:
+        emit("".join(suggestions.patches.values()).removesuffix("\n"))
+    for line in (content.headline, *suggestions.left_out):
+        tell(line)
+    if not all(path.is_relative_to(Path.cwd().resolve()) for path in suggestions.patches):
+        tell(f"warning: git skips files outside the current folder, so use: git -C {platforms.quoted(str(root))} apply")
 
 
 def _no_changes(result: StageResult, evidence: Evidence | None) -> str:

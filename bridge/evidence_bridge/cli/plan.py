@@ -41,7 +41,10 @@ def print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> No
         findings = EarlierFindings(RunFindings(earlier.state.by_id, version).at_start, version, scope)
         plan = plan_review(capture, scope, options, model=model, briefing=briefing, earlier=earlier, findings=findings)
     explain_skipping(plan.why_not_skipped)
-    emit(_plan_json(capture, plan, model) if as_json else _plan_text(capture, plan, model, options.token_budget))
+    if as_json:
+        emit(_plan_json(capture, plan, model))
+    else:
+        emit(_plan_text(capture, plan, model, options.token_budget) + "\nThis is only a plan: nothing was reviewed.")
 
 
 async def _model_for_plan(capture: Evidence, options: StageOptions) -> ModelChoice:

@@ -15,7 +15,7 @@ from evidence_server.cli.sources import store_option
 
 @click.command(epilog="Example: evidence report ../review.json --format sarif --fail-on high")
 @click.argument("file", type=PATH, required=False)
-@format_option([*REVIEW_FORMATS, *DRAFT_FORMATS])
+@format_option([*REVIEW_FORMATS, "patch", *DRAFT_FORMATS])
 @gate_options
 @repo_option
 @store_option
@@ -25,5 +25,5 @@ def report(file: Path | None, form: str, gates: Gates, repo: Path | None, store:
     result = load_result(file)
     if gates and is_draft(result, form):
         raise click.UsageError("this result is a draft's, and only a review can pass a gate")
-    print_result(result, form, capture_of(result, store))
+    print_result(result, form, capture_of(result, store), repo)
     return exit_status(result, gates, file)

@@ -6,7 +6,7 @@ import click
 
 from evidence_bridge.cli.gates import Gates, gate_options
 from evidence_bridge.cli.options import DEFAULTS, stage_options
-from evidence_bridge.cli.output import format_option
+from evidence_bridge.cli.output import format_option, tell
 from evidence_bridge.cli.plan import print_plan
 from evidence_bridge.cli.stage_command import options_for, run_stage
 from evidence_bridge.reports.formats import REVIEW_FORMATS
@@ -18,9 +18,9 @@ from evidence_server.host import locate_store
 
 
 @click.command(epilog="Example: evidence review --base main --fail-on high")
-@format_option(REVIEW_FORMATS)
+@format_option([*REVIEW_FORMATS, "patch"])
 @stage_options
-@click.option("--plan", is_flag=True, help="Print the slices, their tokens and what is skipped; call no model.")
+@click.option("--plan", is_flag=True, help="Print the slices, their tokens and what is skipped; review nothing.")
 @click.option(
     "--jobs",
     metavar="N",
@@ -49,7 +49,7 @@ def review(source: SourceOptions, form: str, plan: bool, gates: Gates, **given: 
     )
     if not plan:
         return run_stage("review", review_stage, source, options, form, gates)
-    if gates or form not in ("text", "json"):
-        raise click.UsageError("--plan reviews nothing, so it takes no gate, and prints only text or json")
     print_plan(evidence_of(source, hiding_source=True), options, as_json=form == "json")
+    if gates:
+        tell("warning: this is only a plan. Nothing was reviewed, so the gate was not applied")
     return 0

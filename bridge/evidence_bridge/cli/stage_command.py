@@ -56,7 +56,7 @@ def run_stage(
             tell("note: the repository does not have this capture's commits, so no source tools were offered")
 
     if evidence or form != "text":
-        print_result(result, form, evidence)
+        print_result(result, form, evidence, options.repo)
     status = exit_status(result, gates, options.result)
     return EXIT_CANCELLED if result.outcome == "cancelled" else status
 

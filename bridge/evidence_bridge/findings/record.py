@@ -50,7 +50,7 @@ class Finding(Frozen):
 
     `also` holds the other words in which it was reported later. `source_line` is a line outside the diff that the
     source confirms. `repeated` means that the saved review had this finding too. `suggestion` is a checked replacement
-    for the new side's `line`, or its lines up to `end_line`.
+    for the new side's `line`, or its lines up to `end_line`. Its lines end in a carriage return if those do.
     """
 
     id: str = ""

@@ -46,9 +46,9 @@ class Item:
 
     @property
     def suggestion(self) -> str | None:
-        """The suggested replacement, or None if there is none or one of our own keys was masked in it."""
+        """The suggested replacement, unless one of our own keys was masked in it, or a click could lose its CRLFs."""
         suggestion = self.finding.suggestion
-        return suggestion if suggestion and MASK not in suggestion else None
+        return suggestion if suggestion and MASK not in suggestion and "\r" not in suggestion else None
 
     @property
     def replaced_lines(self) -> str:

@@ -22,12 +22,17 @@ def with_checked_range(
     if not numbers or not all(diff.is_near_a_change("new", number) for number in numbers):
         return placed.model_copy(update={"end_line": None, "suggestion": None})
 
-    suggestion = (stated.suggestion or "").replace("\r\n", "\n").removesuffix("\n")
+    suggestion = (stated.suggestion or "").replace("\r\n", "\n").removesuffix("\n").removesuffix("\r")
     was_masked = any(line.side == "new" and line.line in numbers for line in masked)
     replaced = [line.text.decode(errors="surrogateescape") for n in numbers if (line := diff.line("new", n))]
+    ending = "\r" if any(text.endswith("\r") for text in replaced) else ""
+    replaced = [text.removesuffix("\r") for text in replaced]
     is_safe = (stated.quote or "").strip() and not was_masked and all(map(_is_shown_as_it_is, [suggestion, *replaced]))
     if not is_safe or not suggestion.strip() or len(suggestion) > _MOST_CHARS:
         suggestion = ""
+    elif ending:
+        # A model may copy the `\r` that replies show.
+        suggestion = "\n".join(line.removesuffix("\\r") + ending for line in suggestion.split("\n"))
     end_line = numbers[-1] if len(numbers) > 1 else None
     return placed.model_copy(update={"end_line": end_line, "suggestion": suggestion or None})
 
