@@ -24,6 +24,8 @@ Kind = Literal["worktree", "staged", "commit", "range", "patch"]
 LEFT_OUT = ("excluded", "withheld", "unreadable")
 # How the reason of a withheld credential file starts.
 CREDENTIAL = "a credential file"
+# The reason of a path that is withheld for `Manifest.withhold`.
+NEWLY_IGNORED = "only the change's own .evidenceignore names it"
 # The id of an empty file, by SHA-1 and by SHA-256.
 EMPTY_BLOBS = (
     "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
@@ -151,7 +153,8 @@ class Patch:
 class Manifest:
     """The description of one capture.
 
-    Chunks are numbered from 1 in the order of `changes`. `exclude` holds the `--exclude` patterns.
+    Chunks are numbered from 1 in the order of `changes`. `exclude` holds the patterns of `--exclude` and of the
+    base's `.evidenceignore`, and `withhold` those that only the change's own copy has.
     """
 
     version: Literal[1]
@@ -160,6 +163,12 @@ class Manifest:
     notices: list[str]
     changes: list[Change]
     exclude: list[str] = field(default_factory=list)
+    withhold: list[str] = field(default_factory=list)
+
+    @property
+    def private_patterns(self) -> list[str]:
+        """The patterns of the paths that no tool may show, changed or not."""
+        return self.exclude + self.withhold
 
     @property
     def omissions(self) -> list[str]:
@@ -182,7 +191,7 @@ class Manifest:
 def _as_dict(record: Chunk | Change | Source | Patch | Manifest) -> dict[str, object]:
     fields = {name: getattr(record, name) for name in record.__slots__}
     # These are written only if they say something, so that a capture without them has one token in every release.
-    for name in ("exclude", "withheld_hash", "base_name"):
+    for name in ("exclude", "withhold", "withheld_hash", "base_name"):
         if name in fields and not fields[name]:
             del fields[name]
     return fields

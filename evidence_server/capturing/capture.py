@@ -99,7 +99,7 @@ def capture_manifest(
         _check_folder(repository, is_empty=not diff.files, warn=warn)
         if warn and not diff.files and options.is_working_tree_alone and (hint := repository.branch_hint()):
             warn(hint)
-    manifest, sections = assemble(diff, exclusions.patterns)
+    manifest, sections = assemble(diff)
     for pattern in options.exclude:
         alone = Exclusions(pattern)
         if warn and not any(change.path in alone for change in manifest.changes):

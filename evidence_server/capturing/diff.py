@@ -91,11 +91,13 @@ class FileDiff:
 
 @dataclass
 class Diff:
-    """A whole change as its source gave it, before it is labelled and ordered."""
+    """A whole change as its source gave it, before it is labelled and ordered. The patterns are as in `Manifest`."""
 
     source: Source
     files: list[FileDiff]
     notices: list[str]
+    exclude: list[str] = field(default_factory=list)
+    withhold: list[str] = field(default_factory=list)
 
 
 def is_stub(section: bytes) -> bool:
@@ -171,8 +173,8 @@ def check_path_count(count: int) -> None:
         )
 
 
-def assemble(diff: Diff, exclude: list[str]) -> tuple[Manifest, list[bytes]]:
-    """The manifest, and the parts of changes.patch in order. `exclude` are the patterns to record."""
+def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
+    """The manifest, and the parts of changes.patch in order."""
     check_path_count(len(diff.files))
     sizes = {file.change.path: file.size for file in diff.files}
     if sum(sizes.values()) > LIMITS.capture_bytes:
@@ -198,7 +200,7 @@ def assemble(diff: Diff, exclude: list[str]) -> tuple[Manifest, list[bytes]]:
             change.reason = change.reason or _why_no_text(change)
     patch = Patch(offset, hasher.hexdigest())
     changes = [file.change for file in files]
-    return Manifest(FORMAT_VERSION, diff.source, patch, notices, changes, exclude), sections
+    return Manifest(FORMAT_VERSION, diff.source, patch, notices, changes, diff.exclude, diff.withhold), sections
 
 
 def _check_length(path: str) -> None:

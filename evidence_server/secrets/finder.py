@@ -11,7 +11,7 @@ from evidence_server.limits import MIB
 from evidence_server.secrets.private_keys import find_keys
 from evidence_server.secrets.spans import Kind, Span, label, merged, redact, without_markers
 from evidence_server.secrets.tokens import TOKENS, find_tokens
-from evidence_server.secrets.values import find_settings, find_values, is_mixed, is_random
+from evidence_server.secrets.values import SHORTEST, find_settings, find_values, is_mixed, is_random
 
 # Looking takes two copies of the text, so a large file is looked at in parts.
 _PART_BYTES = MIB
@@ -41,6 +41,11 @@ class Secrets:
         """Return these rules with more known values."""
         return replace(self, known=self.known.union(values))
 
+    def knowing_those_in(self, text: bytes, spans: Iterable[Span]) -> Self:
+        """Return these rules, knowing the secrets at these places too. A short one could be any word."""
+        values = (decode(text[span.start : span.stop]) for span in spans)
+        return self.knowing(value for value in values if len(value) >= SHORTEST and not may_match_a_label(value))
+
     def find(self, text: bytes, path: str = "") -> list[Span]:
         """Return the secrets in a text, in order. `path` is that of the file which it comes from, if any."""
         return merged(self._spans(text, is_credential_name(path))) if self.are_hidden else []
@@ -69,7 +74,7 @@ class Secrets:
         return self.hide_bytes(text.encode(errors="surrogatepass"), path).decode(errors="surrogatepass")
 
     def hide_in_shortened(self, line: str) -> str:
-        """Return a manifest's subject or notice with labels, though its middle may have been dropped."""
+        """Return a manifest's subject with labels, though its middle may have been dropped."""
         text = line.encode()
         spans = self.find(text)
         if self.are_hidden and (cut := _SHORTENED.search(text)):
@@ -87,7 +92,8 @@ class Secrets:
                 yield span._replace(start=start + span.start, stop=start + span.stop)
             start = stop
         for value in self.known:
-            for found in re.finditer(re.escape(value.encode(errors="surrogateescape")), text):
+            whole = value.encode(errors="surrogateescape")
+            for found in re.finditer(re.escape(whole), text) if whole in text else ():
                 yield Span(*found.span(), Kind.KNOWN)
         if is_credential_file:
             yield from find_settings(text)

@@ -72,6 +72,8 @@ def _unarmoured(text: bytes, start: int, stop: int) -> Iterator[Span]:
     """Yield the lines of a hunk that could lie within a key, since all but its last are as wide as a key's."""
     lines = [line for line in text[start:stop].split(b"\n") if line.strip()]
     full = sum(any(map(_is_full_line, _WORD.findall(line))) for line in lines)
-    if full and full >= len(lines) - 2 and not any(b" " in line.strip(b" \t#/*+") for line in lines):
+    # An edit to its last line is a removed and an added one, which are shorter.
+    are_wide = full >= len(lines) - 2 and (full or all(_WORD.fullmatch(line.strip()) for line in lines))
+    if are_wide and not any(b" " in line.strip(b" \t#/*+") for line in lines):
         for span in _encoded(text, start, stop):
             yield span._replace(kind=Kind.POSSIBLE_KEY)

@@ -15,7 +15,7 @@ _WORD = rb"""(?:[^%b\\]|\\++(?!["']))""" % _NEVER_IN_A_WORD
 # Without quotes, a comma or an escape ends it too.
 _BARE = rb"[^%b\\,]" % _NEVER_IN_A_WORD
 _ENDS_BARE = rb"(?![(\[{$])"
-_SHORTEST = 8
+SHORTEST = 8
 
 _KEYS = (b"api", b"access", b"private", b"auth", b"account", b"signing", b"encryption", b"master", b"license")
 _IS_SECRET_KEY = b"|".join(rb"(?<=%bkey)|(?<=%b[_.-]key)" % (name, name) for name in _KEYS)
@@ -51,7 +51,7 @@ _NEVER_SECRET = re.compile(
 _PATH = re.compile(rb"(?:~|\.\.?|[A-Za-z]:)?[/\\][\w./\\-]*|[\w.-]+/[\w./-]*\.[a-z0-9]{1,5}")
 _LONG_PART = re.compile(rb"[A-Za-z0-9]{12,}")
 # What a variable, an attribute or a type is called, and a password hardly is.
-_CODE_NAME = re.compile(rb"[A-Za-z_]\w*(?:\.[a-z_]+\d?)+|[a-z]+\d*(?:_[a-z]+\d*)+|(?:password|token)\d|[A-Z]\w*Token")
+_CODE_NAME = re.compile(rb"\w+(?:\.[a-z_]+\d?[a-z_]*)+|[a-z]+\d*(?:_[a-z]+\d*)+|(?:password|token)\d|[A-Z]\w*Token")
 _FIELD_NAME = re.compile(rb"[a-z_]+_token|X-[A-Za-z-]+|[A-Z_]+_(?:TOKEN|KEY|SECRET|PASSWORD)")
 _DIGITS = re.compile(rb"\d+")
 
@@ -114,7 +114,7 @@ def find_settings(text: bytes) -> Iterator[Span]:
 
 def is_mixed(word: bytes) -> bool:
     """Return whether the word is long enough for a secret, and has both letters and digits."""
-    return len(word) >= _SHORTEST and word.lower() != word.upper() and bool(_DIGITS.search(word))
+    return len(word) >= SHORTEST and word.lower() != word.upper() and bool(_DIGITS.search(word))
 
 
 def is_random(word: bytes) -> bool:
@@ -132,10 +132,13 @@ def _is_a_name(found: re.Match[bytes], word: bytes) -> bool:
 
 def _is_bare_value(found: re.Match[bytes], word: bytes) -> bool:
     """Return whether a word without quotes is a value, and not a name in code."""
-    if not is_mixed(word) or _CODE_NAME.fullmatch(word):
+    if not is_mixed(word):
         return False
+    if found["sign"] == b"=":
+        is_argument = found.string.startswith((b",", b")"), found.end())
+        return not (is_argument and _CODE_NAME.fullmatch(word))
     # With spaces round its sign, only a setting has nothing more on its line.
-    return found["sign"] == b"=" or bool(_LINE_END.match(found.string, found.end()))
+    return bool(_LINE_END.match(found.string, found.end())) and not _CODE_NAME.fullmatch(word)
 
 
 def _may_be_secret(word: bytes) -> bool:

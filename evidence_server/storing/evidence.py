@@ -201,7 +201,8 @@ class Evidence:
 def _shown_text(manifest: Manifest) -> str:
     """All of a manifest's text that a reply may show as it is."""
     source = manifest.source
-    texts = [source.base, source.base_name, source.head, *source.subjects, *manifest.notices, *manifest.exclude]
+    texts = [source.base, source.base_name, source.head, *source.subjects, *manifest.notices]
+    texts += manifest.private_patterns
     for change in manifest.changes:
         texts += (change.path, change.old_path, change.reason, change.old_mode, change.new_mode)
         texts += change.labels

@@ -1,4 +1,4 @@
-"""Marker text planted in credential files, excluded paths and our own keys shows nowhere, whatever is renamed or fails.
+"""Marker text planted in private files, secret values and our own keys shows nowhere, whatever is renamed or fails.
 
 Every private line that matters holds `MARKER`. A rename to an allowed path leaves that line behind, since text that it
 carries there is rightly shown.
@@ -13,15 +13,15 @@ from pathlib import Path
 
 import pytest
 
-from evidence_bridge import load_result, report
+from evidence_bridge import draft, load_result, report, review
 from evidence_server import Tools, capture, open_evidence
 from evidence_server.host import Source
 from tests.support import run
 from tests.support.formats import FORMATS
-from tests.support.model import Step, finding, finish, say
+from tests.support.model import PUBLICATION, Step, finding, finish, say
 from tests.support.repos import numbered
+from tests.support.secrets import MARKER, secret_lines
 
-MARKER = "Zq7marker"
 # Written to an ordinary file, to prove that the places where we look for the marker do show the change.
 VISIBLE = "Zq7visible"
 EXCLUDE = ["secrets/", "*.private", "/conf/prod.yml"]
@@ -67,7 +67,7 @@ def plant(repo, source, chance):
     """Commit some files, and then add, edit, delete and rename at random."""
     bodies = {path: numbered(f"line of file {PATHS.index(path)}") for path in chance.sample(PATHS, 13)}
     repo.commit({path: content(path, body, chance) for path, body in bodies.items()})
-    # A committed change is captured as it is, so there the credential files are left alone.
+    # A committed change is stored as it is, so there the credential files are left alone.
     is_committed = source in ("commit", "range")
     movable = [*EXCLUDED, *ORDINARY] if is_committed else PATHS
     free = [path for path in movable if path not in bodies]
@@ -173,3 +173,46 @@ def test_nothing_that_a_review_sends_or_writes_holds_a_marker(repo, model, store
     assert leaks(texts) == []
     assert VISIBLE in texts["request 1"]
     assert "******" in texts[result.events.path]
+
+
+@pytest.fixture
+def with_secrets(repo):
+    """A branch with every kind of secret value in its change, its source, its messages and its conventions."""
+    chance = random.Random(1)
+
+    def text(name):
+        return "\n".join([f"{VISIBLE} in {name}", *secret_lines(chance), ""])
+
+    heading = f"client(ghp_{MARKER * 9})\n{numbered('  line')}"
+    repo.write({"AGENTS.md": text("conventions"), ".github/pull_request_template.md": text("a template")})
+    repo.commit({"same.py": text("source"), "gone.py": text("old"), "far.py": heading}, secret_lines(chance)[0])
+    repo.git("checkout", "-qb", "feature")
+    change = {"new.py": text("new"), "gone.py": None, "far.py": heading.replace("line 10", "edit")}
+    change |= {".env": f"DEBUG=true\nANY={MARKER}1\n", "deploy.sh": f"login {OUR_KEY}\n"}
+    return repo.commit(change, f"{secret_lines(chance)[3]}\n\n{text('a message')}")
+
+
+@pytest.mark.parametrize("function", [review, draft])
+def test_no_secret_value_leaves_a_stage(with_secrets, model, stage, store, monkeypatch, function):
+    monkeypatch.setenv("GITLAB_TOKEN", OUR_KEY)
+    evidence = open_evidence(capture(with_secrets, base="main"))
+    calls = [("evidence_list", {"expand": True}), ("evidence_read", {})]
+    calls += [(tool, {"term": term}) for tool in SEARCHES for term in (MARKER[:4], "=")]
+    calls += [("source_read", {"path": path}) for path in ("same.py", "new.py", "deploy.sh", ".env")]
+    findings = [
+        finding({"body": "A secret.", "severity": "low", "path": path, "line": 2}) for path in ("new.py", "same.py")
+    ]
+    answer = Step(calls=[*findings, finish("low")]) if function is review else say(PUBLICATION)
+    model.plays(Step(calls=calls), answer)
+    description = "\n".join([f"{VISIBLE} in a description", *secret_lines(random.Random(2))])
+    result = stage(function, evidence, repo=with_secrets, description=description)
+
+    assert result.outcome == "completed"
+    texts = {f"request {number}": json.dumps(request.body) for number, request in enumerate(model.requests)}
+    texts |= {"result": result.model_dump_json(), "log": Path(result.events.path).read_text()}
+    texts |= {form: report(result, form, evidence=evidence) for form in (FORMATS if function is review else ["text"])}
+    assert leaks(texts) == []
+    for place in ("conventions", "source", "old", "new", "a message", "a description"):
+        assert f"{VISIBLE} in {place}" in texts["request 1"]
+    assert "login [secret: credential, 29 characters]" in texts["request 1"]
+    assert MARKER in (store / evidence.token / "changes.patch").read_text()

@@ -3,14 +3,15 @@
 import base64
 import json
 import random
+import re
 import subprocess
 import textwrap
 
 import pytest
 
 from evidence_server import EvidenceError, capture, open_evidence
-from evidence_server.filetypes.credentials import holds_key, is_credential_name
-from evidence_server.host import Exclusions
+from evidence_server.filetypes.credentials import is_credential_name
+from evidence_server.host import Exclusions, Secrets
 from tests.support import run
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
@@ -63,14 +64,16 @@ def shown(repo, store):
 
 
 CREDENTIAL_NAMES = """.env api/.env .ENV .env.local .env.production.local .env~ prod.env .netrc a/.npmrc .pypirc
-    id_ed25519 deploy/id_rsa id_rsa.bak cert.p12 a.tfstate terraform.tfstate.backup home/.aws/credentials"""
+    id_ed25519 deploy/id_rsa id_rsa.bak cert.p12 a.tfstate terraform.tfstate.backup home/.aws/credentials
+    .envrc.local prod.env.local .dev.vars.production prod.env.local.bak .npmrc.local id_rsa_old #.env# a.env.1"""
 ORDINARY_NAMES = """.env.example .env.sample .env.local.template .env.dist .env_example example.env id_ed25519.pub
-    env.py .environment .env/lib/site.py credentials credentials.py ca.pem talk.key tfstate.md id_rsa.go"""
+    env.py .environment .env/lib/site.py credentials credentials.py ca.pem talk.key tfstate.md id_rsa.go
+    prod.tfvars app.env.ts jest.env.test.js .envrc.example .dev.vars.example prod.env.sample"""
 
 
 def test_the_names_of_credential_files():
-    names = CREDENTIAL_NAMES.split() + ORDINARY_NAMES.split()
-    assert list(filter(is_credential_name, names)) == CREDENTIAL_NAMES.split()
+    private = [*CREDENTIAL_NAMES.split(), ".env copy", ".env (1)", "prod.env copy 2", ".netrc - Copy"]
+    assert list(filter(is_credential_name, private + ORDINARY_NAMES.split())) == private
 
 
 def test_a_key_is_known_however_it_is_written():
@@ -91,23 +94,25 @@ def test_a_key_is_known_however_it_is_written():
         + numbered("    step")
         + 'end = "-----END PRIVATE KEY-----"',
         'f"-----BEGIN PRIVATE KEY-----\\n{body}\\n-----END PRIVATE KEY-----"',
-        f"-----BEGIN PRIVATE KEY-----\n{key_body()[0]}\n...\n-----END PRIVATE KEY-----",
         key(kind="PUBLIC KEY"),
         "# not the PRIVATE KEY\n" + key(kind="CERTIFICATE"),
     ]
-    assert [text for text in keys + mentions if holds_key(text.encode())] == keys
+    for text in keys:
+        left = re.sub(r"\[secret: private key, \d+ characters\]|\\+n", " ", Secrets().hide(text))
+        assert not re.search(r"[A-Za-z0-9+/]{12}", left.replace("ENCRYPTED", "")), left
+    assert list(map(Secrets().hide, mentions)) == mentions
 
 
 @pytest.fixture
 def credentials(repo):
     repo.commit(
-        {".npmrc": SECRET, "old/.netrc": SECRET * 3, "a/.pypirc": numbered(SECRET), "had.py": key(1), "k.pem": key(2)}
+        {".npmrc": SECRET, "old/.netrc": SECRET * 3, "a/.pypirc": numbered(SECRET), "had.key": key(1), "k.pem": key(2)}
     )
     private = {".npmrc": SECRET * 2, "old/.netrc": None, "a/.pypirc": None, "b/.pypirc": numbered(SECRET, 21)}
     private |= {
         "api/.env": SECRET,
         "cert.p12": b"\0",
-        "had.py": "x = 1\n",
+        "had.key": "x = 1\n",
         "k.pem": key(3),
         "a.json": json.dumps(key(4)),
     }
@@ -128,7 +133,7 @@ def test_credential_files_are_withheld_from_work_that_is_not_committed(credentia
         "api/.env": "added withheld",
         "b/.pypirc": "renamed withheld",
         "cert.p12": "added withheld",
-        "had.py": "modified withheld",
+        "had.key": "modified withheld",
         "id_ed25519.pub": "added",
         "k.pem": "modified withheld",
         "old/.netrc": "deleted withheld",
@@ -150,33 +155,37 @@ def test_a_committed_change_is_captured_as_it_is_and_so_is_any_on_request(creden
     assert key_body(3)[0] in found.everything
 
 
-@pytest.mark.parametrize("source", ["worktree", "staged", "patch"])
-def test_an_edit_beside_a_key_is_shown_without_the_key(repo, shown, source):
+def read_whole(repo, **options):
+    return "\n".join(Captured(repo, **options).pages("read"))
+
+
+def test_a_source_file_with_a_key_is_shown_without_the_key(repo):
     code = numbered("    code")
-    files = {
-        "near.py": f"a\n{key()}b\nc\nd",
-        "escaped.py": f"a\nK = {json.dumps(key())}\nb\n",
-        "far.py": key() + "def f\n" + code,
-    }
-    if source != "patch":  # which cannot know what a heading is a part of
-        files["heading.txt"] = key() + code
-    repo.commit(files)
-    edits = {"near.py": f"A\n{key()}c\nnew\nd", "escaped.py": files["escaped.py"] + "c\n"}
-    repo.write({path: text.replace("code 10\n", "edit\n") for path, text in files.items()} | edits)
-    found = shown(source)
-    assert set(found.rows.values()) == {"modified"}
-    assert not any(line in found.everything for line in key_body())
-    assert "     code 9\n-    code 10\n" in found.everything
-    assert found.manifest["notices"][0].endswith(", ".join(sorted(files.keys() - {"far.py"})))
-    repo.git("add", "-A")
-    repo.git("apply", "--reverse", "--index", "--unidiff-zero", stdin=found.patch)
-    assert repo.git("status", "--porcelain") == b""
+    files = {"near.py": f"a\n{key()}b\n", "escaped.py": f"K = {json.dumps(key())}\n{code}", "heading": key() + code}
+    repo.commit(files).write({path: text.replace("code 10\n", "edit\n") for path, text in files.items()})
+    text = read_whole(repo.write({"near.py": f"A\n{key()}c\n", "test_new.py": f"K = '''{key(2)}'''\nrun(K)\n"}))
+    assert "withheld" not in text
+    assert "+run(K)" in text
+    assert text.count("+    edit") == 2
+    assert [line for line in key_body() + key_body(2) if line[:12] in text] == []
 
 
-def test_a_key_is_found_though_the_patch_shows_neither_of_its_ends(repo, shown):
-    repo.commit({"k.pem": key(), "fill.py": "-----BEGIN PRIVATE KEY-----\nTODO\n-----END PRIVATE KEY-----\n"})
-    repo.write({"k.pem": key().replace(key_body()[6], key_body(2)[6]), "fill.py": key(kind="PRIVATE KEY")})
-    assert set(shown("worktree", "--context=0").rows.values()) == {"modified withheld"}
+@pytest.mark.parametrize("context", [0, 3])
+@pytest.mark.parametrize("line", [0, 1, 6, 11, 12])
+def test_a_key_is_found_whichever_of_its_ends_the_patch_shows(repo, context, line):
+    repo.commit({"k.pem": key()}).commit({"k.pem": key().replace(key_body()[line], key_body(2)[line])})
+    text = read_whole(repo, commit="HEAD", context=context)
+    assert [line for line in key_body() + key_body(2) if line[:12] in text] == []
+
+
+@pytest.mark.parametrize("end", ["uncommitted", "staged"])
+def test_a_credential_file_that_is_as_head_has_it_counts_as_committed(repo, end):
+    repo.commit({"gone.env": "A=1\n"})
+    repo.commit({"gone.env": None, "fixture.env": "DEBUG=true\n", "edited.env": "A=1\n", "k.pem": key()})
+    repo.write({"edited.env": "A=2\n", "new.env": "A=3\n"}).git("add", "-A")
+    found = Captured(repo.write({"fixture.env": "DEBUG=true\n"}), base="HEAD~", **{end: True})
+    assert [change.path for change in found.evidence.manifest.changes if change.left_out] == ["edited.env", "new.env"]
+    assert "1+DEBUG=true" in found.changed()
 
 
 def test_a_credential_file_whose_staged_edit_is_undone_is_no_change(repo):

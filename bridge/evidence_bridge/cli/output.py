@@ -43,7 +43,7 @@ def print_result(
     if form == "github" and (warning := github_review.warning(located(result, evidence).locations)):
         tell(f"warning: {warning}")
     if isinstance(result.output, Publication):
-        for limitation in what_was_missed(result.coverage, evidence.manifest if evidence else None, result.notices):
+        for limitation in what_was_missed(result.coverage, evidence, result.notices):
             tell(limitation)
         if evidence is None:
             tell("note: without the capture, any binary, excluded or withheld paths cannot be listed")

@@ -18,7 +18,7 @@ from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
 from evidence_bridge.stages.briefing import brief
 from evidence_bridge.stages.budget import usual_cost
 from evidence_bridge.stages.options import StageOptions
-from evidence_bridge.stages.runner import open_source
+from evidence_bridge.stages.runner import open_source, with_stage_secrets
 from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.models import ModelChoice, choose_model
 from evidence_bridge.turns.runtime import started
@@ -30,6 +30,7 @@ _CHUNKS_CHARS = 60
 
 
 def print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> None:
+    capture = with_stage_secrets(capture, options, Environment(os.environ).credentials)
     refuse_mistyped(capture.manifest, options)
     scope = scope_of(capture.manifest, only=options.only, include_generated=options.include_generated)
     diffs = Diffs(capture)

@@ -13,6 +13,7 @@ from evidence_bridge.results.outputs import DismissedFinding, Review, Unseen
 from evidence_bridge.results.places import Diffs, guessed_place
 from evidence_bridge.results.records import LAST_RESORT, Anchor, FileRecord, Locations, Place, place_key
 from evidence_bridge.results.result import StageResult, all_findings
+from evidence_bridge.results.saved_words import result_without_secrets
 from evidence_bridge.results.state import ReviewState, own_summary
 from evidence_bridge.results.unseen import where_unseen
 from evidence_bridge.results.upgrade import located
@@ -120,13 +121,13 @@ class Content:
 
 
 def content_of(result: StageResult, evidence: Evidence | None) -> Content:
-    """Return what to say of a review's result, without our own keys, which the captured code may hold too.
+    """Return what to say of a review's result, without secrets or our own keys, which the captured code may hold too.
 
     `evidence` is the result's own capture, if that is at hand.
     """
     credentials = Credentials.of_process()
-    result = located(credentials.hide_in(result), evidence)
     diffs = Diffs(evidence) if evidence else None
+    result = located(result_without_secrets(credentials.hide_in(result), diffs), evidence)
     locations = result.locations
     review = result.output if isinstance(result.output, Review) else None
     anchor = (locations and locations.anchor) or LAST_RESORT

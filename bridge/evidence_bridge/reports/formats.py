@@ -8,7 +8,9 @@ from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports import annotations, code_quality, github_review, markdown, pull_request, sarif, terminal
 from evidence_bridge.reports.content import Content, content_of
 from evidence_bridge.results.outputs import Publication
+from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.result import StageResult, Verbatim, result_json
+from evidence_bridge.results.saved_words import result_without_secrets
 from evidence_server import Evidence, EvidenceError
 
 DRAFT_FORMATS: dict[str, Callable[[Publication, Verbatim], str]] = {
@@ -43,7 +45,8 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> str:
         raise EvidenceError("invalid_arguments", "the evidence is not the capture that this result is about")
     result = Credentials.of_process().hide_in(result)  # an older one may hold a key
     if form == "json":
-        return result_json(result)
+        diffs = Diffs(evidence) if evidence and result.state.findings else None
+        return result_json(result_without_secrets(result, diffs))
     stage = "draft" if is_draft(result, form) else "review"
     formats = DRAFT_FORMATS if stage == "draft" else REVIEW_FORMATS
     if form not in formats:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evidence_bridge.findings.record import Decision, Finding, Frozen, Text, Words
 
-UnseenKind = Literal["binary", "credential", "withheld", "mask", "secret"]
+UnseenKind = Literal["binary", "credential", "withheld", "ignored", "mask", "secret"]
 
 
 class Publication(Frozen):

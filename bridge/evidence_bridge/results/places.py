@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import cached_property
 from itertools import accumulate
 
@@ -11,7 +11,7 @@ from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.records import Anchor, Locations, Place, place_key
 from evidence_bridge.tools.masks import MaskedLine, Side
 from evidence_server import Evidence, EvidenceError
-from evidence_server.host import Change, Line, file_lines, redact, walk
+from evidence_server.host import Change, Line, Secrets, file_lines, redact, walk
 
 # The lines on each side of a change that GitHub shows, whatever --context was.
 CONTEXT_LINES = 3
@@ -124,6 +124,13 @@ class Diffs:
         """Return the file's hunks as they were captured."""
         chunks = self.changes[path].chunks if path in self.changes else []
         return b"".join(self._patch[chunk.offset : chunk.offset + chunk.size] for chunk in chunks)
+
+    def secrets_in(self, paths: Set[str]) -> Secrets:
+        """Return the capture's rules, by which each secret in these files' hunks is secret wherever it stands."""
+        secrets = self.capture.secrets
+        for path in paths & self._secrets.keys():
+            secrets = secrets.knowing_those_in(self.hunks(path), self._secrets[path])
+        return secrets
 
     def masked_text(self, masked: MaskedLine) -> str:
         """Return a masked line's text with its secrets, for hashing."""

@@ -13,13 +13,16 @@ from evidence_bridge.results.gaps import (
     GapKind,
     about_paths,
     capture_gaps,
+    labelled_values,
     masked_values,
     notice_gaps,
     unread_generated,
 )
 from evidence_bridge.results.outputs import Unseen, UnseenKind
+from evidence_bridge.results.places import Diffs
 from evidence_bridge.tools.masks import MaskedLine
-from evidence_server.host import Change, Manifest, show_numbers
+from evidence_server import Evidence
+from evidence_server.host import NEWLY_IGNORED, Change, Manifest, show_numbers
 
 _GAPS: dict[UnseenKind, Gap] = {
     "mask": Gap(
@@ -42,6 +45,11 @@ _GAPS: dict[UnseenKind, Gap] = {
         GapKind.NOT_CAPTURED,
         "Withheld as a credential file, so not read",
         "Have git ignore it, pass --exclude for it, or dismiss it. If it holds no secret, pass --include-credentials",
+    ),
+    "ignored": Gap(
+        GapKind.NOT_CAPTURED,
+        "Withheld, since only the change's own .evidenceignore names it",
+        "Check it by hand and dismiss it, or pass --exclude for it. Once the base has that line, the path is excluded",
     ),
     "withheld": Gap(
         GapKind.NOT_CAPTURED,
@@ -80,7 +88,7 @@ def _kind_of(change: Change) -> UnseenKind | None:
     if change.is_credential:
         return "credential"
     if change.left_out == "withheld":
-        return "withheld"
+        return "ignored" if change.reason == NEWLY_IGNORED else "withheld"
     return "binary" if change.may_hide_code else None
 
 
@@ -102,15 +110,17 @@ def unseen_gaps(entries: Sequence[Unseen]) -> list[Gap]:
     return gaps
 
 
-def what_was_missed(coverage: Coverage, manifest: Manifest | None, notices: list[str]) -> list[str]:
+def what_was_missed(coverage: Coverage, evidence: Evidence | None, notices: list[str]) -> list[str]:
     """All that the model did not see, for a result that has no conclusion to say so, such as a draft's."""
     gaps = [
         *about_paths(GapKind.UNREAD, "Not read", [entry.path for entry in coverage.unread if not entry.generated]),
         *unread_generated([entry.path for entry in coverage.unread if entry.generated]),
         *masked_values(coverage),
     ]
-    if manifest:
+    if evidence:
+        manifest = evidence.manifest
         gaps += unseen_gaps(unseen_in_capture(manifest)) + capture_gaps(manifest)
+        gaps += labelled_values(Diffs(evidence).labelled_lines(manifest.changes))
     else:
         gaps += notice_gaps(notices)
     return [gap.text for gap in gaps]

@@ -52,7 +52,7 @@ def located(result: StageResult, evidence: Evidence | None) -> StageResult:
         anchors = [Anchor(each.path, each.line) for each in findings if each.line and each.side != "old"]
         anchors += [Anchor(entry.path, 1) for entry in result.coverage.unread]
         locations = Locations(head=None, head_is_test_merge=False, anchor=next(iter(anchors), None), places=[])
-    lacking = what_was_missed(result.coverage, evidence.manifest if evidence else None, result.notices)
+    lacking = what_was_missed(result.coverage, evidence, result.notices)
     limitations = list(dict.fromkeys([*result.partial_limitations, *lacking]))
     return result.model_copy(update={"locations": locations, "partial_limitations": limitations})
 

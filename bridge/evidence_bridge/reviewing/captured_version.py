@@ -39,7 +39,7 @@ class CapturedVersion:
         self.placer = Placer(diffs, source)
         self._source = source
         self._saved_files = set(saved.files if saved else ())
-        self._excluded = Exclusions(exclude, recorded=diffs.manifest.exclude)
+        self._excluded = Exclusions(exclude, recorded=diffs.manifest.private_patterns)
         self._new_names = {change.old_path: path for path, change in diffs.changes.items() if change.old_path}
         self._lines_by_text = cache(self._index)
         self._file_patches = cache(lambda path: self._patch([diffs.changes[path]] if path in diffs.changes else []))

@@ -135,7 +135,7 @@ def _settings(
         effort=model.effort,
         task=digest(briefing.task, *(tool.name for tool in options.tools)),
         conventions=digest(briefing.conventions_text),
-        exclude=sorted({show_line(pattern) for pattern in options.exclude}),
+        exclude=sorted({*map(show_line, options.exclude), *capture.manifest.private_patterns}),
         sealed=options.sealed,
         include_generated=options.include_generated,
         source_access=briefing.source_access,

@@ -10,6 +10,7 @@ from evidence_bridge.results.gaps import labelled_values
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import SavedReview, SliceRecord
 from evidence_bridge.results.result import StageResult
+from evidence_bridge.results.saved_words import result_without_secrets, state_without_secrets
 from evidence_bridge.results.unseen import unseen_behind, unseen_in_capture
 from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_bridge.reviewing.checkpoints import Checkpoints, unfinished
@@ -70,7 +71,7 @@ class _Review:
         self._limitations = repository_limitations(self._stage, source)
         earlier = self._checkpoints.earlier
         version = CapturedVersion(self._diffs, source, self._stage.options.exclude, earlier.saved)
-        self._findings = RunFindings(earlier.state.by_id, version)
+        self._findings = RunFindings(state_without_secrets(earlier.state, self._diffs).by_id, version)
         self._earlier_findings = EarlierFindings(self._findings.at_start, version, self._scope)
         if self._earlier_findings.need_a_model:
             return True
@@ -126,7 +127,7 @@ class _Review:
             locations=self._diffs.locations(places),
             saved=self._saved(),
         )
-        return self._stage.credentials.hide_in(result.with_state(state))
+        return result_without_secrets(self._stage.credentials.hide_in(result.with_state(state)), self._diffs)
 
     def _saved(self) -> SavedReview | None:
         """Return what this review has read or, before there is a plan, what the saved one had."""

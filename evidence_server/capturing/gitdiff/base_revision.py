@@ -1,7 +1,6 @@
-"""Asking the base revision which files are generated or may hold a private key, while git is busy with the diff.
+"""Asking the base revision which files are generated, while git is busy with the diff.
 
-Nothing here reads the new side or the
-checkout, so a change cannot vouch for itself.
+Nothing here reads the new side or the checkout, so a change cannot vouch for itself.
 """
 
 from collections.abc import Sequence
@@ -15,11 +14,10 @@ from evidence_server.capturing.labels.first_lines import old_start, split_start,
 from evidence_server.capturing.labels.generator_marks import FIRST_BYTES, rules_out_mark
 from evidence_server.capturing.labels.rules import BaseFile, is_regular_file
 from evidence_server.escapes import raw_path, show_path
-from evidence_server.filetypes.credentials import KEY_WORDS
 from evidence_server.git import fetch_commands
 from evidence_server.git.objects import ReadAhead
 from evidence_server.git.sandbox import Sandbox
-from evidence_server.limits import LIMITS, MIB
+from evidence_server.limits import MIB
 from evidence_server.manifest import Source
 
 # Enough for the most paths, each with two marked lines of its own. Equal headers, such as a licence, are
@@ -36,15 +34,13 @@ class BaseRevision:
     Closing `running` stops whatever still runs.
     """
 
-    def __init__(self, sandbox: Sandbox, source: Source, running: ExitStack, *, find_keys: bool) -> None:
+    def __init__(self, sandbox: Sandbox, source: Source, running: ExitStack) -> None:
         assert source.base is not None
         self._source = source
-        self._find_keys = find_keys
         self._sandbox = sandbox
         self._tree_read = running.enter_context(sandbox.read_base_tree(source.base))
         self._thread = running.enter_context(ThreadPoolExecutor(max_workers=1))
-        wanted = LIMITS.text_file_bytes if find_keys else FIRST_BYTES
-        self._blobs = running.enter_context(closing(ReadAhead(sandbox.objects, wanted)))
+        self._blobs = running.enter_context(closing(ReadAhead(sandbox.objects, FIRST_BYTES)))
         self._headers = {b"": b""}
         self._room = KEPT_HEADER_BYTES
 
@@ -57,7 +53,7 @@ class BaseRevision:
         change = file.change
         if not change.old_id or not is_regular_file(change.old_mode) or not any(file.cut()):
             return
-        if self._find_keys or not rules_out_mark(change.path, split_start(old_start(file.sections[0]))):
+        if not rules_out_mark(change.path, split_start(old_start(file.sections[0]))):
             self._blobs.ask(change.old_id, partial(self._keep, file))
 
     def tell(self, files: Sequence[FileDiff]) -> list[str]:
@@ -93,9 +89,8 @@ class BaseRevision:
         return declared, lost
 
     def _keep(self, file: FileDiff, start: bytes) -> None:
-        header = through_mark(file.change.path, start[:FIRST_BYTES])
+        header = through_mark(file.change.path, start)
         if header not in self._headers and len(header) <= self._room:
             self._headers[header] = header
             self._room -= len(header)
-        may_hold_key = self._find_keys and KEY_WORDS in start
-        file.base = BaseFile(header=self._headers.get(header, b""), text=start if may_hold_key else b"")
+        file.base = BaseFile(header=self._headers.get(header, b""))

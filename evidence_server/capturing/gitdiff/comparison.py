@@ -6,6 +6,7 @@ or with that copy standing for the files on disk.
 
 from collections.abc import Container, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, file_of, notices_naming
@@ -15,16 +16,19 @@ from evidence_server.capturing.gitdiff.new_sides import read_new_start, replace_
 from evidence_server.capturing.gitdiff.triage import Triage
 from evidence_server.capturing.gitdiff.unreadable import unseen_files, unseen_folders
 from evidence_server.capturing.gitdiff.worktree import WorkingTree
-from evidence_server.capturing.privacy.keys import keep_keys_out
+from evidence_server.capturing.privacy.ignore_file import read_ignore_files
+from evidence_server.capturing.privacy.keys import withhold_key_files
 from evidence_server.capturing.privacy.screen import Screen, moves_binary_across
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path, show_path
+from evidence_server.filetypes.credentials import is_credential_name
 from evidence_server.git.objects import ReadAhead
 from evidence_server.git.repository import Repository
 from evidence_server.git.rows import Row, claim_sections
 from evidence_server.git.sandbox import SNIFF_BYTES, Sandbox
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Source
+from evidence_server.patterns.exclusions import Exclusions
 
 _ATTEMPTS = 3
 
@@ -70,7 +74,7 @@ class _Comparison:
         self._screen = screen
         self._context = context
         self._own_log = own_log
-        self._base_revision = BaseRevision(sandbox, source, running, find_keys=screen.credentials)
+        self._base_revision = BaseRevision(sandbox, source, running)
         self._files: dict[bytes, FileDiff] = {}
         self._notices: list[str] = []
         self._room = LIMITS.capture_bytes
@@ -79,9 +83,10 @@ class _Comparison:
         self._compare()
         files = list(self._files.values())
         self._notices += self._base_revision.tell(files)
-        if self._screen.credentials:
-            self._notices += keep_keys_out(files)
-        return Diff(self._source, files, self._notices + self._sandbox.notices())
+        screen = self._screen
+        withhold_key_files(file for file in files if screen.guards(file.change.path))
+        notices = self._notices + self._sandbox.notices()
+        return Diff(self._source, files, notices, screen.exclude.patterns, screen.withhold.patterns)
 
     def _compare(self) -> None:
         if self._source.head:
@@ -89,6 +94,7 @@ class _Comparison:
         else:
             self._sandbox.load_index()
         rows = self._sandbox.rows(self._base, cached=True)
+        self._join_ignore_files(rows)
         conflicts = {row.path for row in rows if row.letter == "U"}
         if self._source.kind == "worktree":
             added = {row.path for row in rows if row.letter == "A"}
@@ -96,6 +102,24 @@ class _Comparison:
         else:
             self._read_files(rows, tree=None)
         self._flag_conflicts(conflicts)
+
+    def _join_ignore_files(self, index_rows: list[Row]) -> None:
+        base, own = read_ignore_files(self._sandbox, self._source, index_rows)
+        exclude = Exclusions(recorded=self._screen.exclude.patterns + base)
+        withhold = Exclusions(recorded=set(own).difference(base))
+        self._screen = replace(self._screen, exclude=exclude, withhold=withhold)
+
+    def _committed(self, rows: list[Row], tree: WorkingTree | None) -> frozenset[str]:
+        """Return the listed paths whose text is as HEAD has it."""
+        since_head = self._sandbox.rows(self._sandbox.repository.head()) if self._source.commits else rows
+        edited = set()
+        for row in since_head:
+            new_id = row.new_id
+            if tree and row.is_only_on_disk and row.old_id and is_credential_name(show_path(row.path)):
+                new_id = tree.blob_id(row.path)
+            if row.letter != "M" or new_id != row.old_id:
+                edited.add(row.path)
+        return frozenset(show_path(row.path) for row in rows if row.path not in edited)
 
     def _staged_paths(self, index_rows: list[Row]) -> set[bytes]:
         staged = {row.path for row in index_rows}
@@ -147,6 +171,8 @@ class _Comparison:
 
     def _read_files(self, rows: list[Row], tree: WorkingTree | None) -> None:
         check_path_count(len(rows))
+        if self._screen.credentials:
+            self._screen = replace(self._screen, committed=self._committed(rows, tree))
         triage = Triage(self._sandbox, tree, self._source, rows, self._screen)
         listed = {row.path: row for row in rows}
         with ExitStack() as running:

@@ -67,8 +67,6 @@ class BaseFile:
     # What `linguist-generated` says of its two names, if anything. They differ only for a rename.
     old_path_declared: bool | None = None
     path_declared: bool | None = None
-    # Its whole text, if keys are being looked for and it may hold one.
-    text: bytes = b""
 
 
 def is_lock_file(path: str) -> bool:

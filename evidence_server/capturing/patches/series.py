@@ -25,7 +25,7 @@ from evidence_server.capturing.patches.headers import NameLines
 from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, skip_message
 from evidence_server.capturing.patches.plainform import PlainReader, binary_line
 from evidence_server.capturing.patches.saved_file import load
-from evidence_server.capturing.privacy.keys import keep_keys_out
+from evidence_server.capturing.privacy.keys import withhold_key_files
 from evidence_server.capturing.privacy.screen import Screen, screen_patch_files
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
@@ -74,11 +74,12 @@ def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions, include_credentia
     loaded = load(patch)
     diff = _Series(loaded.data, exclude).read()
     diff.notices += loaded.notices
+    diff.exclude = exclude.patterns
     # Only a patch that names its commits is known to be of committed work.
     screen = Screen(exclude, credentials=not include_credentials and not diff.source.commits)
     diff.files = screen_patch_files(diff.files, screen)
     if screen.credentials:
-        diff.notices += keep_keys_out(diff.files)
+        withhold_key_files(diff.files)
     return diff
 
 

@@ -1,1 +1,1 @@
-"""Keeping excluded paths, credential files and private keys out of a capture."""
+"""Keeping excluded paths and credential files out of a capture."""

@@ -7,14 +7,14 @@ From a repository both get their whole text. A patch file holds only what differ
 So there both rows are withheld, unless their own path leaves them out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from evidence_server.capturing.diff import EXCLUDED, FileDiff, is_stub
 from evidence_server.capturing.labels.lfs_pointers import is_pointer
 from evidence_server.capturing.labels.rules import is_regular_file
 from evidence_server.filetypes.credentials import is_credential_name
 from evidence_server.filetypes.media import is_media_name
-from evidence_server.manifest import CREDENTIAL, Change
+from evidence_server.manifest import CREDENTIAL, NEWLY_IGNORED, Change
 from evidence_server.patterns.exclusions import Exclusions
 
 _BY_NAME = f"{CREDENTIAL}, by its name; --include-credentials captures it"
@@ -23,16 +23,26 @@ _CROSSED = "the patch gives it only against a private or binary file; capture it
 
 @dataclass(frozen=True)
 class Screen:
-    """The rules by which one capture leaves text out. `credentials` says whether credential files are withheld."""
+    """The rules by which one capture leaves text out.
+
+    `withhold` are the patterns that only the change's own `.evidenceignore` has. `credentials` says whether
+    credential files are withheld, but for the `committed` ones.
+    """
 
     exclude: Exclusions
     credentials: bool
+    withhold: Exclusions = field(default_factory=Exclusions)
+    committed: frozenset[str] = frozenset()
+
+    def guards(self, path: str) -> bool:
+        """Return whether the file at this path is withheld if it is a credential file."""
+        return self.credentials and path not in self.committed
 
     def label(self, path: str) -> str | None:
         """Return `excluded` or `withheld` if the text of a file at this path must stay out, else None."""
         if path in self.exclude:
             return "excluded"
-        if self.credentials and is_credential_name(path):
+        if path in self.withhold or (self.guards(path) and is_credential_name(path)):
             return "withheld"
         return None
 
@@ -41,6 +51,9 @@ class Screen:
         label = self.label(file.change.path)
         if label == "excluded":
             file.leave_out(label, EXCLUDED)
+            return True
+        if file.change.path in self.withhold:
+            file.withhold(NEWLY_IGNORED)
             return True
         if label and not _is_link(file.change):
             file.withhold(_BY_NAME)

@@ -18,7 +18,7 @@ class Hidden:
 
     def __init__(self, manifest: Manifest, exclude: Sequence[str], *, credentials: bool) -> None:
         self._credentials = credentials
-        self._exclusions = Exclusions(exclude, recorded=manifest.exclude)
+        self._exclusions = Exclusions(exclude, recorded=manifest.private_patterns)
         self._paths: set[str] = set()
         for change in manifest.changes:
             if change.left_out in ("excluded", "withheld"):

@@ -1,0 +1,89 @@
+"""Reading `.evidenceignore`, which holds a repository's own `--exclude` patterns.
+
+Only the base's copy can excuse a path from review. The change's own copy can only withhold one.
+A line that is misread would leak, so whatever a line may mean is hidden, or else it is an error.
+"""
+
+import os
+import re
+
+from evidence_server import platforms
+from evidence_server.capturing.labels.rules import is_regular_file
+from evidence_server.errors import EvidenceError
+from evidence_server.escapes import shorten, show_line
+from evidence_server.filetypes.byte_order import marked_encoding
+from evidence_server.git.rows import Row
+from evidence_server.git.sandbox import Sandbox
+from evidence_server.limits import MIB, mib
+from evidence_server.manifest import Source
+
+NAME = ".evidenceignore"
+# Tens of thousands of patterns.
+_LARGEST_BYTES = MIB
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+# What no editor shows: marks that joined files leave, and the other half of UTF-16 without a mark.
+_INVISIBLE = re.compile("[\0\x1a\u200b\u2060\ufeff]")
+
+
+def read_ignore_files(sandbox: Sandbox, source: Source, index_rows: list[Row]) -> tuple[list[str], list[str]]:
+    """Return the patterns of the base's copy, and those of the change's own. Raises `capture_failed`.
+
+    Only a fault in the change's own copy is an error, so that the change which mends it can be captured.
+    """
+    assert source.base is not None
+    listed = sandbox.git.run("ls-tree", source.base, "--", NAME).decode().split()
+    mode, blob = (listed[0], listed[2]) if listed else (None, None)
+    base = own = _blob(sandbox, mode, blob)
+    for row in index_rows:
+        if row.path == NAME.encode():
+            mode = row.new_mode
+            own = _blob(sandbox, mode, row.new_id)
+    if source.kind == "worktree" and os.path.lexists(sandbox.root / NAME):
+        own = _on_disk(sandbox)
+    elif mode and not is_regular_file(mode):
+        raise _unusable("is not a regular file")
+    own_patterns = patterns_in(own)
+    for pattern in own_patterns:
+        if pattern.startswith("!"):
+            line = shorten(show_line(pattern), 200)
+            raise _unusable(f"has the line `{line}`, but nothing can be taken back with `!`. Use narrower patterns")
+    return patterns_in(base), own_patterns
+
+
+def patterns_in(data: bytes) -> list[str]:
+    """Return the patterns in the file's bytes. A `*` stands for what is not valid in its encoding."""
+    text = data.decode(marked_encoding(data) or "utf-8", errors="replace").replace("\ufffd", "*")
+    patterns = []
+    for line in map(str.strip, _INVISIBLE.sub("", text).splitlines()):
+        patterns.append(_COMMENT.sub("", line).strip().strip("\"'"))
+        if not line.startswith("#") and re.search(r"\s#\S", line):
+            patterns.append(line)  # the mark may be part of a name
+    # As in `.gitignore`, a backslash can stand before these.
+    return [each.replace("\\ ", " ").replace("\\#", "#").replace("\\!", "?") for each in patterns if each]
+
+
+def _blob(sandbox: Sandbox, mode: str | None, blob: str | None) -> bytes:
+    if blob is None or not is_regular_file(mode):
+        return b""
+    data = sandbox.objects.small_content(blob, _LARGEST_BYTES)
+    if data is None:
+        raise _unusable(f"is missing from this clone. Fetch it with `git cat-file -e {blob}`")
+    if isinstance(data, int):
+        raise _unusable(f"is larger than {mib(_LARGEST_BYTES)}")
+    return data
+
+
+def _on_disk(sandbox: Sandbox) -> bytes:
+    path = sandbox.root / NAME
+    if platforms.is_link(path) or not path.is_file():
+        raise _unusable("is not a regular file")
+    try:
+        if path.stat().st_size > _LARGEST_BYTES:
+            raise _unusable(f"is larger than {mib(_LARGEST_BYTES)}")
+        return path.read_bytes()
+    except OSError as error:
+        raise _unusable(f"cannot be read: {error.strerror}") from error
+
+
+def _unusable(cause: str) -> EvidenceError:
+    return EvidenceError("capture_failed", f"nothing was captured, since {NAME} {cause}")

@@ -1,0 +1,105 @@
+"""What is a secret, and what is not. In each case, `<<` and `>>` stand round what a label replaces."""
+
+import re
+
+import pytest
+
+from evidence_server.escapes import shorten
+from evidence_server.host import Secrets
+
+FILL = "Zq7x" * 24
+TOKENS = [
+    *(prefix + FILL[:36] for prefix in ("ghp_", "gho_", "npm_", "hf_", "AIza", "glpat-", "sk_live_", "xoxb-12-")),
+    *(prefix + FILL for prefix in ("github_pat_", "sk-ant-api03-", "sk-proj-", "sk-", "pypi-Ag")),
+    "AKIA" + FILL[:16].upper(),
+    f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{FILL[:43]}",
+]
+ANYWHERE = r"""
+smtp_password = "<<correcthorse>>"
+{"apiKey": "<<a1b2c3d4>>", "client_secret":'<<s3cr3t!*+>>'}
+"{\"password\": \"<<hunter2hunter2>>\"}"
+const token: string = '<<abcdefgh>>';
+env["AWS_SECRET_ACCESS_KEY"] = "<</Zq7xZq7xZq7xZq7x/Zq7x>>"
+password := "<<pässwörter>>"
+:password => "<<hunter2hunter2>>"
+DB_PASS=<<my_pass123>> ./run
+Server=db;Password=<<Sup3rSecret>>;User=me
+  password: <<hunter2hunter2>> # YAML
+Authorization: Bearer <<abc123def456>>.
+postgres://me:<<p%40ss@1>>@db:5432/x redis://:<<pw>>@cache
+connect(password=None, token=self.token2_value, pwd=password1)
+token = lexer.next()
+token = base64_token
+password=sha256digest(x)
+if token == "identifier": kind = a ? token : "anonymous"
+TOKEN_URL = "abcdefgh1234"; tokenizer = "wordpiece1"; bypass = "everything"
+password = "two words"; secret = "short"; token = "${TOKEN_1}"; password = "a;rm${IFS}-r"
+token = "https://example.com/t1"; secret = "/run/secrets/db1"; private_key = "certs/server.pem"
+ACCESS_TOKEN = "access-token"; input_token = "next_token"; api_key = "OPENAI_API_KEY"
+Use Bearer authentication, or Bearer {token}.
+http://user:password@host http://host:8080/a@b https://me:${PASSWORD}@host
+hash = "sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
+"integrity": "sha512-Zq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7x=="
+class="task-a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1"
+"""
+IN_A_CREDENTIAL_FILE = r"""
+DB_PASSWORD=<<abc>>
+export API_TOKEN="<<two words>>" # why
+SECRET=<<$(curl x)>>
+ANYTHING=<<a1b2c3d4>>
+# OLD=<<Zq7xZq7xZq7x==>>
+//registry.example.com/:_authToken=<<abcdefgh>>
+machine example.com login me password <<letters>>
+*:*:app:me:<<letters>>
+me:<<$apr1$abc$def>>
+  "auth": "<<bWU6cHc=>>",
+<<0123456789abcdef0123456789abcdef>>
+//registry.example.com/:_authToken=${NPM_TOKEN}
+registry=https://registry1.example.com/v2
+DEBUG=true
+USE_AUTH=false
+PORT=5432
+EMPTY_PASSWORD=
+OAUTH2_CLIENT_NAME=shop
+DB_HOST=db1.example.com
+REDIS=redis1:6379
+SIGNING_KEY=./keys/a1b2c3d4.pem
+"""
+
+
+def marked(text, path=""):
+    data = text.encode()
+    for span in reversed(Secrets().find(data, path)):
+        data = b"%b<<%b>>%b" % (data[: span.start], data[span.start : span.stop], data[span.stop :])
+    return data.decode()
+
+
+def plain(text):
+    return re.sub("<<|>>", "", text)
+
+
+@pytest.mark.parametrize("token", TOKENS)
+def test_a_token_is_found_wherever_it_stands(token):
+    text = f'<<{token}>> x("<<{token}>>") \\n<<{token}>> a%3D<<{token}>>&b\n-<<{token}>>'
+    assert marked(plain(text)) == text
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(("text", "path"), [(ANYWHERE, "a.py"), (IN_A_CREDENTIAL_FILE, ".env")], ids=["code", ".env"])
+def test_what_is_secret(text, path, ending):
+    assert marked(plain(text).replace("\n", ending), path).split(ending) == text.split("\n")
+
+
+def test_a_label_gives_the_kind_and_the_length():
+    assert Secrets().hide(f"x {TOKENS[0]}") == "x [secret: GitHub token, 40 characters]"
+
+
+def test_a_setting_of_several_lines_is_hidden_on_each():
+    text = 'SECRET="<<one>>\n<<two more>>"\nDEBUG=true\n'
+    assert marked(plain(text), ".env") == text
+
+
+@pytest.mark.parametrize("start", range(60, 130, 7))
+def test_a_shortened_subject_shows_no_part_of_a_token(start):
+    subject = shorten(f"{'a' * start} {TOKENS[0]} {'b' * (190 - start)}", 200)
+    assert "Zq7xZq7x" not in Secrets().hide_in_shortened(subject)
