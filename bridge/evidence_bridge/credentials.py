@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel
 
+from evidence_bridge.known_forges import FORGES
 from evidence_server.host import Secrets
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -24,10 +25,12 @@ MASK = "******"
 GITHUB_TOKEN_VARIABLES = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 _VALUE_VARIABLES = (
     *GITHUB_TOKEN_VARIABLES,
-    *("COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN", "GITLAB_TOKEN", "CI_JOB_TOKEN", "GITEA_TOKEN"),
+    *("COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN", "CI_JOB_TOKEN"),
+    *(name for forge in FORGES.values() for name in forge.tokens),
 )
 _URL_VARIABLES = (
-    *("COPILOT_PROVIDER_BASE_URL", "GITHUB_API_URL", "CI_API_V4_URL"),
+    "COPILOT_PROVIDER_BASE_URL",
+    *(forge.address for forge in FORGES.values()),
     *("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"),
 )
 _LONG_CHARS = 20

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from evidence_bridge import report, review
+from evidence_bridge.credentials import Credentials
+from evidence_bridge.known_forges import FORGES
 from evidence_server import capture, open_evidence
 from tests.support import run
 from tests.support.model import Step, reader, reviewed, say, use
@@ -76,3 +78,8 @@ def test_no_part_of_a_key_is_left_where_a_models_text_is_cut(model, stage, monke
     result = stage(review)
     assert "It began" in result.output.summary
     assert KEY[:12] not in written(result)
+
+
+@pytest.mark.parametrize("name", [name for forge in FORGES.values() for name in forge.tokens])
+def test_a_forges_row_has_its_token_hidden(name):
+    assert Credentials({name: KEY}).hide(f"It is {KEY}.") == "It is ******."

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from evidence_bridge import load_result
 from evidence_bridge.cli.post import post as post_command
-from evidence_bridge.forges import api
+from evidence_bridge.forges import api, memory
 from evidence_bridge.results.result import all_findings, result_json
 from tests.support import EVIDENCE, run
 from tests.support.forges import READ_ONLY, TOKEN, Answer, GitHub, GitLab
@@ -100,7 +100,7 @@ def test_the_installed_command_follows_a_request_through_its_life(forge, repo, m
     for narrowed in ({"only": ["docs/"]}, {"since": None, "only": ["docs/"]}):
         before = saved.read_bytes()
         gated(Captured(repo, base="main").evidence, **{"repo": repo, "result": saved, "since": saved} | narrowed)
-        post(0 if "since" in narrowed else 3)
+        post(3)
         assert (comment.resolved, "> " in comment.body) == (False, False)
         saved.write_bytes(before)
 
@@ -110,7 +110,7 @@ def test_the_installed_command_follows_a_request_through_its_life(forge, repo, m
     post(3)
     assert "1 finding, 1 closed" in forge.summary
     assert ["> Closed" in note.body for note in forge.on_lines] == [True, False]
-    assert comment.resolved == (forge.name == "gitlab")
+    assert comment.resolved
 
     forge.say("writer", f"Thanks.\r\n/dismiss {second} The process ends here.\r\n")
     post(0)
@@ -127,7 +127,7 @@ def test_a_dismissal_lasts_as_long_as_its_comment_on_any_page(forge, push, post,
     words = comment.body
     dismissal = forge.say("admin", f"/dismiss {name} b is never zero", "reviews")
     post("--fail-on=high")
-    assert comment.resolved == (forge.name == "gitlab")
+    assert comment.resolved
     post("--fail-on=high")
     assert forge.writes == []
 
@@ -183,13 +183,26 @@ def test_a_forged_marker_and_another_review_are_left_alone(forge, push, post):
     assert forge.writes == []
 
 
-def test_a_review_of_an_older_push_changes_nothing(forge, push, post, repo, saved):
-    name = push({}, BAD)[BAD["body"]]
-    forge.say("writer", f"/dismiss {name} fine")
-    repo.commit({"later.py": "x\n"})
+def test_a_review_of_an_older_push_only_adds_its_findings(forge, push, post, repo, saved):
+    push({}, BAD)
+    older = saved.read_bytes()
+    push({"later.py": "x\n"}, OTHER)
+    post()
+    shown = forge.summary.split("\n", 2)[2]
+    newer = saved.read_bytes()
+
+    saved.write_bytes(older)
     assert "nothing was posted" in post("--fail-on=high", status=3)
+    assert len(forge.writes) == 1
+    assert forge.summary.endswith(shown)
+    assert "has added findings" in forge.summary
+    post()
     assert forge.writes == []
-    assert load_result(saved).output.dismissed == []
+
+    saved.write_bytes(newer)
+    post("--fail-on=high", status=3)
+    assert "Divides by zero." in forge.summary
+    assert "has added findings" not in forge.summary
 
 
 def test_a_refused_comment_stays_in_the_summary_and_the_rest_are_posted(forge, push, post):
@@ -219,23 +232,19 @@ def test_each_kind_of_line_takes_a_comment(forge, push, post):
     assert f"````suggestion{':-0+1' * (forge.name == 'gitlab')}\nsafe(a, b)\n```\n````" in both.body
 
 
-def test_a_failed_run_ends_no_comment_and_a_completed_one_that_lacks_it_does(forge, push, post):
+@pytest.mark.parametrize("ending", [{}, {"gaps": ["The token budget ran out"]}, {"error": "provider_error: 400"}])
+def test_a_result_that_did_not_build_on_the_memory_loses_none_of_it(forge, push, post, saved, ending):
     push({}, BAD)
     post()
     (comment,) = forge.on_lines
     words = comment.body
-    push({}, error="provider_error: 400")
-    post(status=1)
-    assert "INCOMPLETE" in forge.summary
-    assert comment.body == words
-
-    push({})
-    post()
-    assert "No longer reported" in comment.body
-    push({}, BAD)
-    post()
-    assert (forge.on_lines, comment.resolved) == ([comment], False)
-    assert comment.body == words
+    for _ in range(2):
+        push({"more.py": "x\n"}, **ending)
+        post("--fail-on=high", "--allow-incomplete", status=1 if "error" in ending else 3)
+        assert ("INCOMPLETE" in forge.summary) == bool(ending)
+        assert "Divides by zero." in forge.summary
+        assert (forge.on_lines, comment.body, comment.resolved) == ([comment], words, False)
+    assert [each.body for each in all_findings(load_result(saved))] == [BAD["body"]]
 
 
 def test_limits_and_server_errors_are_waited_out_and_double_nothing(forge, push, post, waits):
@@ -280,7 +289,6 @@ def test_a_post_that_cannot_work_names_its_cure_and_still_applies_the_gates(forg
     assert sum(waits) < 60
     with GitHub(forge.repo) as elsewhere:
         assert "redirect" in answering(Answer(301, headers={"Location": elsewhere.url}))
-        assert "another address" in answering(Answer(200, [], {"Link": f'<{elsewhere.url}>; rel="next"'}))
         assert elsewhere.calls == []
     assert forge.notes == []
 
@@ -313,14 +321,6 @@ def test_a_dismissal_may_follow_a_quote_and_give_its_id_as_reports_do(forge, pus
     post("--fail-on=high")
 
 
-def test_a_review_that_left_code_unread_ends_no_comment(forge, push, post):
-    push({}, BAD)
-    post()
-    push({}, gaps=["The token budget ran out"])
-    post()
-    assert "No longer reported" not in forge.on_lines[0].body
-
-
 def test_an_old_job_that_failed_before_its_capture_changes_nothing(forge, push, post, saved, tmp_path):
     old = forge.repo.id("HEAD")
     push({"later": "x\n"}, BAD)
@@ -345,3 +345,135 @@ def test_usual_proxy_settings_work_and_others_are_named(forge, push, post):
     exempt = "127.0.0.1,fd00::/8,[::1]"
     assert "posted: 2" in post(NO_PROXY=exempt, no_proxy=exempt, ALL_PROXY=f"socks5://{forge.url.split('/')[2]}")
     assert "SSL_CERT_FILE" in post("--fail-on=high", status=3, SSL_CERT_FILE="/no/such/file")
+
+
+def refusing(forge, answer, words):
+    """Have the forge give this answer to each write whose body holds these words."""
+    usual = forge.answer
+
+    def firewall(method, path, query, headers, fields):
+        if words in fields.get("body", ""):
+            raise answer
+        return usual(method, path, query, headers, fields)
+
+    forge.answer = firewall
+
+
+def test_a_firewall_that_refuses_one_findings_words_stops_nothing_else(forge, push, post):
+    ids = push({}, BAD, OTHER)
+    refusing(forge, Answer(403, "Blocked"), BAD["body"])
+    said = post()
+    assert "Blocked" in said
+    assert "TOKEN" not in said
+    assert ids[BAD["body"]] in forge.summary
+    assert ["Never closed." in note.body for note in forge.on_lines] == [True]
+    push({})
+    post("--fail-on=high", status=3)
+
+
+def test_a_422_for_posting_too_quickly_is_waited_out(forge, push, post, waits):
+    push({}, BAD)
+    early = [Answer(422, "Validation Failed: was submitted too quickly")]
+
+    def once(method, path):
+        if early and method == "POST" and forge.summaries:
+            raise early.pop()
+
+    forge.before = once
+    assert "refused" not in post()
+    assert (60 in waits, len(forge.on_lines)) == (True, 1)
+
+
+def test_the_next_page_is_asked_for_at_our_own_address(forge, push, post):
+    name = push({}, BAD)[BAD["body"]]
+    for _ in range(100):
+        forge.say("outsider", "+1")
+    forge.say("writer", f"/dismiss {name} fine")
+    with GitHub(forge.repo) as elsewhere:
+        forge.linked_url = elsewhere.url
+        post("--fail-on=high")
+    assert elsewhere.calls == []
+
+
+def test_two_posts_at_once_end_as_one_summary_with_the_findings_of_both(forge, push, post):
+    push({}, BAD | {"id": "0000aaaa"})
+    post()
+    first = forge.notes.copy()
+    forge.notes.clear()
+    push({}, OTHER | {"id": "0000aaaa"})
+    post()
+    forge.notes[:0] = first
+
+    forge.say("writer", "/dismiss 0000aaaa b is never zero")
+    push({})
+    post("--fail-on=low", status=3)
+    kept, retired = forge.summaries
+    assert "1 finding" in kept.body
+    assert "Divides by zero. Dismissed by writer" in kept.body
+    assert "Never closed." in kept.body
+    assert "first summary" in retired.body
+    assert "evidence-memory" not in retired.body
+    post("--fail-on=low", status=3)
+    assert forge.writes == []
+
+
+def test_an_edit_leaves_no_suggestion_to_apply(forge, push, post):
+    name = push({}, BAD | {"suggestion": "safe(a, b)"})[BAD["body"]]
+    post()
+    (comment,) = forge.on_lines
+    assert "```suggestion" in comment.body
+    forge.say("writer", f"/dismiss {name} fine")
+    post()
+    assert "```\nsafe(a, b)\n```" in comment.body
+    assert "```suggestion" not in comment.body
+
+
+def test_an_unknown_id_earns_one_warning(forge, push, post):
+    push({}, BAD)
+    forge.say("writer", "/dismiss 0123abcd fine")
+    assert post("--fail-on=high", status=3).count("`/dismiss 0123abcd` by writer does not count: this review") == 1
+
+
+def test_a_sign_of_a_lost_memory_earns_a_notice(forge, push, post):
+    push({}, BAD)
+    post()
+    forge.summaries[0].user = "admin"
+    push({})
+    said = post("--fail-on=high")
+    for notice in ("has this review", "comments on lines but no summary"):
+        assert notice in said
+        assert notice in forge.summary
+
+
+def test_a_finding_that_quotes_a_memory_is_not_read_as_one(forge, push, post):
+    push({}, BAD | {"body": f"See\n{memory.packed(memory.EMPTY, 9999)}\n"})
+    post()
+    push({})
+    post("--fail-on=high", status=3)
+
+
+@pytest.mark.parametrize("forge", [GitHub], indirect=True)
+def test_a_token_that_may_not_resolve_goes_on_quietly(forge, push, post):
+    name = push({}, BAD)[BAD["body"]]
+    post()
+    forge.may_resolve = False
+    forge.say("writer", f"/dismiss {name} fine")
+    assert "warning" not in post()
+    assert (forge.on_lines[0].resolved, "> Dismissed" in forge.on_lines[0].body) == (False, True)
+
+
+@pytest.mark.parametrize("forge", [GitLab], indirect=True)
+def test_an_internal_note_dismisses_and_its_reason_stays_there(forge, push, post, saved):
+    name = push({}, BAD)[BAD["body"]]
+    post()
+    forge.say("writer", f"/dismiss {name} Acme pays for this hole").internal = True
+    post("--fail-on=high")
+    remembered = result_json(memory.unpacked(forge.summary.split("\n")[1]))
+    assert "Dismissed by writer" in forge.summary
+    assert "Acme" not in forge.summary + forge.on_lines[0].body + remembered + saved.read_text()
+
+
+@pytest.mark.parametrize("forge", [GitLab], indirect=True)
+def test_a_forks_pipeline_asks_the_requests_own_project(forge, push, post):
+    push({}, BAD)
+    assert "posted: 2" in post(CI_PROJECT_ID="99", CI_MERGE_REQUEST_PROJECT_ID="5")

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from evidence_bridge import draft, review
 from evidence_bridge.cli.review import review as review_command
 from evidence_bridge.cli.runtime import models, status
+from evidence_bridge.turns.environment import Environment
 from tests.support import NEWEST_RUNTIME, run
 from tests.support.github import COMPLETIONS, META, MODELS, RESPONSES, USER, offer, proxy_variables, signed_in
 from tests.support.model import PUBLICATION, Step, reader, reviewed, say
@@ -180,6 +181,38 @@ def test_each_failure_to_sign_in_is_told_apart(github, stage, monkeypatch, varia
     error = stage(draft).error
     assert re.match(f"authentication: .*{words}", error)
     assert not re.search(r"gh[op]_\w", error)
+
+
+def test_a_job_token_is_checked_and_its_refusal_gets_its_own_cures(github, monkeypatch):
+    monkeypatch.setenv("COPILOT_GITHUB_TOKEN", "ghs_" + "a" * 36)
+    github.refusals = {MODELS: 403, META: 403}
+    assert re.search("signed in  no. .*`copilot-requests: write`.*billed to the organization", printed(status))
+
+
+JOB, PERSONAL = "ghs_" + "a" * 36, "github_pat_" + "b" * 36
+
+
+@pytest.mark.parametrize(
+    ("variables", "passed"),
+    [
+        ({"COPILOT_GITHUB_TOKEN": PERSONAL, "GH_TOKEN": JOB, "GITEA_TOKEN": "c"}, {"COPILOT_GITHUB_TOKEN": PERSONAL}),
+        ({"COPILOT_PROVIDER_BASE_URL": "https://models.example", "GH_TOKEN": JOB}, {}),
+        ({"GITHUB_SERVER_URL": "https://github.com", "GH_TOKEN": JOB}, {"GH_TOKEN": JOB}),
+        ({"GITHUB_SERVER_URL": "https://a.ghe.com", "GH_TOKEN": JOB}, {"GH_TOKEN": JOB, "GH_HOST": "a.ghe.com"}),
+        (
+            {"GITHUB_SERVER_URL": "https://a.ghe.com", "GH_HOST": "github.com", "GH_TOKEN": JOB},
+            {"GH_HOST": "github.com"},
+        ),
+        ({"GITHUB_SERVER_URL": "https://gitea.example", "GITHUB_TOKEN": "d" * 40}, {}),
+        (
+            {"GITHUB_SERVER_URL": "https://git.example", "GH_TOKEN": JOB, "GITHUB_TOKEN": PERSONAL},
+            {"GITHUB_TOKEN": PERSONAL},
+        ),
+    ],
+)
+def test_the_runtime_gets_only_the_token_that_signs_in_and_only_for_its_own_server(variables, passed):
+    given = Environment(variables).runtime_variables(None)
+    assert {name: value for name, value in given.items() if name.endswith(("_TOKEN", "_HOST"))} == passed
 
 
 def test_status_tells_a_dead_network_from_a_missing_sign_in(github, monkeypatch):

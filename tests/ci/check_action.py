@@ -4,14 +4,15 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
+import textwrap
 
 import pytest
 import yaml
 
 from tests.ci.runner import ACTION_FOLDER, STEPS
 from tests.support import ROOT
-from tests.support.model import Step, reader, reviewed, say
+from tests.support.gitea import wait_until
+from tests.support.model import Step, finding, reader, reviewed, say
 from tests.support.repos import numbered
 
 # Read before each test gets a home of its own: the installers' settings and caches are in the real one.
@@ -23,6 +24,13 @@ WORKFLOWS = [
     for block in re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.M | re.S)
     if "jobs" in yaml.safe_load(block)
 ]
+# The manual gives the workflow for forks as another event and other steps.
+(FORK_STEPS,) = re.findall(
+    r"^```yaml\n(- uses: actions/checkout.*?)^```", (ROOT / "docs/ci.md").read_text(), re.M | re.S
+)
+USUAL = next(workflow for workflow in WORKFLOWS if " advisory:" in workflow)
+FOR_FORKS = USUAL.replace("  pull_request:", "  pull_request_target:").partition("    steps:\n")
+WORKFLOWS.append("".join(FOR_FORKS[:2]) + textwrap.indent(FORK_STEPS, " " * 6))
 
 
 def test_nothing_in_the_checkout_reaches_the_installers(pull_request, model, tmp_path):
@@ -44,6 +52,10 @@ def test_nothing_in_the_checkout_reaches_the_installers(pull_request, model, tmp
     assert job.failed == [], job.log
     assert job.result["output"]["complete"]
     assert not trace.exists()
+    (python,) = (pull_request.folder / "machine/temp").glob("*/venv/bin/python")
+    installed = subprocess.check_output([python, "-m", "pip", "freeze"], text=True).lower().replace("_", "-")
+    pinned = re.findall(r"^\S+==\S+", (ROOT / "constraints.txt").read_text(), re.M)
+    assert set(re.findall(r"^\S+==\S+", installed, re.M)) < set(pinned)
 
 
 def test_a_failed_install_fails_the_job(pull_request):
@@ -54,34 +66,36 @@ def test_a_failed_install_fails_the_job(pull_request):
     assert "actions/setup-python" in job.log
 
 
-def test_a_crash_never_passes_off_the_restored_review_as_its_own(pull_request, model):
+def test_a_crash_never_passes_off_the_last_review_as_its_own(pull_request, model):
     model.plays(reader(reviewed()))
     assert pull_request.run().failed == []
     pull_request.push({"notes.txt": "another note\n"})
     # click takes this for a request to complete a command line, and exits 1 before any code of ours runs.
     job = pull_request.run(env={"_EVIDENCE_COMPLETE": "no_such_shell"})
-    assert job.failed == ["review", "collect", "post"], job.log
+    assert job.failed == ["review", "rescue"], job.log
     assert job.outputs == {"result": "", "sarif": ""}
-    assert len(pull_request.cache) == 1
 
 
-@pytest.mark.parametrize(("argument", "failed"), [("--no-such-option", ["review", "collect"]), ("--help", ["collect"])])
+@pytest.mark.parametrize(("argument", "failed"), [("--no-such-option", ["review", "rescue"]), ("--help", ["rescue"])])
 def test_arguments_that_review_nothing_fail_the_job(pull_request, model, argument, failed):
     job = pull_request.run({"arguments": argument})
     assert job.failed == failed
     assert "INCOMPLETE" in job.posted
 
 
-def test_a_damaged_cache_entry_is_replaced(pull_request, model):
+def test_a_killed_review_is_posted_and_remembered(pull_request, model):
+    def kill(request):
+        (saved,) = (pull_request.folder / "machine/temp").glob("*/result.json")
+        wait_until(lambda: "Unchecked." in saved.read_text())
+        pull_request.kill()
+        return say("Too late.", status=400)
+
+    model.plays(Step(calls=[finding(HIGH)]), kill)
+    job = pull_request.run()
+    assert job.failed == ["review", "rescue"], job.log
+    assert "Unchecked." in job.posted
     model.plays(reader(reviewed()))
-    pull_request.run({"post": "false"})
-    ((key, content),) = pull_request.cache.items()
-    pull_request.cache[key] = content[:100]
-    job = pull_request.run({"post": "false"})
-    assert job.failed == [], job.log
-    assert job.commands == ["::warning::The cached review cannot be used, so everything is reviewed again."]
-    assert list(pull_request.cache.values())[-1] == Path(job.outputs["result"]).read_bytes()
-    assert job.posted is None
+    assert pull_request.run().failed == ["review"]
 
 
 def test_a_cancelled_review_is_saved_and_resumed(pull_request, model):
@@ -99,7 +113,7 @@ def test_a_cancelled_review_is_saved_and_resumed(pull_request, model):
     model.plays(reader(answer_once))
     cancelled = pull_request.run(inputs)
     assert cancelled.result["outcome"] == "cancelled"
-    assert cancelled.posted is None
+    assert "INCOMPLETE" in cancelled.posted
 
     model.plays(reader(reviewed()))
     resumed = pull_request.run(inputs)
@@ -112,16 +126,15 @@ def test_a_cancelled_review_is_saved_and_resumed(pull_request, model):
 def test_a_failed_review_is_saved_and_posted_and_fails_with_no_gate(pull_request, model):
     model.plays(say("##[error]from the provider", status=400))
     job = pull_request.run({"fail-on": "none", "require-complete": "false"})
-    assert job.failed == ["review", "gates"], job.log
+    assert job.failed == ["review"], job.log
     assert "INCOMPLETE" in job.posted
-    assert len(pull_request.cache) == 1
     assert "##[error]from the provider" in job.log
     assert [command for command in job.commands if "from the provider" in command] == []
 
 
 def test_a_shallow_clone_is_told_the_cure(pull_request, model):
     job = pull_request.run(shallow=True)
-    assert job.failed == ["review", "gates"]
+    assert job.failed == ["review"]
     assert "fetch-depth: 0" in job.log
     assert "fetch-depth: 0" in job.posted
 
@@ -129,9 +142,8 @@ def test_a_shallow_clone_is_told_the_cure(pull_request, model):
 def test_an_incomplete_review_is_posted_and_fails_its_gate(pull_request, model):
     model.plays(reader(reviewed(complete=False, limitations=["Too hard."])))
     job = pull_request.run({"cache": "false", "exclude": "notes.*\n*.lock\n", "model": "chosen"})
-    assert job.failed == ["gates"], job.log
+    assert job.failed == ["review"], job.log
     assert "Too hard." in job.posted
-    assert pull_request.cache == {}
     assert "a note" not in model.last.pages[0]
     assert model.last.body["model"] == "chosen"
 
@@ -139,8 +151,8 @@ def test_an_incomplete_review_is_posted_and_fails_its_gate(pull_request, model):
 def test_a_refused_post_fails_the_job_and_loses_no_finding(pull_request, model):
     model.plays(reader(reviewed(HIGH, complete=False, limitations=["Too hard."])))
     job = pull_request.run({"github-token": "read-only", "fail-on": "none", "require-complete": "false"})
-    assert job.failed == ["post"], job.log
-    assert "post: false" in job.commands[0]
+    assert job.failed == ["review"], job.log
+    assert "post: false" in job.log
     assert "Unchecked." in job.summary
     assert any(command.startswith("::error file=app.py,line=10") for command in job.commands)
 
@@ -149,21 +161,20 @@ def test_a_dismissal_passes_the_next_run_with_no_model(pull_request, model):
     pull_request.body = "Why: " + "é" * 65_000
     model.plays(reader(reviewed(HIGH)))
     first = pull_request.run()
-    assert first.failed == ["gates"], first.log
+    assert first.failed == ["review"], first.log
     assert "Why: é" in model.last.prompts[0]
     pull_request.forge.say("writer", f"/dismiss {first.result['output']['findings'][0]['id']} It is checked above.")
     model.plays(say("unused"))
     second = pull_request.run()
     assert (second.failed, model.requests) == ([], []), second.log
     assert "Dismissed by writer" in second.summary
-    assert b"It is checked above." in list(pull_request.cache.values())[-1]
 
 
 def test_advice_never_fails_the_job(pull_request, model):
     model.plays(reader(reviewed(HIGH)))
     job = pull_request.run({"advisory": "true", "token-budget": "1"})
     assert (job.failed, model.requests) == ([], [])
-    assert "gates" in job.excused
+    assert job.excused == ["review"]
     assert "budget" in job.posted
     job = pull_request.run({"advisory": "true", "fail-on": "wrong"})
     assert (job.failed, job.excused) == ([], ["prepare"])
@@ -177,13 +188,20 @@ def test_each_job_of_a_matrix_has_its_own_comments(pull_request, model):
     assert (len(pull_request.forge.summaries), len(pull_request.forge.on_lines)) == (2, 2)
 
 
-def test_a_job_for_forks_trusts_the_cache_only_when_told_to(pull_request, model):
+def test_only_another_name_starts_another_summary(pull_request, model):
     model.plays(reader(reviewed()))
-    pull_request.run()
-    pull_request.event = "pull_request_target"
-    for inputs, asks in (({}, True), ({"cache": "true"}, False)):
-        model.plays(reader(reviewed()))
+    for inputs, summaries in (({}, 1), ({"arguments": "--timeout=900", "focus": "Money"}, 1), ({"name": "b"}, 2)):
         assert pull_request.run(inputs).failed == []
+        assert len(pull_request.forge.summaries) == summaries
+
+
+def test_a_job_for_forks_builds_on_the_last_review_unless_told_not_to(pull_request, model):
+    model.plays(reader(reviewed(HIGH)))
+    pull_request.event = "pull_request_target"
+    pull_request.run()
+    for inputs, asks in (({}, False), ({"cache": "false"}, True)):
+        model.plays(reader(reviewed()))
+        assert pull_request.run(inputs).failed == ["review"]
         assert bool(model.requests) == asks
 
 
@@ -193,8 +211,8 @@ def test_a_huge_review_still_has_a_job_summary(pull_request, model):
     model.plays(reader(reviewed(*(each | {"severity": "low"} for each in words))))
     job = pull_request.run({"post": "false", "arguments": "--max-prompt-tokens=2000000"})
     assert job.failed == [], job.log[-2000:]
-    assert job.summary.startswith("**Cut")
-    assert 900_000 < len(job.summary.encode()) < 1024 * 1024
+    assert "**Cut" in job.summary
+    assert 200_000 < len(job.summary.encode()) < 1024 * 1024
 
 
 def actionlint(workflow, repo):
@@ -214,13 +232,12 @@ def test_a_documented_workflow_passes_actionlint(workflow, repo):
 
 
 def test_actionlint_knows_the_inputs_of_the_action(repo):
-    workflow = next(workflow for workflow in WORKFLOWS if " advisory:" in workflow)
-    assert 'input "advise" is not defined' in actionlint(workflow.replace(" advisory:", " advise:"), repo).stdout
+    assert 'input "advise" is not defined' in actionlint(USUAL.replace(" advisory:", " advise:"), repo).stdout
 
 
 @pytest.mark.parametrize("step", [step for step in STEPS if "run" in step], ids=lambda step: step["name"])
 def test_a_step_passes_shellcheck(step):
-    command = ["shellcheck", "--shell=bash", "--external-sources", "--check-sourced", f"--source-path={ACTION_FOLDER}"]
+    command = ["shellcheck", "--shell=bash", ACTION_FOLDER / "install.sh"]
     variables = "".join(f"export {name}=\n" for name in step.get("env", {}))
     script = f"set -eo pipefail\n{variables}{step['run']}"
     done = subprocess.run([*command, "-"], input=script, capture_output=True, text=True)

@@ -1,6 +1,6 @@
 """Runs the action's steps, as read from action.yml, the way GitHub's runner does.
 
-The shell steps are real. The cache actions and GitHub are stand-ins, and only the expressions that the action uses are
+The shell steps are real. GitHub is a stand-in, and only the expressions that the action uses are
 understood: any other is an error.
 """
 
@@ -56,7 +56,7 @@ class Job:
 
 
 class PullRequest:
-    """A repository with a branch to merge, and the cache that its jobs share."""
+    """A repository with a branch to merge, and its jobs."""
 
     def __init__(self, forge, folder):
         self.forge = forge
@@ -66,14 +66,16 @@ class PullRequest:
         self.body = None
         self.folder = folder
         self.number = "7"
-        self.cache = {}  # by key, oldest first
-        self.runs = 0
         self.running = None
         self.job = None
         (folder / "bin").mkdir(parents=True)
 
     def push(self, files):
         self.origin.commit(files)
+
+    def kill(self):
+        """End the step's first process with no warning, as a machine does that is out of memory."""
+        self.running.kill()
 
     def cancel(self):
         """Like the runner, signal the step's first process alone."""
@@ -82,7 +84,6 @@ class PullRequest:
 
     def run(self, inputs=None, *, shallow=False, install=False, env=None):
         """Run a job on a new machine. Without `install`, the tests' own environment stands in for that step."""
-        self.runs += 1
         self.forge.calls.clear()
         self.job = job = Job()
         machine = self.folder / "machine"
@@ -98,9 +99,7 @@ class PullRequest:
             if not _should_run(step, context, job):
                 continue
             status = 0
-            if "uses" in step:
-                self._use_cache(step, context)
-            elif name == "install" and not install:
+            if name == "install" and not install:
                 _link_installation(Path(_expand(step["working-directory"], context)))
             else:
                 status = self._run_shell(step, context, variables)
@@ -128,11 +127,7 @@ class PullRequest:
             "runner.temp": str(machine / "temp"),
             "github.token": TOKEN,
             "toJSON(matrix)": json.dumps(self.matrix),
-            "github.run_id": str(self.runs),
-            "github.run_attempt": "1",
             "github.event.pull_request.number": self.number,
-            "github.event.pull_request.base.sha": self.origin.id("main"),
-            "github.event.pull_request.head.sha": self.origin.id("feature"),
         }
         assert inputs.keys() <= ACTION["inputs"].keys()
         for name, declared in ACTION["inputs"].items():
@@ -140,7 +135,7 @@ class PullRequest:
         return context
 
     def _variables(self, machine):
-        event = {"pull_request": {"number": 7, "title": "Add a total", "body": self.body}}
+        event = {"pull_request": self.forge.pull | {"body": self.body}}
         (machine / "event.json").write_text(json.dumps(event))
         return {
             "PATH": f"{self.folder / 'bin'}:{os.environ['PATH']}",
@@ -178,17 +173,6 @@ class PullRequest:
             context[f"steps.{step['id']}.outputs.{name}"] = value
         return self.running.returncode
 
-    def _use_cache(self, step, context):
-        given = {name: _expand(value, context) for name, value in step["with"].items()}
-        path = Path(given["path"])
-        if step["uses"].startswith("actions/cache/save@"):
-            self.cache.setdefault(given["key"], path.read_bytes())
-            return
-        assert step["uses"].startswith("actions/cache/restore@")
-        for key, content in self.cache.items():
-            if key.startswith(given["restore-keys"]):
-                path.write_bytes(content)
-
 
 def _link_installation(folder):
     (folder / "venv").symlink_to(sys.prefix)
@@ -212,5 +196,5 @@ def _should_run(step, context, job):
 
 
 def _holds(comparison, context):
-    name, wanted = re.fullmatch(r"(\S+) == '(\w+)'", comparison).groups()
+    name, wanted = re.fullmatch(r"(\S+) == '(\w*)'", comparison).groups()
     return _expand(f"${{{{ {name} }}}}", context) == wanted

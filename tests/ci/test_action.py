@@ -1,13 +1,14 @@
 """The action's own shell steps, on the real runtime. check_action.py has the slower cases."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
-from tests.ci.runner import STEPS
+from tests.ci.runner import ACTION_FOLDER, STEPS
 from tests.support import ROOT
-from tests.support.model import reader, reviewed
+from tests.support.model import Step, finish, reader, reviewed
 
 COMMANDS = "::error::from the model\n##[error]from the model"
 FINDING = {"body": f"Unchecked.\n{COMMANDS}", "path": "app.py", "line": 10, "severity": "high"}
@@ -17,7 +18,7 @@ FINDING = {"body": f"Unchecked.\n{COMMANDS}", "path": "app.py", "line": 10, "sev
 def test_a_second_push_builds_on_the_first_review(pull_request, model):
     model.plays(reader(reviewed(FINDING)))
     first = pull_request.run({"focus": "Mind $(touch ran) and 'quotes'"})
-    assert first.failed == ["gates"], first.log
+    assert first.failed == ["review"], first.log
     assert "Mind $(touch ran) and 'quotes'" in model.last.prompts[0]
     (comment,) = pull_request.forge.on_lines
     assert (comment.place["path"], comment.place["line"]) == ("app.py", 10)
@@ -31,7 +32,8 @@ def test_a_second_push_builds_on_the_first_review(pull_request, model):
     assert [command for command in first.commands if "from the model" in command] == []
 
     pull_request.push({"app.py": (pull_request.origin / "app.py").read_text().replace("count", "checked(count)")})
-    model.plays(reader(reviewed()))
+    closing = ("close_finding", {"id": first.result["output"]["findings"][0]["id"], "reason": "It is checked."})
+    model.plays(reader(Step(calls=[closing, finish()])))
     second = pull_request.run({"focus": "Mind $(touch ran) and 'quotes'"})
     assert second.failed == [], second.log
     assert pull_request.origin.id("feature")[:12] in pull_request.forge.summary
@@ -68,10 +70,11 @@ def test_an_event_with_no_pull_request_fails_the_job(pull_request):
 def test_a_step_keeps_the_rules_of_the_action(step):
     assert step["continue-on-error"] == "${{ inputs.advisory == 'true' }}"
     assert "${{" not in step.get("run", "")
-    assert "uses" in step or "working-directory" in step
+    assert "uses" not in step
+    assert "working-directory" in step
 
 
 def test_the_action_installs_the_runtime_that_is_tested():
-    (install,) = (step for step in STEPS if step.get("id") == "install")
+    (installed,) = re.findall(r"^RUNTIME_PACKAGE_VERSION=(.*)", (ACTION_FOLDER / "install.sh").read_text(), re.M)
     tested = json.loads((ROOT / "tests/package.json").read_text())["optionalDependencies"]
-    assert set(tested.values()) == {install["env"]["RUNTIME_PACKAGE_VERSION"]}
+    assert set(tested.values()) == {installed}

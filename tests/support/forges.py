@@ -25,6 +25,7 @@ class Note:
     body: str
     place: dict = field(default_factory=dict)
     resolved: bool = False
+    internal: bool = False
 
 
 class Answer(Exception):
@@ -39,6 +40,7 @@ class Forge:
         self.repo = repo
         self.notes = []
         self.calls = []
+        self.linked_url = None  # the address that `Link` names, as behind a proxy
         self.too_large = set()  # paths whose diff is not shown
         self.before = self.after = lambda method, path: None
         self._ids = count(1)
@@ -91,7 +93,7 @@ class Forge:
     def page(self, entries, path, query):
         size = min(int(query.get("per_page", [self.page_size])[0]), 100)
         number = int(query.get("page", [1])[0])
-        link = f'<{self.url}{path}?per_page={size}&page={number + 1}>; rel="next"'
+        link = f'<{self.linked_url or self.url}{path}?per_page={size}&page={number + 1}>; rel="next"'
         headers = {"Link": link} if number * size < len(entries) else {}
         raise Answer(200, entries[(number - 1) * size : number * size], headers)
 
@@ -104,6 +106,12 @@ class GitHub(Forge):
 
     name, prefix, bot, page_size = "github", "/api/v3", "github-actions[bot]", 30
     access = {"writer": "write", "admin": "admin"}  # noqa: RUF012
+    may_resolve = True
+
+    @property
+    def pull(self):
+        ends = {"head": {"sha": self.repo.id("feature")}, "base": {"sha": self.repo.id("main"), "ref": "main"}}
+        return {"number": 7, "title": "Add a total", "body": None} | ends
 
     @property
     def env(self):
@@ -117,14 +125,14 @@ class GitHub(Forge):
         if token not in (TOKEN, READ_ONLY):
             raise Answer(401, f"Bad credentials: {token}")
         if path == "/api/graphql":
-            return {"data": {"viewer": {"login": self.bot}}}
+            return self._graphql(fields["query"], fields.get("variables", {}))
         if path == "/user" or not headers.get("User-Agent") or (method != "GET" and token == READ_ONLY):
             raise Answer(403, "Resource not accessible by integration")
         if len(fields.get("body", "")) > 65_536:
             raise Answer(422, "Body is too long")
         match method, *re.sub("^/(repos/octo/app|repositories/1)/", "", path).split("/"):
             case "GET", "pulls", "7":
-                return {"head": {"sha": self.repo.id("feature")}}
+                return self.pull
             case "GET", kind, "7", listed:
                 wanted = "reviews" if listed == "reviews" else kind
                 entries = [
@@ -144,6 +152,19 @@ class GitHub(Forge):
                 self.note(number).body = fields["body"]
                 return {}
         raise Answer(404)
+
+    def _graphql(self, query, variables):
+        if "viewer" in query:
+            return {"data": {"viewer": {"login": self.bot}}}
+        if "reviewThreads" in query:  # one a page
+            notes = [note for note in self.notes if note.kind == "pulls" and note.id > int(variables["after"] or 0)]
+            nodes = [{"id": f"t{note.id}", "comments": {"nodes": [{"databaseId": note.id}]}} for note in notes[:1]]
+            page = {"nodes": nodes, "pageInfo": {"hasNextPage": len(notes) > 1, "endCursor": str(notes[0].id)}}
+            return {"data": {"repository": {"pullRequest": {"reviewThreads": page}}}}
+        if not self.may_resolve:
+            return {"data": None, "errors": [{"type": "FORBIDDEN"}]}
+        self.note(variables["thread"].removeprefix("t")).resolved = "unresolveReviewThread" not in query
+        return {"data": {}}
 
     def _check_place(self, place):
         side = ("LEFT", "RIGHT").index(place["side"])
@@ -176,7 +197,8 @@ class GitLab(Forge):
             case "GET", "user":
                 return {"id": self.users.index(self.bot)}
             case "GET", "7":
-                return {"sha": self.repo.id("feature")}
+                about = {"title": "Add a total", "description": None, "target_branch": "main"}
+                return about | {"sha": self.repo.id("feature"), "diff_refs": {"base_sha": self._commits()["base"]}}
             case "GET", "7", "versions":
                 return [{f"{name}_commit_sha": commit for name, commit in self._commits().items()}]
             case "GET", "7", "discussions":
@@ -202,7 +224,7 @@ class GitLab(Forge):
 
     def _thread(self, note):
         author = note.user and {"id": self.users.index(note.user), "username": note.user}
-        entry = {"id": note.id, "body": note.body, "author": author, "system": False}
+        entry = {"id": note.id, "body": note.body, "author": author, "system": False, "internal": note.internal}
         return {"id": f"t{note.id}", "notes": [entry | {"resolvable": note.kind == "pulls"}]}
 
     def _stored(self, body):

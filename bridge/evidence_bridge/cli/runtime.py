@@ -8,7 +8,7 @@ import click
 
 from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.models import ListedModel
-from evidence_bridge.turns.runtime import MIN_VERSION, started
+from evidence_bridge.turns.runtime import MIN_VERSION, Runtime, SignIn, started
 from evidence_server import EvidenceError
 from evidence_server.cli.main import EXIT_ERROR
 from evidence_server.cli.sources import emit, store_option
@@ -27,7 +27,7 @@ async def _status(store: Path) -> int:
         if provider := runtime.environment.provider():
             usable, answer = True, f"not needed: a custom {provider['type']} provider is set"
         else:
-            sign_in = await runtime.sign_in()
+            sign_in = await _checked_sign_in(runtime)
             usable = sign_in.valid
             answer = f"yes, as {sign_in.detail}" if usable else f"no. {sign_in.detail}"
     support = "supported" if runtime.supported else f"not supported; needs {MIN_VERSION}"
@@ -39,6 +39,17 @@ async def _status(store: Path) -> int:
     }
     emit("\n".join(show_line(f"{name:<10} {text}") for name, text in facts.items()))
     return 0 if usable and runtime.supported else EXIT_ERROR
+
+
+async def _checked_sign_in(runtime: Runtime) -> SignIn:
+    """Return the sign-in. The runtime believes a job's token unchecked, so that one must also list the models."""
+    sign_in = await runtime.sign_in()
+    if sign_in.valid and runtime.environment.has_job_token:
+        try:
+            await runtime.models()
+        except EvidenceError as error:
+            return SignIn(False, error.message)
+    return sign_in
 
 
 @click.command(epilog="Example: evidence models --json")

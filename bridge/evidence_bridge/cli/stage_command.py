@@ -35,6 +35,17 @@ def run_stage(
     stage: StageName, work: Work, source: SourceOptions, options: StageOptions, form: str, gates: Gates
 ) -> int:
     """Capture the change, run the stage and print its result. Returns the exit status."""
+    result, evidence = stage_result(stage, work, source, options)
+    if evidence or form != "text":
+        print_result(result, form, evidence, options.repo)
+    status = exit_status(result, gates, options.result)
+    return EXIT_CANCELLED if result.outcome == "cancelled" else status
+
+
+def stage_result(
+    stage: StageName, work: Work, source: SourceOptions, options: StageOptions
+) -> tuple[StageResult, Evidence | None]:
+    """Capture the change and run the stage. Returns its result, and the capture if there is one."""
     evidence = None
     try:
         # Capturing takes time too, and a run that is killed meanwhile must not leave an earlier all-clear behind.
@@ -54,11 +65,7 @@ def run_stage(
         expected_source = options.repo and evidence.manifest.source.base and not options.sealed
         if stage == "draft" and result.output and expected_source and not result.source_access:
             tell("note: the repository does not have this capture's commits, so no source tools were offered")
-
-    if evidence or form != "text":
-        print_result(result, form, evidence, options.repo)
-    status = exit_status(result, gates, options.result)
-    return EXIT_CANCELLED if result.outcome == "cancelled" else status
+    return result, evidence
 
 
 async def _in_foreground(work: Work, evidence: Evidence, options: StageOptions) -> StageResult:

@@ -1,1 +1,1 @@
-"""Posts a saved review on a pull or merge request, and reads people's dismissals there."""
+"""A pull or merge request on a forge: its comments, people's dismissals there, and the review that it remembers."""

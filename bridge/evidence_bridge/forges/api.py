@@ -4,14 +4,17 @@ The token goes only to the given address.
 """
 
 import os
+import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from evidence_bridge.credentials import Credentials
+from evidence_bridge.known_forges import KnownForge
 from evidence_server import EvidenceError
 from evidence_server.host import shorten
 
@@ -20,18 +23,24 @@ ATTEMPTS = 4
 _PATIENCE_SECONDS = 300
 _TIMEOUT_SECONDS = 30
 _LIMITED_SECONDS = 60
-# Both forges limit how fast comments are made, and GitHub asks for this gap.
+# The forges limit how fast comments are made, and GitHub asks for this gap.
 _SECONDS_BETWEEN_WRITES = 1
 _MAX_PAGES = 200
 _MESSAGE_BYTES = 300
+# How GitHub's 422 says that comments come too fast.
+_TOO_QUICKLY = re.compile(r'submitted too quickly|"code": ?"abuse"')
 
 
 class ForgeError(EvidenceError):
-    """A failure to post, with the code `post_failed`. `status` is the forge's HTTP status, or 0 if it gave none."""
+    """A failure to post, with the code `post_failed`. `status` is the forge's HTTP status, or 0 if it gave none.
 
-    def __init__(self, message: str, status: int = 0) -> None:
-        super().__init__("post_failed", Credentials.of_process().hide_in_error(message))
+    `cause` is its message without the `cure`.
+    """
+
+    def __init__(self, cause: str, status: int = 0, cure: str = "") -> None:
+        self.cause = Credentials.of_process().hide_in_error(cause)
         self.status = status
+        super().__init__("post_failed", f"{self.cause}. {cure}" if cure else self.cause)
 
 
 class Unanswered(ForgeError):
@@ -42,29 +51,40 @@ class RateLimited(ForgeError):
     """A rate limit that lasts longer than we wait."""
 
 
-def variable(*names: str) -> str:
-    """Return the first of these environment variables that is set. Raises `post_failed` if none is."""
+@contextmanager
+def as_documented() -> Iterator[None]:
+    """Turn the errors that come of an answer in an unknown shape into `post_failed`."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ForgeError(f"an answer of the forge is not as its API documents: {error!r}") from error
+
+
+def variable(*names: str, default: str = "") -> str:
+    """Return the first of these environment variables that is set. Raises `post_failed` if there is no value."""
     for name in names:
         if value := os.environ.get(name, "").strip():
             if not (value.isascii() and value.isprintable()):
                 raise ForgeError(f"{name} holds a character that a request cannot carry")
             return value
+    if default:
+        return default
     raise ForgeError(f"{' or '.join(names)} is not set")
 
 
 class Api:
-    """A connection to one forge's API. `cure` says what a token needs, for when the forge refuses it."""
+    """A connection to one forge's API. It needs no token until the first request."""
 
-    def __init__(self, address: str, headers: dict[str, str], cure: str) -> None:
+    def __init__(self, forge: KnownForge) -> None:
         try:
-            self.address = httpx.URL(address.rstrip("/"))
+            self.address = httpx.URL(variable(forge.address, default=forge.default_address).rstrip("/"))
         except httpx.InvalidURL as error:
             raise ForgeError(f"the forge's address is not a URL: {error}") from None
         if self.address.scheme not in ("http", "https"):
             raise ForgeError("the forge's address must start with https://")
-        headers = headers | {"User-Agent": "evidence-server"}
+        headers = {"User-Agent": "evidence-server"}
         self._client = httpx.Client(headers=headers, timeout=_TIMEOUT_SECONDS, transport=_transport(self.address))
-        self._cure = cure
+        self._forge = forge
         self._waited = 0.0
         self._next_write = 0.0
 
@@ -75,20 +95,25 @@ class Api:
         return _json(self._send("GET", self._url(path)))
 
     def every(self, path: str) -> Iterator[Any]:
-        """Yield the entries of a list, from all of its pages."""
-        url = self._url(f"{path}?per_page=100")
-        for _ in range(_MAX_PAGES):
-            response = self._send("GET", url)
-            yield from _json(response)
-            if "next" not in response.links:
+        """Yield the entries of a list, from all of its pages.
+
+        Each is asked for by its number, since behind a proxy a link to the next can name another address.
+        """
+        seen = 0
+        for page in range(1, _MAX_PAGES + 1):
+            response = self._send("GET", self._url(f"{path}?per_page=100&page={page}"))
+            entries = _json(response)
+            yield from entries
+            seen += len(entries)
+            # GitHub, GitLab and Gitea each have their own way to say that there is more.
+            total = response.headers.get("x-total-count", "")
+            is_short_of_total = entries and total.isdecimal() and seen < int(total)
+            if not ("next" in response.links or response.headers.get("x-next-page") or is_short_of_total):
                 return
-            url = url.join(response.links["next"]["url"])
-            if (url.scheme, url.netloc) != (self.address.scheme, self.address.netloc):
-                raise ForgeError(f"the next page of {path} is at another address, to which the token is not sent")
         raise ForgeError(f"{path} has more than {_MAX_PAGES} pages")
 
     def query(self, url: httpx.URL, fields: dict[str, Any]) -> Any:
-        """Send a POST that changes nothing, and return its answer."""
+        """Send a POST that makes no comment, and return its answer."""
         return _json(self._send("POST", url, fields))
 
     def write(self, method: str, path: str, fields: dict[str, Any]) -> None:
@@ -133,8 +158,9 @@ class Api:
             attempt += 1
 
     def _attempt(self, method: str, url: httpx.URL, fields: dict[str, Any] | None) -> httpx.Response:
+        headers = {self._forge.header: self._forge.scheme + variable(*self._forge.tokens)}
         try:
-            response = self._client.request(method, url, json=fields)
+            response = self._client.request(method, url, json=fields, headers=headers)
         except httpx.HTTPError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 cure = "Set SSL_CERT_FILE to a PEM file that holds its authority's certificate"
@@ -145,12 +171,12 @@ class Api:
         return response
 
     def _refusal(self, response: httpx.Response) -> ForgeError:
-        message = _answer(response)
+        cure = ""
         if response.is_redirect:
-            message += ". The token does not follow a redirect: check the address and the repository's name"
+            cure = "The token does not follow a redirect: check the address and the repository's name"
         elif response.status_code in (401, 403, 404):
-            message += f". {self._cure}"
-        return ForgeError(message, response.status_code)
+            cure = self._forge.cure
+        return ForgeError(_answer(response), response.status_code, cure)
 
 
 def _transport(address: httpx.URL) -> httpx.HTTPTransport:
@@ -171,8 +197,10 @@ def _transport(address: httpx.URL) -> httpx.HTTPTransport:
 def _asked_wait(response: httpx.Response, attempt: int) -> float | None:
     """Return the seconds that a rate limit asks us to wait, or None if the answer is no rate limit.
 
-    GitHub answers one with 403, as it does a missing permission.
+    GitHub answers one with 403, as it does a missing permission, or with 422, as it does a wrong line.
     """
+    if response.status_code == 422 and _TOO_QUICKLY.search(response.text):
+        return _LIMITED_SECONDS * (attempt + 1)
     if response.status_code not in (403, 429):
         return None
     headers = response.headers

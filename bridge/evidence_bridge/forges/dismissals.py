@@ -13,43 +13,48 @@ from markdown_it import MarkdownIt
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.findings.record import Decision
 from evidence_bridge.forges.api import ForgeError
-from evidence_bridge.forges.forge import MARKER, Comment, Forge
+from evidence_bridge.forges.forge import MARKER, Comment
 from evidence_bridge.results import dismissals
 from evidence_bridge.results.result import StageResult
 from evidence_server.host import shorten, show_line
 
-_COMMAND = re.compile(r"/dismiss[ \t]+[`\[]?(?P<id>[0-9a-f]{8})[`\]]?[:,]?(?:[ \t]+(?P<reason>.*))?", re.I)
+_COMMAND = re.compile(r"/dismiss[ \t]+[`\[]?(?P<id>[0-9a-z]{1,40})[`\]]?[:,]?(?:[ \t]+(?P<reason>.*))?", re.I)
 # What the forges show as a quotation or as code, or do not show, though CommonMark finds paragraphs in it.
 _SET_APART = re.compile(
     r"^>>>[ \t]*\r?$.*?(?:^>>>[ \t]*\r?$|\Z) | <(blockquote|q|code|pre)\b(?:.*</\1>|.*) | <!--.*?(?:-->|\Z)",
     re.VERBOSE | re.MULTILINE | re.DOTALL | re.IGNORECASE,
 )
 _REASON_BYTES = 1_000
+_INTERNAL_REASON = "The reason is in an internal note."
 
 
 def decisions_in(
-    comments: list[Comment], result: StageResult, forge: Forge, warn: Callable[[str], None]
+    comments: list[Comment], result: StageResult, can_write: Callable[[str], bool], warn: Callable[[str], object]
 ) -> dict[str, Decision]:
     """Return the first valid dismissal of each of this review's ids, and warn of those that do not count."""
-    known = dismissals.dismissible(result) | result.state.decisions.keys()
+    known = {*dismissals.dismissible(result), *result.state.by_id.records, *result.state.cleared}
 
     @cache
     def objection_to(user: str) -> str | None:
         try:
-            return None if user and forge.can_write(user) else "its author has no write access"
+            return None if user and can_write(user) else "its author has no write access"
         except ForgeError as error:
             return f"its author's access could not be checked: {error.message}"
 
     decisions: dict[str, Decision] = {}
     for comment in comments:
         for name, reason in _commands(comment.body):
-            if name not in known or name in decisions:
+            if name in decisions:
                 continue
-            objection = objection_to(comment.user) if reason else "it gives no reason"
+            if name not in known:
+                objection: str | None = "this review has no finding with that id"
+            else:
+                objection = objection_to(comment.user) if reason else "it gives no reason"
             if objection:
                 warn(f"`/dismiss {name}` by {show_line(comment.login) or 'a deleted user'} does not count: {objection}")
             else:
-                decisions[name] = Decision(by=show_line(comment.login), reason=reason, comment=comment.path)
+                public_reason = _INTERNAL_REASON if comment.is_internal else reason
+                decisions[name] = Decision(by=show_line(comment.login), reason=public_reason, comment=comment.path)
     return decisions
 
 

@@ -6,16 +6,12 @@ from typing import Any
 from urllib.parse import quote
 
 from evidence_bridge.forges.api import Api, ForgeError, variable
-from evidence_bridge.forges.forge import Comment
+from evidence_bridge.forges.forge import Comment, Request
 from evidence_bridge.reports.content import Item
 from evidence_server.host import raw_path
 
 _DEVELOPER = 30
 _MAX_SUGGESTED_LINES = 100
-_CURE = (
-    "GITLAB_TOKEN must be a valid token with the scope `api`, whose owner is a Developer or above in the project "
-    "CI_PROJECT_ID. CI_JOB_TOKEN cannot post"
-)
 
 
 class GitLab:
@@ -24,21 +20,23 @@ class GitLab:
     # A note holds a million characters, or on some servers that many bytes.
     max_chars = 240_000
 
-    def __init__(self, number: int | None) -> None:
-        token = variable("GITLAB_TOKEN")
-        self._project = f"/projects/{quote(variable('CI_PROJECT_ID'), safe='%')}"
+    def __init__(self, api: Api, number: int | None) -> None:
+        self.api = api
+        # A fork's pipeline runs in the fork, which is CI_PROJECT_ID.
+        self._project = f"/projects/{quote(variable('CI_MERGE_REQUEST_PROJECT_ID', 'CI_PROJECT_ID'), safe='%')}"
         given = str(number or os.environ.get("CI_MERGE_REQUEST_IID", "")).strip()
         if not given.isdecimal():
             raise ForgeError("CI_MERGE_REQUEST_IID names no merge request, so give --number N")
         self._request = f"{self._project}/merge_requests/{given}"
-        self.job_head = None
-        if given == os.environ.get("CI_MERGE_REQUEST_IID"):
-            # In a merged-results pipeline, the second is a test merge.
-            self.job_head = os.environ.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or os.environ.get("CI_COMMIT_SHA")
-        self.api = Api(variable("CI_API_V4_URL"), {"PRIVATE-TOKEN": token}, _CURE)
+        self.job_request = _job_request() if given == os.environ.get("CI_MERGE_REQUEST_IID") else None
 
-    def head(self) -> str:
-        return str(self.api.get(self._request)["sha"])
+    def request(self) -> Request:
+        fields = self.api.get(self._request)
+        target = fields.get("target_branch", "")
+        # A new request has no `diff_refs` yet.
+        base = (fields.get("diff_refs") or {}).get("base_sha") or f"origin/{target}"
+        title, body = fields.get("title", ""), fields.get("description") or ""
+        return Request(head=fields["sha"], base=base, target=target, title=title, body=body)
 
     def own_user(self) -> str:
         return str(self.api.get("/user")["id"])
@@ -52,7 +50,8 @@ class GitLab:
                 author = note["author"] or {"id": "", "username": ""}
                 resolvable = f"{self._request}/discussions/{thread['id']}" if note.get("resolvable") else None
                 path = f"{self._request}/notes/{note['id']}"
-                found.append(Comment(path, note["body"], str(author["id"]), author["username"], resolvable))
+                internal = bool(note.get("internal") or note.get("confidential"))
+                found.append(Comment(path, note["body"], str(author["id"]), author["username"], resolvable, internal))
         return found
 
     def can_write(self, user: str) -> bool:
@@ -100,3 +99,15 @@ class GitLab:
     def resolve(self, comment: Comment, resolved: bool) -> None:
         if comment.thread:
             self.api.write("PUT", comment.thread, {"resolved": resolved})
+
+
+def _job_request() -> Request | None:
+    def text(name: str) -> str:
+        return os.environ.get(f"CI_MERGE_REQUEST_{name}", "")
+
+    # In a merged-results pipeline, the second is a test merge.
+    head = text("SOURCE_BRANCH_SHA") or os.environ.get("CI_COMMIT_SHA")
+    if not head:
+        return None
+    base, target = text("DIFF_BASE_SHA"), text("TARGET_BRANCH_NAME")
+    return Request(head=head, base=base, target=target, title=text("TITLE"), body=text("DESCRIPTION"))

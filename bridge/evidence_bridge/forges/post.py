@@ -1,49 +1,85 @@
-"""The steps of `evidence post`: check the request's head, record its dismissals, and show the review."""
+"""The steps of posting a review: read what the request remembers, join the review to it, and show the two."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Set
+from dataclasses import replace
+from functools import cache
 
-from evidence_bridge.forges.api import ForgeError
+from evidence_bridge.forges import memory
+from evidence_bridge.forges.api import as_documented
 from evidence_bridge.forges.dismissals import decisions_in, with_decisions
 from evidence_bridge.forges.forge import Forge
-from evidence_bridge.forges.github import GitHub
-from evidence_bridge.forges.gitlab import GitLab
 from evidence_bridge.forges.review_comments import ReviewComments
 from evidence_bridge.reports.content import content_of
+from evidence_bridge.reports.safe_inline import code_span
+from evidence_bridge.results.gaps import Gap, GapKind
 from evidence_bridge.results.result import StageResult
-from evidence_bridge.results.result_file import ResultFile
 from evidence_server import Evidence
-
-# By the name that --to takes. Each is given a request's number, or None for the request of the CI job.
-FORGES: dict[str, Callable[[int | None], Forge]] = {"github": GitHub, "gitlab": GitLab}
+from evidence_server.host import counted, show_line
 
 
-def post_review(
-    file: Path, result: StageResult, evidence: Evidence | None, forge: Forge, name: str, tell: Callable[[str], None]
-) -> None:
-    """Post `result`, which `file` holds, as the review called `name`, unless the request has moved on.
+class Posting:
+    """The review called `name` on a request, as its comments stand when this is made.
 
-    `tell` is given lines for the operator. Raises `post_failed` or `not_saved`.
+    `head` is the commit that the run is about, if that is known. `tell` is given lines for the operator.
+    Raises `post_failed`, or `invalid_result` if the memory is damaged.
     """
 
-    def warn(message: str) -> None:
-        tell(f"warning: {message}")
+    @as_documented()
+    def __init__(self, forge: Forge, name: str, head: str | None, tell: Callable[[str], None]) -> None:
+        self._head = head
+        self._tell = tell
+        self._warn = cache(lambda message: tell(f"warning: {message}"))  # each one once
+        self._can_write = cache(forge.can_write)
+        self._newest = forge.request().head
+        self._comments = ReviewComments(forge, name, self._warn)
+        self._memory = self._comments.remembered()
 
-    # A run that failed before it had a commit is posted as its job's, or the last push's pass would stand.
-    head = result.locations.head if result.locations else None
-    if head is None and not result.error:
-        raise ForgeError("this review is of no commit. Review the request's commits, with --base and --head")
-    try:
-        meant = head or forge.job_head
-        if meant and meant != (newest := forge.head()):
-            tell(f"nothing was posted: the review is of {meant[:12]}, and the request's head is {newest[:12]}")
-            if result.locations and result.locations.head_is_test_merge:
-                tell("that commit is a test merge. Give the request's own head to `evidence review --head`")
+    @property
+    def is_overtaken(self) -> bool:
+        """Whether the request has moved on from the run's commit."""
+        return self._head not in (None, self._newest)
+
+    def recalled(self) -> StageResult:
+        """Return the review to build on, with the dismissals of today's comments."""
+        # The review may yet give an id that is unknown now, so `joined` does the warning.
+        return self._dismissed(self._memory, lambda message: None)
+
+    def joined(self, result: StageResult, built_on: Set[str] = frozenset()) -> StageResult:
+        """Return the result with the remembered findings that it lacks, and with people's dismissals."""
+        result = memory.joined(self._memory, result, built_on)
+        gaps = list(result.state.gaps)
+        for notice in self._comments.notices():
+            self._warn(notice)
+            gaps.append(Gap(GapKind.LIMITATION, f"Notice: {notice}"))
+        result = result.with_state(replace(result.state, gaps=list(dict.fromkeys(gaps))))
+        return result if self.is_overtaken else self._dismissed(result, self._warn)
+
+    @as_documented()
+    def _dismissed(self, result: StageResult, warn: Callable[[str], object]) -> StageResult:
+        return with_decisions(result, decisions_in(self._comments.all, result, self._can_write, warn))
+
+    @as_documented()
+    def show(self, result: StageResult, evidence: Evidence | None, target: str = "") -> None:
+        """Make the request show and remember a result that `joined` gave. `target` is its base's branch, if known."""
+        content = content_of(result, evidence)
+        if self._head is None or not self.is_overtaken:
+            self._tell(self._comments.show(content, self._head, _subject(self._head, target, result, evidence)))
             return
-        comments = forge.comments()
-        decisions = decisions_in(comments, result, forge, warn)
-        if with_decisions(result, decisions) != result:
-            result = ResultFile(file).update(lambda stored: with_decisions(stored, decisions))
-        tell(ReviewComments(forge, name, head, warn).show(content_of(result, evidence), comments))
-    except (AttributeError, KeyError, TypeError) as error:
-        raise ForgeError(f"an answer of the forge is not as its API documents: {error!r}") from error
+        commits = f"the review is of {self._head[:12]}, and the request's head is {self._newest[:12]}"
+        self._tell(f"nothing was posted: {commits}")
+        if result.locations and result.locations.head_is_test_merge:
+            self._tell("that commit is a test merge. Give the request's own head to `evidence review --head`")
+        elif added := self._comments.add_to_memory(self._memory, content.result.state.findings):
+            self._tell(f"the request remembers its {counted(added, 'new finding')} for the next run")
+
+
+def _subject(head: str | None, target: str, result: StageResult, evidence: Evidence | None) -> str:
+    """Return the sentence that says which change a summary is about."""
+    if head is None:
+        return ""
+    base = evidence.manifest.source.base if evidence else None
+    if result.saved and result.saved.manifest == result.manifest:
+        base = result.saved.settings.base
+    names = [code_span(name) for name in (show_line(target), (base or "")[:12]) if name]
+    against = f", against {' at '.join(names)}" if names else ""
+    return f"This is about commit {code_span(head[:12])}{against}."

@@ -46,6 +46,13 @@ def comment(items: list[Item], fence: str = "suggestion", room: int = MAX_TEXT_C
     return paragraphs(fit_findings(items, remark, room - len(_CUT) - _SLACK_CHARS), _CUT)
 
 
+def bare_body(content: Content, opening: str, room: int) -> str:
+    """Return a summary that names the findings and holds none of their words or code."""
+    names = [f"- **{item.severity}** {code_span(item.where)} {code_span(item.finding.id)}" for item in content.items]
+    top = paragraphs(markdown.headline(content), opening, "**The forge refused the whole text. See the job's log.**")
+    return paragraphs(top, "\n".join(fit_list(names, "more finding", room - len(top))))
+
+
 def body(content: Content, opening: str, room: int = MAX_TEXT_CHARS) -> str:
     """Return the Markdown report in at most `room` characters. `opening` follows the headline."""
     whole = markdown.review(content, opening)

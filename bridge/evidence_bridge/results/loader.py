@@ -29,17 +29,25 @@ def load_result(path: str | os.PathLike[str]) -> StageResult:
     except OSError as error:
         raise EvidenceError("invalid_result", f"cannot read {path}: {error.strerror}") from error
     try:
+        return parse_result(data)
+    except ValueError as error:
+        raise EvidenceError(
+            "invalid_result",
+            f"{path} is damaged, or is not a result of evidence-server ({error}). "
+            "It was left as it is: remove it, or name another file",
+        ) from None
+
+
+def parse_result(data: bytes) -> StageResult:
+    """Return the result that these bytes store. For anything else, raises `ValueError` with a short cause."""
+    try:
         return _parse(data)
     except ValidationError as error:
         fault = error.errors()[0]
         cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
     except (ValueError, RecursionError, KeyError, TypeError) as error:
         cause = str(error)
-    raise EvidenceError(
-        "invalid_result",
-        f"{path} is damaged, or is not a result of evidence-server ({cause[:300]}). "
-        "It was left as it is: remove it, or name another file",
-    )
+    raise ValueError(cause[:300])
 
 
 def _parse(data: bytes) -> StageResult:

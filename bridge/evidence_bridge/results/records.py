@@ -3,11 +3,12 @@
 Saved reviews depend on every name and meaning here. None holds source text, beyond what the findings quote.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from blake3 import blake3
 
+from evidence_bridge.findings.digests import digest
 from evidence_bridge.findings.record import Finding
 from evidence_bridge.tools.masks import MaskedLine, Side
 from evidence_server.host import Change, json_text
@@ -132,6 +133,14 @@ class Settings:
     source_access: bool
     include_credentials: bool = False
     only: list[str] = field(default_factory=list)
+
+    def concealed(self) -> Self:
+        """Return them with a digest in place of each text that can name a private path, for a public place."""
+
+        def conceal(text: str) -> str:
+            return text if text.startswith("digest:") else f"digest:{digest([text])}"
+
+        return replace(self, model=self.model and conceal(self.model), exclude=list(map(conceal, self.exclude)))
 
 
 @dataclass(frozen=True)

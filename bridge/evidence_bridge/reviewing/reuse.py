@@ -34,7 +34,7 @@ def why_nothing_is_skipped(saved: SavedReview | None, settings: Settings, files:
     if saved is None:
         return "the saved result has no record of how its review was run"
     for field, name in _SETTING_NAMES.items():
-        if getattr(saved.settings, field) != getattr(settings, field):
+        if getattr(saved.settings.concealed(), field) != getattr(settings.concealed(), field):
             return f"the saved review had another {name}"
     # Whatever was clean beside such a file may depend on its change.
     if gone := sorted({file.path for file in saved.files} - {file.path for file in files}):

@@ -19,6 +19,10 @@ from evidence_server.host import platforms
 
 # In the runtime's order of preference.
 HOST_VARIABLES = ("COPILOT_GH_HOST", "GH_HOST")
+# How GitHub's tokens start: that of a job or an App, a classic one, and those of a person that Copilot takes.
+JOB_TOKEN_PREFIX = "ghs_"
+CLASSIC_TOKEN_PREFIX = "ghp_"
+_PERSONAL_TOKEN_PREFIXES = ("github_pat_", "gho_", "ghu_")
 
 _INHERITED = {
     *("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR", "XDG_CACHE_HOME"),
@@ -26,8 +30,7 @@ _INHERITED = {
     # Reaching the model.
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "COPILOT_OFFLINE"),
-    # Signing in, by a token or through `gh auth` and its keyring.
-    *GITHUB_TOKEN_VARIABLES,
+    # Signing in through `gh auth` and its keyring.
     *HOST_VARIABLES,
     *("GH_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
 }
@@ -78,6 +81,36 @@ class Environment:
         except ValueError:
             return host == "localhost"
 
+    @property
+    def token_variable(self) -> str | None:
+        """The variable whose token signs in to Copilot, if one does. No other token reaches the runtime."""
+        for name in GITHUB_TOKEN_VARIABLES:
+            token = self.get(name)
+            # A job on Gitea or on GitHub Enterprise Server has its own server's token under these names.
+            may_be_foreign = self._is_on_another_server and not token.startswith(_PERSONAL_TOKEN_PREFIXES)
+            if token and not token.startswith(CLASSIC_TOKEN_PREFIX) and not may_be_foreign:
+                return name
+        return None
+
+    @property
+    def has_job_token(self) -> bool:
+        """Whether a CI job's own token signs in, which the runtime takes without checking it."""
+        return self.get(self.token_variable or "").startswith(JOB_TOKEN_PREFIX)
+
+    @property
+    def _job_host(self) -> str:
+        return self.get("GITHUB_SERVER_URL").rpartition("://")[2].partition("/")[0].lower()
+
+    @property
+    def _named_host(self) -> str:
+        """The host that the operator named or else, on GHE.com, the job's own. The runtime would use github.com."""
+        named = next(filter(None, map(self.get, HOST_VARIABLES)), "")
+        return named or (self._job_host if self._job_host.endswith(".ghe.com") else "")
+
+    @property
+    def _is_on_another_server(self) -> bool:
+        return self._job_host not in ("", self._named_host.removeprefix("https://") or "github.com")
+
     def runtime_path(self) -> str | None:
         """Return the program that `COPILOT_CLI_PATH` names, else `copilot` on PATH. None means the SDK's download."""
         named = self.get("COPILOT_CLI_PATH")
@@ -98,6 +131,10 @@ class Environment:
             if name in _INHERITED or name.startswith(_PROVIDER_PREFIX):
                 variables[name] = self.get(name)
         if not self.has_provider:
+            if self.token_variable:
+                variables[self.token_variable] = self.get(self.token_variable)
+            if self._named_host:
+                variables["GH_HOST"] = self._named_host
             return variables
 
         # The full CLI does not start without one, even to report its version. Each session names its own.

@@ -120,7 +120,7 @@ def refusal(status: int, cause: str, environment: Environment, home: Path) -> Ev
     if custom:
         cure = "Set COPILOT_PROVIDER_API_KEY or COPILOT_PROVIDER_BEARER_TOKEN to a credential that the provider accepts"
     elif status == HTTPStatus.FORBIDDEN:
-        cure = f"GitHub refused access (403). {signin.NO_ACCESS_CURE}"
+        cure = f"GitHub refused access (403). {signin.how_to_get_access(environment)}"
     else:
         cure = f"GitHub refused the token ({status:d}). {signin.how_to_renew(environment, home)}"
     return EvidenceError("authentication", f"{cause}. {cure}")

@@ -9,14 +9,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evidence_bridge.credentials import GITHUB_TOKEN_VARIABLES
-from evidence_bridge.turns.environment import HOST_VARIABLES, Environment
+from evidence_bridge.turns.environment import CLASSIC_TOKEN_PREFIX, HOST_VARIABLES, Environment
 from evidence_server.host import platforms
 
-NO_ACCESS_CURE = (
+_NO_ACCESS_CURE = (
     "Check that the account has a Copilot plan, that its organisation's policy allows the Copilot CLI and this model, "
     "and that a fine-grained token has the Copilot Requests permission"
 )
-_CLASSIC_TOKEN_PREFIX = "ghp_"
+_JOB_TOKEN_CURE = (
+    "A job's own token needs the permission `copilot-requests: write`, which a fork's job never has, and an "
+    'organisation whose policy "Allow use of Copilot CLI billed to the organization" is on. Otherwise set '
+    "COPILOT_GITHUB_TOKEN, or the Action's `copilot-token`, to a fine-grained token with the permission "
+    "Copilot Requests"
+)
 _ERROR_CHARS = 300
 
 
@@ -31,12 +36,17 @@ def how_to_sign_in(home: Path) -> str:
 
 def how_to_renew(environment: Environment, home: Path) -> str:
     """Return the cure for a token that GitHub no longer accepts."""
-    for name in GITHUB_TOKEN_VARIABLES:
-        token = environment.get(name)
-        # A login would not help, since a variable comes first.
-        if token and not token.startswith(_CLASSIC_TOKEN_PREFIX):
-            return f"The token in {name} may have expired. Replace it, or unset it to use a login"
+    if environment.has_job_token:
+        return _JOB_TOKEN_CURE
+    # A login would not help, since a variable comes first.
+    if name := environment.token_variable:
+        return f"The token in {name} may have expired. Replace it, or unset it to use a login"
     return f"The login may have expired. {how_to_sign_in(home)}"
+
+
+def how_to_get_access(environment: Environment) -> str:
+    """Return the cure for a token to which GitHub refuses Copilot."""
+    return _JOB_TOKEN_CURE if environment.has_job_token else _NO_ACCESS_CURE
 
 
 def why_not_signed_in(errors: Sequence[str], environment: Environment, home: Path) -> str:
@@ -49,13 +59,16 @@ def why_not_signed_in(errors: Sequence[str], environment: Environment, home: Pat
     if errors:
         error = environment.credentials.hide_in_error(errors[0])
         return _why_github_did_not_confirm(error[:_ERROR_CHARS], environment, home)
-    # The runtime passes over such a token without a word.
+    # Such a token is passed over.
     for name in GITHUB_TOKEN_VARIABLES:
-        if environment.get(name).startswith(_CLASSIC_TOKEN_PREFIX):
+        if environment.get(name).startswith(CLASSIC_TOKEN_PREFIX):
             return (
-                f"{name} holds a classic personal access token ({_CLASSIC_TOKEN_PREFIX}), which Copilot does not take. "
+                f"{name} holds a classic personal access token ({CLASSIC_TOKEN_PREFIX}), which Copilot does not take. "
                 f"Use a fine-grained token with the Copilot Requests permission. {how_to_sign_in(home)}"
             )
+    if not environment.token_variable and any(map(environment.get, GITHUB_TOKEN_VARIABLES)):
+        cure = "Set COPILOT_GITHUB_TOKEN to a fine-grained token with the Copilot Requests permission"
+        return f"The job's own token is for GITHUB_SERVER_URL, so it is not sent to Copilot. {cure}"
     return f"No token or login was found. {how_to_sign_in(home)}"
 
 
@@ -68,7 +81,7 @@ def _why_github_did_not_confirm(error: str, environment: Environment, home: Path
     if status[1] == "401":
         return f"GitHub refused the token ({error}). {check_host}{how_to_renew(environment, home)}"
     if status[1] in ("403", "404"):
-        return f"GitHub gives this token no access to Copilot ({error}). {check_host}{NO_ACCESS_CURE}"
+        return f"GitHub gives this token no access to Copilot ({error}). {check_host}{how_to_get_access(environment)}"
     return f"GitHub could not check the token ({error}). {check_host}Try again later"
 
 
