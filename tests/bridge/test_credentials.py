@@ -21,6 +21,7 @@ def written(result):
     return "\n".join([*formats, Path(result.events.path).read_text()])
 
 
+@pytest.mark.runtime
 def test_a_key_that_ends_in_a_carriage_return_works_and_is_not_written(edited, model, tmp_path):
     model.plays(reader(reviewed()))
     files = ["--result", tmp_path / "result.json", "--events", tmp_path / "events"]

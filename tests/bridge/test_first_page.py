@@ -18,6 +18,7 @@ from tests.support.repos import addition, numbered
 DONE = Step(calls=[finish()])
 
 
+@pytest.mark.runtime
 def test_it_is_the_page_of_a_read_and_the_log_and_the_progress_line_have_it(edited, model, stage, logged):
     progress = Progress(60)
     model.plays(DONE)
@@ -56,6 +57,7 @@ def test_it_is_the_first_with_required_reading_and_never_a_lock_file(repo, model
     assert "1+run(x)" in model.last.pages[0]
 
 
+@pytest.mark.runtime
 def test_a_provider_that_cuts_it_leaves_it_unread_and_closes_nothing(edited, model, gated, logged, tmp_path):
     files = dict.fromkeys(("result", "since"), tmp_path / "review.json")
     model.plays(Step(calls=[finding({"body": "Wrong.", "path": "notes.txt", "line": 1, "severity": "low"}), finish()]))

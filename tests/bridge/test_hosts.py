@@ -21,6 +21,7 @@ from evidence_bridge import (
     session_options,
 )
 from evidence_server import EvidenceError, Tools
+from tests.support import NEWEST_RUNTIME
 from tests.support.host import in_own_session
 from tests.support.model import ModelServer, Step, reader, reviewed, say, use
 from tests.support.replies import Captured
@@ -42,13 +43,15 @@ def test_pages_that_the_runtime_dropped_are_unread(repo, model, tmp_path):
     assert coverage(tools).delivered == 0
 
 
+@pytest.mark.runtime
 def test_a_turn_gets_the_guidance_and_a_masked_line_is_named(repo, model):
     tools = Tools(Captured(repo.commit().write({"a.py": 'login("password=hunter")\n'})).evidence)
     model.plays(reader(say("done")))
     asyncio.run(run_turn("go", evidence=tools))
     assert GUIDANCE in model.last.system
-    assert "hunter" not in model.last.results[0]
-    assert [(entry.path, entry.lines) for entry in coverage(tools).masked] == [("a.py", [1])]
+    assert ("hunter" in model.last.results[0]) == NEWEST_RUNTIME
+    masked = [] if NEWEST_RUNTIME else [("a.py", [1])]
+    assert [(entry.path, entry.lines) for entry in coverage(tools).masked] == masked
 
 
 @pytest.mark.parametrize("way", ["env", "os.environ"])

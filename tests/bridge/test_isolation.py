@@ -10,6 +10,8 @@ from evidence_server.host import Checkout
 from tests.support.model import PUBLICATION, Step, say, use
 from tests.support.repos import snapshot
 
+pytestmark = pytest.mark.runtime
+
 TOOLS = ["evidence_list", "evidence_read", "evidence_search"]
 SOURCE_TOOLS = ["source_list", "source_read", "source_search"]
 READ = use("evidence_read")

@@ -28,6 +28,7 @@ from tests.support.repos import addition, numbered
 FINDING = {"body": "Wrong.", "path": "notes.txt", "line": 2, "quote": "second note", "severity": "high"}
 
 
+@pytest.mark.runtime
 def test_a_cancel_scope_still_flushes_and_stops_the_runtime(model, runtimes):
     model.plays(say("half", stall=True))
     seen = []
@@ -130,6 +131,7 @@ def test_pruning_the_capture_under_a_review_keeps_its_findings_on_their_lines(mo
     assert [(finding.body, finding.line) for finding in result.partial] == [("Wrong.", 2)]
 
 
+@pytest.mark.runtime
 def test_the_next_run_removes_what_a_killed_stage_left(edited, model, stage, tmp_path):
     def captured_text():
         files = (path for path in (tmp_path / "store-copilot").rglob("*") if path.is_file())

@@ -147,6 +147,7 @@ ENDINGS = {
 
 @pytest.mark.long
 @pytest.mark.parametrize("seed", range(len(ENDINGS)))
+@pytest.mark.runtime
 def test_nothing_that_a_review_sends_or_writes_holds_a_marker(repo, model, store, tmp_path, seed):
     chance = random.Random(seed)
     planted = plant(repo, SOURCES[seed % len(SOURCES)], chance)

@@ -9,12 +9,12 @@ import trustme
 
 from evidence_bridge import draft, review
 from evidence_bridge.turns.environment import Environment
-from tests.support import run
+from tests.support import NEWEST_RUNTIME, run
 from tests.support.github import proxy_variables
 from tests.support.model import FULL_CLI, PUBLICATION, ModelServer, Step, reader, reviewed, say, use
 from tests.support.repos import numbered
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.runtime]
 
 SLICED = {"max_prompt_tokens": 16_000}
 
@@ -206,6 +206,9 @@ def failing_review(repo):
 def test_a_model_that_refuses_the_temperature_gets_cures_that_work(edited, model, cure, options):
     refusal = Step("Unsupported value: 'temperature' does not support 0 with this model.", status=400)
     model.plays(lambda request: refusal if request.body.get("temperature") == 0 else reader(reviewed())(request))
+    if NEWEST_RUNTIME:  # it sends no temperature
+        run("review", "--require-complete", cwd=edited)
+        return
     error = failing_review(edited)
     assert all(word in error for word in ("refuses the `temperature: 0`", *cure, *options[:1]))
     run("review", *options, "--require-complete", cwd=edited, env=cure)

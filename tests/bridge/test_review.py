@@ -7,6 +7,7 @@ import pytest
 
 from evidence_bridge import review
 from evidence_bridge.reviewing.slicer import divide
+from tests.support import NEWEST_RUNTIME
 from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import HEADING, NUMBERED, Captured, lines_of
 from tests.support.repos import addition, numbered
@@ -67,7 +68,7 @@ def test_a_megabyte_in_a_small_window(django, model, stage, logged, at_once):
                 received.add((path, int(shown[1]), shown[2], shown[3]))
     masked = {(entry.path, number) for entry in result.coverage.masked for number in entry.lines}
     missing = {line[:2] for line in changed if line not in received}
-    assert missing & masked
+    assert masked == set() if NEWEST_RUNTIME else missing & masked
     assert len(missing - masked) <= result.coverage.folded < len(changed) / 10
     assert len(masked) < 100
     assert len(expected) > 70

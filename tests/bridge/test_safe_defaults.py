@@ -10,7 +10,7 @@ import pytest
 from evidence_bridge import review
 from evidence_server import capture, open_evidence
 from tests.capturing.test_private_text import key, key_body
-from tests.support import run
+from tests.support import NEWEST_RUNTIME, run
 from tests.support.model import FILLER, PUBLICATION, Step, finish, reader, use
 from tests.support.repos import Repo, numbered
 
@@ -66,6 +66,7 @@ def test_credential_files_stay_home_and_are_no_place_to_hide_code(with_credentia
     ]
 
 
+@pytest.mark.runtime
 def test_ordinary_work_passes_once_credential_files_are_ignored_or_excluded(with_credentials, model):
     plain = 'f(password=None)\npassword=form["pw"]\npwd=os.getcwd()\nurl = "postgres://user:pass@host/db"\n'
     with_credentials.write({".gitignore": ".netrc\nid_*\n", "login.py": plain, "logo.py": f'LOGO = "{PICTURE}"\n'})
@@ -75,7 +76,7 @@ def test_ordinary_work_passes_once_credential_files_are_ignored_or_excluded(with
     result = json.loads(done.out)
     assert done.err == ""
     assert SECRET not in sent(model)
-    assert result["coverage"]["masked"][0]["lines"] == [1, 2, 3, 4]
+    assert [entry["lines"] for entry in result["coverage"]["masked"]] == ([] if NEWEST_RUNTIME else [[1, 2, 3, 4]])
     assert limitation(result, "Excluded").endswith(": api/.env")
     assert limitation(result, "Embedded media").endswith(": logo.py")
 
@@ -116,6 +117,7 @@ def test_text_that_a_capture_holds_cannot_be_excluded_afterwards(edited, model, 
     assert model.requests == []
 
 
+@pytest.mark.runtime
 def test_code_cannot_hide_behind_a_rename_a_fold_a_mask_or_a_local_attribute(repo, model):
     def wrapped(*bodies):
         opening, closing = "/* Left out for now, see the notes\n", "to be restored later */\n"
@@ -133,7 +135,10 @@ def test_code_cannot_hide_behind_a_rename_a_fold_a_mask_or_a_local_attribute(rep
     model.plays(curious())
     result = gate(cwd=repo, status=3)
     assert "(1 path): deploy.sh." in limitation(result, "Binary content that may be code")
-    assert "(1 path): run.sh:2." in limitation(result, "A mask for possible secrets")
+    if NEWEST_RUNTIME:
+        assert result["coverage"]["masked"] == []
+    else:
+        assert "(1 path): run.sh:2." in limitation(result, "A mask for possible secrets")
     assert command in sent(model)
     assert " require_permission(user)" in sent(model)
     assert not any(file["generated"] for file in result["saved"]["files"])

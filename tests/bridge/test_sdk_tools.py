@@ -3,6 +3,8 @@
 import asyncio
 import re
 
+import pytest
+
 from evidence_server import Tools
 from tests.support.host import in_own_session
 from tests.support.mcp_client import connect
@@ -22,6 +24,7 @@ CALLS = [
 ]
 
 
+@pytest.mark.runtime
 def test_mcp_and_the_bridge_return_the_same_bytes(edited, model, tmp_path):
     found = Captured(edited.write({"long.txt": numbered("row", 9000), b"caf\xe9": b"caf\xe9 \x1b\r\n"}))
     model.plays(*(use(name, **arguments) for name, arguments in CALLS), say("done"))

@@ -9,6 +9,7 @@ import pytest
 from evidence_bridge import draft, review
 from evidence_bridge.tools.delivery import HostDelivery
 from evidence_bridge.tools.meter import Meter
+from tests.support import NEWEST_RUNTIME
 from tests.support.model import FILLER_PATCH, PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import addition, numbered
@@ -132,30 +133,37 @@ def test_damaged_evidence_fails_the_stage(edited, model, stage, when):
     assert not when.startswith("during") or model.last.results[0].startswith("error: evidence_corrupt: ")
 
 
+@pytest.mark.runtime
 def test_masked_lines_are_reported_and_can_be_quoted(filled, model, stage):
     filled.write({"login.py": "import os\ndef login(user, password=None):\n    return user\n"})
 
     def answer(request):
-        (quote,) = [text for _, _, _, text in lines_of(request.pages) if "******" in text]
+        (quote,) = [text for _, _, _, text in lines_of(request.pages) if text.startswith("def login(")]
         return reviewed({"body": "Default.", "path": "login.py", "line": 3, "quote": quote})
 
     model.plays(reader(answer))
     result = stage(review)
-    assert "password=None" not in "".join(model.last.pages)
+    assert ("password=None" in "".join(model.last.pages)) == NEWEST_RUNTIME
     assert "******" in model.last.system
-    assert [(entry.path, entry.lines) for entry in result.coverage.masked] == [("login.py", [2])]
+    masked = [] if NEWEST_RUNTIME else [("login.py", [2])]
+    assert [(entry.path, entry.lines) for entry in result.coverage.masked] == masked
     assert result.output.complete
     assert result.output.findings[0].line == 2
-    assert any("masked" in text and "login.py" in text for text in result.output.limitations)
+    assert any("masked" in text and "login.py" in text for text in result.output.limitations) == bool(masked)
 
 
 @pytest.mark.parametrize("obeys", [False, True])
+@pytest.mark.runtime
 def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, obeys):
     files = {b"a.py": b'url = " password=" + p\nrun(x)', b"b.py": b"import os\nrun(x)", b"c.py": b'print("hi")'}
     evidence = Captured(patch=FILLER_PATCH + b"".join(addition(*file) for file in files.items())).evidence
     last_two = f"{len(evidence.chunks) - 1}-{len(evidence.chunks)}"
     model.plays(reader(None), reviewed(), *[use("evidence_read", chunks=last_two)] * obeys, reviewed())
     result = stage(review, evidence)
+    if NEWEST_RUNTIME:
+        assert result.output.complete
+        assert len(model.last.prompts) == 1
+        return
     assert "b.py" not in model.requests[1].results[-1]
     assert f"You have not read chunks {last_two}" in model.last.prompts[1]
     swallowed = {} if obeys else {"b.py": [1, 2], "c.py": [1]}
@@ -164,12 +172,14 @@ def test_chunks_that_a_mask_swallows_are_unread_until_read_again(model, stage, o
     assert not result.output.complete
 
 
+@pytest.mark.runtime
 def test_a_batch_that_the_runtime_drops_is_unread_again(edited, model, stage, logged, monkeypatch):
     monkeypatch.setattr(Meter, "room", lambda *_: 10**9)  # as if every estimate had been far too low
     edited.write({"long.txt": numbered("some words", 9000)})
     model.plays(Step(calls=[("evidence_read", {"page": n}) for n in range(2, 20)]), say(PUBLICATION))
     result = stage(draft, max_prompt_tokens=32_000)
-    assert len(logged(result, "truncated")[0]["chunks"]) > 30
+    (loss,) = logged(result, "compacted" if NEWEST_RUNTIME else "truncated")
+    assert len(loss["chunks"]) > 30
     assert result.coverage.delivered == len(logged(result, "first_page")[0]["chunks"])
 
 

@@ -12,6 +12,8 @@ from evidence_bridge import Durability, HostTool, Image, StageOptions, ToolOutpu
 from evidence_server import EvidenceError
 from tests.support.model import Step, say, use
 
+pytestmark = pytest.mark.runtime
+
 PIXEL = bytes.fromhex(
     "89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489"
     "0000000d49444154789c6360606060000000050001a5f645400000000049454e44ae426082"

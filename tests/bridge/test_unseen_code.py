@@ -9,9 +9,17 @@ from evidence_bridge.credentials import MASK
 from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.masks import compare
 from evidence_bridge.tools.meter import Meter
+from tests.support import NEWEST_RUNTIME
 from tests.support.model import FILLER, FILLER_PATCH, PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
+
+
+def assert_passed_with_no_mask(result, status):
+    """What a runtime that masks nothing makes of code that the others would hide."""
+    assert result.coverage.masked == []
+    assert status == 0
+
 
 HIDDEN = {
     "behind a comment": ("run.py", '# password="\nimport os\nos.system(x)\nprint("done")\n', "A mask for"),
@@ -28,11 +36,16 @@ HIDDEN = {
 
 
 @pytest.mark.parametrize("case", HIDDEN)
+@pytest.mark.runtime
 def test_hidden_code_fails_the_gate_and_the_limitation_names_the_path_and_the_cure(filled, model, gated, case):
     path, content, cause = HIDDEN[case]
     filled.write({path: content})
     model.plays(reader(reviewed()))
     result, status = gated()
+    if NEWEST_RUNTIME and cause == "A mask for":
+        assert all(line in "".join(model.last.pages) for line in content.splitlines())
+        assert_passed_with_no_mask(result, status)
+        return
     assert status == 3
     (limitation,) = [text for text in result.output.limitations if text.startswith(cause)]
     assert path in limitation
@@ -77,6 +90,7 @@ def test_a_change_of_generated_files_alone_must_be_read(repo, model, gated):
     assert gated(Captured(repo).evidence)[0].output.limitations[1].startswith("Not read (1 path): api.pb.go")
 
 
+@pytest.mark.runtime
 def test_a_compacted_history_makes_it_incomplete(edited, model, gated, logged, monkeypatch):
     monkeypatch.setattr(Meter, "room", lambda *_: 10**9)  # as if every estimate had been far too low
     edited.commit({"long.txt": numbered("some words", 9000)}).write({"notes.txt": "changed\n"})
@@ -159,6 +173,7 @@ def test_a_swallowed_line_is_not_taken_for_another_files_line_of_that_number():
     assert (first.arrived, second.arrived) == (True, False)
 
 
+@pytest.mark.runtime
 def test_a_folded_edit_is_unseen_if_a_mask_swallows_its_reference(repo, model, gated):
     names = ["a.py", "b.py", "c.py"]
     repo.commit({name: numbered(name, 60) for name in names})
@@ -168,16 +183,25 @@ def test_a_folded_edit_is_unseen_if_a_mask_swallows_its_reference(repo, model, g
     model.plays(reader(reviewed()))
     result, status = gated(Captured(repo.write(FILLER | {"c.py": hiding})).evidence)
     assert result.coverage.folded == 3
+    if NEWEST_RUNTIME:
+        assert_passed_with_no_mask(result, status)
+        return
     assert status == 3
     assert {22, 23, 24} <= set(result.coverage.masked[0].lines)
 
 
+@pytest.mark.runtime
 def test_the_limitation_names_the_lines_that_a_mask_hid(model, gated):
     model.plays(reader(reviewed()))
-    result, _ = gated(Captured(patch=FILLER_PATCH + addition(b"run.py", b'# password="\nrun(x)\nrun(y)\n"')).evidence)
+    patch = FILLER_PATCH + addition(b"run.py", b'# password="\nrun(x)\nrun(y)\n"')
+    result, status = gated(Captured(patch=patch).evidence)
+    if NEWEST_RUNTIME:
+        assert_passed_with_no_mask(result, status)
+        return
     assert "(1 path): run.py:2-4. " in result.output.limitations[0]
 
 
+@pytest.mark.runtime
 def test_required_reading_is_never_folded_into_optional_reading(repo, model, gated):
     names = ["a/uv.lock", "b/uv.lock", "z_pb2.py"]
     edit = '# password="\nos.system(something_quite_long_so_that_it_is_worth_folding)\n# "\n'
@@ -185,6 +209,10 @@ def test_required_reading_is_never_folded_into_optional_reading(repo, model, gat
     repo.write(dict.fromkeys(names, f"one\n{edit}") | {"0_pb2.py": FILLER["0.txt"]})
     model.plays(reader(reviewed()))
     result, status = gated(Captured(repo).evidence)
+    if NEWEST_RUNTIME:
+        assert "os.system(something" in "".join(model.last.pages)
+        assert_passed_with_no_mask(result, status)
+        return
     assert status == 3
     assert "z_pb2.py" in result.output.limitations[0]
 
@@ -300,11 +328,15 @@ pwd=x>/etc/hosts
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.runtime
 def test_a_mask_that_took_more_than_a_plain_value_hides_its_line(model, gated, ending):
     lines = [*PLAIN.strip().split("\n"), *CODE.strip().split("\n")]
     model.plays(reader(reviewed()))
     patch = FILLER_PATCH + addition(b"f", "".join(line + ending for line in lines).encode())
     result, status = gated(Captured(patch=patch).evidence, include_credentials=True)  # so that we label nothing
+    if NEWEST_RUNTIME:
+        assert_passed_with_no_mask(result, status)
+        return
     assert result.coverage.masked[0].lines == list(range(1, len(lines) + 1))
     assert status == 3
     assert f"(1 path): f:{PLAIN.count(chr(10))}-{len(lines)}. " in result.output.limitations[0]

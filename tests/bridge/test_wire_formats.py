@@ -14,7 +14,7 @@ from tests.support.model import PUBLICATION, Step, finding, finish, reader, revi
 from tests.support.replies import Captured
 from tests.support.repos import numbered
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.runtime]
 
 FINDING = {"body": "Wrong.", "path": "src/app.py", "line": 10, "severity": "high"}
 
