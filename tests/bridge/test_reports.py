@@ -172,7 +172,7 @@ def test_the_coverage_picture_tells_the_kinds_apart(review_of, two_pages):
     )
     result = review_of(reads, reviewed(), of=two_pages)
     assert re.findall(r"^[█░].*", report(result), re.M) == [
-        "██████░░░░░░▒▒▒▒▒▒······ ./    1 read, 1 unread, 1 generated, 1 binary",
+        "█████████████████████░▒· ./    23 read, 1 unread, 1 generated, 1 binary",
         "████████████████████████ src/  1 read",
     ]
     handed_on = result.model_copy(update={"manifest": "0" * 64})

@@ -25,7 +25,7 @@ def finding(body, **fields):
 
 @pytest.fixture
 def three_slices():
-    files = [addition(b"%b/f" % name, numbered(name.decode(), 800).encode()) for name in (b"a", b"b", b"c")]
+    files = [addition(b"%b/f" % name, numbered(name.decode(), 1100).encode()) for name in (b"a", b"b", b"c")]
     return Captured(patch=b"".join(files) + addition(b"uv.lock", b"locked")).evidence
 
 
@@ -139,13 +139,13 @@ def test_slices_run_together_see_everything_and_answer_for_their_own(three_slice
             together.wait()
             return Step(calls=[("evidence_search", {"term": "c 600"}), ("evidence_read", {"path": "uv.lock"})])
         if request.step == 1:
-            return Step(calls=[("evidence_read", {"page": page}) for page in (1, 2)])
+            return use("evidence_read", page=2)
         return reviewed(finding("The same defect.", severity=["low", "high", "low"][slice_of(request) - 1]))
 
     model.plays(step)
     result = stage(review, three_slices, jobs=3, **SMALL)
     for request in model.requests[-1:] + [r for r in model.requests if r.step == 2]:
-        assert "added c/f +800" in request.prompts[0]
+        assert "added c/f +1100" in request.prompts[0]
         assert "600+c 600" in request.results[0]
         assert "1+locked" in request.results[1]
         pages = [text for text in request.pages if "uv.lock" not in text]
@@ -160,7 +160,7 @@ def test_browsing_cannot_crowd_out_a_slices_own_chunks(three_slices, model, stag
     browse = Step(calls=[("evidence_read", {"path": path}) for path in ("b", "c", "b", "c")])
     model.plays(browse, use("evidence_read", page=2), reviewed())
     result = stage(review, three_slices, max_sessions=1, **SMALL)
-    assert "kept for your unread chunks" in model.last.results[3]
+    assert all(text.startswith("error: over_budget") for text in model.last.results[:4])
     assert [entry.path for entry in result.coverage.unread] == ["b/f", "c/f", "uv.lock"]
     assert not result.output.complete
     assert "--max-sessions allowed 1 of the 3 slices. Raise it" in result.output.limitations

@@ -89,7 +89,7 @@ def _lay_out(view: View, arguments: ListArguments, own: Set[str] | None = None) 
         head += [file_row(view.evidence, change) for change in changes if change.path in own]
         changes = [change for change in changes if change.path not in own]
         room = min(room, _OTHERS_BYTES)
-    rows, folded = fold(view.evidence, changes, room)
+    rows, folded = fold(view.evidence, changes, room, from_root=own is not None)
     return _Layout([head + rows], folded)
 
 

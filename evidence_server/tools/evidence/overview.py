@@ -76,12 +76,16 @@ def file_row(evidence: Evidence, change: Change) -> Row:
     return Row(describe(change, f"chunks {show_run(numbers)}"), [numbers])
 
 
-def fold(evidence: Evidence, changes: list[Change], room: int) -> tuple[list[Row], bool]:
-    """Rows that fit `room`, and whether any stands for several paths."""
+def fold(evidence: Evidence, changes: list[Change], room: int, *, from_root: bool = False) -> tuple[list[Row], bool]:
+    """Rows that fit `room`, and whether any stands for several paths.
+
+    The top level is the inside of the folder that holds them all or, with `from_root`, of the repository.
+    """
     unfolded = _rows_within(evidence, [[change] for change in changes], room)
     if unfolded is not None:
         return unfolded, False
-    groups = _children(sorted(changes, key=lambda change: change.path))
+    ordered = sorted(changes, key=lambda change: change.path)
+    groups = _children(ordered, "" if from_root else _folder(ordered))
     top_level = _rows_within(evidence, groups, room)
     if top_level is None:
         return _with_remainder(evidence, groups, room), True
@@ -106,7 +110,7 @@ def _open_folders(evidence: Evidence, groups: list[list[Change]], rows: list[Row
     while closed:
         folder = heapq.heappop(closed)
         freed = shown[folder.first_path].cost
-        children = _children(folder.changes)
+        children = _children(folder.changes, _folder(folder.changes))
         opened = _rows_within(evidence, children, room + freed)
         if opened:
             room += freed
@@ -150,10 +154,9 @@ def _folder(group: list[Change]) -> str:
     return folder
 
 
-def _children(group: list[Change]) -> list[list[Change]]:
-    """A sorted group, divided by the files and folders directly in its folder."""
-    depth = len(_folder(group))
-    by_name = groupby(group, lambda change: change.path[depth:].partition("/")[:2])
+def _children(group: list[Change], folder: str) -> list[list[Change]]:
+    """A sorted group, divided by the files and folders directly in `folder`."""
+    by_name = groupby(group, lambda change: change.path.removeprefix(folder).partition("/")[:2])
     return [list(members) for _, members in by_name]
 
 
