@@ -143,7 +143,8 @@ def test_after_a_push_a_reworded_finding_keeps_its_fingerprint_and_is_not_commen
     assert fingerprints(after) == fingerprints(before)
     call = json.loads(report(second, "github"))
     assert call["comments"] == []
-    assert f"`src/app.py:15` (reported before) `{first.output.findings[0].id}`\n\nReworded." in call["body"]
+    assert f"`src/app.py:15` (reported before) `{first.output.findings[0].id}`\n\nNo discount." in call["body"]
+    assert "Reworded." in call["body"]
     for form in FORMATS:
         assert "1 finding (1 reported before), 3 of 3 chunks read (2 by an earlier review)" in report(second, form)
         assert "A later edit can break" in report(second, form)

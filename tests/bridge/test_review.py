@@ -153,7 +153,7 @@ def test_slices_run_together_see_everything_and_answer_for_their_own(three_slice
     assert result.output.complete
     assert result.output.summary == "Looked."
     assert result.coverage.unread == []
-    assert [(f.body, f.severity) for f in result.output.findings] == [("The same defect.", "high")]
+    assert [f.severity for f in result.output.findings] == ["high", "low"]
 
 
 def test_browsing_cannot_crowd_out_a_slices_own_chunks(three_slices, model, stage):

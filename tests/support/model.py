@@ -104,7 +104,7 @@ class Request:
         """The pages of `evidence_read` that the model has been sent: the one in its first prompt, then its results."""
         in_prompt = _READ.search(self.prompts[0])
         first = [self.prompts[0][in_prompt.start() :]] if in_prompt else []
-        return first + [text for text in self.results if _READ.match(text)]
+        return first + [text for text in self.results if _READ.match(text) and "\n(repeated call" not in text]
 
 
 class ModelServer:
