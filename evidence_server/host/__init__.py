@@ -24,7 +24,7 @@ from evidence_server.limits import LIMITS
 from evidence_server.manifest import NEWLY_IGNORED, Change, Manifest
 from evidence_server.patterns.exclusions import Exclusions
 from evidence_server.secrets.finder import Secrets
-from evidence_server.secrets.spans import LABEL_START, redact
+from evidence_server.secrets.spans import LABEL, LABEL_START, redact
 from evidence_server.storing.eventlog import Event, EventLog, loggable
 from evidence_server.storing.locks import is_locked, locked
 from evidence_server.storing.store import locate_store

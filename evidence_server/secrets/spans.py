@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 # Every label starts so.
 LABEL_START = "[secret"
+# A label, or its start.
+LABEL = re.compile(r"\[secret\b(?::[\w ,]*)?\]?")
 # For a chunk that is so full of secrets that it would not fit a page with their whole labels.
 SHORT_LABEL = f"{LABEL_START}]"
 
@@ -25,12 +27,12 @@ class Kind(StrEnum):
 
 
 class Span(NamedTuple):
-    """The bytes of one secret, all on one line. Only one that is not `is_word` could hide code."""
+    """The bytes of one secret, all on one line. It `may_be_code` only if it is more than one word."""
 
     start: int
     stop: int
     kind: str
-    is_word: bool = True
+    may_be_code: bool = False
 
     def label(self, text: bytes) -> str:
         """Return the label for this span of the text."""
@@ -48,7 +50,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     for span in sorted(spans, key=lambda span: span.start):
         if apart and span.start < apart[-1].stop:
             last = apart[-1]
-            apart[-1] = last._replace(stop=max(last.stop, span.stop), is_word=last.is_word and span.is_word)
+            apart[-1] = last._replace(stop=max(last.stop, span.stop), may_be_code=last.may_be_code or span.may_be_code)
         else:
             apart.append(span)
     return apart

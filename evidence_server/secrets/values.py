@@ -55,12 +55,13 @@ _CODE_NAME = re.compile(rb"\w+(?:\.[a-z_]+\d?[a-z_]*)+|[a-z]+\d*(?:_[a-z]+\d*)+|
 _FIELD_NAME = re.compile(rb"[a-z_]+_token|X-[A-Za-z-]+|[A-Z_]+_(?:TOKEN|KEY|SECRET|PASSWORD)")
 _DIGITS = re.compile(rb"\d+")
 
-# In a credential file: a name that seems secret, with all that follows it. The last two are .pgpass and .htpasswd.
+# In a credential file: a name that seems secret, with all that follows it. Then the forms of .pgpass and .htpasswd,
+# and last that of .netrc.
 _SETTING = re.compile(
     rb"""
-    (?: (?: pass(?:word|wd|phrase)? | pwd | secret | token | [_.-]key | apikey | auth | credentials? | salt )\d*
+    (?: (?: pass(?:word|wd|phrase) | pwd | secret | token | apikey | credentials?
+          | (?<![a-z])(?:pass|key|auth|salt) )\d*
         ["']?[ \t]*[=:][ \t]*+
-      | (?<![^\n ])password[ \t]++
       | ^[ \t]*+(?:[^\s:\#="]++:){4}
       | ^[ \t]*+[\w.@-]++:(?=\$\w+\$|\{SHA)
     )
@@ -68,13 +69,15 @@ _SETTING = re.compile(
       | '(?P<single>(?:[^'\n]|\n(?![@\\]))*+)'(?=[\s,}]|\Z)
       | (?P<bare>(?:\S|[ \t]++(?![\#\r\n]|\Z))++)
     )
+    | (?: ^ | \b(?:login|machine)[ \t]\S++ )[ \t]*+password[ \t]++(?![=:])(?P<netrc>"[^"\n]*"|\S++)
     """,
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
-_NO_VALUE = re.compile(rb"\$\{\w+\}|\$[A-Z_]+|[{\[|>][-+\]}]?,?|null,")
-_NAME_OR_WORD = re.compile(
-    rb"""(?P<name>[\w.-]++["']?[ \t]*+(?::(?!//|\d+\b)|=(?!=|[\s"']*+$)))|%b++""" % _WORD, re.MULTILINE
-)
+_NO_VALUE = re.compile(rb"\$\{\w+\}|\$[A-Z_]+|[{\[|>][-+\]}]?,?|null,|\[secret[\w:, ]*\]")
+# A sign that ends its line is the padding of base64. A byte-order mark is passed over as a name is.
+_NAME = rb"""[\w.+-]++["']?[ \t]*+(?::(?!//|\d+\b)|=(?!=|[ \t\r"',}]*+(?:\#|$)))|\xef\xbb\xbf"""
+_NAME_OR_WORD = re.compile(rb"(?P<name>%b)|%b++" % (_NAME, _WORD), re.MULTILINE)
+_COMMENT = re.compile(rb"[ \t]*#")
 _LINE = re.compile(rb"\S(?:.*\S)?")
 
 
@@ -102,9 +105,12 @@ def find_settings(text: bytes) -> Iterator[Span]:
     for found in _SETTING.finditer(text):
         assert found.lastgroup is not None
         value = found[found.lastgroup]
-        if not _is_plain(value) and not _NO_VALUE.fullmatch(value):
-            for line in _LINE.finditer(text, *found.span(found.lastgroup)):
-                yield Span(*line.span(), Kind.ASSIGNED, _is_word(line[0]))
+        if _is_plain(value) or _NO_VALUE.fullmatch(value):
+            continue
+        start, stop = found.span(found.lastgroup)
+        is_comment = b"\n" not in value and _COMMENT.match(text, text.rfind(b"\n", 0, start) + 1)
+        for line in _LINE.finditer(text, start, stop):
+            yield Span(*line.span(), Kind.ASSIGNED, may_be_code=not is_comment and not _is_word(line[0]))
     for found in _NAME_OR_WORD.finditer(text):
         word = found[0]
         is_encoded = len(word) >= 40 and word.isalpha()

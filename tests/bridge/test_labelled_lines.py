@@ -24,7 +24,13 @@ def test_a_finding_that_quotes_a_label_is_placed_and_marked_as_earlier_releases_
     with Source.open(evidence, repo.path, ()) as source:
         version = CapturedVersion(Diffs(evidence), source)
         for path in ("new.py", "same.py"):
-            stated = Finding(body="A password.", path=path, line=28, quote=SHOWN, suggestion="smtp_password = ask()")
+            stated = Finding(
+                body="A password.",
+                path=path,
+                line=28,
+                quote=SHOWN.replace("14", "41"),
+                suggestion="smtp_password = ask()",
+            )
             record = version.record_of(version.placer.place(stated))
             assert record.number == 31
             assert record.suggestion is None

@@ -56,6 +56,11 @@ me:<<$apr1$abc$def>>
 <<0123456789abcdef0123456789abcdef>>
 //registry.example.com/:_authToken=${NPM_TOKEN}
 registry=https://registry1.example.com/v2
+  "client-key-data": "<<Zq7xZq7xZq7=>>",
+{BOM}<<0123456789abcdef>>
+# The password for the database
+BYPASS=all checks
+PASSWORD=[secret: password, 14 characters]
 DEBUG=true
 USE_AUTH=false
 PORT=5432
@@ -64,7 +69,7 @@ OAUTH2_CLIENT_NAME=shop
 DB_HOST=db1.example.com
 REDIS=redis1:6379
 SIGNING_KEY=./keys/a1b2c3d4.pem
-"""
+""".replace("{BOM}", "\ufeff")
 
 
 def marked(text, path=""):
@@ -92,6 +97,11 @@ def test_what_is_secret(text, path, ending):
 
 def test_a_label_gives_the_kind_and_the_length():
     assert Secrets().hide(f"x {TOKENS[0]}") == "x [secret: GitHub token, 40 characters]"
+
+
+def test_only_a_setting_of_several_words_outside_a_comment_may_be_code():
+    spans = Secrets().find(b"A_TOKEN=one\nB_TOKEN=run it\n# C_TOKEN=ask the team\n", ".env")
+    assert [span.may_be_code for span in spans] == [False, True, False]
 
 
 def test_a_setting_of_several_lines_is_hidden_on_each():

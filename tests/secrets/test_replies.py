@@ -8,6 +8,7 @@ import pytest
 from evidence_server import Tools, open_evidence
 from evidence_server.host import LIMITS, Source
 from tests.support import run
+from tests.support.mcp_client import call, connect
 from tests.support.replies import Captured, lines_of
 from tests.support.repos import addition, numbered
 from tests.support.secrets import MARKER, secret_lines
@@ -101,3 +102,14 @@ def test_they_are_shown_on_request_from_the_same_capture():
     assert "hunter2" not in run("read", "--manifest", found.token).out
     assert "hunter2" in run("read", "--manifest", found.token, "--include-credentials").out
     assert "hunter2" in Tools(open_evidence(found.token, include_credentials=True)).call("evidence_read").text
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+async def test_an_mcp_client_and_the_log_get_no_secret(repo, tmp_path, anyio_backend):
+    lines = secret_lines(random.Random(1))
+    repo.commit().commit({"a.py": "\n".join(lines)}, lines[0])
+    async with connect("--repo", repo, "--commit", "HEAD", "--events", tmp_path / "log") as client:
+        replies = [await call(client, "list"), await call(client, "read"), await call(client, "search", term="=")]
+    assert all(map(LABEL.search, replies))
+    assert MARKER not in "".join(replies) + (tmp_path / "log").read_text()

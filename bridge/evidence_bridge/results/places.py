@@ -116,7 +116,7 @@ class Diffs:
             for span in self._secrets[change.path]:
                 line = lines[bisect_right(ends, span.start)]
                 if line.marker != b"@":
-                    could_hide_code = not span.is_word and line.marker != b" "
+                    could_hide_code = span.may_be_code and line.marker != b" "
                     labelled.append(MaskedLine(change.path, side_of(line), line.number, 0, could_hide_code))
         return labelled
 

@@ -14,6 +14,7 @@ from evidence_bridge.credentials import MASK
 from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.places import NumberedLines
 from evidence_bridge.tools.masks import Side
+from evidence_server.host import LABEL
 
 # A quote this close to the stated line is a miscount. Further off, it must be the only one in the file.
 _NEAR = 10
@@ -139,7 +140,8 @@ def _readings(quoted: list[str]) -> Iterator[_Quote]:
 
 
 def _squeezed(text: str) -> str:
-    return " ".join(text.split())
+    """Return the text with single spaces, and with all labels alike, since a model may copy one loosely."""
+    return " ".join(LABEL.sub("[secret]", text).split())
 
 
 def _contains(text: str, quote: str) -> bool:

@@ -13,7 +13,7 @@ from itertools import accumulate
 from typing import Literal
 
 from evidence_server import Evidence, Reply
-from evidence_server.host import Line, ShownChunk, file_lines
+from evidence_server.host import LABEL, Line, ShownChunk, file_lines
 
 # Code has stars of its own, which may adjoin a mask.
 _STARS = re.compile(r"(\*{6,})")
@@ -34,8 +34,6 @@ _PLAIN_VALUE = re.compile(
     """,
     re.VERBOSE,
 )
-# One of our labels, or the start of one, which stands for a plain value.
-_LABEL = re.compile(r"\[secret(?::[\w ,]*)?\]?")
 _NUMBER = re.compile(r"\d+[-+ >]")
 
 Side = Literal["new", "old"]
@@ -149,8 +147,11 @@ class _MaskedPage:
 
 
 def _are_plain(pieces: list[str]) -> bool:
-    """Return whether each piece that a mask took is a plain value. Stars that adjoin a mask cannot be told from it."""
-    return all(_PLAIN_VALUE.fullmatch(_LABEL.sub("x", piece).strip("*")) for piece in pieces)
+    """Return whether each piece that a mask took is a plain value, as one of our labels is.
+
+    Stars that adjoin a mask cannot be told from it.
+    """
+    return all(_PLAIN_VALUE.fullmatch(LABEL.sub("x", piece).strip("*")) for piece in pieces)
 
 
 def _prefix(line: Line) -> str:
