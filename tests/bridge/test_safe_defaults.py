@@ -132,7 +132,8 @@ def test_code_cannot_hide_behind_a_rename_a_fold_a_mask_or_a_local_attribute(rep
     repo.write(
         {"run.sh": f"{command}\npwd=x&&/bin/echo${{IFS}}hi\n", ".git/info/attributes": "app.py linguist-generated\n"}
     )
-    model.plays(curious())
+    repo.write(FILLER)  # since the runtime masks no prompt
+    model.plays(reader(CLEAN))
     result = gate(cwd=repo, status=3)
     assert "(1 path): deploy.sh." in limitation(result, "Binary content that may be code")
     if NEWEST_RUNTIME:

@@ -342,6 +342,7 @@ def test_a_mask_that_took_more_than_a_plain_value_hides_its_line(model, gated, e
     assert f"(1 path): f:{PLAIN.count(chr(10))}-{len(lines)}. " in result.output.limitations[0]
 
 
+@pytest.mark.runtime
 def test_a_mask_over_one_of_our_labels_hides_no_code(model, gated):
     lines = [
         "password={}",
@@ -352,6 +353,7 @@ def test_a_mask_over_one_of_our_labels_hides_no_code(model, gated):
     ]
     model.plays(reader(reviewed()))
     text = "\n".join(lines).replace("{}", "hunter2hunter2")
-    result, status = gated(Captured(patch=addition(b"f", text.encode())).evidence)
+    result, status = gated(Captured(patch=FILLER_PATCH + addition(b"f", text.encode())).evidence)
+    assert bool(result.coverage.masked) != NEWEST_RUNTIME
     assert status == 0, result.output.limitations
     assert "Secret values were shown only as labels (1 path): f:1-5" in result.output.limitations
