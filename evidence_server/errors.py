@@ -61,5 +61,10 @@ class EvidenceError(Exception):
     def from_text(cls, code: Code, text: str) -> Self:
         return cls(code, text.removeprefix(f"error: {code}: "))
 
+    @property
+    def cause(self) -> str:
+        """The error as a result's `error` field has it: `CODE: message`."""
+        return f"{self.code}: {self.message}"
+
     def __str__(self) -> str:
-        return f"error: {self.code}: {self.message}"
+        return f"error: {self.cause}"

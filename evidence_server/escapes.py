@@ -71,6 +71,11 @@ def _unescape(escape: re.Match[bytes]) -> bytes:
     return chr(int(character, 16)).encode("utf-8", "surrogatepass")
 
 
+def sendable(text: str) -> str:
+    """Return the text with its lone surrogates escaped, since one breaks a UTF-8 writer."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def json_text(value: object, indent: int | None = None) -> str:
     """Return the value as JSON, in printable ASCII alone."""
     return json.dumps(value, indent=indent).replace("\x7f", "\\u007f")

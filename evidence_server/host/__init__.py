@@ -13,7 +13,17 @@ from evidence_server.capturing.labels.rules import is_lock_file, required_readin
 from evidence_server.capturing.watcher import is_current
 from evidence_server.conventions.history import Intent
 from evidence_server.errors import Code
-from evidence_server.escapes import counted, decode, json_text, paragraphs, raw_path, shorten, show_line, show_text
+from evidence_server.escapes import (
+    counted,
+    decode,
+    json_text,
+    paragraphs,
+    raw_path,
+    sendable,
+    shorten,
+    show_line,
+    show_text,
+)
 from evidence_server.filetypes.byte_order import marked_encoding
 from evidence_server.git.quoted_paths import quote
 from evidence_server.host.checkout import Checkout, Lineage

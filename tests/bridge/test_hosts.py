@@ -5,6 +5,7 @@ import os
 import socket
 from contextlib import closing
 
+import psutil
 import pytest
 
 from evidence_bridge import (
@@ -145,3 +146,37 @@ def test_a_deadline_ends_a_download_of_the_runtime(tmp_path):
         address = f"http://127.0.0.1:{silent.getsockname()[1]}"
         variables = {"HOME": str(tmp_path), "COPILOT_CLI_DOWNLOAD_BASE_URL": address}
         assert asyncio.run(run_turn("go", TurnOptions(timeout=3, env=variables))).outcome == "timed_out"
+
+
+@pytest.mark.parametrize("way", ["own session", "turn"])
+def test_a_host_gets_the_source_tools_as_a_stage_has_them(repo, model, tmp_path, store, monkeypatch, way):
+    token, given = "ghp_" + "a1B2" * 9, "an-ordinary-looking-value"
+    monkeypatch.setenv("GITLAB_TOKEN", given)
+    files = {"caller.py": f"total({token!r}, {given!r})\n", ".evidenceignore": "ignored.py\n"}
+    hidden = dict.fromkeys(["excluded.py", "ignored.py", ".env"], "total PRIVATE\n")
+    repo.commit(files | hidden).write({"total.py": "def total(): ...\n"})
+    tools = Tools(Captured(repo, exclude=["excluded.py"]).evidence)
+    reads = [("source_read", {"path": path}) for path in ("caller.py", *hidden)]
+    model.plays(Step(calls=[("source_search", {"term": "total"}), *reads]), say("done"))
+    if way == "turn":
+        assert asyncio.run(run_turn("go", evidence=tools, repo=repo)).outcome == "completed"
+    else:
+        in_own_session(model, tmp_path, tools, repo=repo)
+
+    search, read, *refusals = model.last.results
+    assert "caller.py" in search
+    assert read.count("[secret: ") == 2
+    assert [text.startswith("error: ") for text in refusals] == [True] * 3
+    assert [word for word in (token, given, "PRIVATE") if word in str(model.last.results)] == []
+    assert [child for child in psutil.Process().children() if child.name() == "git"] == []
+    assert [folder.name for folder in store.iterdir()] == [tools.view.evidence.token]
+
+
+def test_a_repository_that_cannot_be_shown_is_an_error(edited, model, tmp_path):
+    tools = Tools(Captured(edited).evidence)
+    other = Repo(tmp_path / "other").commit({"other": "1\n"})
+    with pytest.raises(EvidenceError, match="source_unavailable"):
+        session_options(tools, repo=other)
+    assert asyncio.run(run_turn("go", evidence=tools, repo=other)).error.startswith("source_unavailable: ")
+    assert asyncio.run(run_turn("go", repo=edited)).error.startswith("invalid_arguments: ")
+    assert not model.requests

@@ -6,7 +6,7 @@ import os
 from evidence_bridge import session_options
 
 
-def in_own_session(model, tmp_path, tools, **options):
+def in_own_session(model, tmp_path, tools, repo=None, **options):
     """One turn of a host's own client. Returns the types of the events that its own callback got."""
     from copilot import CopilotClient, PermissionHandler
 
@@ -21,7 +21,7 @@ def in_own_session(model, tmp_path, tools, **options):
                 provider={"type": "openai", "base_url": model.url} | options,
                 available_tools=["custom:*"],
                 on_permission_request=PermissionHandler.approve_all,
-                **session_options(tools, on_event=lambda event: seen.append(event.type.value)),
+                **session_options(tools, on_event=lambda event: seen.append(event.type.value), repo=repo),
             )
             await session.send_and_wait("go")
             process = client._cli_process

@@ -14,7 +14,7 @@ from evidence_bridge.results.outputs import Publication, Review
 from evidence_bridge.results.records import Locations, SavedReview
 from evidence_bridge.results.state import ReviewState
 from evidence_bridge.turns.models import ModelChoice
-from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
+from evidence_bridge.turns.outcome import Outcome, Totals, outcome_of
 from evidence_server import EvidenceError
 from evidence_server.host import json_text
 
@@ -96,7 +96,7 @@ class StageResult(BaseModel):
 
 def failure_result(stage: StageName, token: str | None, error: EvidenceError) -> StageResult:
     """The result of a stage that never got its evidence."""
-    return StageResult(stage=stage, manifest=token, outcome=outcome_of(error), error=cause_of(error))
+    return StageResult(stage=stage, manifest=token, outcome=outcome_of(error), error=error.cause)
 
 
 def result_json(result: StageResult) -> str:

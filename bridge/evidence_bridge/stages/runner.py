@@ -25,7 +25,7 @@ from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns.lifecycle import Lifecycle
 from evidence_bridge.turns.models import ModelChoice
-from evidence_bridge.turns.outcome import cause_of, outcome_of
+from evidence_bridge.turns.outcome import outcome_of
 from evidence_bridge.turns.session import Setup
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Checkout, EventLog, Exclusions, Secrets, Source
@@ -190,7 +190,7 @@ class Stage:
             stage=self.name,
             manifest=self.capture.token,
             outcome=outcome_of(error) if error or has_changes else "no_changes",
-            error=cause_of(error),
+            error=error.cause if error else None,
             notices=manifest.notices,
             source_access=self._source_access,
             conventions=self._conventions,

@@ -12,6 +12,7 @@ import anyio.to_thread
 from evidence_bridge.tools.calls import ToolOutput, failure
 from evidence_bridge.tools.specs import EVIDENCE_TOOLS
 from evidence_server import EvidenceError
+from evidence_server.host import sendable
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 # The runtime's own file viewer. It is never offered, and no tool may take its name.
@@ -53,11 +54,6 @@ def is_async(function: Callable[..., object]) -> bool:
 async def awaited(value: object) -> object:
     """Return what a host's function gives, whether it is plain or async."""
     return await value if inspect.isawaitable(value) else value
-
-
-def sendable(text: str) -> str:
-    """Return the text with its lone surrogates escaped, since one would hang the turn."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 async def call_host(tool: HostTool, arguments: object, *, vision: bool) -> ToolOutput:

@@ -6,6 +6,7 @@ from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from evidence_bridge.host_source import Folder, SourcePerCall
 from evidence_bridge.tools.calls import Call, ToolOutput
 from evidence_bridge.tools.delivery import HostDelivery
 from evidence_bridge.tools.hosttools import is_async
@@ -20,17 +21,20 @@ if TYPE_CHECKING:
 WHOLE_RESULTS: dict[str, Any] = {"large_output": {"enabled": False}}
 
 
-def session_options(tools: Tools, on_event: Callable[["SessionEvent"], object] | None = None) -> dict[str, Any]:
-    """Return the arguments for `CopilotClient.create_session` that add the three tools and keep their replies whole.
+def session_options(
+    tools: Tools, on_event: Callable[["SessionEvent"], object] | None = None, *, repo: Folder | None = None
+) -> dict[str, Any]:
+    """Return the arguments for `CopilotClient.create_session` that add our tools and keep their replies whole.
 
     Call it once for each session. The session starts with nothing read, and what its model sees is added to the
     coverage of `tools`. That is learnt from the session's events, so the host's own `on_event` goes in here.
-    Raises `invalid_arguments` if that is async, since the SDK awaits no handler of events.
+    Raises `invalid_arguments` if that is async, since the SDK awaits none. `repo` adds the source tools.
     """
     if on_event and is_async(on_event):
         raise EvidenceError("invalid_arguments", "on_event must be a plain function, since the SDK does not await it")
     delivery = HostDelivery(tools)
-    toolbox = Toolbox(Policy(prompt_limit=inf), delivery)  # the context is the host's to budget
+    source = None if repo is None else SourcePerCall(tools, repo)
+    toolbox = Toolbox(Policy(prompt_limit=inf), delivery, source)  # the context is the host's to budget
 
     def follow(event: "SessionEvent") -> None:
         delivery.follow(event)

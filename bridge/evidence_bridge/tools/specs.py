@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evidence_bridge.credentials import MASK
-from evidence_server.host import EVIDENCE_TABLE, TOOL_GUIDANCE
+from evidence_server.host import EVIDENCE_TABLE, SOURCE_TABLE, TOOL_GUIDANCE
 
 MASKS = (
     f"{MASK} in a tool result is text that the runtime masked as a possible secret. It is not in the code, so do not "
@@ -25,3 +25,4 @@ class ToolSpec:
 EVIDENCE_TOOLS = [
     ToolSpec(tool.name, tool.description, tool.arguments.flat_schema()) for tool in EVIDENCE_TABLE.values()
 ]
+SOURCE_TOOLS = [ToolSpec(tool.name, tool.description, tool.arguments.flat_schema()) for tool in SOURCE_TABLE.values()]

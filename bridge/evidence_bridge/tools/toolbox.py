@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import anyio.to_thread
 
+from evidence_bridge.host_source import SourcePerCall
 from evidence_bridge.tools.calls import Call, ToolOutput
 from evidence_bridge.tools.delivery import Delivery
 from evidence_bridge.tools.hosttools import HostTool, call_host
 from evidence_bridge.tools.policy import Policy
-from evidence_bridge.tools.specs import EVIDENCE_TOOLS, ToolSpec
+from evidence_bridge.tools.specs import EVIDENCE_TOOLS, SOURCE_TOOLS, ToolSpec
 from evidence_server import Reply
 from evidence_server.host import SOURCE_TABLE, Source, shorten
 
@@ -19,9 +20,8 @@ _FAILURE_BYTES = 600
 
 def offered_tools(own: Sequence[ToolSpec], host_tools: Sequence[HostTool]) -> list[ToolSpec]:
     """Return the tools that a session is offered. A host's tool takes the place of another of the same name."""
-    specs = list(own)
-    specs += (ToolSpec(tool.name, tool.description, tool.parameters) for tool in host_tools)
-    return list({spec.name: spec for spec in specs}.values())
+    hosts = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in host_tools]
+    return list({spec.name: spec for spec in (*own, *hosts)}.values())
 
 
 class Toolbox:
@@ -31,14 +31,15 @@ class Toolbox:
         self,
         policy: Policy,
         delivery: Delivery | None,
-        source: Source | None = None,
+        source: Source | SourcePerCall | None = None,
         host_tools: Sequence[HostTool] = (),
         *,
         vision: bool = False,
     ) -> None:
         self.policy = policy
         self.delivery = delivery
-        self.specs = offered_tools(policy.specs or (EVIDENCE_TOOLS if delivery else ()), host_tools)
+        reading = [*(EVIDENCE_TOOLS if delivery else ()), *(SOURCE_TOOLS if source else ())]
+        self.specs = offered_tools(policy.specs or reading, host_tools)
         self.host_tools = {tool.name: tool for tool in host_tools}
         self._source = source
         self._vision = vision

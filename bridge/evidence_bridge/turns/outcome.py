@@ -49,11 +49,6 @@ def outcome_of(error: EvidenceError | None) -> Outcome:
     return _OUTCOMES.get(error.code, "failed")
 
 
-def cause_of(error: EvidenceError | None) -> str | None:
-    """Return an error as a result's `error` field has it: `CODE: cause`."""
-    return f"{error.code}: {error.message}" if error else None
-
-
 def cancelled() -> EvidenceError:
     return EvidenceError("cancelled", "the work was cancelled")
 

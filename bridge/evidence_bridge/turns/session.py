@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 import anyio
 
 from evidence_bridge.tools.calls import Call, ToolOutput
-from evidence_bridge.tools.hosttools import sendable
 from evidence_bridge.tools.sdk import WHOLE_RESULTS, sdk_tools
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
@@ -27,7 +26,7 @@ from evidence_bridge.turns.options import TurnOptions
 from evidence_bridge.turns.outcome import as_fault
 from evidence_bridge.turns.runtime import ISOLATION, Runtime
 from evidence_server import EvidenceError
-from evidence_server.host import loggable
+from evidence_server.host import loggable, sendable
 
 if TYPE_CHECKING:
     from copilot import CopilotSession, PermissionRequest, PermissionRequestResult

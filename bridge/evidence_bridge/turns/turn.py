@@ -1,9 +1,10 @@
 """One turn for a host: a prompt, the host's tools, and the model's reply."""
 
-import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
+from evidence_bridge.host_source import Folder, open_host_source
 from evidence_bridge.tools.delivery import HostDelivery
 from evidence_bridge.tools.hosttools import awaited
 from evidence_bridge.tools.policy import Policy
@@ -11,7 +12,7 @@ from evidence_bridge.tools.specs import GUIDANCE
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns.lifecycle import Lifecycle
 from evidence_bridge.turns.options import TurnOptions
-from evidence_bridge.turns.outcome import Outcome, Totals, cause_of, outcome_of
+from evidence_bridge.turns.outcome import Outcome, Totals, outcome_of
 from evidence_bridge.turns.session import Session, new_session_id
 from evidence_server import EvidenceError, Tools
 from evidence_server.host import locate_store
@@ -34,12 +35,13 @@ async def run_turn(
     system: str = "Do what the user asks, with the tools that you are given.",
     evidence: Tools | None = None,
     flush: Callable[[], object] | None = None,
-    store: str | os.PathLike[str] | None = None,
+    store: Folder | None = None,
+    repo: Folder | None = None,
 ) -> TurnResult:
     """Run one turn on asyncio. The given tools are its entire surface, and a failure is a result too.
 
     With `evidence`, `GUIDANCE` joins the system message. The session starts with nothing read, and what its model sees
-    is added to the coverage of those tools.
+    is added to the coverage of those tools. `repo` adds the source tools.
     `flush`, plain or async, runs at every ending, also when the task is cancelled. If it raises, the turn fails.
     """
     if evidence is not None and not isinstance(evidence, Tools):
@@ -54,11 +56,13 @@ async def run_turn(
         nonlocal text
         async with life.runtime(locate_store(store or life.environment.get("EVIDENCE_STORE"))) as setup:
             delivery = HostDelivery(evidence) if evidence else None
-            toolbox = Toolbox(Policy(setup.model.prompt_limit), delivery, None, chosen.tools, vision=setup.model.vision)
+            policy = Policy(setup.model.prompt_limit)
             life.session = new_session_id()
-            session = Session(setup, life.session, system, toolbox)
-            async with session.opened():
-                text = await session.ask(prompt)
+            with nullcontext() if repo is None else open_host_source(evidence, repo) as source:
+                toolbox = Toolbox(policy, delivery, source, chosen.tools, vision=setup.model.vision)
+                session = Session(setup, life.session, system, toolbox)
+                async with session.opened():
+                    text = await session.ask(prompt)
 
     async def finish() -> None:
         if flush is None:
@@ -66,11 +70,11 @@ async def run_turn(
         try:
             await awaited(flush())
         except Exception as failure:
-            earlier = f" (after {cause_of(life.error)})" if life.error else ""
+            earlier = f" (after {life.error.cause})" if life.error else ""
             raise EvidenceError("not_saved", f"the host's flush raised {failure!r}{earlier}") from failure
 
     await life.run(converse, finish)
     hide = life.environment.credentials.hide
     if life.error:
-        return TurnResult(outcome_of(life.error), None, hide(str(cause_of(life.error))), life.usage)
+        return TurnResult(outcome_of(life.error), None, hide(life.error.cause), life.usage)
     return TurnResult("completed", hide(text), None, life.usage)
