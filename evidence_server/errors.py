@@ -62,9 +62,9 @@ class EvidenceError(Exception):
         return cls(code, text.removeprefix(f"error: {code}: "))
 
     @property
-    def cause(self) -> str:
+    def coded_message(self) -> str:
         """The error as a result's `error` field has it: `CODE: message`."""
         return f"{self.code}: {self.message}"
 
     def __str__(self) -> str:
-        return f"error: {self.cause}"
+        return f"error: {self.coded_message}"

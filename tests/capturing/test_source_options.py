@@ -29,4 +29,4 @@ def test_a_stage_takes_no_other_source_option_beside_it(edited, option):
 
 def test_other_commands_refuse_exclude_beside_a_stored_capture(edited):
     done = run("list", "--manifest", capture(edited), "--exclude", "src/", status=2)
-    assert "takes only --store and --repo" in done.err
+    assert "takes only --store, --repo and --include-credentials" in done.err

@@ -55,7 +55,7 @@ async def test_a_launch_captures_once_and_outlives_the_repository(edited, anyio_
         assert all(f"| page {page} of " in text for page, text in pages.items())
 
         assert [prompt.name for prompt in (await client.list_prompts()).prompts] == ["draft", "review"]
-        assert "Review the captured change" in (await client.get_prompt("review")).messages[0].content.text
+        assert "for defects" in (await client.get_prompt("review")).messages[0].content.text
         with pytest.raises(MCPError, match="no such prompt"):
             await client.get_prompt("other")
     launch, _, first, *rest = map(json.loads, (tmp_path / "log").read_text().splitlines())

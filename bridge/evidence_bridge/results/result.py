@@ -96,7 +96,7 @@ class StageResult(BaseModel):
 
 def failure_result(stage: StageName, token: str | None, error: EvidenceError) -> StageResult:
     """The result of a stage that never got its evidence."""
-    return StageResult(stage=stage, manifest=token, outcome=outcome_of(error), error=error.cause)
+    return StageResult(stage=stage, manifest=token, outcome=outcome_of(error), error=error.coded_message)
 
 
 def result_json(result: StageResult) -> str:

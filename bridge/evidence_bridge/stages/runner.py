@@ -190,7 +190,7 @@ class Stage:
             stage=self.name,
             manifest=self.capture.token,
             outcome=outcome_of(error) if error or has_changes else "no_changes",
-            error=error.cause if error else None,
+            error=error.coded_message if error else None,
             notices=manifest.notices,
             source_access=self._source_access,
             conventions=self._conventions,

@@ -70,11 +70,11 @@ async def run_turn(
         try:
             await awaited(flush())
         except Exception as failure:
-            earlier = f" (after {life.error.cause})" if life.error else ""
+            earlier = f" (after {life.error.coded_message})" if life.error else ""
             raise EvidenceError("not_saved", f"the host's flush raised {failure!r}{earlier}") from failure
 
     await life.run(converse, finish)
     hide = life.environment.credentials.hide
     if life.error:
-        return TurnResult(outcome_of(life.error), None, hide(life.error.cause), life.usage)
+        return TurnResult(outcome_of(life.error), None, hide(life.error.coded_message), life.usage)
     return TurnResult("completed", hide(text), None, life.usage)
