@@ -8,7 +8,7 @@ import pytest
 
 from evidence_bridge import draft, review
 from evidence_bridge.stages.budget import Account, Budget
-from evidence_bridge.tools.meter import Meter
+from evidence_bridge.stages.meter import StageMeter
 from evidence_server import EvidenceError
 from tests.support import run
 from tests.support.model import PUBLICATION, Step, finish, reader, say, use
@@ -20,7 +20,7 @@ SMALL = {"max_prompt_tokens": 32_000}
 
 def account_of(budget, prompt=1000, reading=0):
     """Return a session's account, and its meter, which holds the first prompt."""
-    meter = Meter(100_000)
+    meter = StageMeter(100_000)
     meter.add_prompt(" a" * prompt)
     return Account(budget, meter, prompt, reading), meter
 

@@ -8,6 +8,7 @@ from evidence_bridge import Durability, HostTool, ToolOutput
 from evidence_bridge.drafting.authorship import Authorship
 from evidence_bridge.drafting.judge import DraftJudge
 from evidence_bridge.stages.budget import Budget
+from evidence_bridge.stages.meter import StageMeter
 from evidence_bridge.stages.policy import StagePolicy
 from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.calls import Call
@@ -169,7 +170,7 @@ def test_the_window_follows_the_larger_count_and_the_lower_limit():
 
 
 def test_an_estimated_request_leaves_the_window_to_the_runtimes_count():
-    meter = Meter(LIMIT)
+    meter = StageMeter(LIMIT)
     meter.count_history(1000, 0)
     meter.count_request(9000, 100, estimated=True)
     assert meter.history == 1000

@@ -13,12 +13,13 @@ from evidence_bridge.stages import prompts
 from evidence_bridge.stages.answer_tools import FINISH_REVIEW, REPORT_FINDING, SUBMIT_DRAFT
 from evidence_bridge.stages.budget import affordable_reading
 from evidence_bridge.stages.intent import intent_text
+from evidence_bridge.stages.meter import BELOW_COMPACTION
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.prompts import quoted
 from evidence_bridge.stages.reading_tools import reading_tools
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_bridge.tools.toolbox import offered_tools
-from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens
+from evidence_bridge.tools.window import estimate_tokens
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import DRAFT_TASK, REVIEW_TASK, Intent, Source, overview, paragraphs
 

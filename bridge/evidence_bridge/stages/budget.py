@@ -12,9 +12,9 @@ from math import inf
 
 import anyio
 
+from evidence_bridge.stages.meter import StageMeter
 from evidence_bridge.stages.pages import page_tokens
 from evidence_bridge.tools.calls import ToolOutput, failure
-from evidence_bridge.tools.meter import Meter
 from evidence_server import EvidenceError
 
 # What one request is taken to write, until one has written more.
@@ -79,7 +79,7 @@ class Account:
     refused anything.
     """
 
-    def __init__(self, budget: Budget, meter: Meter, prompt: int, reading: int) -> None:
+    def __init__(self, budget: Budget, meter: StageMeter, prompt: int, reading: int) -> None:
         self.held = 0.0
         self.under_way = 0
         self.ran_short = False

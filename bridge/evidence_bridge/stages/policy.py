@@ -12,12 +12,13 @@ from typing import Any
 from evidence_bridge.stages.budget import Account, Budget
 from evidence_bridge.stages.judge import Judge
 from evidence_bridge.stages.loops import LoopLimits, check_length
+from evidence_bridge.stages.meter import BELOW_COMPACTION, StageMeter
 from evidence_bridge.stages.reading_tools import reading_tools
 from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.stages.streamed_message import StreamedMessage
 from evidence_bridge.tools.calls import Call, ToolOutput, failure
 from evidence_bridge.tools.policy import NO_CONTEXT, Policy
-from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens
+from evidence_bridge.tools.window import estimate_tokens
 from evidence_server import Reply
 
 # The id of the call that we make for the model, whose reply goes in the first prompt.
@@ -50,6 +51,7 @@ class StagePolicy(Policy):
         host_tools: Collection[str] = (),
     ) -> None:
         super().__init__(prompt_limit)
+        self.meter: StageMeter = StageMeter(prompt_limit)
         self.specs = [*reading_tools(source_access=source_access), *judge.specs]
         self.ending_tool = None if judge.ending_tool in host_tools else judge.ending_tool
         self.account = Account(budget, self.meter, prompt_tokens, sum(reading.required.values()))
@@ -111,8 +113,8 @@ class StagePolicy(Policy):
             return failure("over_budget", "the remaining context is kept for your unread chunks; read those")
         return NO_CONTEXT
 
-    def estimated_input(self) -> int:
-        return self.account.next_input
+    def estimated_usage(self) -> tuple[int, int]:
+        return self.account.next_input, self.meter.written
 
     def note_prompt(self, received: str) -> None:
         if FIRST_PAGE not in self._pages_in_flight:
@@ -131,11 +133,17 @@ class StagePolicy(Policy):
 
     def note_text(self, piece: str) -> None:
         self._streamed.add_text(piece)
+        self._count_written(piece)
 
     def note_arguments(self, call_id: str, tool: str | None, piece: str) -> None:
         self._streamed.add_arguments(call_id, tool, piece)
+        self._count_written(piece)
 
-    def note_writing(self) -> None:
+    def note_reasoning(self, piece: str) -> None:
+        self._count_written(piece)
+
+    def _count_written(self, piece: str) -> None:
+        self.meter.written_chars += len(piece)
         if not self.meter.is_counted:
             self.account.follow()
         check_length(self._streamed.chars)
@@ -157,6 +165,7 @@ class StagePolicy(Policy):
         return replace(call, arguments=call.arguments or self._streamed.call(call.id).arguments or {})
 
     def note_request_end(self) -> None:
+        self.meter.written_chars = 0
         calls = [call for call in self._streamed.whole_calls() if self._is_new_to_judge(call)]
         self.judge.note_abandoned(self._streamed.text, calls)
         self._streamed = StreamedMessage()

@@ -2,22 +2,17 @@
 
 It also notices a provider that cuts the prompt without a word, as Ollama does past its context size. Our estimate can
 be twice an honest count, so it is no yardstick for that. But whatever the tokenizer, a prompt that gains a lot of text
-must be reported as longer. The first request has none before it, so it is held against its own size.
+must be reported as longer.
 """
 
 from typing import NamedTuple
 
-from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens
+from evidence_bridge.tools.window import CALL_TOKENS
 
-# Errs high for prose and code. Text is counted as it streams, where a closer estimate would cost too much.
-_STREAMED_CHARS_A_TOKEN = 3
 # A prompt that gains less than this says nothing of a cut.
 _TELLING_BYTES = 4000
 # Usual text has three to four bytes a token, so a provider that reports fewer tokens than this has dropped some.
 _MOST_HONEST_BYTES_A_TOKEN = 20
-# The same for a whole first request. Padded tables pass it honestly, so the runtime must also have counted far more.
-_MOST_FIRST_BYTES_A_TOKEN = 8
-_LEAST_HONEST_SHARE = 0.75
 
 
 class _PromptSize(NamedTuple):
@@ -38,7 +33,7 @@ class _PromptSize(NamedTuple):
 class Meter:
     """The steps and tokens that one session has used, in a context window of `limit` tokens.
 
-    Exact counts come from the runtime and the provider at each step. What was added since is estimated.
+    Exact counts come from the runtime and the provider at each step. A step's own results are estimated.
     """
 
     def __init__(self, limit: float) -> None:
@@ -46,40 +41,24 @@ class Meter:
         self.steps = 0
         self.history = 0  # in the window, before this step's results
         self.results = 0  # of this step
-        self.last_request = 0  # its input and output
-        self.added = 0  # since that request
-        self.written_chars = 0  # by the request that is under way
-        self.is_counted = False  # whether that request is, although more of its text may come
+        self.is_counted = False  # whether the latest request is, although more of its text may come
         self.was_cut = False
         self._bytes = 0
         self._last_size: _PromptSize | None = None
         # A model that reads one chunk at a time never adds enough in a single step.
         self._older_size: _PromptSize | None = None
 
-    @property
-    def written(self) -> int:
-        """About how many tokens the request that is under way has written."""
-        return self.written_chars // _STREAMED_CHARS_A_TOKEN
-
     def room(self, share: float) -> float:
         """Return the tokens that this step's results may take together, if so much of the window may be filled."""
         return self.limit * share - self.history
 
-    def add_prompt(self, prompt: str) -> None:
-        """Count a prompt that is about to be sent."""
-        self.added += estimate_tokens(prompt)
-        self.add_received(prompt)
-        self._older_size = None  # providers may drop the model's earlier reasoning here
-
     def add_calls(self, calls: int) -> None:
         """Count so many calls of tools, each of which gets at least a refusal."""
         self.history += calls * CALL_TOKENS
-        self.added += calls * CALL_TOKENS
 
     def add_result(self, tokens: int) -> None:
         """Count a tool's result that is about to be sent."""
         self.results += tokens
-        self.added += tokens
 
     def add_received(self, text: str) -> None:
         """Count the bytes of a text as the provider gets it, after any mask."""
@@ -94,8 +73,6 @@ class Meter:
 
     def count_request(self, input_tokens: int, output_tokens: int, *, estimated: bool = False) -> None:
         """Take what a request used, cached tokens included. An input of zero means that the provider does not count."""
-        self.last_request = input_tokens + output_tokens
-        self.added = 0
         self.is_counted = True
         if estimated:
             return
@@ -109,9 +86,6 @@ class Meter:
         self._last_size = self._older_size = None
 
     def _look_for_cut(self, size: _PromptSize) -> None:
-        least = min(size.bytes / _MOST_FIRST_BYTES_A_TOKEN, self.history * _LEAST_HONEST_SHARE)
-        if self.steps == 1 and size.tokens < least:
-            self.was_cut = True
         if size.grew_too_little_since(self._last_size) or size.grew_too_little_since(self._older_size):
             self.was_cut = True
         self._last_size = size

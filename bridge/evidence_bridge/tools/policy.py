@@ -44,8 +44,8 @@ class Policy:
         self.meter.add_result(tokens)
         return None
 
-    def estimated_input(self) -> int | None:
-        """Return the input to report for the latest request if its provider counts none. None reports no estimate."""
+    def estimated_usage(self) -> tuple[int, int] | None:
+        """Return the input and output to report for the latest request if its provider counts none, or None."""
         return None
 
     def note_prompt(self, received: str) -> None:
@@ -60,8 +60,8 @@ class Policy:
     def note_arguments(self, call_id: str, tool: str | None, piece: str) -> None:
         """Learn the next piece of a call's arguments."""
 
-    def note_writing(self) -> None:
-        """Learn that the meter has counted another piece of text, arguments or reasoning."""
+    def note_reasoning(self, piece: str) -> None:
+        """Learn the next piece of the model's reasoning."""
 
     def note_usage(self, input_tokens: int, output_tokens: int) -> None:
         """Learn what a request used, just before the meter counts it."""

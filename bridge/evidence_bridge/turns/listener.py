@@ -53,7 +53,7 @@ class Listener:
         self._messages: list[str] = []
         self._held: dict[TextKind, str] = {}  # streamed text that may be the start of a credential
         self._bad_ending: EvidenceError | None = None
-        self._is_answered = False
+        self._has_usage = False
 
         self.finished = anyio.Event()
         self.idle = True
@@ -114,13 +114,11 @@ class Listener:
             case "assistant.message_delta":
                 self._stream("text", data.delta_content)
                 self._policy.note_text(data.delta_content)
-                self._count_written(data.delta_content)
             case "assistant.tool_call_delta":
                 self._policy.note_arguments(data.tool_call_id, data.tool_name, data.input_delta)
-                self._count_written(data.input_delta)
             case "assistant.reasoning_delta":
                 self._stream("reasoning", data.delta_content)
-                self._count_written(data.delta_content)
+                self._policy.note_reasoning(data.delta_content)
             case "assistant.usage":
                 self._on_usage(data)
             case "model.call_failure":
@@ -161,15 +159,9 @@ class Listener:
     def _begin_request(self) -> None:
         """Settle the last request, whose stream may have broken after something that counts, and start afresh."""
         self._count_by_estimate()
-        self._is_answered = self._meter.is_counted = False
-        self._meter.written_chars = 0
+        self._has_usage = self._meter.is_counted = False
         self._policy.note_request_end()
         self._messages = []
-
-    def _count_written(self, piece: str) -> None:
-        self._meter.written_chars += len(piece)
-        self._is_answered = True
-        self._policy.note_writing()
 
     def _count(self, usage: Usage) -> None:
         """Count a request. Each that was answered, even in part, comes here once."""
@@ -183,20 +175,22 @@ class Listener:
 
     def _count_by_estimate(self) -> None:
         """Count the latest request, all of whose text has arrived, unless its provider did."""
-        input_tokens = self._policy.estimated_input()
-        if input_tokens is None or self._meter.is_counted or not self._is_answered:
+        estimate = self._policy.estimated_usage()
+        if estimate is None or self._meter.is_counted:
+            return
+        input_tokens, written = estimate
+        if not written and not self._has_usage:  # it was never answered
             return
         model = self._model.id or ""
-        written = self._meter.written
         self._count(
             Usage(session=self._session, model=model, input_tokens=input_tokens, output_tokens=written, estimated=True)
         )
 
     def _on_usage(self, data: Any) -> None:
         self.last_failure = None
-        self._is_answered = True
+        self._has_usage = True
         usage = _reported_usage(self._session, data)
-        if usage.input_tokens or self._policy.estimated_input() is None:
+        if usage.input_tokens or self._policy.estimated_usage() is None:
             self._count(usage)
 
         # The turn does not fail yet, since more of its text may still be on its way.
