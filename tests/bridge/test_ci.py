@@ -120,10 +120,12 @@ def test_a_summary_of_an_earlier_release_is_replaced(forge, ci):
     assert "Divides by zero." in forge.summary
 
 
-def test_a_memory_that_cannot_be_read_or_written_fails_the_job(forge, ci, model):
-    assert "memory could not be read" in ci(1, GH_TOKEN="wrong")
-    assert model.requests == []
-    assert "could not be updated" in ci(1, GH_TOKEN=READ_ONLY)
+def test_a_memory_that_cannot_be_read_or_written_fails_the_job(forge, ci, model, tmp_path):
+    args = ["--result", tmp_path / "result.json"]
+    assert "could not be updated" in ci(1, args=args, GH_TOKEN=READ_ONLY)
+    assert load_result(tmp_path / "result.json").outcome == "completed"
+    assert "memory could not be read" in ci(1, args=args, GH_TOKEN="wrong")
+    assert (model.requests, load_result(tmp_path / "result.json").outcome) == ([], "failed")
 
 
 def test_no_post_reads_the_memory_and_writes_the_jobs_reports(forge, ci, tmp_path):

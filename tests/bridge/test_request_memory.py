@@ -96,6 +96,10 @@ def test_what_skips_files_goes_first_then_closed_findings_then_words():
         memory.packed(result, 500)
 
 
+def test_the_reason_of_a_dismissal_is_cut_like_other_words():
+    assert abridged(record(decision=Decision(by="ana", reason="It is fine.")), 5).decision.reason == "It is…"
+
+
 def test_it_holds_no_words_of_an_error_and_no_quote_without_its_line():
     failed = SliceRecord(required=[], fault=Fault("provider_error", "cannot open /home/private"))
     saved = SavedReview("token", replace(SETTINGS, model="/home/private", exclude=["private/"]), [], [failed])

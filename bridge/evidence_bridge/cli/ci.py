@@ -14,7 +14,7 @@ from evidence_bridge.cli.job_reports import JobReports
 from evidence_bridge.cli.output import print_result, tell
 from evidence_bridge.cli.post import name_option, number_option
 from evidence_bridge.cli.review import review
-from evidence_bridge.cli.stage_command import options_for
+from evidence_bridge.cli.stage_command import options_for, void_earlier_result
 from evidence_bridge.known_forges import FORGES
 from evidence_server.cli.main import EXIT_CANCELLED, EXIT_ERROR
 from evidence_server.cli.sources import SourceOptions
@@ -44,6 +44,7 @@ def ci(
 
     source = SourceOptions(**{each.name: given.pop(each.name) for each in fields(SourceOptions) if each.name in given})
     options = options_for(source, given)
+    void_earlier_result("review", options)
     forge = open_forge(to or _forge_of_this_job(), number)
     reports = JobReports(commands_on_stdout=form == "text")
     with reports.plain_log(), closing(forge.api), TemporaryDirectory() as folder:

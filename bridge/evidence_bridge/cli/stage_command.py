@@ -48,9 +48,7 @@ def stage_result(
     """Capture the change and run the stage. Returns its result, and the capture if there is one."""
     evidence = None
     try:
-        # Capturing takes time too, and a run that is killed meanwhile must not leave an earlier all-clear behind.
-        if options.result and os.path.lexists(options.result):
-            save_without_evidence(options, failure_result(stage, source.manifest, unfinished()))
+        void_earlier_result(stage, options, source.manifest)
         with launching():
             evidence = evidence_of(source, hiding_source=True)
     except (EvidenceError, KeyboardInterrupt) as failure:
@@ -66,6 +64,12 @@ def stage_result(
         if stage == "draft" and result.output and expected_source and not result.source_access:
             tell("note: the repository does not have this capture's commits, so no source tools were offered")
     return result, evidence
+
+
+def void_earlier_result(stage: StageName, options: StageOptions, token: str | None = None) -> None:
+    """Mark `options.result` as unfinished, so that a run which ends before its stage leaves no earlier all-clear."""
+    if options.result and os.path.lexists(options.result):
+        save_without_evidence(options, failure_result(stage, token, unfinished()))
 
 
 async def _in_foreground(work: Work, evidence: Evidence, options: StageOptions) -> StageResult:

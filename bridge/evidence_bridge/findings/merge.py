@@ -51,8 +51,14 @@ def with_additions(posted: Sequence[Record], own: Sequence[Record]) -> list[Reco
 
 def abridged(record: Record, chars: int) -> Record:
     """Return the record with so many characters of each wording, and no code. `merged` still knows it."""
-    body, *also = (text if len(text) <= chars else text[:chars] + _CUT for text in (record.body, *record.also))
-    return record.but(body=body, also=also, quote=None, suggestion=None, end_line=None)
+
+    def cut(text: str) -> str:
+        return text if len(text) <= chars else text[:chars] + _CUT
+
+    if record.decision:
+        record = record.but(decision=record.decision.model_copy(update={"reason": cut(record.decision.reason)}))
+    also = list(map(cut, record.also))
+    return record.but(body=cut(record.body), also=also, quote=None, suggestion=None, end_line=None)
 
 
 def _says(text: str, other: str) -> bool:
