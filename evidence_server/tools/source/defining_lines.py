@@ -33,7 +33,7 @@ _VARIANT = _Form(rb"(?:\w+, *)*NAME *(?:[,={(]|$)", under=rb"[^=]*\benum\b[^()]*
 _JAVA_FORMS = (
     _Form(rb"[\w\s@-]*\b(?:class|interface|enum|record|struct) +NAME"),
     _VARIANT,
-    _Form(rb"(?:@\w+(?:\(.*\))? +)*(?:[^=(]*[ >\]])?NAME *(?:<[\w, ]*>)?\(", under=_IN_A_TYPE),
+    _Form(rb"(?:@\w+(?:\([^()]*\))? +)*+(?:[^=(]*[ >\]])?NAME *(?:<[\w, ]*>)?\(", under=_IN_A_TYPE),
     _Form(rb"[^=(]*\b(?:final|const|static)\b[^=(]* NAME[\[\] ]*(?:[=;]|$)", under=_IN_A_TYPE),
     _Form(rb"[^=(]* NAME *=", under=rb"[^=(]*\binterface\b"),
 )

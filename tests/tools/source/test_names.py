@@ -26,6 +26,7 @@ FORMS = {
     "object.js": "export default {\n  wanted() { // YES\n  }, // YES\n  other: wanted(),\n}\n",
     "Constructor.java": "class wanted { // YES\n  wanted() { // YES\n  } // YES\n} // YES\n",
     "Constant.java": "class A {\n  static final int wanted = 1; // YES\n  int b = wanted();\n}\n",
+    "Marks.java": "class A {\n  @A(1) void wanted() {} // YES\n  " + "@a(b) " * 45 + "int c = wanted;\n}\n",
     "Uneven.java": "class A {\n void f() {\n    wanted();\n  }\n  abstract void wanted(); // YES\n}\n",
     "macro.rs": "macro_rules! wanted { // YES\n} // YES\nimpl wanted {\n}\nfn f(a: &'static wanted) {}\n",
     "variant.rs": "enum A {\n    wanted(u8), // YES\n}\nfn f() {\n    wanted(1)\n}\n",
