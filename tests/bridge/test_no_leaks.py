@@ -194,6 +194,7 @@ def with_secrets(repo):
 
 
 @pytest.mark.parametrize("function", [review, draft])
+@pytest.mark.runtime
 def test_no_secret_value_leaves_a_stage(with_secrets, model, stage, store, monkeypatch, function):
     monkeypatch.setenv("GITLAB_TOKEN", OUR_KEY)
     evidence = open_evidence(capture(with_secrets, base="main"))
