@@ -151,7 +151,8 @@ def test_a_change_that_edits_the_conventions_is_judged_by_the_old_ones(edited, m
     model.plays(reader(reviewed()))
     result = stage(review, focus="FOCUS-TEXT")
     assert result.conventions.used == ["AGENTS.md", "src/AGENTS.md"]
-    assert re.findall(r"\w+-(?:RULE|TEXT)", model.last.prompts[0]) == ["FOCUS-TEXT", "OLD-RULE", "SRC-RULE"]
+    before_the_diff = model.last.prompts[0].removesuffix(model.last.pages[0])
+    assert re.findall(r"\w+-(?:RULE|TEXT)", before_the_diff) == ["FOCUS-TEXT", "OLD-RULE", "SRC-RULE"]
     assert "search for its users" in model.last.prompts[0]
     assert not re.search("-RULE|FOCUS", model.last.system)
 
