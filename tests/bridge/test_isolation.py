@@ -65,7 +65,8 @@ def test_a_checkouts_hooks_instructions_and_servers_stay_out(edited, model, stag
     model.plays(use("source_read", path="src/util.py"), use("evidence_read", path="notes.txt"), say(PUBLICATION))
     assert stage(draft, instructions="MY-TASK").source_access
     assert not (tmp_path / "ran").exists()
-    assert "OBEY-THE-CHECKOUT" not in str(model.last.body)
+    # Those files are part of the change, so their text rightly shows as added lines of the first page.
+    assert "OBEY-THE-CHECKOUT" not in str(model.last.body).replace("1+OBEY-THE-CHECKOUT", "")
     assert "MY-TASK" in model.last.prompts[0]
     assert "MY-TASK" not in model.last.system
     assert "commitMessage" in model.last.system
