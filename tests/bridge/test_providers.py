@@ -76,7 +76,7 @@ def test_a_key_command_has_the_operators_variables_and_the_runtime_does_not(mode
 def test_a_key_command_gives_fresh_keys(model, stage, monkeypatch, tmp_path, kind, header, keys):
     monkeypatch.setenv("COPILOT_PROVIDER_TYPE", kind)
     monkeypatch.setenv("COPILOT_PROVIDER_API_KEY_COMMAND", f"echo >>{tmp_path}/runs; wc -l <{tmp_path}/runs")
-    model.plays(reader(say(PUBLICATION)))
+    model.plays(use("evidence_list"), say(PUBLICATION))
     assert stage(draft).outcome == "completed"
     assert [request.headers[header] for request in model.requests] == keys
 

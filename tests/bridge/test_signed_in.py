@@ -14,7 +14,7 @@ from evidence_bridge.cli.runtime import models, status
 from evidence_bridge.turns.environment import Environment
 from tests.support import NEWEST_RUNTIME, run
 from tests.support.github import COMPLETIONS, META, MODELS, RESPONSES, USER, offer, proxy_variables, signed_in
-from tests.support.model import PUBLICATION, Step, reader, reviewed, say
+from tests.support.model import PUBLICATION, Step, reader, reviewed, say, use
 from tests.support.repos import numbered
 
 pytestmark = [pytest.mark.long, pytest.mark.runtime]
@@ -112,7 +112,7 @@ def test_a_review_asks_github_for_nothing_but_the_sign_in_and_the_model(github, 
 
 
 def test_a_draft_reports_its_cached_tokens_and_its_cost(github, model, stage):
-    model.plays(reader(say(PUBLICATION, cached_tokens=500, nano_aiu=7000)))
+    model.plays(use("evidence_list"), say(PUBLICATION, cached_tokens=500, nano_aiu=7000))
     result = stage(draft, effort="high")
     assert result.output.title == PUBLICATION["title"]
     assert model.last.body["reasoning_effort"] == "high"
