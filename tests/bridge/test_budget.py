@@ -178,12 +178,16 @@ def test_a_draft_has_a_budget_too(model, stage):
 
 
 @pytest.mark.long
-def test_a_plan_estimates_the_whole_bill(repo, large, model, stage):
+def test_a_plan_estimates_the_whole_bill(repo, model, stage):
+    # Lines of a usual length, since the scripted model counts by bytes.
+    repo.commit().write(
+        {f"{name}/f": numbered(f"the {name} of the total is the sum of its parts", 500) for name in "abc"}
+    )
     command = ["review", "--plan", "--max-prompt-tokens", "32000", "--format", "json"]
     planned = json.loads(run(*command, cwd=repo).out)["total_tokens"]
     search = use("source_search", term="a 7")
     model.plays(reader(lambda request: Step(calls=[finish()]) if "matches" in "".join(request.results) else search))
-    stage(review, large, repo=repo, **SMALL)
+    stage(review, Captured(repo).evidence, repo=repo, **SMALL)
     assert 0.8 < planned / spent(model) < 1.6
 
 
