@@ -1,4 +1,4 @@
-"""Finding out whether the repository has changed since a capture.
+"""Detecting that a capture is stale, because the repository has changed since.
 
 `look` is quick, and goes by ids and file times: it notices every write, even one that changed nothing. A `Watcher` is
 exact, and goes by content: it captures again, though only when `look` shows that something was written. `is_current`

@@ -1,4 +1,4 @@
-"""Telling an agent that the capture it reads is out of date.
+"""The `stale` note on an MCP server's replies, and how often it asks `capturing/watcher.py`, which decides that.
 
 The server stays locked to its token, and only adds a note to each reply. A tool call or a prompt may start
 a check, but passes nothing to it. No note means that a recent check found the source unchanged: a check that failed,

@@ -1,4 +1,4 @@
-"""The store: one write-once folder for each capture, named by its token.
+"""Writing captures into the store, one write-once folder for each token, and pruning old ones.
 
 A capture is whole or absent. Both files are written and synced in a scratch folder, and one rename
 publishes them. A process holds a lock on its scratch folder, so an unlocked one is abandoned.

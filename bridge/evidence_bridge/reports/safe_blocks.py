@@ -1,4 +1,4 @@
-"""Makes untrusted Markdown harmless, by parsing its blocks and writing them out again.
+"""Makes the blocks of a model's Markdown inert, such as headings and code fences, by writing them out again.
 
 Paragraphs, lists, checklists, quotes, tables and code blocks are kept. Links, images, HTML and footnotes are never
 parsed, so they come out as text. Three rules hold:

@@ -1,4 +1,4 @@
-"""Makes untrusted text harmless within one Markdown paragraph, heading or table cell.
+"""Makes links, images, mentions and HTML inert, within one paragraph, heading or table cell of Markdown.
 
 Emphasis and code spans are kept, a link becomes its words and its address, and everything else is text.
 A forge finds links, mentions, references and math in text after it has undone the escapes, so a word that could be one

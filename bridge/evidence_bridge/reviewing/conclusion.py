@@ -105,7 +105,7 @@ def conclude(manifest: Manifest, terms: Terms, records: Sequence[SliceRecord]) -
             GapKind.LIMITATION,
             "Skipped, as unchanged since an earlier review read them",
             paths(skipped_chunks(required, records) if builds_on_another_version else ()),
-            "A later edit can break such a file; leave out --since or --remember to read everything",
+            "A later edit can break such a file. To read all, leave out --since or --remember, or give `ci --reread`",
         ),
     ]
     verdicts = [record.verdict for record in records if record.verdict]

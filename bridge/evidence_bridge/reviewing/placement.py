@@ -1,4 +1,4 @@
-"""Places a reported finding: checks its path, side, line and quote against the diff, and then the source.
+"""Decides which file a reported finding means, and whether its line is in the diff or outside it, in the source.
 
 A finding gets a `line` only in the diff. Outside it, it gets a `source_line` if the source confirms its place.
 Otherwise it has neither. No finding is ever dropped here, or moved to another file.

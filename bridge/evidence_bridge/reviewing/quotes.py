@@ -1,4 +1,4 @@
-"""Finding the line that a finding means, among the lines of one file, from its stated number and its quote.
+"""Matching a finding's quote and stated number with a line of one file.
 
 Models miscount by a few lines, and one quoted line is often not unique, so it takes both. Looking near the stated
 line costs the same in a file of any size. Looking further is a search of one string, not a loop over lines.

@@ -1,4 +1,4 @@
-"""The meter of a stage's session, which also estimates what its next request will cost, for the budget."""
+"""What a stage adds to a session's meter: the next request's cost, and a check that the first was not cut."""
 
 from math import ceil
 

@@ -1,6 +1,6 @@
-"""The one count of what a session has used. Every limit on a session reads it, and none keeps a count of its own.
+"""The one count of the tokens that a session has used, which also notices a prompt that the provider cut.
 
-It also notices a provider that cuts the prompt without a word, as Ollama does past its context size. Our estimate can
+Every limit on a session reads it. Ollama, for one, cuts a prompt past its context size without a word. Our estimate can
 be twice an honest count, so it is no yardstick for that. But whatever the tokenizer, a prompt that gains a lot of text
 must be reported as longer.
 """

@@ -1,4 +1,4 @@
-"""Reading a repository file's bytes for the source tools, or finding why it has no text to show.
+"""Reading a file's bytes for the source tools, rebuilding an uncommitted one, or finding why it has no text.
 
 Only the bytes decide what is binary, by git's own rule; no attribute does. A size is known before
 its file is read, so neither we nor git ever hold a huge file.
