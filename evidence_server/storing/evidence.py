@@ -65,6 +65,8 @@ class Evidence:
             self.owners += [index] * len(change.chunks)
         self._check_shape()
         self._check_patch()
+        if self.manifest.source.kind == "patch":  # whose notices can quote a mail's subject
+            self.manifest.notices = list(map(secrets.hide_in_shortened, self.manifest.notices))
 
     def hiding(self, secrets: Secrets) -> "Evidence":
         """Return this capture under other rules for what is secret."""

@@ -113,3 +113,12 @@ async def test_an_mcp_client_and_the_log_get_no_secret(repo, tmp_path, anyio_bac
         replies = [await call(client, "list"), await call(client, "read"), await call(client, "search", term="=")]
     assert all(map(LABEL.search, replies))
     assert MARKER not in "".join(replies) + (tmp_path / "log").read_text()
+
+
+def test_a_notice_that_quotes_a_mails_subject_shows_a_label(repo):
+    token = "ghp_" + "Zq7x" * 9
+    repo.commit({"a": "one\n"}).commit({"a": "two\n"})
+    series = repo.git("format-patch", "--stdout", "--cover-letter", "-1")
+    listed = Captured(patch=series.replace(b"*** SUBJECT HERE ***", f"Rotate {token}".encode())).call("list")
+    assert "is not covered: Rotate [secret: " in listed
+    assert token not in listed
