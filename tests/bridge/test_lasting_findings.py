@@ -156,7 +156,7 @@ def test_every_format_shows_ids_what_was_dismissed_or_closed_and_the_cost(again,
         text = " ".join(report(result, form).replace("│", "").split())
         for part in (kept.id, dismissed.id, closed.id, "b is never zero.", "It is guarded now."):
             assert part in text, form
-        assert form == "json" or f"1 request, {result.usage.input_tokens} tokens in" in text
+        assert form == "json" or f"{result.usage.calls} requests, {result.usage.input_tokens} tokens in" in text
     sarif = sarif_run(report(result, "sarif"))
     assert ["suppressions" in each for each in sarif["results"]] == [False, True]
     assert fingerprints(sarif) == before[:2]

@@ -69,7 +69,7 @@ def test_a_change_with_no_text_is_still_shown_to_a_model(repo, model, stage, cha
 def test_a_clean_tree_says_what_was_compared_and_what_else_to_try(repo):
     told = run("review", cwd=repo.commit({"a": "one\n"})).err
     assert f"the working tree (staged, unstaged and untracked) against {repo.id('HEAD')[:12]}" in told
-    assert "--base main" in told
+    assert "--branch" in told
     assert "--commit HEAD" in told
 
 

@@ -211,8 +211,7 @@ class Listener:
         self._policy.note_message(data.content, calls)
 
     def _on_tool_start(self, data: Any) -> None:
-        call = data.tool_call_id
-        tool = data.tool_name
+        call, tool = data.tool_call_id, data.tool_name
         self.running[call] = tool
         self.tool_calls += 1
         self._emit(ToolStart(session=self._session, call=call, tool=tool, arguments=loggable(data.arguments)))
