@@ -28,8 +28,12 @@ def new_event_log(store: Path, token: str) -> Path:
 
 def memory_file(store: Path, repo: Path, revision: str = "HEAD") -> Path:
     """Return the file, perhaps absent, that remembers a branch's review. Raises `capture_failed` with no repository."""
-    name = blake3(os.fsencode(Checkout.line_of_work(repo, revision))).hexdigest(16)
-    return folder_beside(store, "reviews") / f"{name}.json"
+    return folder_beside(store, "reviews") / memory_name(Checkout.line_of_work(repo, revision))
+
+
+def memory_name(line_of_work: str) -> str:
+    """Return the name of the file that remembers the review of a line of work."""
+    return f"{blake3(os.fsencode(line_of_work)).hexdigest(16)}.json"
 
 
 def remove_old_event_logs(store: Path, older_than: float) -> int:

@@ -1,6 +1,7 @@
 """A stage's questions about the user's checkout, above all whether it changed while the stage ran."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -19,12 +20,14 @@ class Lineage:
     """Where a change lies in its repository's history. `commits` are its `head` and its own commits.
 
     `repository` is the folder that all its worktrees share. Uncommitted work has HEAD as its `head`.
+    `kin` are the lines of work that it continues: its branch's former names, and the branches that it has grown from.
     """
 
     repository: str
     base: str | None
     head: str
     commits: set[str]
+    kin: list[str]
 
 
 class Checkout:
@@ -85,8 +88,20 @@ class Checkout:
         """Return the lineage of a captured change. Raises `capture_failed` outside a repository."""
         repository = Repository(folder)
         head = captured.head or repository.head()
-        own = Git(folder).attempt("rev-list", f"--max-count={captured.commits}", head, f"^{captured.base}", "--")
-        return Lineage(str(repository.common_dir), captured.base, head, {head, *own.stdout.decode().split()})
+
+        def lines(*args: str) -> list[str]:
+            return os.fsdecode(Git(folder).attempt(*args).stdout).splitlines()
+
+        own = lines("rev-list", f"--max-count={captured.commits}", head, f"^{captured.base}", "--")
+        names = lines(
+            "for-each-ref", "--format=%(refname)", f"--merged={head}", f"--no-merged={captured.base}", "refs/heads"
+        )
+        if head == repository.head() and (branch := repository.branch()):
+            names += re.findall(
+                r"^Branch: renamed (\S+)", "\n".join(lines("log", "-g", "--format=%gs", branch, "--")), re.M
+            )
+        kin = [f"{repository.git_dir}\0{name}" for name in names]
+        return Lineage(str(repository.common_dir), captured.base, head, {head, *own}, kin)
 
     @staticmethod
     def paths_at(folder: Path, revision: str) -> list[str] | None:

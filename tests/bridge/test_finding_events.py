@@ -189,8 +189,8 @@ class Runs:
     def __init__(self):
         self.findings = Findings()
 
-    def __call__(self, files, *reports, close=False):
-        version = version_of(BASE, files)
+    def __call__(self, files, *reports, close=False, exclude=()):
+        version = version_of(BASE, files, exclude=exclude)
         self.findings = apply(self.findings, Started(version))
         given = {each.id for each in self.findings.records.values() if awaits_judgement(each, version)}
         self.findings = apply(self.findings, Reported(version, [report(version, *each) for each in reports]))
@@ -232,6 +232,26 @@ def test_a_detour_does_not_make_it_closable_on_the_patch_on_which_it_was_reporte
     runs(BUG, ("Injects.", 6))
     runs(BUG | {"b": ["a detour"]})
     assert runs(BUG, close=True)[0].state == "open"
+
+
+@pytest.mark.parametrize("hidden", ["a", "b"])
+def test_a_fix_can_be_closed_although_the_exclusions_changed_with_it(hidden):
+    runs = Runs()
+    other = {"b": ["edited"]}
+    runs(BUG | other, ("Injects.", 6))
+    fixed = with_lines(_5="safe(cmd)") | other
+    runs(fixed, close=True, exclude=[hidden])
+    assert runs(fixed, close=True)[0].state == "closed"
+
+
+def test_a_closed_finding_does_not_come_back_on_the_line_of_its_twin():
+    runs = Runs()
+    runs(with_lines(_2="x", _14="x"), ("First.", 3), ("Second.", 16))
+    version = version_of(BASE, with_lines(_14="x"))
+    first, second = runs.findings.records
+    for event in (Started(version), Judged(version, {first, second}, {first: "Fixed."}), Started(version)):
+        runs.findings = apply(runs.findings, event)
+    assert [each.state for each in runs.findings.records.values()] == ["closed", "open"]
 
 
 def test_a_repeat_outweighs_a_closing_in_its_run_and_reopens_a_closed_finding():

@@ -111,6 +111,7 @@ FIX = {"line": 21, "quote": "if not items:", "suggestion": "    if items is None
         ({"suggestion": "login(******)"}, None),
         ({"suggestion": "clear\x1b[2J"}, None),
         ({"suggestion": ""}, None),
+        ({"suggestion": "```python\n    if items is None:\n```"}, None),
     ],
 )
 def test_a_suggestion_is_offered_only_where_one_click_would_apply_it_rightly(given, offered):

@@ -97,6 +97,26 @@ def test_a_renamed_branch_a_new_branch_and_a_new_worktree(loop, tmp_path):
     assert loop.review(status=0)["unplaced"] == []
 
 
+def test_an_amend_and_then_a_new_name_or_a_new_branch(loop):
+    for number, command in enumerate([("branch", "-m", "renamed"), ("switch", "-qc", "next")]):
+        loop.repo.git("commit", "-qa", "--amend", "-m", f"Amended {number}")
+        loop.repo.git(*command)
+        loop.stays_open()
+
+
+def test_a_merge_brings_the_open_findings_of_the_other_branch(loop):
+    run("dismiss", loop.first["id"], "--reason", "A constant.", cwd=loop.repo)
+    loop.repo.commit().git("switch", "-qc", "trial")
+    loop.repo.commit({"new.py": "eval(x)\n"})
+    (new,) = loop.review(finding(BAD | {"path": "new.py", "line": 1, "quote": "eval(x)"}))["findings"]
+    loop.repo.git("switch", "-q", "feature")
+    loop.repo.git("merge", "-q", "trial")
+    assert [each["id"] for each in loop.review()["findings"]] == [new["id"]]
+    loop.repo.write({"new.py": "check(x)\neval(x)\n"})
+    loop.review(("close_finding", {"id": new["id"], "reason": "Checked."}), status=0)
+    loop.review(status=0)
+
+
 def test_a_nit_on_the_same_text_or_with_its_id(loop):
     loop.repo.write({"app.py": APP + numbered("more", 8) + "run('ls ' + name)\n"})
     nit = BAD | {"severity": "low", "body": "A nit.", "line": 30}

@@ -172,3 +172,10 @@ def test_any_text_is_harmless_on_one_line(text):
 @given(texts.filter(lambda text: text and "\n" not in text))
 def test_a_code_span_shows_exactly_its_text(text):
     assert visible(rendered(code_span(text))) == f"{text}\n"
+
+
+def test_in_text_with_no_spaces_only_the_active_word_becomes_code():
+    assert (
+        safe_markdown("これは#12を直し、@nameと~ラベルに伝えます。")
+        == "これは`#12`を直し、`@name`と`~`ラベルに伝えます。"
+    )

@@ -87,7 +87,13 @@ def awaits_judgement(record: Record, version: Version) -> bool:
     if record.state != "open" or version.patch.is_same(record.reported_on):
         return False
     # The first releases did not record the patch. Then only a line that has gone shows that it differs.
-    return version.patch.differs_from(record.judged) if record.judged else record.line_is_gone
+    if record.judged is None:
+        return record.line_is_gone
+    if version.patch.is_same(record.judged):
+        return False
+    # Where other exclusions leave the whole in doubt, its own file can still tell.
+    file_differs = record.judged_file and version.patch_of(record.path).differs_from(record.judged_file)
+    return bool(file_differs) or version.patch.differs_from(record.judged)
 
 
 def _without_oldest_closed(records: list[Record]) -> list[Record]:
@@ -102,7 +108,7 @@ def _at_start(record: Record, version: Version) -> Record:
     if record.closing:
         return record
     # After a rebase or under other exclusions the same patch has other digests, by which the next run must know it.
-    if record.state == "open" and not awaits_judgement(record, version):
+    if record.state == "open" and not version.is_hidden(record.path) and not awaits_judgement(record, version):
         record = _as_judged(record, version)
     others = [patch for patch in record.open_on if patch != version.patch]
     return record.but(open_on=[*others, version.patch][-_MOST_OPEN_ON:])

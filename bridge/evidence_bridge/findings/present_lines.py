@@ -56,9 +56,11 @@ def on_present_lines(records: Sequence[Record], version: Version) -> list[Record
     renamed = [_renamed(record, version) for record in records]
     spots: dict[str, Spot] = {}
     # Within each state a line takes the findings of only one old line.
-    for state in ("open", "closed", "dismissed"):
+    for state in ("open", "dismissed", "closed"):
         visible = [each for each in renamed if each.state == state and not any(map(version.is_hidden, each.paths))]
-        spots |= _spots(visible, version, in_any_file=state == "open")
+        # A line that another finding has had all along is no closed one's line that has come back.
+        held = {spots[each.id] for each in renamed if state == "closed" and each.number and each.id in spots}
+        spots |= _spots(visible, version, held, in_any_file=state == "open")
     return [_moved(record, spots.get(record.id), version) for record in renamed]
 
 
@@ -67,13 +69,13 @@ def _renamed(record: Record, version: Version) -> Record:
     return record.but(path=version.new_name(record.path), moved_from=moved_from)
 
 
-def _spots(records: list[Record], version: Version, *, in_any_file: bool) -> dict[str, Spot]:
-    """Return the present line of each finding that has one, by id."""
+def _spots(records: list[Record], version: Version, held: set[Spot], *, in_any_file: bool) -> dict[str, Spot]:
+    """Return the present line of each finding that has one, by id. None is given a line that is `held`."""
     searches: list[Callable[[Record], str | None]] = [lambda record: record.paths[0], lambda record: record.path]
     if in_any_file:
         searches.append(lambda record: None)
     found: dict[tuple[str, Mark], Spot] = {}  # by old line
-    taken: set[Spot] = set()
+    taken = set(held)
     for file_of in searches:
         groups = defaultdict(set)
         for record in records:

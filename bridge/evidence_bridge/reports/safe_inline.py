@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 ZERO_WIDTH_SPACE = "\u200b"
 
-_WORDS = re.compile(r"""(?P<word>[^\s()\[\]<>"]+)|[\s()\[\]<>"]+""")
+# Thai, Chinese and Japanese have no spaces, so there each character ends a word.
+_BETWEEN_WORDS = r"""\s()\[\]<>"\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"""
+_WORDS = re.compile(f"(?P<word>[^{_BETWEEN_WORDS}]+)|[{_BETWEEN_WORDS}]+")
 _ACTIVE_WORD = re.compile(
     r"""
       @                                              # a mention, or an e-mail address

@@ -19,7 +19,7 @@ from evidence_bridge.results.result import StageResult, carried_over
 from evidence_bridge.results.result_file import InUse, ResultFile
 from evidence_bridge.results.state import ReviewState
 from evidence_bridge.reviewing.captured_version import CapturedVersion
-from evidence_bridge.reviewing.memory import forerunner, holds_a_review, repository_of
+from evidence_bridge.reviewing.memory import holds_a_review, related_reviews, repository_of, with_findings_of
 from evidence_bridge.stages.options import StageOptions, StrPath
 from evidence_server import EvidenceError, open_evidence
 from evidence_server.host import Checkout
@@ -61,10 +61,13 @@ def load_earlier(options: StageOptions, diffs: Diffs | None = None) -> Earlier:
         return _with_patch(_earlier(own), store)
 
     lineage = Checkout.lineage(Path(options.repo), diffs.manifest.source)
-    inherited = None if own and holds_a_review(own) else forerunner(path.parent, lineage, CapturedVersion(diffs))
-    earlier = _earlier(inherited or own)
-    state = replace(earlier.state, repository=repository_of(lineage), head=lineage.head)
-    return replace(earlier, state=state, is_inherited=inherited is not None)
+    version = CapturedVersion(diffs)
+    related = related_reviews(path, lineage, version)
+    is_inherited = bool(related) and not (own and holds_a_review(own))
+    earlier = _earlier(related.pop(0) if is_inherited else own)
+    findings = with_findings_of(related, earlier.state.findings, version)
+    state = replace(earlier.state, findings=findings, repository=repository_of(lineage), head=lineage.head)
+    return replace(earlier, state=state, is_inherited=is_inherited)
 
 
 def _earlier(result: StageResult | None) -> Earlier:

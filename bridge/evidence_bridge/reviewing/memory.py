@@ -1,20 +1,26 @@
 """Where `--remember` keeps a review: in a file beside the store, for each branch of each worktree.
 
-A branch that has no review yet starts from that of the work which it continues.
+A branch that has no review yet starts from that of the work which it continues. Any branch takes in the open findings
+that such work has left on its lines, as after a merge.
 """
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from evidence_bridge.findings.digests import digest
+from evidence_bridge.findings.merge import with_additions
 from evidence_bridge.findings.present_lines import Version, on_present_lines
-from evidence_bridge.folders import memory_file
+from evidence_bridge.findings.record import Record
+from evidence_bridge.folders import memory_file, memory_name
 from evidence_bridge.results.loader import load_result
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.stages.options import StageOptions
 from evidence_server import EvidenceError
 from evidence_server.host import Lineage
+
+_COMMIT = re.compile(r'"(?:head|base)": "([0-9a-f]+)"')
 
 
 def remembering(options: StageOptions, store: Path, revision: str = "HEAD") -> StageOptions:
@@ -40,25 +46,39 @@ def repository_of(lineage: Lineage) -> str:
     return digest([lineage.repository])
 
 
-def forerunner(folder: Path, lineage: Lineage, version: Version) -> StageResult | None:
-    """Return the newest review in `folder` of the work that this change continues, if there is one."""
+def related_reviews(own: Path, lineage: Lineage, version: Version) -> list[StageResult]:
+    """Return the reviews beside the file `own` that are of work which this change continues, the newest first."""
+    kin = set(map(memory_name, lineage.kin))
+    commits = {*lineage.commits, lineage.base}
     found = []
-    for file in folder.glob("*.json"):
+    for file in set(own.parent.glob("*.json")) - {own}:
         # One that cannot be opened is another branch's, and is an error there.
         with suppress(EvidenceError, OSError):
+            # Most are of other work, and need not be loaded.
+            if file.name not in kin and commits.isdisjoint(_COMMIT.findall(file.read_text("latin-1"))):
+                continue
             result = load_result(file)
-            if holds_a_review(result) and _is_continued(result, lineage, version):
+            if holds_a_review(result) and (file.name in kin or _is_continued(result, lineage, version)):
                 found.append((file.stat().st_mtime_ns, file.name, result))
-    return max(found)[2] if found else None
+    return [result for _, _, result in sorted(found, reverse=True)]
+
+
+def with_findings_of(others: list[StageResult], findings: list[Record], version: Version) -> list[Record]:
+    """Return the findings, and any others that those reviews have open on a line of this change."""
+    for other in others:
+        findings = with_additions(findings, _open_on_its_lines(other, version))
+    return findings
 
 
 def _is_continued(result: StageResult, lineage: Lineage, version: Version) -> bool:
     state = result.state
     if state.head is None or state.repository not in (None, repository_of(lineage)):
         return False
-    if state.head in lineage.commits:
-        return True
-    if state.head != lineage.base:
-        return False
-    present = on_present_lines([record for record in state.findings if record.state == "open"], version)
-    return any(record.line for record in present)
+    return state.head in lineage.commits or (state.head == lineage.base and bool(_open_on_its_lines(result, version)))
+
+
+def _open_on_its_lines(result: StageResult, version: Version) -> list[Record]:
+    """Return a review's open findings that have a line in this change, in their own file."""
+    records = [record for record in result.state.findings if record.state == "open"]
+    present = on_present_lines(records, version)
+    return [record for record, now in zip(records, present, strict=True) if now.line and not now.moved_from]

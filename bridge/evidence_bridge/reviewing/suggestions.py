@@ -28,7 +28,8 @@ def with_checked_range(
     ending = "\r" if any(text.endswith("\r") for text in replaced) else ""
     replaced = [text.removesuffix("\r") for text in replaced]
     is_safe = (stated.quote or "").strip() and not was_masked and all(map(_is_shown_as_it_is, [suggestion, *replaced]))
-    if not is_safe or not suggestion.strip() or len(suggestion) > _MOST_CHARS:
+    is_fenced = suggestion.startswith("```") and suggestion.endswith("\n```")  # the fence would go into the file
+    if is_fenced or not is_safe or not suggestion.strip() or len(suggestion) > _MOST_CHARS:
         suggestion = ""
     elif ending:
         # A model may copy the `\r` that replies show.
