@@ -154,7 +154,7 @@ class Manifest:
     """The description of one capture.
 
     Chunks are numbered from 1 in the order of `changes`. `exclude` holds the patterns of `--exclude` and of the
-    base's `.evidenceignore`, and `withhold` those that only the change's own copy has.
+    base's `.evidenceignore`, and `withhold` those that only the change's or the checkout's copy has.
     """
 
     version: Literal[1]

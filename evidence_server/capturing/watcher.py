@@ -10,6 +10,7 @@ Nothing is written to the repository, none of its programs is run, and no captur
 
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from evidence_server.capturing.capture import capture_manifest, resolve
 from evidence_server.capturing.gitdiff.comparison import read_git
 from evidence_server.capturing.gitdiff.worktree import WorkingTree
 from evidence_server.capturing.options import SourceOptions
+from evidence_server.capturing.privacy.ignore_file import movable_patterns
 from evidence_server.capturing.privacy.screen import Screen
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import show_path
@@ -98,7 +100,7 @@ class Watcher:
     def has_moved(self) -> bool:
         """Whether a new capture would differ. Raises if git cannot tell. Call it from one thread at a time."""
         repository = Repository(Path(self._options.repo or "."))
-        if resolve(repository, self._options) != self._captured.source:
+        if resolve(repository, self._options) != self._captured.source or self._holds_ignored_text(repository):
             return True
         if self._captured.source.head:
             return False
@@ -113,6 +115,15 @@ class Watcher:
         if is_settled and self._look(repository) == state:
             self._unchanged = state
         return False
+
+    def _holds_ignored_text(self, repository: Repository) -> bool:
+        """Whether `.evidenceignore` has come to name a path whose text was captured."""
+        with scratch(self._store) as folder:
+            sandbox = Sandbox(repository, folder, on_disk=False)
+            with closing(sandbox.objects):
+                patterns = movable_patterns(sandbox, self._captured.source)
+        added = Exclusions(recorded=patterns.difference(self._captured.private_patterns))
+        return added.held_text(self._captured) is not None
 
     def _look(self, repository: Repository) -> State:
         return look(repository, self._store, self._own_log, on_disk=not self._options.staged, rules=True)
@@ -152,8 +163,9 @@ def is_current(evidence: Evidence, repo: StrPath = ".", *, own_log: Path | None 
 
     store = evidence.folder.parent
     repository.refuse_inside(store)
-    exclusions = Exclusions(captured.exclude)
-    screen = Screen(exclusions, credentials=any(change.is_credential for change in captured.changes))
+    exclusions = Exclusions(recorded=captured.exclude)
+    credentials = any(change.is_credential for change in captured.changes)
+    screen = Screen(exclusions, credentials, Exclusions(recorded=captured.withhold), has_all_patterns=True)
     try:
         with scratch(store) as folder:
             now = read_git(repository, source, screen, 0, folder, own_log)

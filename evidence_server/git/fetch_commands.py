@@ -58,14 +58,17 @@ def _remote_prefix(name: str, remote: str) -> re.Match[str] | None:
     return re.match(rf"(?:(?:refs/)?remotes/)?{re.escape(remote)}/", name)
 
 
-def fetch_change(git: str, source: Source, empty_tree: str) -> str:
+def fetch_change(git: str, source: Source, base_tip: str | None, empty_tree: str) -> str:
     """Return a command by which a partial clone fetches all that a capture reads.
 
     git fetches whatever it needs to count a diff's lines.
     """
     new_side = "--cached" if source.kind == "staged" else source.head
     change = " ".join(filter(None, (f"{git} diff --shortstat", source.base, new_side)))
-    return f"{change} && {fetch_attributes(git, source, empty_tree)}"
+    commands = [change, fetch_attributes(git, source, empty_tree)]
+    if base_tip not in (None, source.base):
+        commands.append(f"{git} diff --shortstat {empty_tree} {base_tip} -- :/.evidenceignore")
+    return " && ".join(commands)
 
 
 def fetch_attributes(git: str, source: Source, empty_tree: str) -> str:

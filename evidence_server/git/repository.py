@@ -91,7 +91,8 @@ class Repository:
     """The repository that holds a folder. Raises `capture_failed` if there is none, or git is too old.
 
     `root` is the top of the working tree, or None if there is none. `git_dir` is this worktree's own
-    folder, and `common_dir` the one that holds the objects.
+    folder, and `common_dir` the one that holds the objects. `base_tip` is the commit that the base of the last range
+    named, which may lie past the merge base. A `Source` leaves it out, or each commit there would change the token.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -114,6 +115,7 @@ class Repository:
         self.common_dir = (folder / common_dir).resolve()
         self.hash_name = hash_name
         self.root = (folder / up).resolve() if inside_tree == "true" else None
+        self.base_tip: str | None = None
         self._shallow = shallow == "true"
 
     def refuse_other_workspace(self) -> None:
@@ -301,7 +303,7 @@ class Repository:
 
     def range(self, base: str, head: str) -> Source:
         """From the merge base of two revisions to `head`."""
-        base_id = self._resolve(base)
+        base_id = self.base_tip = self._resolve(base)
         head_id = self._resolve(head)
         found = self._git.attempt("merge-base", base_id, head_id)
         if found.returncode != 0:
@@ -339,7 +341,7 @@ class Repository:
         """The error for trees or blobs that a capture of `source` needs. `what` says whose they are."""
         cure = "Run `git fsck` to find the damage"
         if self._git.attempt("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$").stdout:
-            fetch = fetch_commands.fetch_change(self._git_command(), source, self.empty_id("tree"))
+            fetch = fetch_commands.fetch_change(self._git_command(), source, self.base_tip, self.empty_id("tree"))
             cure = f"This is a partial clone, made with --filter. Fetch them with `{fetch}`"
         return _failed(f"objects are missing for {what}, and nothing is fetched here. {cure}")
 

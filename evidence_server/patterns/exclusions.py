@@ -66,16 +66,22 @@ class Exclusions:
         forms = _forms(path)
         return any(pattern.matches(form) for pattern in self._compiled for form in forms)
 
-    def refuse_held_text(self, manifest: Manifest) -> None:
-        """Raise `invalid_arguments` if a stored capture holds text of a matching path, under its old or new name."""
+    def held_text(self, manifest: Manifest) -> str | None:
+        """Return the first matching path whose text a stored capture holds, under its old or new name."""
         for change in manifest.changes:
             for path in (change.path, change.old_path):
                 if change.chunks and path and path in self:
-                    raise EvidenceError(
-                        "invalid_arguments",
-                        f"{shorten(path, 200)} cannot be excluded, since this capture already holds its text. "
-                        "Capture the change again with --exclude, and use the new token",
-                    )
+                    return path
+        return None
+
+    def refuse_held_text(self, manifest: Manifest) -> None:
+        """Raise `invalid_arguments` if a stored capture holds text of a matching path."""
+        if path := self.held_text(manifest):
+            raise EvidenceError(
+                "invalid_arguments",
+                f"{shorten(path, 200)} cannot be excluded, since this capture already holds its text. "
+                "Capture the change again with --exclude, and use the new token",
+            )
 
 
 def refuse_local_paths(patterns: str | Iterable[str], root: Path | None) -> None:

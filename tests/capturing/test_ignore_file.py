@@ -1,4 +1,6 @@
-"""`.evidenceignore`: the base's copy excludes, and the change's own copy only withholds."""
+"""`.evidenceignore`: the base's copy excludes, and the change's or the checkout's only withholds."""
+
+import os
 
 import pytest
 
@@ -6,8 +8,9 @@ from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.unseen import unseen_in_capture
 from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_server import EvidenceError, capture
+from evidence_server.capturing.options import SourceOptions
 from evidence_server.capturing.privacy.ignore_file import patterns_in
-from evidence_server.capturing.watcher import is_current
+from evidence_server.capturing.watcher import Watcher, is_current
 from evidence_server.host import Exclusions, Source
 from tests.support.replies import Captured
 
@@ -73,3 +76,83 @@ def test_a_link_is_an_error(repo, source):
     (repo / NAME).symlink_to(".gitignore")
     with pytest.raises(EvidenceError, match="is not a regular file"):
         captured(repo, source)
+
+
+@pytest.fixture
+def topic(repo):
+    """A branch off `main`, whose one commit adds `notes`."""
+    repo.commit({"a": "1\n"}).git("switch", "-c", "topic")
+    return repo.commit({"notes": "PRIVATE\n"})
+
+
+def ignore_on_main(repo, text="notes\n"):
+    repo.git("switch", "main")
+    repo.commit({NAME: text}).git("switch", "topic")
+
+
+BASED = [{"base": "main"}, {"base": "main", "staged": True}, {"branch": True}]
+
+
+@pytest.mark.parametrize("options", [*BASED, {"commit": "HEAD"}])
+@pytest.mark.parametrize("is_ignored_by_git", [False, True])
+def test_the_copy_on_disk_withholds_from_every_capture(topic, options, is_ignored_by_git):
+    if is_ignored_by_git:
+        (topic / ".git/info").mkdir(exist_ok=True)
+        (topic / ".git/info/exclude").write_text(NAME)
+    found = Captured(topic.write({NAME: "notes\n"}), **options)
+    assert found.changes["notes"]["labels"] == ["withheld"]
+    assert b"PRIVATE" not in found.patch
+    assert is_current(found.evidence, topic)
+    assert not Watcher(SourceOptions(repo=topic.path, **options), found.evidence).has_moved()
+
+
+def test_the_copy_on_disk_takes_nothing_from_the_staged_one(repo):
+    repo.commit({"a": "1\n"}).write({NAME: "one\n", "one": "PRIVATE\n", "two": "PRIVATE\n"}).git("add", "-A")
+    found = Captured(repo.write({NAME: "two\n"}), staged=True)
+    assert found.evidence.manifest.withhold == ["one", "two"]
+    assert b"PRIVATE" not in found.patch
+
+
+@pytest.mark.parametrize("options", BASED)
+def test_the_tip_of_the_base_excludes(topic, options):
+    ignore_on_main(topic)
+    found = Captured(topic, **options)
+    assert found.changes["notes"]["labels"] == ["excluded"]
+    assert b"PRIVATE" not in found.patch
+    assert is_current(found.evidence, topic)
+    assert not Watcher(SourceOptions(repo=topic.path, **options), found.evidence).has_moved()
+
+
+@pytest.mark.parametrize("options", BASED[:2])
+@pytest.mark.parametrize("ignore", [ignore_on_main, lambda repo, text: repo.write({NAME: text})])
+def test_a_capture_is_stale_but_still_current_once_text_that_it_holds_is_named(topic, options, ignore):
+    evidence = Captured(topic, **options).evidence
+    watcher = Watcher(SourceOptions(repo=topic.path, **options), evidence)
+    ignore(topic, "other\n")
+    assert not watcher.has_moved()
+    ignore(topic, "notes\n")
+    assert watcher.has_moved()
+    assert is_current(evidence, topic)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: path.symlink_to("a"), "is not a regular file"),
+        (lambda path: os.mkfifo(path), "is not a regular file"),
+        (lambda path: path.write_bytes(b"#" * 2**21), "is larger than"),
+        (lambda path: path.write_text("!a"), "has the line `!a`"),
+    ],
+)
+def test_an_unusable_copy_on_disk_stops_a_new_capture_only(topic, make, cause):
+    evidence = Captured(topic, base="main", staged=True).evidence
+    make(topic / NAME)
+    with pytest.raises(EvidenceError, match=cause):
+        capture(topic, commit="HEAD")
+    assert is_current(evidence, topic)
+
+
+def test_a_negation_can_be_mended_while_the_base_is_checked_out(repo):
+    repo.commit({NAME: "!a\n"}).git("switch", "-c", "topic")
+    repo.commit({NAME: "b\n"}).git("switch", "main")
+    assert set(Captured(repo, base="main", head="topic").rows) == {NAME}

@@ -94,7 +94,8 @@ class _Comparison:
         else:
             self._sandbox.load_index()
         rows = self._sandbox.rows(self._base, cached=True)
-        self._join_ignore_files(rows)
+        if not self._screen.has_all_patterns:
+            self._join_ignore_files(rows)
         conflicts = {row.path for row in rows if row.letter == "U"}
         if self._source.kind == "worktree":
             added = {row.path for row in rows if row.letter == "A"}
@@ -104,9 +105,9 @@ class _Comparison:
         self._flag_conflicts(conflicts)
 
     def _join_ignore_files(self, index_rows: list[Row]) -> None:
-        base, own = read_ignore_files(self._sandbox, self._source, index_rows)
-        exclude = Exclusions(recorded=self._screen.exclude.patterns + base)
-        withhold = Exclusions(recorded=set(own).difference(base))
+        vouched, added = read_ignore_files(self._sandbox, self._source, index_rows)
+        exclude = Exclusions(recorded=[*self._screen.exclude.patterns, *vouched])
+        withhold = Exclusions(recorded=added)
         self._screen = replace(self._screen, exclude=exclude, withhold=withhold)
 
     def _committed(self, rows: list[Row], tree: WorkingTree | None) -> frozenset[str]:

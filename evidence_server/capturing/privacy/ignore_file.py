@@ -1,6 +1,7 @@
 """Reading `.evidenceignore`, which holds a repository's own `--exclude` patterns.
 
-Only the base's copy can excuse a path from review. The change's own copy can only withhold one.
+Only the base's copy, at the merge base or at its tip, can excuse a path from review. The change's own copy and the
+checkout's can only withhold one.
 A line that is misread would leak, so whatever a line may mean is hidden, or else it is an error.
 """
 
@@ -25,29 +26,35 @@ _COMMENT = re.compile(r"(?:^|\s)#.*")
 _INVISIBLE = re.compile("[\0\x1a\u200b\u2060\ufeff]")
 
 
-def read_ignore_files(sandbox: Sandbox, source: Source, index_rows: list[Row]) -> tuple[list[str], list[str]]:
-    """Return the patterns of the base's copy, and those of the change's own. Raises `capture_failed`.
+def read_ignore_files(sandbox: Sandbox, source: Source, index_rows: list[Row]) -> tuple[set[str], set[str]]:
+    """Return the patterns that exclude, and the others, which withhold. Raises `capture_failed`.
 
-    Only a fault in the change's own copy is an error, so that the change which mends it can be captured.
+    A fault that only the base has is no error, so that the change which mends it can be captured.
     """
     assert source.base is not None
-    listed = sandbox.git.run("ls-tree", source.base, "--", NAME).decode().split()
-    mode, blob = (listed[0], listed[2]) if listed else (None, None)
-    base = own = _blob(sandbox, mode, blob)
+    mode, blob = _entry(sandbox, source.base)
+    base = own = _stored(sandbox, mode, blob)
     for row in index_rows:
         if row.path == NAME.encode():
             mode = row.new_mode
-            own = _blob(sandbox, mode, row.new_id)
-    if source.kind == "worktree" and os.path.lexists(sandbox.root / NAME):
-        own = _on_disk(sandbox)
+            own = _stored(sandbox, mode, row.new_id)
+    on_disk = _on_disk(sandbox)
+    if source.kind == "worktree" and on_disk is not None:
+        own = on_disk
     elif mode and not is_regular_file(mode):
         raise _unusable("is not a regular file")
-    own_patterns = patterns_in(own)
-    for pattern in own_patterns:
+    vouched = base | _at_tip(sandbox, source)
+    added = (own | (on_disk or set())) - vouched
+    for pattern in sorted(own | added):
         if pattern.startswith("!"):
             line = shorten(show_line(pattern), 200)
             raise _unusable(f"has the line `{line}`, but nothing can be taken back with `!`. Use narrower patterns")
-    return patterns_in(base), own_patterns
+    return vouched, added
+
+
+def movable_patterns(sandbox: Sandbox, source: Source) -> set[str]:
+    """Return the patterns that can change while `source` stays the same: the checkout's, and the base's at its tip."""
+    return (_on_disk(sandbox) or set()) | _at_tip(sandbox, source)
 
 
 def patterns_in(data: bytes) -> list[str]:
@@ -62,25 +69,46 @@ def patterns_in(data: bytes) -> list[str]:
     return [each.replace("\\ ", " ").replace("\\#", "#").replace("\\!", "?") for each in patterns if each]
 
 
-def _blob(sandbox: Sandbox, mode: str | None, blob: str | None) -> bytes:
+def _entry(sandbox: Sandbox, commit: str) -> tuple[str | None, str | None]:
+    """Return the mode and the blob of a commit's copy."""
+    listed = sandbox.git.run("ls-tree", commit, "--", NAME).decode().split()
+    return (listed[0], listed[2]) if listed else (None, None)
+
+
+def _at_tip(sandbox: Sandbox, source: Source) -> set[str]:
+    tip = sandbox.repository.base_tip
+    if tip is None or tip == source.base:
+        return set()
+    try:
+        mode, blob = _entry(sandbox, tip)
+    except EvidenceError as error:
+        raise sandbox.repository.missing_objects(f"the base's tip, which may hold {NAME}", source) from error
+    return _stored(sandbox, mode, blob)
+
+
+def _stored(sandbox: Sandbox, mode: str | None, blob: str | None) -> set[str]:
     if blob is None or not is_regular_file(mode):
-        return b""
+        return set()
     data = sandbox.objects.small_content(blob, _LARGEST_BYTES)
     if data is None:
         raise _unusable(f"is missing from this clone. Fetch it with `git cat-file -e {blob}`")
     if isinstance(data, int):
         raise _unusable(f"is larger than {mib(_LARGEST_BYTES)}")
-    return data
+    return set(patterns_in(data))
 
 
-def _on_disk(sandbox: Sandbox) -> bytes:
-    path = sandbox.root / NAME
+def _on_disk(sandbox: Sandbox) -> set[str] | None:
+    """Return the patterns of the checkout's copy, or None if there is none."""
+    root = sandbox.repository.root
+    if root is None or not os.path.lexists(root / NAME):
+        return None
+    path = root / NAME
     if platforms.is_link(path) or not path.is_file():
         raise _unusable("is not a regular file")
     try:
         if path.stat().st_size > _LARGEST_BYTES:
             raise _unusable(f"is larger than {mib(_LARGEST_BYTES)}")
-        return path.read_bytes()
+        return set(patterns_in(path.read_bytes()))
     except OSError as error:
         raise _unusable(f"cannot be read: {error.strerror}") from error
 

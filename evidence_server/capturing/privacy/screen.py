@@ -25,14 +25,15 @@ _CROSSED = "the patch gives it only against a private or binary file; capture it
 class Screen:
     """The rules by which one capture leaves text out.
 
-    `withhold` are the patterns that only the change's own `.evidenceignore` has. `credentials` says whether
-    credential files are withheld, but for the `committed` ones.
+    `withhold` are the patterns that only the change's or the checkout's `.evidenceignore` has. With `has_all_patterns`,
+    no such file is read for more. `credentials` says whether credential files are withheld, but for `committed` ones.
     """
 
     exclude: Exclusions
     credentials: bool
     withhold: Exclusions = field(default_factory=Exclusions)
     committed: frozenset[str] = frozenset()
+    has_all_patterns: bool = False
 
     def guards(self, path: str) -> bool:
         """Return whether the file at this path is withheld if it is a credential file."""
