@@ -11,7 +11,7 @@ from evidence_server.limits import MIB
 from evidence_server.secrets.private_keys import find_keys
 from evidence_server.secrets.spans import Kind, Span, label, merged, redact, without_markers
 from evidence_server.secrets.tokens import TOKENS, find_tokens
-from evidence_server.secrets.values import SHORTEST, find_settings, find_values, is_mixed, is_random
+from evidence_server.secrets.values import SHORTEST, find_later_lines, find_settings, find_values, is_mixed, is_random
 
 # Looking takes two copies of the text, so a large file is looked at in parts.
 _PART_BYTES = MIB
@@ -25,6 +25,8 @@ _VALUE_ENDINGS = (b'A0A0A0A0"', b"A0A0A0A0'", b"A0@")
 _TELLING_BYTES = 6
 # Certificates and the like, whose lines look like a private key's.
 _PUBLIC_SUFFIXES = (".crt", ".cer", ".csr", ".crl", ".pub", "cacert.pem")
+# A `.env` and its like, which unlike `.envrc` hold only settings and comments.
+_SETTINGS_FILE = re.compile(r"\.(?:env|flaskenv|dev\.vars)(?![a-z])[^/]*\Z", re.IGNORECASE)
 _BASE64_LINE = re.compile(rb"[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]+==?")
 # The words on both sides of where `shorten` dropped a text's middle.
 _SHORTENED = re.compile(r"([\w+/=.-]*)…([\w+/=.-]*)".encode())
@@ -57,6 +59,8 @@ class Secrets:
         is_credential_file = any(map(is_credential_name, paths))
         text = without_markers(hunks) if is_credential_file else hunks
         spans = list(self._spans(text, is_credential_file))
+        if is_credential_file:
+            spans += find_later_lines(text, has_only_settings=any(map(_SETTINGS_FILE.search, paths)))
         for heading in _HEADING.finditer(text):
             start = heading.start(1)
             found = self._in_heading(heading[1], is_credential_file)
@@ -87,6 +91,7 @@ class Secrets:
         start = 0
         while start < len(text):
             stop = text.find(b"\n", start + _PART_BYTES) + 1 or len(text)
+            start = text.rfind(b"\n", 0, max(start - 1, 0)) + 1  # a value's name may be on the line before
             part = text[start:stop]
             for span in (*find_tokens(part), *find_values(part)):
                 yield span._replace(start=start + span.start, stop=start + span.stop)

@@ -41,7 +41,39 @@ http://user:password@host http://host:8080/a@b https://me:${PASSWORD}@host
 hash = "sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
 "integrity": "sha512-Zq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7xZq7x=="
 class="task-a1b2c3d4a1b2c3d4a1b2c3d4a1b2c3d4a1"
-"""
+u = "token="+session.guestToken+"&x"; v = 'login?password='+user.password+'&u='
+$u = "token=".ADMIN_MASTER_KEY."&x"; print("token:",the.value,"x"); get("?token="+guest,mode="a")
+token = "<<+Zq7xZq7xZq7=>>"; s = "{\"token\": \"<<+Zq7xZq7xZq7=>>\"}" # don't: password = '<<abcdefgh>>'
+const apiKey =
+  "<<correcthorse>>";
+password = (
+    "<<correcthorse>>"
+)
+  apiKey:
+    '<<correcthorse>>',
+API_KEY: &'static str = "<<abcdefgh>>"; token: String? = "<<abcdefgh>>"; token: string | undefined = "<<abcdefgh>>"
+char password[] = "<<abcdefgh>>"; string Password { get; set; } = "<<abcdefgh>>";
+define('DB_PASSWORD', '<<abcdefgh>>');
+#define WIFI_PASSWORD "<<abcdefgh>>"
+jwtSecret = []byte("<<abcdefgh>>"); apiKey={"<<abcdefgh>>"}; token = `<<Zq7xZq7x>>`; token = {3}<<abcdefgh>>{3}
+@api_key ||= "<<abcdefgh>>"; password <- "<<abcdefgh>>"
+"https:\/\/app:<<letters>>@db\/x"
+DB_PASSWORD=<<Zq60x,K9mPw7Lr>>
+DB_PASSWORD=<<hello.w0rld.secret>>
+  password: <<Zq7xZq7xZq7=>>
+f(token=t1,user=somebody
+fields = ["password", "username"]; token = {"something": 1}; token = ("something", 1); token = env("SOMETHING")
+def f(token: str, kind="identifier"): TOKEN=`fetch-v2-token`
+class Token:
+    {3}Something.{3}
+password:
+  "description": 1
+"@octokit/auth-token": "^10.11.0", "csrf-token": "1.0.0-rc1", "gtoken": "npm:other-pkg@1.0.0"
+    secret=settings.AUTH0_SECRET
+    api_key=self.md5key
+token = part1+part2
+docker://node:20@sha256:abcdef0123
+""".replace("{3}", '"' * 3)
 IN_A_CREDENTIAL_FILE = r"""
 DB_PASSWORD=<<abc>>
 export API_TOKEN="<<two words>>" # why
@@ -69,12 +101,20 @@ OAUTH2_CLIENT_NAME=shop
 DB_HOST=db1.example.com
 REDIS=redis1:6379
 SIGNING_KEY=./keys/a1b2c3d4.pem
+A_URL=postgres://app:<<Zq9x$K7m(2>>@db/x
+B_URL="postgres://app:<<summer&time/@two>>@db/x" # ask me@example.com
+C_URL=postgres://${USER:-app}:${PASSWORD}@db/x
+D_URL=http://localhost:3000 # ask me@example.com
+E_TOKEN=<<1.0.0-rc1>>
+LOCALE=en_US.UTF-8
+export PATH="$PWD/.venv3/bin:$PATH"
 """.replace("{BOM}", "\ufeff")
 
 
 def marked(text, path=""):
     data = text.encode()
-    for span in reversed(Secrets().find(data, path)):
+    find = Secrets().find_in_hunks if text.startswith("@@") else Secrets().find
+    for span in reversed(find(data, path)):
         data = b"%b<<%b>>%b" % (data[: span.start], data[span.start : span.stop], data[span.stop :])
     return data.decode()
 
@@ -107,6 +147,33 @@ def test_only_a_setting_of_several_words_outside_a_comment_may_be_code():
 def test_a_setting_of_several_lines_is_hidden_on_each():
     text = 'SECRET="<<one>>\n<<two more>>"\nDEBUG=true\n'
     assert marked(plain(text), ".env") == text
+
+
+@pytest.mark.parametrize(
+    ("path", "hunks"),
+    [
+        (".env", '@@ -4,3 +4,3 @@ <<line two>>\n <<line three>>\n <<four">>\n # why\n-B=1\n+B=2\n'),
+        (".env", "@@ -4,2 +4,2 @@\n <<line three>>\n-<<four>>\n+<<five>>\n\\ No newline at end of file\n"),
+        (".env", '@@ -1,3 +1,3 @@\n-B=1\n+B=2\n SECRET=<<"one>>\n <<line two>>\n'),
+        (".envrc", '@@ -1,2 +1,2 @@\n export SECRET="<<one>>\n-<<line two">>\n+<<line three">>\n'),
+        (".env", '@@ -3,2 +3,2 @@ GREETING="Hello\n-dear you"\n+dear all"\n'),
+        (".envrc", "@@ -3,2 +3,2 @@ use flake\n-layout ruby\n+layout node\n"),
+        ("a.js", '@@ -1,2 +1,2 @@\n const apiKey =\n-  "<<the-old-one>>";\n+  "<<the-new-one>>";\n'),
+        ("a.js", '@@ -1,2 +1,2 @@\n const apiKey =\n-  load();\n+  "<<the-new-one>>";\n'),
+    ],
+)
+def test_a_value_is_hidden_on_the_lines_after_its_name(path, hunks):
+    assert marked(plain(hunks), path) == hunks
+
+
+def test_a_wrapped_value_is_found_where_a_large_text_is_divided():
+    text = "\n" * (2**20 - 3) + 'token =\n  "<<abcdefgh>>"\n'
+    assert marked(plain(text)).lstrip() == text.lstrip()
+
+
+def test_a_password_in_a_settings_url_may_be_code_unless_it_is_one_word():
+    spans = Secrets().find(b"A=db://me:one@db\nB=db://me:$(run)@db\n", ".env")
+    assert [span.may_be_code for span in spans] == [False, True]
 
 
 @pytest.mark.parametrize("start", range(60, 130, 7))
