@@ -88,10 +88,33 @@ def test_an_empty_change_passes_and_forgets_nothing(forge, ci, repo):
     ci(3, finding(BAD))
     words, head = forge.on_lines[0].body, repo.id("feature")
     repo.git("reset", "-q", "--hard", "main")
-    ci(0)
+    said = ci(0)
+    assert "no changes in" in said
+    assert "--commit" not in said
     assert forge.on_lines[0].body == words
     repo.git("reset", "-q", "--hard", head)
     ci(3)
+
+
+@pytest.mark.parametrize("old_base", ["feature^", "feature"])
+def test_a_job_from_before_the_request_was_retargeted_closes_nothing(forge, ci, repo, tmp_path, old_base):
+    repo.commit({"later.py": "x = 9\n"})
+    ci(3, finding(BAD))
+    summary, (record,) = forge.summary, remembered(forge).state.findings
+    event = tmp_path / "old-event.json"
+    event.write_text(json.dumps({"pull_request": forge.pull | {"base": {"sha": repo.id(old_base), "ref": "stack"}}}))
+    said = ci(3, closing(record.id), GITHUB_EVENT_PATH=str(event))
+    assert "the review is against stack, and the request's base is main" in said
+    assert (forge.summary, forge.writes) == (summary, [])
+
+
+def test_a_base_that_has_moved_since_the_fetch_gives_the_same_change(forge, ci, repo, tmp_path):
+    fork_point = repo.id("main")
+    repo.git("clone", "-q", "--no-local", ".", str(tmp_path / "clone"))
+    repo.git("checkout", "-q", "main")
+    repo.commit({"later.py": "x = 9\n"})
+    ci(3, finding(BAD), args=["--number=7", "--repo", tmp_path / "clone"])
+    assert f"against `main` at `{fork_point[:12]}`" in forge.summary
 
 
 def test_a_finding_that_another_run_posts_meanwhile_counts(forge, ci):

@@ -445,6 +445,21 @@ def test_a_sign_of_a_lost_memory_earns_a_notice(forge, push, post):
         assert notice in forge.summary
 
 
+@pytest.mark.parametrize(
+    ("edit", "notice"),
+    [("{0}\n{2}", "summary has no memory"), ("A note.\r\n{0}\r\n{1}\r\n{2}", "text above its marker")],
+)
+def test_a_summary_that_was_edited_earns_a_true_notice(forge, push, post, edit, notice):
+    push({}, BAD)
+    post()
+    forge.summaries[0].body = edit.format(*forge.summary.split("\n", 2))
+    push({})
+    said = post()
+    assert notice in said
+    assert notice in forge.summaries[-1].body
+    assert "but no summary" not in said
+
+
 def test_a_finding_that_quotes_a_memory_is_not_read_as_one(forge, push, post):
     push({}, BAD | {"body": f"See\n{memory.packed(memory.EMPTY, 9999)}\n"})
     post()

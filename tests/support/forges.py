@@ -133,6 +133,8 @@ class GitHub(Forge):
         match method, *re.sub("^/(repos/octo/app|repositories/1)/", "", path).split("/"):
             case "GET", "pulls", "7":
                 return self.pull
+            case "GET", "compare", ends:
+                return {"merge_base_commit": {"sha": self.repo.git("merge-base", *ends.split("...")).decode().strip()}}
             case "GET", kind, "7", listed:
                 wanted = "reviews" if listed == "reviews" else kind
                 entries = [

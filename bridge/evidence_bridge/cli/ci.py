@@ -51,7 +51,7 @@ def ci(
         run = RequestReview(forge, name, by_number=number is not None, may_post=not no_post)
         run.review(source, replace(options, since=Path(folder, "memory.json")), reread=reread)
         run.post(options.result)
-        print_result(run.result, form, run.evidence, options.repo)
+        print_result(run.result, form, run.evidence, options.repo, can_choose_change=False)
         status = exit_status(run.result, gates, by_comment=True)
     reports.write(run.result, run.evidence, annotate=not run.is_posted)
     if run.result.outcome == "cancelled":

@@ -33,7 +33,12 @@ def tell(text: str) -> None:
 
 
 def print_result(
-    result: StageResult, form: str, evidence: Evidence | None, repo: str | PathLike[str] | None = None
+    result: StageResult,
+    form: str,
+    evidence: Evidence | None,
+    repo: str | PathLike[str] | None = None,
+    *,
+    can_choose_change: bool = True,
 ) -> None:
     """Print the result on stdout, and on stderr whatever its format has no place for. A patch is for `repo`."""
     if form == "patch" and not is_draft(result, "text"):
@@ -54,7 +59,7 @@ def print_result(
     if result.events.path and not result.events.whole:
         tell(f"warning: the event log {result.events.path} is incomplete")
     if result.outcome == "no_changes":
-        tell(_no_changes(result, evidence))
+        tell(_no_changes(result, evidence, can_choose_change))
 
 
 def _print_patch(result: StageResult, evidence: Evidence | None, root: Path) -> None:
@@ -70,7 +75,7 @@ def _print_patch(result: StageResult, evidence: Evidence | None, root: Path) -> 
         tell(f"warning: git skips files outside the current folder, so use: git -C {platforms.quoted(str(root))} apply")
 
 
-def _no_changes(result: StageResult, evidence: Evidence | None) -> str:
+def _no_changes(result: StageResult, evidence: Evidence | None, can_choose_change: bool) -> str:
     if evidence is None or result.stage != "review":
         return "no changes"
     source = evidence.manifest.source
@@ -79,6 +84,6 @@ def _no_changes(result: StageResult, evidence: Evidence | None) -> str:
         return f"{text} match --only {', '.join(result.coverage.only)}"
     if source.kind in ("worktree", "staged") and not (source.commits or source.base_name):
         return f"{text}. For a branch's commits give --branch, or for the last one --commit HEAD"
-    if source.kind == "range":
+    if source.kind == "range" and can_choose_change:
         return f"{text}. For work that is not committed add --uncommitted, or for one commit give --commit REV"
     return text

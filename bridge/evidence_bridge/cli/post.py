@@ -61,7 +61,7 @@ def post(file: Path, to: str, number: int | None, name: str, gates: Gates, store
         if head is None and forge.job_request:
             head = forge.job_request.head
         with closing(forge.api):
-            posting = Posting(forge, name, head, tell)
+            posting = Posting(forge, name, head, forge.job_request.target if forge.job_request else "", tell)
             if (joined := posting.joined(result)) != result:
                 result = joined  # so that the gates judge it even if it cannot be saved
                 result = ResultFile(file).update(posting.joined)

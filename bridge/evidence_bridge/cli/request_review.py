@@ -1,5 +1,6 @@
 """One run of `evidence ci`: recall the request's review, review its change, and post the result."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from evidence_bridge.reviewing.review import review
 from evidence_bridge.stages.options import StageOptions, StrPath
 from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.sources import SourceOptions
-from evidence_server.host import LIMITS
+from evidence_server.host import LIMITS, Checkout
 
 _UNREAD = "the request's memory could not be read"
 
@@ -44,7 +45,7 @@ class RequestReview:
             tell(f"warning: earlier findings and dismissals do not count, since {cause}")
 
     def _read(self) -> Posting:
-        return Posting(self._forge, self._name, self._request.head, tell)
+        return Posting(self._forge, self._name, self._request.head, self._request.target, tell)
 
     def review(self, source: SourceOptions, options: StageOptions, *, reread: bool) -> None:
         """Review the request's change, through the scratch file `options.since`. A failure is a result too."""
@@ -58,10 +59,20 @@ class RequestReview:
             words = f"{request.title}\n\n{request.body}"[: LIMITS.instructions_chars + 1]
             options = replace(options, description=words.encode(errors="replace").decode())
         try:
-            source = replace(source, base=request.base, head=request.head)
+            source = replace(source, base=self._base_in(Path(options.repo or ".")), head=request.head)
             self.result, self.evidence = stage_result("review", review, source, options)
         except EvidenceError as error:
             self.result = failure_result("review", None, error)
+
+    def _base_in(self, clone: Path) -> str:
+        """Return the request's base or, if that is newer than the clone, the merge base, which gives the same change.
+
+        If the forge cannot say, the capture fails with the command that fetches the base.
+        """
+        if Checkout.paths_at(clone, self._request.base) is None:
+            with suppress(ForgeError), as_documented():
+                return self._forge.merge_base(self._request)
+        return self._request.base
 
     def post(self, file: StrPath | None) -> None:
         """Join the result to the request's memory as that is now, and post it. `file` is that of `--result`."""
@@ -75,7 +86,7 @@ class RequestReview:
             if file and not self.result.error:  # the error may be that the file is not ours
                 ResultFile(file).update(lambda stored: self.result)
             if self._may_post:
-                posting.show(self.result, self.evidence, self._request.target)
+                posting.show(self.result, self.evidence)
                 self.is_posted = True
         except EvidenceError as error:
             tell(f"error: {error.code}: the request's memory or comments could not be updated: {error.message}")

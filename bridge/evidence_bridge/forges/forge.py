@@ -52,6 +52,9 @@ class Forge(Protocol):
     def request(self) -> Request:
         """Return the request as it is now."""
 
+    def merge_base(self, request: Request) -> str:
+        """Return the commit at which the request's head left its base."""
+
     def own_user(self) -> str:
         """Return the `Comment.user` of the comments that this token writes."""
 

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from evidence_bridge.forges.api import ForgeError
-from evidence_bridge.forges.forge import Comment
+from evidence_bridge.forges.forge import Comment, Request
 from evidence_bridge.forges.github import GitHub
 from evidence_bridge.reports.content import Item
 from evidence_server.host import raw_path
@@ -15,6 +15,12 @@ class Gitea(GitHub):
     """The `Forge` for a pull request, set up from the variables of its Actions, which have GitHub's names."""
 
     max_chars = 240_000
+
+    def merge_base(self, request: Request) -> str:
+        pull = self.api.get(self._pull)
+        if (pull["head"]["sha"], pull["base"]["ref"]) != (request.head, request.target):
+            raise ForgeError("Gitea tells only the merge base of the request as it is now")
+        return str(pull["merge_base"])
 
     def own_user(self) -> str:
         return str(self.api.get("/user")["login"])

@@ -42,6 +42,9 @@ class GitHub:
     def request(self) -> Request:
         return _request(self.api.get(self._pull))
 
+    def merge_base(self, request: Request) -> str:
+        return str(self.api.get(f"{self._repo}/compare/{request.base}...{request.head}")["merge_base_commit"]["sha"])
+
     def own_user(self) -> str:
         try:
             return str(self.api.get("/user")["login"])

@@ -38,6 +38,9 @@ class GitLab:
         title, body = fields.get("title", ""), fields.get("description") or ""
         return Request(head=fields["sha"], base=base, target=target, title=title, body=body)
 
+    def merge_base(self, request: Request) -> str:
+        return request.base  # GitLab names no other
+
     def own_user(self) -> str:
         return str(self.api.get("/user")["id"])
 

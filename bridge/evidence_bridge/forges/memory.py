@@ -27,12 +27,20 @@ _WORDS_CHARS = (1000, 400, 200, 100, 40)
 EMPTY = StageResult(stage="review", manifest=None, outcome="failed", error="unfinished: a request's memory")
 
 
-def joined(memory: StageResult, result: StageResult, built_on: Set[str] = frozenset()) -> StageResult:
-    """Return the result with all that the memory holds and it lacks. `built_on` is as for `merged`."""
+def joined(
+    memory: StageResult, result: StageResult, built_on: Set[str] = frozenset(), *, is_overtaken: bool = False
+) -> StageResult:
+    """Return the result with all that the memory holds and it lacks. `built_on` is as for `merged`.
+
+    A run that `is_overtaken` saw another change than the request's, so it closes none of the memory's findings.
+    """
     findings = merged(memory.state.findings, result.state.findings, built_on)
+    if is_overtaken:
+        unclosed = {record.id for record in memory.state.findings if not record.closing}
+        findings = [record.but(closing=None) if record.id in unclosed else record for record in findings]
     # `--only` may have matched nothing in a change that is not empty, and then every open finding still counts.
-    has_changes = result.locations is not None and result.locations.anchor is not None
-    if result.outcome == "no_changes" and has_changes and any(record.state == "open" for record in findings):
+    may_have_changes = is_overtaken or (result.locations is not None and result.locations.anchor is not None)
+    if result.outcome == "no_changes" and may_have_changes and any(record.state == "open" for record in findings):
         result = result.model_copy(update={"outcome": "completed"})
     result = result.model_copy(update={"saved": result.saved or memory.saved})
     return result.with_state(replace(result.state, findings=findings))

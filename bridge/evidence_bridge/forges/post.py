@@ -20,24 +20,29 @@ from evidence_server.host import counted, show_line
 class Posting:
     """The review called `name` on a request, as its comments stand when this is made.
 
-    `head` is the commit that the run is about, if that is known. `tell` is given lines for the operator.
-    Raises `post_failed`, or `invalid_result` if the memory is damaged.
+    `head` is the commit that the run is about and `target` its base's branch, if they are known.
+    `tell` is given lines for the operator. Raises `post_failed`, or `invalid_result` if the memory is damaged.
     """
 
     @as_documented()
-    def __init__(self, forge: Forge, name: str, head: str | None, tell: Callable[[str], None]) -> None:
+    def __init__(self, forge: Forge, name: str, head: str | None, target: str, tell: Callable[[str], None]) -> None:
         self._head = head
+        self._target = target
         self._tell = tell
         self._warn = cache(lambda message: tell(f"warning: {message}"))  # each one once
         self._can_write = cache(forge.can_write)
-        self._newest = forge.request().head
+        self._newest = forge.request()
         self._comments = ReviewComments(forge, name, self._warn)
         self._memory = self._comments.remembered()
 
     @property
-    def is_overtaken(self) -> bool:
-        """Whether the request has moved on from the run's commit."""
-        return self._head not in (None, self._newest)
+    def _overtaken(self) -> str | None:
+        """How the request has moved on from the run's commit or base branch, if it has."""
+        if self._head and self._head != self._newest.head:
+            return f"the review is of {self._head[:12]}, and the request's head is {self._newest.head[:12]}"
+        if self._target and self._target != self._newest.target:
+            return f"the review is against {self._target}, and the request's base is {self._newest.target}"
+        return None
 
     def recalled(self) -> StageResult:
         """Return the review to build on, with the dismissals of today's comments."""
@@ -46,27 +51,26 @@ class Posting:
 
     def joined(self, result: StageResult, built_on: Set[str] = frozenset()) -> StageResult:
         """Return the result with the remembered findings that it lacks, and with people's dismissals."""
-        result = memory.joined(self._memory, result, built_on)
+        result = memory.joined(self._memory, result, built_on, is_overtaken=bool(self._overtaken))
         gaps = list(result.state.gaps)
         for notice in self._comments.notices():
             self._warn(notice)
             gaps.append(Gap(GapKind.LIMITATION, f"Notice: {notice}"))
         result = result.with_state(replace(result.state, gaps=list(dict.fromkeys(gaps))))
-        return result if self.is_overtaken else self._dismissed(result, self._warn)
+        return result if self._overtaken else self._dismissed(result, self._warn)
 
     @as_documented()
     def _dismissed(self, result: StageResult, warn: Callable[[str], object]) -> StageResult:
         return with_decisions(result, decisions_in(self._comments.all, result, self._can_write, warn))
 
     @as_documented()
-    def show(self, result: StageResult, evidence: Evidence | None, target: str = "") -> None:
-        """Make the request show and remember a result that `joined` gave. `target` is its base's branch, if known."""
+    def show(self, result: StageResult, evidence: Evidence | None) -> None:
+        """Make the request show and remember a result that `joined` gave."""
         content = content_of(result, evidence)
-        if self._head is None or not self.is_overtaken:
-            self._tell(self._comments.show(content, self._head, _subject(self._head, target, result, evidence)))
+        if not self._overtaken:
+            self._tell(self._comments.show(content, self._head, _subject(self._head, self._target, result, evidence)))
             return
-        commits = f"the review is of {self._head[:12]}, and the request's head is {self._newest[:12]}"
-        self._tell(f"nothing was posted: {commits}")
+        self._tell(f"nothing was posted: {self._overtaken}")
         if result.locations and result.locations.head_is_test_merge:
             self._tell("that commit is a test merge. Give the request's own head to `evidence review --head`")
         elif added := self._comments.add_to_memory(self._memory, content.result.state.findings):

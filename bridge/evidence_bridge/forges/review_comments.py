@@ -36,7 +36,7 @@ _HOW_TO_DISMISS = (
     "To dismiss an entry, comment `/dismiss ID REASON` and run the job again. That takes write access, and deleting "
     "the comment undoes it."
 )
-_OVERTAKEN = "**A review of an earlier commit has added findings, which count. The next run lists them.**"
+_OVERTAKEN = "**A review of an earlier commit or base has added findings, which count. The next run lists them.**"
 
 
 class ReviewComments:
@@ -59,8 +59,7 @@ class ReviewComments:
         remembered = memory.EMPTY
         for summary in self._summaries:
             try:
-                line = _below_marker(summary).partition("\n")[0].strip()
-                remembered = memory.joined(remembered, memory.unpacked(line))
+                remembered = memory.joined(remembered, memory.unpacked(_memory_line(summary)))
             except ValueError as error:
                 cause = f"the review that the request remembers is damaged ({error})"
                 cure = f"Delete our summary comment, {summary.path}, and run this again: that forgets its findings"
@@ -70,9 +69,16 @@ class ReviewComments:
     def notices(self) -> list[str]:
         """Return the signs that the request once remembered more."""
         notices = []
-        if any(each.user != self._user and each.body.startswith(self._marker(_SUMMARY)) for each in self.all):
+        marker = self._marker(_SUMMARY)
+        if any(each.user != self._user and each.body.startswith(marker) for each in self.all):
             notices.append("another author's comment has this review's marker. If that was ours, its findings are lost")
-        if self._on_lines and not self._summaries:
+        if not all(map(_memory_line, self._summaries)):
+            notices.append("this review's summary has no memory line, so any earlier findings are forgotten")
+        # Such a comment is never read as a memory: another job with our token may have quoted anyone's text.
+        unmarked = (each.body for each in self.all if each.user == self._user and not each.body.startswith(MARKER))
+        if any(marker in body for body in unmarked):
+            notices.append("a summary has text above its marker, so its findings do not count until that is removed")
+        elif self._on_lines and not self._summaries:
             notices.append("this review has comments on lines but no summary, so its earlier findings are forgotten")
         return notices
 
@@ -193,6 +199,10 @@ def _news(record: Record) -> str:
 
 def _quoted(text: str) -> str:
     return _NEWS + one_line(shorten(" ".join(text.split()), _NEWS_BYTES))
+
+
+def _memory_line(summary: Comment) -> str:
+    return _below_marker(summary).partition("\n")[0].strip()
 
 
 def _below_marker(comment: Comment) -> str:
