@@ -104,6 +104,14 @@ class Checkout:
         return Lineage(str(repository.common_dir), captured.base, head, {head, *own}, kin)
 
     @staticmethod
+    def merge_base(folder: Path, base: str, head: str) -> str | None:
+        """The merge base of two revisions, or None if `folder` is in no repository that can tell."""
+        try:
+            return Repository(folder).range(base, head).base
+        except EvidenceError:
+            return None
+
+    @staticmethod
     def paths_at(folder: Path, revision: str) -> list[str] | None:
         """Every path of a revision, or None if `folder` is in no repository that has it."""
         try:

@@ -108,13 +108,16 @@ def test_a_job_from_before_the_request_was_retargeted_closes_nothing(forge, ci, 
     assert (forge.summary, forge.writes) == (summary, [])
 
 
-def test_a_base_that_has_moved_since_the_fetch_gives_the_same_change(forge, ci, repo, tmp_path):
+@pytest.mark.parametrize("cloned", [[], ["--single-branch"]])
+def test_a_base_that_has_moved_since_the_fetch_gives_the_same_change(forge, ci, repo, tmp_path, cloned):
     fork_point = repo.id("main")
-    repo.git("clone", "-q", "--no-local", ".", str(tmp_path / "clone"))
     repo.git("checkout", "-q", "main")
+    repo.commit({".evidenceignore": "new.py\n"})
+    repo.git("clone", "-q", "--no-local", "--branch=feature", *cloned, ".", str(tmp_path / "clone"))
     repo.commit({"later.py": "x = 9\n"})
     ci(3, finding(BAD), args=["--number=7", "--repo", tmp_path / "clone"])
     assert f"against `main` at `{fork_point[:12]}`" in forge.summary
+    assert ("Excluded, so not read" in forge.summary) == (not cloned)
 
 
 def test_a_finding_that_another_run_posts_meanwhile_counts(forge, ci):

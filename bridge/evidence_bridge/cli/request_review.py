@@ -65,14 +65,18 @@ class RequestReview:
             self.result = failure_result("review", None, error)
 
     def _base_in(self, clone: Path) -> str:
-        """Return the request's base or, if that is newer than the clone, the merge base, which gives the same change.
+        """Return the request's base or, if that is newer than the clone, a revision that gives the same change.
 
-        If the forge cannot say, the capture fails with the command that fetches the base.
+        The fetched branch comes first, since its `.evidenceignore` counts. If the forge cannot tell the merge base, the
+        capture fails with the command that fetches the base.
         """
-        if Checkout.paths_at(clone, self._request.base) is None:
+        request = self._request
+        if Checkout.merge_base(clone, request.base, request.head) is None:
             with suppress(ForgeError), as_documented():
-                return self._forge.merge_base(self._request)
-        return self._request.base
+                merge_base = self._forge.merge_base(request)
+                fetched = f"refs/remotes/origin/{request.target}"
+                return fetched if Checkout.merge_base(clone, fetched, request.head) == merge_base else merge_base
+        return request.base
 
     def post(self, file: StrPath | None) -> None:
         """Join the result to the request's memory as that is now, and post it. `file` is that of `--result`."""
