@@ -155,6 +155,7 @@ class Manifest:
 
     Chunks are numbered from 1 in the order of `changes`. `exclude` holds the patterns of `--exclude` and of the
     base's `.evidenceignore`, and `withhold` those that only the change's or the checkout's copy has.
+    `ignored` are those of `exclude` that the base's copy has.
     """
 
     version: Literal[1]
@@ -164,6 +165,7 @@ class Manifest:
     changes: list[Change]
     exclude: list[str] = field(default_factory=list)
     withhold: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
 
     @property
     def private_patterns(self) -> list[str]:
@@ -191,7 +193,7 @@ class Manifest:
 def _as_dict(record: Chunk | Change | Source | Patch | Manifest) -> dict[str, object]:
     fields = {name: getattr(record, name) for name in record.__slots__}
     # These are written only if they say something, so that a capture without them has one token in every release.
-    for name in ("exclude", "withhold", "withheld_hash", "base_name"):
+    for name in ("exclude", "withhold", "ignored", "withheld_hash", "base_name"):
         if name in fields and not fields[name]:
             del fields[name]
     return fields

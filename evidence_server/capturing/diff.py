@@ -98,6 +98,7 @@ class Diff:
     notices: list[str]
     exclude: list[str] = field(default_factory=list)
     withhold: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
 
 
 def is_stub(section: bytes) -> bool:
@@ -200,7 +201,8 @@ def assemble(diff: Diff) -> tuple[Manifest, list[bytes]]:
             change.reason = change.reason or _why_no_text(change)
     patch = Patch(offset, hasher.hexdigest())
     changes = [file.change for file in files]
-    return Manifest(FORMAT_VERSION, diff.source, patch, notices, changes, diff.exclude, diff.withhold), sections
+    manifest = Manifest(FORMAT_VERSION, diff.source, patch, notices, changes, diff.exclude, diff.withhold, diff.ignored)
+    return manifest, sections
 
 
 def _check_length(path: str) -> None:

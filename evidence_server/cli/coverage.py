@@ -10,6 +10,7 @@ from evidence_server.cli.paths import PATH
 from evidence_server.cli.sources import emit, store_option
 from evidence_server.escapes import counted
 from evidence_server.manifest import Manifest
+from evidence_server.patterns.exclusions import option_left_nothing
 from evidence_server.serving.launch_record import Record, last_launch
 from evidence_server.storing.evidence import Evidence, open_evidence
 from evidence_server.tools.chunk_runs import show_numbers
@@ -71,6 +72,6 @@ def _cannot_be_shown(manifest: Manifest) -> list[str]:
     for change in manifest.changes:
         if change.may_hide_code or change.left_out in ("withheld", "unreadable"):
             gaps.append(f"cannot be shown: {change.path} ({change.left_out or 'binary'}). Check it, and --exclude it")
-    if manifest.changes and all(change.left_out == "excluded" for change in manifest.changes):
+    if option_left_nothing(manifest):
         gaps.append("every changed path is excluded")
     return gaps

@@ -32,7 +32,7 @@ from evidence_server.host.source import Source
 from evidence_server.hunks import Line, file_lines, walk
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import NEWLY_IGNORED, Change, Manifest
-from evidence_server.patterns.exclusions import Exclusions
+from evidence_server.patterns.exclusions import Exclusions, option_left_nothing
 from evidence_server.secrets.finder import Secrets
 from evidence_server.secrets.spans import LABEL, LABEL_START, redact
 from evidence_server.storing.eventlog import Event, EventLog, loggable

@@ -84,6 +84,14 @@ class Exclusions:
             )
 
 
+def option_left_nothing(manifest: Manifest) -> bool:
+    """Whether every changed path is excluded, and the base's `.evidenceignore` does not vouch for them all."""
+    if any(change.left_out != "excluded" for change in manifest.changes):
+        return False
+    ignored = Exclusions(recorded=manifest.ignored)
+    return any(change.path not in ignored for change in manifest.changes)
+
+
 def refuse_local_paths(patterns: str | Iterable[str], root: Path | None) -> None:
     """Raise `invalid_arguments` for a pattern that misses what it names in a shell, within the checkout `root`."""
     for pattern in [patterns] if isinstance(patterns, str) else patterns:

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from evidence_bridge.results.gaps import capture_gaps
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.unseen import unseen_in_capture
 from evidence_bridge.reviewing.captured_version import CapturedVersion
@@ -11,6 +12,7 @@ from evidence_server import EvidenceError, capture
 from evidence_server.capturing.options import SourceOptions
 from evidence_server.capturing.privacy.ignore_file import patterns_in
 from evidence_server.capturing.watcher import Watcher, is_current
+from evidence_server.cli.coverage import _cannot_be_shown
 from evidence_server.host import Exclusions, Source
 from tests.support.replies import Captured
 
@@ -42,6 +44,19 @@ def test_the_base_excludes_and_the_change_withholds(repo, source):
     with Source.open(found.evidence, repo.path, (), include_credentials=True) as tools:
         assert "0 matches" in tools.call("source_search", {"term": "PRIVATE"}).text
         assert "PRIVATE" not in tools.call("source_read", {"path": "new/same", "side": "old"}).text
+
+
+@pytest.mark.parametrize(
+    ("changed", "exclude", "is_gap"),
+    [(["a.md"], [], False), (["a.md"], ["*.md"], False), (["a.md", "a.py"], ["*.py"], True), (["a.py"], ["*"], True)],
+)
+def test_a_change_with_nothing_left_is_a_gap_unless_the_base_names_it_all(repo, changed, exclude, is_gap):
+    repo.commit({NAME: "*.md\n"}).write(dict.fromkeys(changed, "text\n"))
+    manifest = Captured(repo, exclude=exclude).evidence.manifest
+    limitation, *gaps = capture_gaps(manifest)
+    assert limitation.text.startswith("Excluded, so not read")
+    assert [gap.makes_incomplete for gap in gaps] == [True] * is_gap
+    assert bool(_cannot_be_shown(manifest)) == is_gap
 
 
 def test_a_copy_that_git_ignores_counts_too(repo):

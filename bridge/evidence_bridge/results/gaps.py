@@ -10,7 +10,7 @@ from enum import StrEnum, auto
 
 from evidence_bridge.results.coverage import Coverage, masked_by_path
 from evidence_bridge.tools.masks import MaskedLine
-from evidence_server.host import Manifest, counted, short_path, show_numbers
+from evidence_server.host import Manifest, counted, option_left_nothing, short_path, show_numbers
 
 LINES_CHARS = 60
 _NAMED_NOTICES = 20
@@ -92,7 +92,7 @@ def capture_gaps(manifest: Manifest) -> list[Gap]:
             [change.path for change in changes if change.new_mode == SUBMODULE_MODE and not change.left_out],
         ),
     ]
-    if changes and len(left_out("excluded")) == len(changes):
+    if option_left_nothing(manifest):
         gaps.append(Gap(GapKind.NOT_CAPTURED, "Every changed path is excluded", "Narrow --exclude"))
     omissions = manifest.omissions
     others = [notice for notice in manifest.notices if notice not in omissions]

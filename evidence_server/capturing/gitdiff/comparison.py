@@ -78,6 +78,7 @@ class _Comparison:
         self._files: dict[bytes, FileDiff] = {}
         self._notices: list[str] = []
         self._room = LIMITS.capture_bytes
+        self._ignored: list[str] = []
 
     def run(self) -> Diff:
         self._compare()
@@ -86,7 +87,7 @@ class _Comparison:
         screen = self._screen
         withhold_key_files(file for file in files if screen.guards(file.change.path))
         notices = self._notices + self._sandbox.notices()
-        return Diff(self._source, files, notices, screen.exclude.patterns, screen.withhold.patterns)
+        return Diff(self._source, files, notices, screen.exclude.patterns, screen.withhold.patterns, self._ignored)
 
     def _compare(self) -> None:
         if self._source.head:
@@ -108,6 +109,7 @@ class _Comparison:
         vouched, added = read_ignore_files(self._sandbox, self._source, index_rows)
         exclude = Exclusions(recorded=[*self._screen.exclude.patterns, *vouched])
         withhold = Exclusions(recorded=added)
+        self._ignored = Exclusions(recorded=vouched).patterns
         self._screen = replace(self._screen, exclude=exclude, withhold=withhold)
 
     def _committed(self, rows: list[Row], tree: WorkingTree | None) -> frozenset[str]:
