@@ -104,6 +104,11 @@ class Change:
         return self.left_out == "withheld" and (self.reason or "").startswith(CREDENTIAL)
 
     @property
+    def is_deleted_credential(self) -> bool:
+        """Whether it deletes a credential file, and so holds no new code, though its text was withheld."""
+        return self.is_credential and self.status == "deleted"
+
+    @property
     def is_opaque(self) -> bool:
         """Whether it is binary, or a Git LFS pointer, which is text but stands for content that no capture holds."""
         return self.left_out == "binary" or "lfs-pointer" in self.labels

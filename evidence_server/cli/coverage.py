@@ -64,13 +64,16 @@ def _report(record: Record, evidence: Evidence) -> list[str]:
     for change in evidence.manifest.changes:
         if change.left_out == "excluded":
             emit(f"excluded: {change.path}")
+        elif change.is_deleted_credential:
+            emit(f"a deleted credential file: {change.path}")
     return gaps + _cannot_be_shown(evidence.manifest)
 
 
 def _cannot_be_shown(manifest: Manifest) -> list[str]:
     gaps = [f"not in the patch: {notice}" for notice in manifest.omissions]
     for change in manifest.changes:
-        if change.may_hide_code or change.left_out in ("withheld", "unreadable"):
+        is_kept_back = change.left_out in ("withheld", "unreadable") and not change.is_deleted_credential
+        if change.may_hide_code or is_kept_back:
             gaps.append(f"cannot be shown: {change.path} ({change.left_out or 'binary'}). Check it, and --exclude it")
     if option_left_nothing(manifest):
         gaps.append("every changed path is excluded")

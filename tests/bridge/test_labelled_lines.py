@@ -72,3 +72,15 @@ def test_editing_the_ignore_file_voids_reuse(repo, model, gated, logged, tmp_pat
     gated(Captured(repo.commit().write({"a": "1\n"})).evidence, **options)
     result, _ = gated(Captured(repo.write({".evidenceignore": "vault/\n"})).evidence, **options)
     assert logged(result, "start")[0]["why_not_skipped"] == "the saved review had another set of exclusions"
+
+
+def test_no_longer_tracking_a_credential_file_is_only_a_limitation(repo, model, gated):
+    repo.commit({".env": f"PASSWORD={SECRET}\n"}).git("rm", "--cached", ".env")
+    model.plays(reader(reviewed()))
+    for more in ({}, {".gitignore": ".env\n"}):
+        repo.write(more).git("add", "--", *more)
+        found = Captured(repo, staged=True)
+        assert SECRET.encode() not in found.patch
+        result, status = gated(found.evidence)
+        assert status == 0
+        assert "A deleted credential file, so not read (1 path): .env" in result.output.limitations

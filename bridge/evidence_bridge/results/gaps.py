@@ -83,6 +83,11 @@ def capture_gaps(manifest: Manifest) -> list[Gap]:
         *about_paths(GapKind.LIMITATION, "Excluded, so not read", left_out("excluded")),
         *about_paths(
             GapKind.LIMITATION,
+            "A deleted credential file, so not read",
+            [change.path for change in changes if change.is_deleted_credential],
+        ),
+        *about_paths(
+            GapKind.LIMITATION,
             "Binary, so not read",
             [change.path for change in changes if change.is_opaque and not change.may_hide_code],
         ),

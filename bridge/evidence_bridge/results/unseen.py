@@ -48,7 +48,7 @@ _GAPS: dict[UnseenKind, Gap] = {
     ),
     "ignored": Gap(
         GapKind.NOT_CAPTURED,
-        "Withheld, since only the change's own .evidenceignore names it",
+        "Withheld, since only the change's or the checkout's .evidenceignore names it",
         "Check it by hand and dismiss it, or pass --exclude for it. Once the base has that line, the path is excluded",
     ),
     "withheld": Gap(
@@ -61,7 +61,7 @@ _GAPS: dict[UnseenKind, Gap] = {
 
 
 def unseen_in_capture(manifest: Manifest) -> list[Unseen]:
-    """Return an entry for each binary that may be code, and each withheld file."""
+    """Return an entry for each binary that may be code, and each withheld file but a deleted credential file."""
     entries = []
     for change in manifest.changes:
         if kind := _kind_of(change):
@@ -86,7 +86,7 @@ def unseen_behind(
 
 def _kind_of(change: Change) -> UnseenKind | None:
     if change.is_credential:
-        return "credential"
+        return None if change.is_deleted_credential else "credential"
     if change.left_out == "withheld":
         return "ignored" if change.reason == NEWLY_IGNORED else "withheld"
     return "binary" if change.may_hide_code else None
