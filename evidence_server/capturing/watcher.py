@@ -93,6 +93,7 @@ class Watcher:
     def __init__(self, options: SourceOptions, evidence: Evidence, own_log: Path | None = None) -> None:
         self._options = options
         self._captured = evidence.manifest
+        self._secrets = evidence.secrets
         self._store = evidence.folder.parent
         self._own_log = own_log
         self._unchanged: State | None = None
@@ -135,7 +136,7 @@ class Watcher:
             options = replace(self._options, repo=repository.root, store=folder / "store")
             _, new = capture_manifest(options, own_log=self._own_log)
         old = self._captured
-        if new.source != old.source or new.notices != old.notices:
+        if new.source != old.source or list(map(self._secrets.hide, new.notices)) != old.notices:
             return True
         log = repository.path_of(self._own_log)
         return _watched_changes(new, log) != _watched_changes(old, log)

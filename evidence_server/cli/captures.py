@@ -8,6 +8,7 @@ import click
 from evidence_server.cli.main import launching, tell
 from evidence_server.cli.sources import SourceOptions, emit, evidence_of, manifest_of, store_option, with_source
 from evidence_server.escapes import counted
+from evidence_server.secrets.finder import Secrets
 from evidence_server.storing import store as captures
 from evidence_server.tools.descriptions import describe_source, totals
 
@@ -22,9 +23,10 @@ def capture(source: SourceOptions) -> None:
     """Capture a change and print its token."""
     with launching():
         token, manifest = manifest_of(source)
-    tell(f"captured {describe_source(manifest.source)}: {totals(manifest.changes)}")
+    secrets = Secrets(are_hidden=not source.include_credentials)
+    tell(f"captured {describe_source(manifest.source, secrets)}: {totals(manifest.changes)}")
     for notice in manifest.notices:
-        tell(f"notice: {notice}")
+        tell(f"notice: {secrets.hide(notice)}")
     emit(token)
 
 

@@ -13,7 +13,7 @@ _COLOURS = {"added": "green", "deleted": "red", "modified": "yellow", "renamed":
 
 
 @click.command(epilog="Example: evidence show --staged")
-@click.option("--json", "as_json", is_flag=True, help="Print manifest.json instead.")
+@click.option("--json", "as_json", is_flag=True, help="Print manifest.json as stored, with no secret labelled.")
 @with_source
 def show(source: SourceOptions, as_json: bool) -> None:
     """Show a whole capture, and where its two files are."""
@@ -32,7 +32,7 @@ def _summary(evidence: Evidence) -> list[str]:
     manifest = evidence.manifest
     facts = [
         ("token", evidence.token),
-        ("source", describe_source(manifest.source)),
+        ("source", describe_source(manifest.source, evidence.secrets)),
         *(("commit", subject) for subject in evidence.subjects),
         ("total", totals(manifest.changes)),
         ("patch", show_line(str(evidence.folder / PATCH_FILE))),

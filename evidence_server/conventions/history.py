@@ -50,7 +50,7 @@ def intent_of(repository: Repository, objects: Objects, source: Source, secrets:
     if source.head and source.commits == 1:
         (block,) = _log(objects, secrets, "%(trailers)", "--max-count=1", head)
         trailers = _shown(block)
-    return Intent(show_line(branch) if branch else None, messages, trailers)
+    return Intent(show_line(secrets.hide(branch)) if branch else None, messages, trailers)
 
 
 def _messages(objects: Objects, secrets: Secrets, source: Source, head: str) -> list[str]:

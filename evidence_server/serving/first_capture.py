@@ -8,6 +8,7 @@ from evidence_server.capturing.watcher import Watcher, can_move, disk_differs
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import shorten, show_line
 from evidence_server.git.repository import Repository
+from evidence_server.secrets.finder import Secrets
 from evidence_server.serving.freshness import Freshness
 from evidence_server.serving.launch import Served
 from evidence_server.serving.readers import Readers
@@ -27,10 +28,11 @@ def captured(workspace: Workspace, page_bytes: int, own_log: Path | None, warn: 
     evidence = open_evidence(token, store=options.store, include_credentials=options.include_credentials)
     view = Tools(evidence, page_bytes=page_bytes).view
     repository = Repository(Path(options.repo or "."))
-    view.about = [_named(repository, Path(options.repo or "."), manifest.source.head)]
+    view.about = [_named(repository, Path(options.repo or "."), manifest.source.head, evidence.secrets)]
     if not manifest.changes:
         hint = repository.branch_hint() if options.is_working_tree_alone else None
-        return Served(Readers(view), hint=hint and f"{_short(hint)} to this server, in the client's configuration")
+        hint = hint and f"{_short(hint, evidence.secrets)} to this server, in the client's configuration"
+        return Served(Readers(view), hint=hint)
     view.about.append(_SNAPSHOT)
     if _checkout_differs(repository, evidence, staged=options.staged):
         view.about.append(_OTHER_CHECKOUT)
@@ -44,17 +46,17 @@ def captured(workspace: Workspace, page_bytes: int, own_log: Path | None, warn: 
     return Served(Readers(view), Freshness(has_moved, warn) if can_move(options) else None)
 
 
-def _named(repository: Repository, folder: Path, head: str | None) -> str:
+def _named(repository: Repository, folder: Path, head: str | None, secrets: Secrets) -> str:
     branch = (repository.branch() or "").removeprefix("refs/heads/")
-    text = f"repository: {_short(str(repository.root or folder.absolute()))}, "
-    text += f"on branch {_short(branch)}" if branch else "with a detached HEAD"
+    text = f"repository: {_short(str(repository.root or folder.absolute()), secrets)}, "
+    text += f"on branch {_short(branch, secrets)}" if branch else "with a detached HEAD"
     if head and (own := repository.branch_at(head)) and own != branch:
-        text += f"; the change is that of branch {_short(own)}"
+        text += f"; the change is that of branch {_short(own, secrets)}"
     return text
 
 
-def _short(name: str) -> str:
-    return shorten(show_line(name), _NAME_BYTES)
+def _short(name: str, secrets: Secrets) -> str:
+    return shorten(show_line(secrets.hide(name)), _NAME_BYTES)
 
 
 def _checkout_differs(repository: Repository, evidence: Evidence, *, staged: bool) -> bool:

@@ -65,8 +65,9 @@ class Evidence:
             self.owners += [index] * len(change.chunks)
         self._check_shape()
         self._check_patch()
-        if self.manifest.source.kind == "patch":  # whose notices can quote a mail's subject
-            self.manifest.notices = list(map(secrets.hide_in_shortened, self.manifest.notices))
+        # A notice can name a branch, and a patch file's can quote a mail's shortened subject.
+        hide = secrets.hide_in_shortened if self.manifest.source.kind == "patch" else secrets.hide
+        self.manifest.notices = list(map(hide, self.manifest.notices))
 
     def hiding(self, secrets: Secrets) -> "Evidence":
         """Return this capture under other rules for what is secret."""

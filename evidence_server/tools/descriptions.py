@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from evidence_server.escapes import counted, shorten, size
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Source
+from evidence_server.secrets.finder import Secrets
 
 _PATH_BYTES = 220
 
@@ -39,7 +40,9 @@ def _details(change: Change) -> list[str]:
         details.append(f"mode {change.old_mode} to {change.new_mode}")
     if change.reason and change.reason != "same content":
         lack = "part has no text" if change.chunks else "no text"
-        details.append(f"{lack}: {change.reason}")
+        # The stored reason is part of the token, so it names only the option.
+        reason = "left out by --exclude or .evidenceignore" if change.left_out == "excluded" else change.reason
+        details.append(f"{lack}: {reason}")
     if change.old_path:
         details.append(f"from {short_path(change.old_path)}")
     return details
@@ -83,11 +86,11 @@ def join_fields(*fields: str) -> str:
     return " | ".join(filter(None, fields))
 
 
-def describe_source(source: Source) -> str:
+def describe_source(source: Source, secrets: Secrets) -> str:
     """What was compared, in words."""
     base, head = (source.base or "")[:12], (source.head or "")[:12]
     if source.base_name:
-        base += f" with {short_path(source.base_name)}"
+        base += f" with {short_path(secrets.hide(source.base_name))}"
     if source.base_name or (source.commits and source.kind in ("worktree", "staged")):
         rest = "the working tree" if source.kind == "worktree" else "the staged changes"
         return f"{counted(source.commits, 'commit')} and {rest}, from merge base {base}"

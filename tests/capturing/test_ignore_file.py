@@ -14,6 +14,7 @@ from evidence_server.capturing.privacy.ignore_file import patterns_in
 from evidence_server.capturing.watcher import Watcher, is_current
 from evidence_server.cli.coverage import _cannot_be_shown
 from evidence_server.host import Exclusions, Source
+from tests.support import run
 from tests.support.replies import Captured
 
 NAME = ".evidenceignore"
@@ -171,3 +172,10 @@ def test_a_negation_can_be_mended_while_the_base_is_checked_out(repo):
     repo.commit({NAME: "!a\n"}).git("switch", "-c", "topic")
     repo.commit({NAME: "b\n"}).git("switch", "main")
     assert set(Captured(repo, base="main", head="topic").rows) == {NAME}
+
+
+def test_a_row_names_both_ways_to_exclude_it(topic):
+    ignore_on_main(topic)
+    found = Captured(topic, base="main")
+    assert found.changes["notes"]["reason"] == "left out by --exclude"
+    assert "left out by --exclude or .evidenceignore" in run("list", "--base=main", cwd=topic).out

@@ -134,3 +134,16 @@ async def test_the_overview_names_the_branch_that_holds_the_change(edited):
     edited.commit().git("checkout", "-q", "main")
     async with connect("--repo", edited, "--base", "main", "--head", "topic") as client:
         assert "on branch main; the change is that of branch topic" in await call(client, "list")
+
+
+async def test_the_overview_labels_a_secret_in_a_branch_name(edited):
+    edited.git("checkout", "-qb", "fix/ghp_" + "Zq10xK9mPw7L" * 3)
+    async with connect("--repo", edited) as client:
+        assert "on branch fix/[secret: " in await call(client, "list")
+
+
+async def test_a_deleted_credential_file_is_named_and_passes(repo, tmp_path):
+    repo.commit({".env": "A=1\n"}).git("rm", "--cached", ".env")
+    async with connect("--repo", repo, "--staged", "--events", tmp_path / "log") as client:
+        await call(client, "list")
+    assert "a deleted credential file: .env" in run("coverage", tmp_path / "log", "--require-complete").out

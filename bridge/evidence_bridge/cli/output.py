@@ -79,7 +79,7 @@ def _no_changes(result: StageResult, evidence: Evidence | None, can_choose_chang
     if evidence is None or result.stage != "review":
         return "no changes"
     source = evidence.manifest.source
-    text = f"no changes in {describe_source(source)}"
+    text = f"no changes in {describe_source(source, evidence.secrets)}"
     if evidence.manifest.changes:
         return f"{text} match --only {', '.join(result.coverage.only)}"
     if source.kind in ("worktree", "staged") and not (source.commits or source.base_name):

@@ -59,7 +59,7 @@ def _lay_out(view: View, arguments: ListArguments, own: Set[str] | None = None) 
     manifest = view.evidence.manifest
     changes = view.select(arguments.path)
     room = view.room if view.whose_marks is None else view.room - _WHOSE_MARKS_BYTES
-    lines = [f"source: {describe_source(manifest.source)}"]
+    lines = [f"source: {describe_source(manifest.source, view.evidence.secrets)}"]
     lines += view.about
     lines.append(f"total: {totals(manifest.changes)}")
     if arguments.path:
