@@ -212,7 +212,7 @@ def four_chunks():
 @given(st.lists(STEPS, min_size=1, max_size=4))
 def test_no_conversation_passes_with_a_high_finding_reported_or_a_line_unseen(model, gated, four_chunks, script):
     # Whatever went before, the model ends by reading everything and calling the change clean.
-    model.plays(*script, step(READS[3]), step(finish()))
+    model.plays(*script, step(*READS[:3]), step(finish()))
     result, status = gated(four_chunks.evidence, **TWO_PAGES)
 
     played = [each for each in script[: len(model.requests)] if each.status == 200]
@@ -236,7 +236,7 @@ def test_no_conversation_passes_with_a_high_finding_reported_or_a_line_unseen(mo
     st.booleans(),
 )
 def test_a_review_that_read_everything_and_found_nothing_grave_passes(model, gated, four_chunks, steps, last, hasty):
-    model.plays(*[step(finish())] * hasty, *(step(*calls) for calls in steps), step(READS[3]), step(*last))
+    model.plays(*[step(finish())] * hasty, *(step(*calls) for calls in steps), step(*READS[:3]), step(*last))
     result, status = gated(four_chunks.evidence, **TWO_PAGES)
     assert status == 0, result.error or result.output.limitations
 

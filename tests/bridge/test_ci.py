@@ -120,6 +120,14 @@ def test_a_base_that_has_moved_since_the_fetch_gives_the_same_change(forge, ci, 
     assert ("Excluded, so not read" in forge.summary) == (not cloned)
 
 
+def test_a_path_that_the_base_branch_has_since_ignored_is_not_sent(forge, ci, repo, tmp_path):
+    repo.git("checkout", "-q", "main")
+    repo.commit({".evidenceignore": "new.py\n"})
+    repo.git("clone", "-q", "--no-local", "--branch=feature", ".", str(tmp_path / "clone"))
+    ci(3, finding(BAD), args=["--number=7", "--repo", tmp_path / "clone"])
+    assert "Excluded, so not read" in forge.summary
+
+
 def test_a_finding_that_another_run_posts_meanwhile_counts(forge, ci):
     ci(3, finding(BAD))
     other_runs = forge.notes.copy()

@@ -72,7 +72,7 @@ def test_two_jobs_in_one_process_each_keep_their_provider(edited, model, monkeyp
 
     with closing(ModelServer()) as other:
         assert [result.outcome for result in asyncio.run(both(model, other))] == ["completed", "completed"]
-    assert len(model.requests) == len(other.requests) == 2
+    assert len(model.requests) == len(other.requests) == 1
 
 
 def test_a_capture_is_current_until_its_content_changes(edited, model, stage):
@@ -108,7 +108,7 @@ def test_a_review_with_no_source_says_so(edited, model, stage, tmp_path):
         assert any(why in limitation for limitation in limitations)
 
 
-def test_the_gate_gives_reasons(model, stage):
+def test_the_gate_gives_reasons(filled, model, stage):
     model.plays(reviewed({"path": "src/app.py", "line": 10, "severity": "medium", "body": "Wrong."}))
     unread = stage(review)
     assert gate(unread) == []

@@ -12,6 +12,7 @@ from tests.support.replies import Captured
 from tests.support.repos import addition, numbered
 
 COMMANDS = [
+    "ci",
     "coverage",
     "dismiss",
     "post",

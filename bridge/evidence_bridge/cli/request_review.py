@@ -65,18 +65,21 @@ class RequestReview:
             self.result = failure_result("review", None, error)
 
     def _base_in(self, clone: Path) -> str:
-        """Return the request's base or, if that is newer than the clone, a revision that gives the same change.
+        """Return a revision of the clone that gives the request's change.
 
-        The fetched branch comes first, since its `.evidenceignore` counts. If the forge cannot tell the merge base, the
-        capture fails with the command that fetches the base.
+        The fetched branch comes first where it does, since its `.evidenceignore` counts, and GitLab names only the merge
+        base. If the forge cannot tell that, the capture fails with the command that fetches the base.
         """
         request = self._request
-        if Checkout.merge_base(clone, request.base, request.head) is None:
+        base = request.base
+        merge_base = Checkout.merge_base(clone, base, request.head)
+        if merge_base is None:
             with suppress(ForgeError), as_documented():
-                merge_base = self._forge.merge_base(request)
-                fetched = f"refs/remotes/origin/{request.target}"
-                return fetched if Checkout.merge_base(clone, fetched, request.head) == merge_base else merge_base
-        return request.base
+                base = merge_base = self._forge.merge_base(request)
+        fetched = f"refs/remotes/origin/{request.target}"
+        if base == merge_base and Checkout.merge_base(clone, fetched, request.head) == merge_base:
+            return fetched
+        return base
 
     def post(self, file: StrPath | None) -> None:
         """Join the result to the request's memory as that is now, and post it. `file` is that of `--result`."""

@@ -16,9 +16,10 @@ _BY_KEY = f"{CREDENTIAL}, since its changed lines hold a private key; --include-
 
 
 def withhold_key_files(files: Iterable[FileDiff]) -> None:
-    """Withhold each file that may be a key file, and whose added or removed lines are part of a private key."""
+    """Withhold each file that may be a key file by either name, and whose changed lines are part of a private key."""
     for file in files:
-        if may_be_key_file(file.change.path) and any(map(_changes_a_key, file.sections)):
+        paths = (file.change.path, file.change.old_path or file.change.path)
+        if any(map(may_be_key_file, paths)) and any(map(_changes_a_key, file.sections)):
             file.withhold(_BY_KEY)
 
 
