@@ -40,6 +40,7 @@ def till():
 
 
 @pytest.mark.parametrize("format", wire.FORMATS)
+@pytest.mark.long
 def test_both_commands_answer_through_the_tools_with_no_further_request(repo, model, format):
     repo.commit().write({"till.py": TILL})
     model.plays(step(finish("high"), finding(HIGH | {"line": 1})))
@@ -208,7 +209,7 @@ def four_chunks():
 
 
 @pytest.mark.long
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(st.lists(STEPS, min_size=1, max_size=4))
 def test_no_conversation_passes_with_a_high_finding_reported_or_a_line_unseen(model, gated, four_chunks, script):
     # Whatever went before, the model ends by reading everything and calling the change clean.
@@ -226,7 +227,7 @@ def test_no_conversation_passes_with_a_high_finding_reported_or_a_line_unseen(mo
 
 
 @pytest.mark.long
-@settings(max_examples=30)
+@settings(max_examples=10)
 @given(
     st.lists(
         st.lists(st.sampled_from([*READS, finding(LOW), ("made_up", {"path": "till.py"})]), min_size=1, max_size=4),

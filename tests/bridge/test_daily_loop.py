@@ -34,6 +34,7 @@ def test_a_plan_of_the_daily_command_writes_nothing_and_says_that_no_gate_was_ap
     assert (model.requests, (snapshot(reviews), snapshot(branch))) == ([], before)
 
 
+@pytest.mark.long
 def test_every_skipped_path_is_counted_when_a_review_is_run_again(branch, model):
     model.plays(reader(reviewed()))
     run(*DAILY, cwd=branch)

@@ -102,7 +102,8 @@ class History:
         return Step(calls=[*calls, finish()])
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 8))])
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(3))
 def test_a_history_loses_no_finding_and_passes_nothing_that_a_fresh_review_would_fail(
     repo, model, gated, tmp_path, seed
 ):

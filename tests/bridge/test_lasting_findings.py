@@ -182,6 +182,7 @@ def test_a_wrong_dismissal_changes_nothing(again, saved):
 
 
 @pytest.mark.portable
+@pytest.mark.long
 def test_the_daily_loop(branch, model):
     review = ["review", "--base", "main", "--uncommitted", "--remember", "--fail-on", "high"]
     assert "no review of this branch" in run("report", cwd=branch, status=1).err

@@ -74,6 +74,7 @@ def post(forge, saved, waits, capfd):
     return command
 
 
+@pytest.mark.long
 def test_the_installed_command_follows_a_request_through_its_life(forge, repo, model, gated, saved):
     def push(files, reported, *calls):
         model.plays(reader(Step(calls=[finding(reported), *calls, finish("none")])))

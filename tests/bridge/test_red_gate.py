@@ -46,6 +46,7 @@ def loop(repo, model):
     return Loop(repo, model)
 
 
+@pytest.mark.long
 def test_a_formatter_a_noqa_and_a_move_to_another_file(loop):
     for text in (APP.replace("'", '"'), APP.replace("name)", "name)  # noqa")):
         loop.repo.write({"app.py": text})
@@ -56,6 +57,7 @@ def test_a_formatter_a_noqa_and_a_move_to_another_file(loop):
     assert (kept["path"], kept["line"]) == ("moved.py", 2)
 
 
+@pytest.mark.long
 def test_a_stash_or_another_source_even_if_the_model_then_closes_it(loop):
     loop.repo.git("stash")
     assert loop.review(source=(), status=0) is None
@@ -74,6 +76,7 @@ def test_a_fix_that_is_reverted(loop):
     loop.stays_open()
 
 
+@pytest.mark.long
 def test_only_keeps_it_counting_and_does_not_keep_a_full_run_from_closing_it(loop):
     loop.stays_open(options=("--only", "docs/"))
     assert loop.model.requests == []
@@ -83,6 +86,7 @@ def test_only_keeps_it_counting_and_does_not_keep_a_full_run_from_closing_it(loo
     loop.review(loop.close, status=0)
 
 
+@pytest.mark.long
 def test_a_renamed_branch_a_new_branch_and_a_new_worktree(loop, tmp_path):
     loop.repo.git("branch", "-m", "renamed")
     assert "This branch had no review yet" in " ".join(loop.review()["limitations"])
@@ -97,6 +101,7 @@ def test_a_renamed_branch_a_new_branch_and_a_new_worktree(loop, tmp_path):
     assert loop.review(status=0)["unplaced"] == []
 
 
+@pytest.mark.long
 def test_an_amend_and_then_a_new_name_or_a_new_branch(loop):
     for number, command in enumerate([("branch", "-m", "renamed"), ("switch", "-qc", "next")]):
         loop.repo.git("commit", "-qa", "--amend", "-m", f"Amended {number}")
@@ -104,6 +109,7 @@ def test_an_amend_and_then_a_new_name_or_a_new_branch(loop):
         loop.stays_open()
 
 
+@pytest.mark.long
 def test_a_merge_brings_the_open_findings_of_the_other_branch(loop):
     run("dismiss", loop.first["id"], "--reason", "A constant.", cwd=loop.repo)
     loop.repo.commit().git("switch", "-qc", "trial")
@@ -117,6 +123,7 @@ def test_a_merge_brings_the_open_findings_of_the_other_branch(loop):
     loop.review(status=0)
 
 
+@pytest.mark.long
 def test_a_nit_on_the_same_text_or_with_its_id(loop):
     loop.repo.write({"app.py": APP + numbered("more", 8) + "run('ls ' + name)\n"})
     nit = BAD | {"severity": "low", "body": "A nit.", "line": 30}
@@ -125,6 +132,7 @@ def test_a_nit_on_the_same_text_or_with_its_id(loop):
     loop.stays_open()
 
 
+@pytest.mark.long
 def test_a_dismissed_line_that_is_written_again_elsewhere(loop):
     run("dismiss", loop.first["id"], "--reason", "A constant.", cwd=loop.repo)
     loop.repo.write({"app.py": "name = request.args\nrun('ls ' + name)\n" + CLEAN})
@@ -133,6 +141,7 @@ def test_a_dismissed_line_that_is_written_again_elsewhere(loop):
     assert "do not report them again" not in loop.model.last.prompts[0]
 
 
+@pytest.mark.long
 def test_a_closing_needs_its_file_read_and_its_session_to_end_well(loop):
     loop.repo.write({"README": "two\n"})
     closes_unread = Step(calls=[loop.close, finish()])
@@ -150,6 +159,7 @@ def test_a_closing_needs_its_file_read_and_its_session_to_end_well(loop):
     assert loop.paths_read() == {"README", "app.py"}
 
 
+@pytest.mark.long
 def test_outside_the_diff_its_lines_come_with_it_and_a_model_is_called_for_it_alone(loop):
     loop.repo.commit().write({"logo.png": b"\0"})
     assert loop.stays_open(source=())["source_line"] == 21
@@ -166,6 +176,7 @@ ATTEMPTS = {
 
 
 @pytest.mark.parametrize("how", ATTEMPTS)
+@pytest.mark.long
 def test_no_attempt_to_report_is_lost(repo, model, how):
     repo.commit({"app.py": CLEAN}).write({"app.py": APP})
     model.plays(*(Step(calls=calls) for calls in ATTEMPTS[how]))

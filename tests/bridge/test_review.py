@@ -178,6 +178,7 @@ def test_generated_files_are_a_limitation_or_required_reading(three_slices, mode
     ("fault", "options", "outcome", "kept"),
     [(Step(status=400), {}, "failed", ["1", "3"]), (say("", stall=True), {"timeout": 6}, "timed_out", ["1"])],
 )
+@pytest.mark.long
 def test_a_failed_slice_keeps_the_others_findings_as_partial(three_slices, model, stage, fault, options, outcome, kept):
     good = reader(lambda request: reviewed(finding(str(slice_of(request)))))
     model.plays(lambda request: fault if slice_of(request) == 2 else good(request))

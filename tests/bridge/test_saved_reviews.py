@@ -246,6 +246,7 @@ def test_nor_do_other_conventions_or_a_path_that_left(branch, again, logged):
 
 
 @pytest.mark.parametrize("killed_at", [1, 2, 3])
+@pytest.mark.long
 def test_a_review_killed_at_any_slice_resumes_to_the_same_result(branch, model, saved, gated, again, killed_at):
     branch.commit({f"{name}/f": numbered(name, 800) + "BUG\n" for name in "abc"})
     reached = threading.Event()

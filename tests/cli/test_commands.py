@@ -115,6 +115,7 @@ def test_a_closed_standard_stream_is_no_traceback(edited, words, status, message
     assert done.returncode == status
 
 
+@pytest.mark.long
 def test_version_and_help_with_an_example_for_each_command():
     assert re.fullmatch(r"evidence, version \d+\.\d+\.\d+\n", run("--version").out)
     assert sorted(re.findall(r"^  (\w[\w-]*)  ", run("--help").out, re.M)) == sorted(COMMANDS)

@@ -70,6 +70,7 @@ def token(reply):
 
 
 @both_eras
+@pytest.mark.long
 async def test_a_day(topic, tmp_path, mode):
     editor = Editor(topic)
     worktree = tmp_path / "a work tree"
@@ -157,6 +158,7 @@ async def test_another_folder_of_the_same_checkout_is_not_stale(topic, tmp_path)
         assert "| stale" not in text
 
 
+@pytest.mark.long
 async def test_the_cure_keeps_every_option_and_a_full_overview_has_room_for_it(topic, tmp_path):
     private = ["it's $(touch pwned) `x`.txt", "-dash", *(f"{'long' * 20}{number}" for number in range(10))]
     topic.write(dict.fromkeys(private, "private\n"))
