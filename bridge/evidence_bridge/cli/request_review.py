@@ -67,8 +67,8 @@ class RequestReview:
     def _base_in(self, clone: Path) -> str:
         """Return a revision of the clone that gives the request's change.
 
-        The fetched branch comes first where it does, since its `.evidenceignore` counts, and GitLab names only the merge
-        base. If the forge cannot tell that, the capture fails with the command that fetches the base.
+        The fetched branch comes first where it does, since its `.evidenceignore` counts, and GitLab names only the
+        merge base. If the forge cannot tell that, the capture fails with the command that fetches the base.
         """
         request = self._request
         base = request.base
