@@ -14,7 +14,7 @@ from tests.support.github import proxy_variables
 from tests.support.model import FULL_CLI, PUBLICATION, ModelServer, Step, reader, reviewed, say, use
 from tests.support.repos import numbered
 
-pytestmark = [pytest.mark.long, pytest.mark.runtime]
+pytestmark = pytest.mark.long
 
 SLICED = {"max_prompt_tokens": 16_000}
 
@@ -38,6 +38,7 @@ def sessions_that_asked(events):
         (None, {"COPILOT_PROVIDER_MODEL_ID": "known", "COPILOT_PROVIDER_WIRE_MODEL": "deployed"}, "known", "deployed"),
     ],
 )
+@pytest.mark.runtime
 def test_a_model_needs_no_copilot_model_variable(model, stage, monkeypatch, option, variables, reported, sent):
     monkeypatch.delenv("COPILOT_MODEL")
     for name, value in variables.items():
@@ -60,6 +61,7 @@ def test_an_address_with_no_scheme_is_refused(model, stage, monkeypatch):
     assert stage(draft).error.startswith("invalid_arguments: COPILOT_PROVIDER_BASE_URL must be a whole URL")
 
 
+@pytest.mark.runtime
 def test_a_key_command_has_the_operators_variables_and_the_runtime_does_not(model, stage, monkeypatch):
     monkeypatch.setenv("VAULT_ENTRY", "it's $a `key`")
     monkeypatch.setenv("COPILOT_PROVIDER_API_KEY_COMMAND", "printenv VAULT_ENTRY")
@@ -73,6 +75,7 @@ def test_a_key_command_has_the_operators_variables_and_the_runtime_does_not(mode
     ("kind", "header", "keys"),
     [("openai", "Authorization", ["Bearer 1", "Bearer 2"]), ("anthropic", "x-api-key", ["1", "1"])],
 )
+@pytest.mark.runtime
 def test_a_key_command_gives_fresh_keys(model, stage, monkeypatch, tmp_path, kind, header, keys):
     monkeypatch.setenv("COPILOT_PROVIDER_TYPE", kind)
     monkeypatch.setenv("COPILOT_PROVIDER_API_KEY_COMMAND", f"echo >>{tmp_path}/runs; wc -l <{tmp_path}/runs")
@@ -87,6 +90,7 @@ def test_a_key_command_that_fails_stops_the_review(model, large, stage, monkeypa
     assert re.match(r"authentication: slice 1 of \d \(1 failed\).*COPILOT_PROVIDER_API_KEY_COMMAND", error), error
 
 
+@pytest.mark.runtime
 def test_a_local_server_is_not_reached_through_a_proxy(model, stage, monkeypatch):
     model.plays(reader(say(PUBLICATION)))
     with socket.socket() as closed:
@@ -109,6 +113,7 @@ def test_a_local_server_is_not_reached_through_a_proxy(model, stage, monkeypatch
     ],
     ids=["402", "403", "404", "no tools", "llama.cpp context", "OpenAI context", "Anthropic context"],
 )
+@pytest.mark.runtime
 def test_a_fault_that_every_slice_would_meet_stops_the_review(model, large, stage, logged, status, text, code, cure):
     model.plays(Step(text, status=status))
     result = stage(review, **SLICED)
@@ -117,6 +122,7 @@ def test_a_fault_that_every_slice_would_meet_stops_the_review(model, large, stag
     assert sessions_that_asked(logged(result, "request_failed")) == 1
 
 
+@pytest.mark.runtime
 def test_the_context_size_may_be_a_field_of_the_error(model, stage):
     model.plays(Step("the request exceeds the available context size", status=400, error={"n_ctx": 4096}))
     assert "Give --max-prompt-tokens 4096" in stage(draft).error
@@ -203,6 +209,7 @@ def failing_review(repo):
 
 
 @pytest.mark.parametrize(("cure", "options"), [(RESPONSES, []), ({}, ["--effort", "low"])])
+@pytest.mark.runtime
 def test_a_model_that_refuses_the_temperature_gets_cures_that_work(edited, model, cure, options):
     refusal = Step("Unsupported value: 'temperature' does not support 0 with this model.", status=400)
     model.plays(lambda request: refusal if request.body.get("temperature") == 0 else reader(reviewed())(request))
@@ -245,6 +252,7 @@ def test_an_error_inside_a_stream_is_the_providers(edited, model, error):
     ],
     ids=["dropped by the runtime", "passed on"],
 )
+@pytest.mark.runtime
 def test_a_bare_status_gets_the_providers_reason_or_a_cure(edited, model, body, words):
     model.plays(Step(status=422, error_body=body))
     assert re.search(f"provider_error: .*422 .*{re.escape(words)}", failing_review(edited))

@@ -12,8 +12,6 @@ from evidence_bridge import Durability, HostTool, Image, StageOptions, ToolOutpu
 from evidence_server import EvidenceError
 from tests.support.model import Step, say, use
 
-pytestmark = pytest.mark.runtime
-
 PIXEL = bytes.fromhex(
     "89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489"
     "0000000d49444154789c6360606060000000050001a5f645400000000049454e44ae426082"
@@ -49,6 +47,7 @@ class Turn:
         return [event for event in self.events if event.type == kind]
 
 
+@pytest.mark.runtime
 def test_the_hosts_tools_are_the_whole_surface_and_events_tell_the_story(model):
     model.plays(Step(calls=[("host", {"n": 1}), ("sql", {"query": "select 1"})], reasoning="Hm."), say("All done"))
     turn = Turn(tools=[tool("lone \ud800")], effort="high")
@@ -63,6 +62,7 @@ def test_the_hosts_tools_are_the_whole_surface_and_events_tell_the_story(model):
     assert len({event.session for event in turn.events}) == 1
 
 
+@pytest.mark.runtime
 def test_the_model_and_the_events_get_the_reason_why_a_mutation_failed(model):
     unsaved = Durability(3, failed=True)
     model.plays(use("host"), say("done"))
@@ -71,6 +71,7 @@ def test_the_model_and_the_events_get_the_reason_why_a_mutation_failed(model):
     assert end.durability == unsaved
 
 
+@pytest.mark.runtime
 def test_images_reach_the_model(model):
     model.plays(use("host"), say("done"))
     Turn(tools=[tool(ToolOutput("look", images=[Image(PIXEL, "image/png")]))])
@@ -88,6 +89,7 @@ def test_a_stage_accepts_no_mutating_tool():
         StageOptions(tools=[tool("", mutating=True)])
 
 
+@pytest.mark.runtime
 def test_one_steps_overflow_fails_its_calls_and_loses_nothing_silently(model):
     model.plays(Step(calls=[("host", {})] * 12), say("done"))
     turn = Turn(tools=[tool("some words " * 2000)], max_prompt_tokens=32_000)
@@ -111,6 +113,7 @@ def test_one_steps_overflow_fails_its_calls_and_loses_nothing_silently(model):
     ],
     ids=["401", "429", "500", "400", "length", "filter", "empty"],
 )
+@pytest.mark.runtime
 def test_a_providers_fault_is_a_typed_failure(model, step, error):
     model.plays(step)
     result = Turn().result
@@ -126,6 +129,7 @@ def test_a_refused_connection(model, monkeypatch):
         assert Turn().result.error.startswith("provider_error: ")
 
 
+@pytest.mark.runtime
 def test_a_stalled_stream(model):
     model.plays(say("half", stall=True))
     assert Turn(idle_timeout=1).result.outcome == "stalled"
@@ -152,6 +156,7 @@ def test_a_dead_or_frozen_runtime(model, runtimes, sent, outcome):
     assert turn.result.outcome == outcome
 
 
+@pytest.mark.runtime
 def test_cancelling_by_the_event(model):
     model.plays(say("half", stall=True))
     cancel = asyncio.Event()
@@ -189,6 +194,7 @@ def test_a_failing_flush_fails_the_turn(model):
     assert "disk full" in result.error
 
 
+@pytest.mark.runtime
 def test_provider_variables_reach_the_provider_and_others_never_reach_the_runtime(model, monkeypatch, tmp_path):
     (tmp_path / "wrapper").write_text(f'#!/bin/sh\nenv > {tmp_path}/env\nexec {tmp_path}/runtime "$@"\n')
     (tmp_path / "wrapper").chmod(0o755)
