@@ -304,6 +304,7 @@ def test_a_run_that_is_killed_halfway_is_finished_by_the_next(forge, push, post,
     assert (len(forge.summaries), len(forge.on_lines)) == (1, 2)
 
 
+@pytest.mark.long
 def test_a_huge_review_fits_and_names_every_finding(forge, push, post):
     lines = [f"line {number}" for number in range(1, 41)]
     reports = [

@@ -222,6 +222,7 @@ def test_the_same_capture_keeps_the_findings_of_a_slice_that_runs_again(again):
         ({"include_generated": True}, "--include-generated"),
     ],
 )
+@pytest.mark.long
 def test_other_settings_skip_nothing(again, logged, options, why):
     again(max_prompt_tokens=128_000)
     result, _ = again(max_prompt_tokens=128_000, **options)

@@ -122,6 +122,7 @@ async def test_a_clean_branch_that_is_ahead_says_so_in_every_reply(topic):
 
 
 @pytest.mark.parametrize("case", ["a later root holds it", "silent", "failing", "none", "absent", "--repo"])
+@pytest.mark.long
 async def test_the_first_root_is_not_always_the_source(topic, tmp_path, case):
     other = Path(Repo(tmp_path / "other").commit({"a": "a\n"}))
 

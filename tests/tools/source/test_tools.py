@@ -97,6 +97,7 @@ def test_a_long_list_is_paged(tools_for):
 
 
 @pytest.mark.parametrize(("term", "ignore_case"), [("get_queryset", False), ("Http404", True), ("(self, *", False)])
+@pytest.mark.long
 def test_a_search_of_django_finds_what_git_grep_finds(django, opened, term, ignore_case):
     options = ["-i"] if ignore_case else []
     printed = django.git("grep", "-F", "-I", "-n", *options, "-e", term, "HEAD").decode()
