@@ -3,6 +3,7 @@
 They are filled in order, from sizes alone, so no text is made just to find a page's start.
 """
 
+from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -46,13 +47,15 @@ class Pages:
 
     def __init__(self, sections: Iterable[Section], room: int, opening: int = 0) -> None:
         self._counts: list[int] = []  # of each section's items
-        self._starts = [(0, 0)]  # of each page: a section, and an item of it
+        # Where each page starts: a section, and an item of it. As tuples, a million of them would take 100 MB.
+        self._first_sections = array("q", [0])
+        self._first_items = array("q", [0])
         used = opening
         for index, section in enumerate(sections):
             heading, ends = section.heading, section.ends
             self._counts.append(len(ends))
             if section.starts_page and used:
-                self._starts.append((index, 0))
+                self._start_page(index, 0)
                 used = 0
             start = spent = 0  # the next item, and the cost of those before it
             while ends and used + heading + ends[-1] - spent > room:
@@ -61,20 +64,26 @@ class Pages:
                     stop += 1
                 if stop == len(ends):
                     break
-                self._starts.append((index, stop))
+                self._start_page(index, stop)
                 used = 0
                 if stop > start:
                     start, spent = stop, ends[stop - 1]
             if ends:
                 used += heading + ends[-1] - spent
 
+    def _start_page(self, section: int, item: int) -> None:
+        self._first_sections.append(section)
+        self._first_items.append(item)
+
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self._first_sections)
 
     def parts(self, page: int) -> list[Part]:
         """What the page with this number holds. Raises `not_found`, with the valid range."""
-        first, start = page_of(self._starts, page)
-        last, stop = self._starts[page] if page < len(self) else (len(self._counts), 0)
+        first, start = page_of(self._first_sections, page), self._first_items[page - 1]
+        last, stop = len(self._counts), 0
+        if page < len(self):
+            last, stop = self._first_sections[page], self._first_items[page]
         parts = []
         for section in range(first, last + 1):
             items = range(start, self._counts[section] if section < last else stop)
