@@ -49,6 +49,7 @@ def test_an_unreadable_new_folder(repo, model, beside, options, status):
         pytest.param("", f"<#\n{pointer(1)}#>\n", 0, id="a quoted pointer"),
     ],
 )
+@pytest.mark.long
 def test_only_the_new_side_can_be_unread_code(repo, model, gated, old, new, status):
     repo.commit({"run.ps1": old}).write({"run.ps1": new, "other": "1\n"})
     model.plays(reader(reviewed()))

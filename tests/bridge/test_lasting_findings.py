@@ -268,6 +268,7 @@ def test_flipped_line_endings_close_nothing(again):
 
 @pytest.mark.parametrize("sealed", [False, True])
 @pytest.mark.parametrize("line", [BAD, BAD | {"side": "old", "line": 1, "quote": "check()"}], ids=["added", "removed"])
+@pytest.mark.long
 def test_committing_a_line_does_not_close_its_finding(repo, model, gated, saved, line, sealed):
     def review(files, *calls):
         model.plays(answer(*calls))

@@ -78,6 +78,7 @@ def test_placing(given, placed):
 
 
 @pytest.mark.parametrize("stated", ["src\\caf\u00e9.py", "src/cafe\u0301.py", "./src\\cafe\u0301.py"])
+@pytest.mark.long
 def test_a_path_in_another_spelling_finds_its_file(repo, model, stated):
     repo.commit().write({"src/caf\u00e9.py": "total = 1\n"})
     model.plays(reader(reviewed({"path": stated, "line": 1, "severity": "low", "body": "Text."})))

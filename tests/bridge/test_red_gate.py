@@ -68,6 +68,7 @@ def test_a_stash_or_another_source_even_if_the_model_then_closes_it(loop):
     loop.stays_open()
 
 
+@pytest.mark.long
 def test_a_fix_that_is_reverted(loop):
     loop.repo.write({"app.py": CLEAN + "run(['ls', name])\n"})
     assert [each["reason"] for each in loop.review(loop.close, status=0)["closed"]] == ["It is guarded now."]

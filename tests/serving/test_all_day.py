@@ -83,6 +83,7 @@ async def test_each_reader_has_its_own_marks_and_clients_keep_their_habits(edite
 
 
 @both_eras
+@pytest.mark.long
 async def test_coverage_judges_the_launch_that_started_last(edited, tmp_path, mode):
     log = tmp_path / "log"
     token = capture(edited.write({"uv.lock": "generated\n"}), exclude=["*.bin"])

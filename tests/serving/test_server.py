@@ -98,6 +98,7 @@ def stale(reply):
     return reply.replace("\n", " | stale\n", 1) + f" | {STALE}"
 
 
+@pytest.mark.long
 async def test_after_an_edit_every_reply_says_stale_and_keeps_its_page(edited, anyio_backend, tmp_path):
     edited.write({"long.txt": numbered("long", 3000)})
     captured = Captured(edited, base="main", uncommitted=True)

@@ -293,6 +293,7 @@ TREES = st.dictionaries(NAMES.map(lambda parts: b"".join(parts) + b".f"), CONTEN
 
 
 @given(TREES, TREES, st.sampled_from(["-U0", "-U3", "--binary"]))
+@pytest.mark.long
 def test_counts_agree_with_git_apply_and_with_capturing_the_repository(tmp_path, old, new, flag):
     repo = Repo(tempfile.mkdtemp(dir=tmp_path) + "/repo").commit(old | {"always": "1\n", "moved": numbered("m")})
     new = dict(zip(old, reversed(old.values()), strict=True)) | new
