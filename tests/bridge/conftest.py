@@ -10,7 +10,7 @@ import pytest
 
 from evidence_bridge import StageOptions, review
 from evidence_bridge.cli.gates import Gates, exit_status
-from evidence_bridge.stages.briefing import brief
+from evidence_bridge.stages.briefing import Briefing
 from evidence_bridge.stages.runner import open_source
 from evidence_server import capture, open_evidence
 from tests.support import WINDOWS
@@ -85,7 +85,7 @@ def briefed():
     def make(name, evidence, repo, limit=128_000, **given):
         options = StageOptions(repo=repo, **given)
         with open_source(evidence, options) or nullcontext() as source:
-            return brief(name, evidence, source, options, limit)
+            return Briefing(name, evidence, source, options, limit)
 
     return make
 

@@ -8,7 +8,6 @@ import pytest
 
 from evidence_bridge import draft, review
 from evidence_bridge.stages.budget import Account, Budget
-from evidence_bridge.stages.meter import StageMeter
 from evidence_server import EvidenceError
 from tests.support import run
 from tests.support.model import PUBLICATION, Step, finish, reader, say, use
@@ -19,27 +18,22 @@ SMALL = {"max_prompt_tokens": 32_000}
 
 
 def account_of(budget, prompt=1000, reading=0):
-    """Return a session's account, and its meter, which holds the first prompt."""
-    meter = StageMeter(100_000)
-    meter.add_prompt(" a" * prompt)
-    return Account(budget, meter, prompt, reading), meter
+    """Return a session's account, which holds the first prompt."""
+    account = Account(budget, 100_000, prompt, reading)
+    account.add_prompt(" a" * prompt)
+    return account
 
 
 def open_account(budget):
-    account, meter = account_of(budget)
+    account = account_of(budget)
     budget.accounts.append(account)
-    return account, meter
-
-
-def pay(account, meter, input_tokens, output_tokens):
-    account.spend(input_tokens, output_tokens)
-    meter.count_request(input_tokens, output_tokens)
+    return account
 
 
 @pytest.mark.parametrize(("reading", "least"), [(2000, 3400), (30_000, 35_422)], ids=["one request", "two"])
 def test_a_session_that_could_not_read_and_answer_is_not_opened(reading, least):
     async def opens(total):
-        async with account_of(Budget(total), reading=reading)[0].opened():
+        async with account_of(Budget(total), reading=reading).opened():
             return True
 
     assert asyncio.run(opens(least))
@@ -52,11 +46,11 @@ def test_a_session_waits_for_what_another_holds_and_gets_what_that_did_not_spend
     story = []
 
     async def session():
-        account, meter = account_of(budget)
+        account = account_of(budget)
         async with account.opened():
             story.append(budget.spent)
             await asyncio.sleep(0)
-            pay(account, meter, 1000, 100)
+            account.count_request(1000, 100)
 
     async def both():
         await asyncio.gather(session(), session())
@@ -67,9 +61,9 @@ def test_a_session_waits_for_what_another_holds_and_gets_what_that_did_not_spend
 
 
 def test_no_request_starts_unless_its_whole_history_can_be_paid_for():
-    account, meter = open_account(Budget(2500))
+    account = open_account(Budget(2500))
     account.require()
-    pay(account, meter, 1000, 100)
+    account.count_request(1000, 100)
     assert not account.ran_short
     with pytest.raises(EvidenceError, match="1100 of the budget's 2500 tokens are spent"):
         account.require()
@@ -87,7 +81,7 @@ def test_no_request_starts_unless_its_whole_history_can_be_paid_for():
     ],
 )
 def test_looking_round_leaves_enough_to_read_and_to_be_told_to_answer(tokens, unread, essential, refusal):
-    account, _ = open_account(Budget(10_000))
+    account = open_account(Budget(10_000))
     output = account.refusal(tokens, unread, essential=essential)
     assert refusal in output.text if refusal else output is None
     assert account.ran_short == bool(refusal)
@@ -95,19 +89,19 @@ def test_looking_round_leaves_enough_to_read_and_to_be_told_to_answer(tokens, un
 
 def test_the_first_request_shows_how_a_provider_counts():
     budget = Budget()
-    account, meter = account_of(budget)
-    pay(account, meter, 2000, 100)
-    meter.add_result(500)
+    account = account_of(budget)
+    account.count_request(2000, 100)
+    account.add_result(500)
     assert account.next_input == 3100
-    pay(account, meter, 9000, 100)
+    account.count_request(9000, 100)
     assert budget.price(500) == 1000
 
 
 def test_a_message_is_cut_off_only_a_little_past_the_budget():
-    account, meter = open_account(Budget(10_000))
-    meter.written_chars = 3 * 9500
+    account = open_account(Budget(10_000))
+    account.written_chars = 3 * 9500
     account.follow()
-    meter.written_chars += 3
+    account.written_chars += 3
     with pytest.raises(EvidenceError, match="over_budget"):
         account.follow()
 

@@ -7,8 +7,7 @@ import pytest
 from evidence_bridge import Durability, HostTool, ToolOutput
 from evidence_bridge.drafting.authorship import Authorship
 from evidence_bridge.drafting.judge import DraftJudge
-from evidence_bridge.stages.budget import Budget
-from evidence_bridge.stages.meter import StageMeter
+from evidence_bridge.stages.budget import Account, Budget
 from evidence_bridge.stages.policy import StagePolicy
 from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.calls import Call
@@ -39,13 +38,13 @@ def stage_policy():
     def make(required, **options):
         capture = Captured(patch=addition(b"a.txt", b"first") + addition(b"b.txt", b"second")).evidence
         reading = Reading(capture, None, required, LIMIT)
-        return StagePolicy(NotingJudge(), reading, Budget(), prompt_limit=LIMIT, prompt_tokens=0, **options)
+        return StagePolicy(NotingJudge(), reading, Account(Budget(), LIMIT, 0, 0), **options)
 
     return make
 
 
 def test_the_plain_policy_fills_the_window_to_just_below_truncation():
-    policy = Policy(LIMIT)
+    policy = Policy(Meter(LIMIT))
     policy.meter.count_history(90_000, 0)
     assert policy.admit(tokens(3000)) is None
     assert "ask for this again next" in policy.admit(tokens(2001)).text
@@ -121,7 +120,7 @@ def host_answer(output, *, mutating):
             raise output
         return output
 
-    toolbox = Toolbox(Policy(9000), None, None, [HostTool("host", "", handler, mutating=mutating)])
+    toolbox = Toolbox(Policy(Meter(9000)), None, None, [HostTool("host", "", handler, mutating=mutating)])
     return asyncio.run(toolbox.answer(Call("1", "host", {})))
 
 
@@ -170,7 +169,7 @@ def test_the_window_follows_the_larger_count_and_the_lower_limit():
 
 
 def test_an_estimated_request_leaves_the_window_to_the_runtimes_count():
-    meter = StageMeter(LIMIT)
+    meter = Meter(LIMIT)
     meter.count_history(1000, 0)
     meter.count_request(9000, 100, estimated=True)
     assert meter.history == 1000
@@ -191,7 +190,7 @@ def test_an_estimated_request_leaves_the_window_to_the_runtimes_count():
 def test_a_prompt_that_gains_text_must_be_reported_as_longer(added_bytes, inputs, is_cut):
     meter = Meter(LIMIT)
     for reported in inputs:
-        meter.count_request(reported, 10)
+        meter.count_request(reported, 10, estimated=not reported)
         meter.add_received("x" * added_bytes)
     assert meter.was_cut == is_cut
 

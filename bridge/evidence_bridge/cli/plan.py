@@ -15,7 +15,7 @@ from evidence_bridge.reviewing.earlier_findings import EarlierFindings
 from evidence_bridge.reviewing.plan import Plan, plan_review
 from evidence_bridge.reviewing.run_findings import RunFindings
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
-from evidence_bridge.stages.briefing import brief
+from evidence_bridge.stages.briefing import Briefing
 from evidence_bridge.stages.budget import usual_cost
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import open_source, with_stage_secrets
@@ -37,7 +37,7 @@ def print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> No
     earlier = load_earlier(options, diffs)
     model = asyncio.run(_model_for_plan(capture, options))
     with open_source(capture, options) or nullcontext() as source:
-        briefing = brief("review", capture, source, options, model.prompt_limit)
+        briefing = Briefing("review", capture, source, options, model.prompt_limit)
         version = CapturedVersion(diffs, source, options.exclude, earlier.saved)
         findings = EarlierFindings(RunFindings(earlier.state.by_id, version).at_start, version, scope)
         plan = plan_review(capture, scope, options, model=model, briefing=briefing, earlier=earlier, findings=findings)

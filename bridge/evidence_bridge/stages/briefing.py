@@ -4,8 +4,7 @@ Conventions come from the base commit, so a change cannot rewrite the rules that
 never the system message, and take a tenth of the prompt limit at most, and a fifth of the largest slice.
 """
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Set
 from math import ceil
 
 from evidence_bridge.results.result import Conventions, LeftOut, StageName
@@ -13,13 +12,12 @@ from evidence_bridge.stages import prompts
 from evidence_bridge.stages.answer_tools import FINISH_REVIEW, REPORT_FINDING, SUBMIT_DRAFT
 from evidence_bridge.stages.budget import affordable_reading
 from evidence_bridge.stages.intent import intent_text
-from evidence_bridge.stages.meter import BELOW_COMPACTION
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.prompts import quoted
 from evidence_bridge.stages.reading_tools import reading_tools
-from evidence_bridge.tools.specs import ToolSpec
+from evidence_bridge.tools.specs import offered_text
 from evidence_bridge.tools.toolbox import offered_tools
-from evidence_bridge.tools.window import estimate_tokens
+from evidence_bridge.tools.window import BELOW_COMPACTION, estimate_tokens
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import DRAFT_TASK, REVIEW_TASK, Intent, Source, overview, paragraphs
 
@@ -49,129 +47,94 @@ _FIXED_TOKENS = 350
 _SMALLEST_READING_TOKENS = 1500
 
 
-@dataclass(frozen=True, kw_only=True)
 class Briefing:
-    """The text that every session of a stage starts with, and its answer tools.
+    """The text that every session of a stage starts with, and its answer tools, for a prompt limit of `limit` tokens.
 
     `tokens` is what a session holds before it has read anything, and `reading_room` what it may be asked to read.
-    The parts of a prompt take their shares of `basis` tokens. A review's `context` lacks the overview, since each
-    of its sessions has its own.
+    The parts of a prompt take their shares of `basis` tokens. Making one raises `model_unavailable` if no reading fits.
     """
 
-    source_access: bool
-    answer_tools: list[ToolSpec]
-    system: str
-    task: str
-    conventions_text: str
-    conventions: Conventions
-    template: str
-    intent: Intent
-    context: str
-    tokens: int
-    reading_room: int
-    basis: int
+    def __init__(
+        self, stage: StageName, capture: Evidence, source: Source | None, options: StageOptions, limit: int
+    ) -> None:
+        self.source_access = source is not None
+        self.basis = min(limit, 2 * SLICE_TOKENS) if stage == "review" else limit
+        host_names = {tool.name for tool in options.tools}
+        self.answer_tools = [spec for spec in _ANSWER_TOOLS[stage] if spec.name not in host_names]
+        by_tools = self.answer_tools == _ANSWER_TOOLS[stage]
+        self.system = prompts.system_message(stage, source_access=self.source_access, answer_tools=by_tools)
+        task = options.instructions or _TASKS[stage]
+        if options.focus:
+            task += f"\n\nThe operator adds: {options.focus}"
+        self.task = capture.secrets.hide(task)
+
+        self.conventions = Conventions()
+        self.conventions_text = ""
+        self.template = ""
+        if source and options.conventions:
+            self._take_conventions(stage, source)
+        self.intent = source.intent() if source else Intent()
+        description = capture.secrets.hide(options.description or "")
+        claims = intent_text(self.intent, description, int(self.basis * _INTENT_SHARE))
+        # Each session of a review has its own overview, and the rows of its own paths are charged to its reading.
+        listing = overview_text(capture, self.basis, set() if stage == "review" else None)
+        self._context = claims if stage == "review" else paragraphs(claims, listing)
+
+        specs = offered_tools([*reading_tools(source_access=self.source_access), *self.answer_tools], options.tools)
+        text = self.system + self.task + self.conventions_text + claims + listing + offered_text(specs)
+        self.tokens = estimate_tokens(text) + _FIXED_TOKENS
+        self.reading_room = self._reading_room(limit, options.token_budget)
 
     def first_prompt(self, *assignment: str) -> str:
         """Return a session's first prompt. What all sessions share comes first, so that a provider can cache it."""
-        return paragraphs(self.task, self.conventions_text, self.context, *assignment)
+        return paragraphs(self.task, self.conventions_text, self._context, *assignment)
 
+    def _take_conventions(self, stage: StageName, source: Source) -> None:
+        """Add the conventions that fit. A file is given whole or not at all: half can mislead."""
+        room = int(self.basis * _CONVENTIONS_SHARE)
+        parts = []
+        if stage == "draft" and (subjects := source.recent_subjects()):
+            text = quoted("Recent commit subjects. Write yours in their style", "\n".join(subjects))
+            # The style shows in a few lines, so they may not crowd out the template.
+            if estimate_tokens(text) <= room // 2:
+                parts.append(text)
+                room -= estimate_tokens(text)
 
-def brief(stage: StageName, capture: Evidence, source: Source | None, options: StageOptions, limit: int) -> Briefing:
-    """Return the briefing for a prompt limit of `limit` tokens. Raises `model_unavailable` if no reading fits."""
-    host_names = {tool.name for tool in options.tools}
-    answer_tools = [spec for spec in _ANSWER_TOOLS[stage] if spec.name not in host_names]
-    by_tools = answer_tools == _ANSWER_TOOLS[stage]
-    system = prompts.system_message(stage, source_access=source is not None, answer_tools=by_tools)
-    task = options.instructions or _TASKS[stage]
-    if options.focus:
-        task += f"\n\nThe operator adds: {options.focus}"
-    task = capture.secrets.hide(task)
+        found = source.conventions(draft=stage == "draft")
+        # A draft has more use for the template and the rules for commits than for rules about code.
+        for convention in sorted(found, key=lambda convention: convention.kind == "instructions"):
+            if convention.text is None:
+                self.conventions.left_out.append(LeftOut(convention.path, convention.reason or "it cannot be read"))
+                continue
+            text = quoted(_INTRODUCTIONS[convention.kind].format(path=convention.path), convention.text)
+            tokens = estimate_tokens(text)
+            if tokens > room:
+                self.conventions.left_out.append(LeftOut(convention.path, _NO_ROOM))
+                continue
+            room -= tokens
+            parts.append(text)
+            self.conventions.used.append(convention.path)
+            if convention.kind == "template":
+                self.template = convention.text
+        self.conventions_text = paragraphs(*parts)
 
-    basis = min(limit, 2 * SLICE_TOKENS) if stage == "review" else limit
-    conventions_text, conventions, template = "", Conventions(), ""
-    if source and options.conventions:
-        conventions_text, conventions, template = _conventions(stage, source, int(basis * _CONVENTIONS_SHARE))
-    intent = source.intent() if source else Intent()
-    claims = intent_text(intent, capture.secrets.hide(options.description or ""), int(basis * _INTENT_SHARE))
-    # The rows of a slice's own paths are charged to its reading.
-    listing = overview_text(capture, basis, set() if stage == "review" else None)
-
-    specs = offered_tools([*reading_tools(source_access=source is not None), *answer_tools], options.tools)
-    tokens = estimate_tokens(system + task + conventions_text + claims + listing + offered_text(specs)) + _FIXED_TOKENS
-    room = _reading_room(limit, tokens, source_access=source is not None)
-    if options.token_budget:
-        room = min(room, max(affordable_reading(options.token_budget, tokens), _SMALLEST_READING_TOKENS))
-    return Briefing(
-        source_access=source is not None,
-        answer_tools=answer_tools,
-        system=system,
-        task=task,
-        conventions_text=conventions_text,
-        conventions=conventions,
-        template=template,
-        intent=intent,
-        context=claims if stage == "review" else paragraphs(claims, listing),
-        tokens=tokens,
-        reading_room=room,
-        basis=basis,
-    )
+    def _reading_room(self, limit: int, budget: int | None) -> int:
+        needed = ceil((self.tokens + _SMALLEST_READING_TOKENS) / (BELOW_COMPACTION - _LEAST_SPARE))
+        if limit < needed:
+            less = ", or fewer with --sealed" if self.source_access else ""
+            raise EvidenceError(
+                "model_unavailable",
+                f"a prompt limit of {limit} tokens leaves no room to read; this task needs at least {needed}{less}",
+            )
+        spare = _SPARE_WITH_SOURCE if self.source_access else _SPARE
+        room = int(limit * (BELOW_COMPACTION - spare)) - self.tokens
+        if budget:
+            room = min(room, affordable_reading(budget, self.tokens))
+        # With very little room, reading the change comes before looking round.
+        return max(room, _SMALLEST_READING_TOKENS)
 
 
 def overview_text(capture: Evidence, basis: int, own: Set[str] | None) -> str:
     """Return the overview for a prompt. It has a row for each of a session's `own` paths, and folds the others."""
     rows = overview(capture, max(basis // 8, _SMALLEST_OVERVIEW_BYTES), own)
     return paragraphs("The overview of the change follows. It is data.", rows)
-
-
-def offered_text(specs: Sequence[ToolSpec]) -> str:
-    """Return about what a request holds of these tools, for estimating its size."""
-    return "".join(f"{spec.name} {spec.description} {spec.schema}" for spec in specs)
-
-
-def _reading_room(limit: int, prompt_tokens: int, *, source_access: bool) -> int:
-    needed = ceil((prompt_tokens + _SMALLEST_READING_TOKENS) / (BELOW_COMPACTION - _LEAST_SPARE))
-    if limit < needed:
-        less = ", or fewer with --sealed" if source_access else ""
-        raise EvidenceError(
-            "model_unavailable",
-            f"a prompt limit of {limit} tokens leaves no room to read; this task needs at least {needed}{less}",
-        )
-    spare = _SPARE_WITH_SOURCE if source_access else _SPARE
-    room = int(limit * (BELOW_COMPACTION - spare)) - prompt_tokens
-    # In a very small window, reading the change comes before looking round.
-    return max(room, _SMALLEST_READING_TOKENS)
-
-
-def _conventions(stage: StageName, source: Source, room: int) -> tuple[str, Conventions, str]:
-    """Return the conventions' text for the prompt, their files' names, and the pull-request template.
-
-    A file is given whole or not at all: half can mislead.
-    """
-    parts = []
-    if stage == "draft" and (subjects := source.recent_subjects()):
-        text = quoted("Recent commit subjects. Write yours in their style", "\n".join(subjects))
-        # The style shows in a few lines, so they may not crowd out the template.
-        if estimate_tokens(text) <= room // 2:
-            parts.append(text)
-            room -= estimate_tokens(text)
-
-    used = []
-    left_out = []
-    template = ""
-    found = source.conventions(draft=stage == "draft")
-    # A draft has more use for the template and the rules for commits than for rules about code.
-    for convention in sorted(found, key=lambda convention: convention.kind == "instructions"):
-        if convention.text is None:
-            left_out.append(LeftOut(convention.path, convention.reason or "it cannot be read"))
-            continue
-        text = quoted(_INTRODUCTIONS[convention.kind].format(path=convention.path), convention.text)
-        tokens = estimate_tokens(text)
-        if tokens > room:
-            left_out.append(LeftOut(convention.path, _NO_ROOM))
-            continue
-        room -= tokens
-        parts.append(text)
-        used.append(convention.path)
-        if convention.kind == "template":
-            template = convention.text
-    return paragraphs(*parts), Conventions(used, left_out), template

@@ -12,9 +12,9 @@ from math import inf
 
 import anyio
 
-from evidence_bridge.stages.meter import StageMeter
 from evidence_bridge.stages.pages import page_tokens
 from evidence_bridge.tools.calls import ToolOutput, failure
+from evidence_bridge.tools.meter import Meter
 from evidence_server import EvidenceError
 
 # What one request is taken to write, until one has written more.
@@ -72,19 +72,19 @@ class Budget:
         return int(estimate * self.rate)
 
 
-class Account:
-    """One session's part of a budget.
+class Account(Meter):
+    """The meter of a stage's session, which pays for each request from the session's part of a budget.
 
     The session's `prompt` and required `reading` take about so many tokens. `ran_short` says whether it was ever
     refused anything.
     """
 
-    def __init__(self, budget: Budget, meter: StageMeter, prompt: int, reading: int) -> None:
+    def __init__(self, budget: Budget, limit: int, prompt: int, reading: int) -> None:
+        super().__init__(limit)
         self.held = 0.0
         self.under_way = 0
         self.ran_short = False
         self._budget = budget
-        self._meter = meter
         self._prompt = prompt
         self._reading = reading
 
@@ -97,7 +97,7 @@ class Account:
         budget = self._budget
         while budget.accounts and budget.free < self._ample():
             await budget.given_back.wait()
-        inputs = _inputs_to_read(self._prompt, self._reading, int(self._meter.limit))
+        inputs = _inputs_to_read(self._prompt, self._reading, int(self.limit))
         # One request's output is a part of the next one's input.
         least = budget.price(sum(inputs)) + (2 * len(inputs) - 1) * budget.output_tokens
         if budget.free < least:
@@ -116,8 +116,8 @@ class Account:
 
     @property
     def next_input(self) -> int:
-        """The provider's last count, and our estimate of what was added since."""
-        return self._meter.last_request + self._budget.price(self._meter.added)
+        """The provider's last count, and its likely count of what was added since."""
+        return self.last_request + self._budget.price(self.added)
 
     def require(self) -> None:
         """Hold what the next request will cost. Raises `over_budget` if the session must end instead."""
@@ -147,22 +147,22 @@ class Account:
     def follow(self) -> None:
         """Count what the request that is under way has written. Raises `over_budget` if it must be cut off."""
         budget = self._budget
-        written = self._meter.written
-        self.under_way = self.next_input + written
-        if written > budget.output_tokens and budget.committed > budget.total * _MOST_OVERRUN:
+        self.under_way = self.next_input + self.written
+        if self.written > budget.output_tokens and budget.committed > budget.total * _MOST_OVERRUN:
             raise self.shortage()
 
-    def spend(self, input_tokens: int, output_tokens: int) -> None:
-        """Pay for a request that the meter has yet to count."""
+    def count_request(self, input_tokens: int, output_tokens: int, *, estimated: bool = False) -> None:
+        """Pay for a request, and count it."""
         budget = self._budget
         # Only the first request is all our own text, so only it shows how this provider counts.
-        if self._meter.added and not self._meter.last_request:
-            budget.rate = max(budget.rate, input_tokens / self._meter.added)
+        if self.added and not self.last_request:
+            budget.rate = max(budget.rate, input_tokens / self.added)
         budget.output_tokens = max(budget.output_tokens, output_tokens)
         cost = input_tokens + output_tokens
         budget.spent += cost
         self.held = max(self.held - cost, 0)
         self.under_way = 0
+        super().count_request(input_tokens, output_tokens, estimated=estimated)
 
     def _hold(self, more: int, requests: int) -> bool:
         """Hold enough for so many requests with `more` in their history, if the budget has it."""

@@ -13,8 +13,8 @@ import anyio.to_thread
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.folders import new_event_log
 from evidence_bridge.results.result import Conventions, LogFile, StageName, StageResult
-from evidence_bridge.stages.briefing import Briefing, brief, offered_text
-from evidence_bridge.stages.budget import Budget
+from evidence_bridge.stages.briefing import Briefing
+from evidence_bridge.stages.budget import Account, Budget
 from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.events import PlannedSession, Start
 from evidence_bridge.stages.judge import Judge
@@ -26,7 +26,7 @@ from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns.lifecycle import Lifecycle
 from evidence_bridge.turns.models import ModelChoice
 from evidence_bridge.turns.outcome import outcome_of
-from evidence_bridge.turns.session import Setup
+from evidence_bridge.turns.runtime import Setup
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Checkout, EventLog, Exclusions, Secrets, Source
 from evidence_server.host import is_current as is_current
@@ -62,17 +62,10 @@ class Workspace:
     def conversation(self, session_id: str, reading: Reading, judge: Judge[Any]) -> Conversation:
         """Return a session that has yet to be run."""
         model = self.setup.model
-        policy = StagePolicy(
-            judge,
-            reading,
-            self.budget,
-            prompt_limit=model.prompt_limit,
-            prompt_tokens=self.briefing.tokens,
-            source_access=self.source is not None,
-            host_tools={tool.name for tool in self.options.tools},
-        )
+        account = Account(self.budget, model.prompt_limit, self.briefing.tokens, sum(reading.required.values()))
+        host_tools = {tool.name for tool in self.options.tools}
+        policy = StagePolicy(judge, reading, account, source_access=self.source is not None, host_tools=host_tools)
         toolbox = Toolbox(policy, reading, self.source, self.options.tools, vision=model.vision)
-        policy.meter.add_prompt(self.briefing.system + offered_text(toolbox.specs))
         return Conversation(self.setup, session_id, policy, toolbox, self.briefing)
 
 
@@ -145,7 +138,7 @@ class Stage:
                 limit = setup.model.prompt_limit
                 if source:
                     source.size_pages(partial(page_bytes, limit))
-                briefing = await anyio.to_thread.run_sync(brief, self.name, capture, source, options, limit)
+                briefing = await anyio.to_thread.run_sync(Briefing, self.name, capture, source, options, limit)
                 self._conventions = briefing.conventions
                 await work(Workspace(capture, options, setup, source, briefing, Budget(options.token_budget)))
         capture.verify()

@@ -5,35 +5,26 @@ be twice an honest count, so it is no yardstick for that. But whatever the token
 must be reported as longer.
 """
 
-from typing import NamedTuple
+from math import ceil
 
-from evidence_bridge.tools.window import CALL_TOKENS
+from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens
 
+# Errs high for prose and code. Text is counted as it streams, where a closer estimate would cost too much.
+_STREAMED_CHARS_A_TOKEN = 3
+# Usual text has three to four bytes a token, so a first request with more than this has been cut.
+_MOST_FIRST_BYTES_A_TOKEN = 8
+# Padded tables have more honestly, so the provider must also fall short of this share of the runtime's own count.
+_LEAST_HONEST_SHARE = 0.75
 # A prompt that gains less than this says nothing of a cut.
 _TELLING_BYTES = 4000
-# Usual text has three to four bytes a token, so a provider that reports fewer tokens than this has dropped some.
+# A provider that reports fewer tokens than this for the text that a prompt gained has dropped some.
 _MOST_HONEST_BYTES_A_TOKEN = 20
-
-
-class _PromptSize(NamedTuple):
-    """One request's input: the tokens that the provider reported, and the bytes that we had added by then."""
-
-    tokens: int
-    bytes: int
-
-    def can_be_compared_with(self, earlier: "_PromptSize") -> bool:
-        return self.bytes - earlier.bytes >= _TELLING_BYTES
-
-    def grew_too_little_since(self, earlier: "_PromptSize | None") -> bool:
-        if earlier is None or not self.can_be_compared_with(earlier):
-            return False
-        return self.tokens - earlier.tokens < (self.bytes - earlier.bytes) / _MOST_HONEST_BYTES_A_TOKEN
 
 
 class Meter:
     """The steps and tokens that one session has used, in a context window of `limit` tokens.
 
-    Exact counts come from the runtime and the provider at each step. A step's own results are estimated.
+    Exact counts come from the runtime and the provider at each step. What was added since is estimated.
     """
 
     def __init__(self, limit: float) -> None:
@@ -41,24 +32,44 @@ class Meter:
         self.steps = 0
         self.history = 0  # in the window, before this step's results
         self.results = 0  # of this step
-        self.is_counted = False  # whether the latest request is, although more of its text may come
+        self.last_request = 0  # its input and output
+        self.added = 0  # since that request
+        self.written_chars = 0  # by the request that is under way
+        self.is_counted = False  # whether that request is, although more of its text may come
         self.was_cut = False
         self._bytes = 0
-        self._last_size: _PromptSize | None = None
-        # A model that reads one chunk at a time never adds enough in a single step.
-        self._older_size: _PromptSize | None = None
+        # For each request that a later one must outgrow: the bytes that it had been given, and its reported input.
+        self._earlier: list[tuple[int, int]] = []
+
+    @property
+    def next_input(self) -> int:
+        """The provider's last count, and our estimate of what was added since."""
+        return self.last_request + self.added
+
+    @property
+    def written(self) -> int:
+        """About how many tokens the request that is under way has written."""
+        return ceil(self.written_chars / _STREAMED_CHARS_A_TOKEN)
 
     def room(self, share: float) -> float:
         """Return the tokens that this step's results may take together, if so much of the window may be filled."""
         return self.limit * share - self.history
 
+    def add_prompt(self, prompt: str) -> None:
+        """Count a prompt that is about to be sent."""
+        self.added += estimate_tokens(prompt)
+        self.add_received(prompt)
+        del self._earlier[:-1]  # providers may drop the model's earlier reasoning here
+
     def add_calls(self, calls: int) -> None:
         """Count so many calls of tools, each of which gets at least a refusal."""
         self.history += calls * CALL_TOKENS
+        self.added += calls * CALL_TOKENS
 
     def add_result(self, tokens: int) -> None:
         """Count a tool's result that is about to be sent."""
         self.results += tokens
+        self.added += tokens
 
     def add_received(self, text: str) -> None:
         """Count the bytes of a text as the provider gets it, after any mask."""
@@ -72,22 +83,27 @@ class Meter:
             self.limit = min(self.limit, limit)
 
     def count_request(self, input_tokens: int, output_tokens: int, *, estimated: bool = False) -> None:
-        """Take what a request used, cached tokens included. An input of zero means that the provider does not count."""
+        """Take what a request used, cached tokens included."""
         self.is_counted = True
+        self.last_request = input_tokens + output_tokens
+        self.added = 0
         if estimated:
             return
-        if input_tokens:
-            self._look_for_cut(_PromptSize(input_tokens, self._bytes))
+        self.was_cut |= self._shows_a_cut(input_tokens)
+        self._earlier.append((self._bytes, input_tokens))
         # The runtime acts on the larger of its own count and the provider's.
         self.history = max(self.history, input_tokens) + output_tokens
 
     def note_history_loss(self) -> None:
         """Compare no later request with an earlier one, since the runtime has shortened the history."""
-        self._last_size = self._older_size = None
+        self._earlier.clear()
 
-    def _look_for_cut(self, size: _PromptSize) -> None:
-        if size.grew_too_little_since(self._last_size) or size.grew_too_little_since(self._older_size):
-            self.was_cut = True
-        self._last_size = size
-        if self._older_size is None or size.can_be_compared_with(self._older_size):
-            self._older_size = size
+    def _shows_a_cut(self, input_tokens: int) -> bool:
+        """Return whether a request's input is too small for its text, or for what it has gained since any other."""
+        if self.steps == 1:
+            return input_tokens < min(self._bytes / _MOST_FIRST_BYTES_A_TOKEN, self.history * _LEAST_HONEST_SHARE)
+        for earlier_bytes, earlier_tokens in self._earlier:
+            gained = self._bytes - earlier_bytes
+            if gained >= _TELLING_BYTES and input_tokens - earlier_tokens < gained / _MOST_HONEST_BYTES_A_TOKEN:
+                return True
+        return False

@@ -21,8 +21,8 @@ class Policy:
     specs: Sequence[ToolSpec] = ()
     ending_tool: str | None = None
 
-    def __init__(self, prompt_limit: float) -> None:
-        self.meter = Meter(prompt_limit)
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
 
     async def answer(self, call: Call, run: Callable[[Call], Awaitable[ToolOutput]]) -> ToolOutput:
         """Return the output for a call of an offered tool. `run` has the session's toolbox answer it."""
@@ -44,42 +44,23 @@ class Policy:
         self.meter.add_result(tokens)
         return None
 
-    def estimated_usage(self) -> tuple[int, int] | None:
-        """Return the input and output to report for the latest request if its provider counts none, or None."""
-        return None
-
-    def note_prompt(self, received: str) -> None:
-        """Learn what the provider is given for a prompt."""
-
     def begin_step(self) -> None:
         """Learn that a request to the model starts."""
 
-    def note_text(self, piece: str) -> None:
-        """Learn the next piece of a message's text."""
-
-    def note_arguments(self, call_id: str, tool: str | None, piece: str) -> None:
-        """Learn the next piece of a call's arguments."""
-
-    def note_reasoning(self, piece: str) -> None:
-        """Learn the next piece of the model's reasoning."""
-
-    def note_usage(self, input_tokens: int, output_tokens: int) -> None:
-        """Learn what a request used, just before the meter counts it."""
+    def note_streamed(self, message_chars: int) -> None:
+        """Learn that the meter has counted more of the model's output. Its message is now so long."""
 
     def note_message(self, text: str, calls: Sequence[Call]) -> None:
         """Learn of a whole message, before any of its calls is answered."""
 
-    def note_request_end(self) -> None:
-        """Learn that a request is over. What it streamed since its last whole message is never run."""
-
-    def note_unannounced(self, call_id: str) -> None:
-        """Learn that a call has ended of which only the pieces were told."""
+    def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
+        """Learn what a request streamed after its last whole message. These calls are never run."""
 
     def note_call(self, call: Call) -> None:
         """Learn of a call of any tool, offered or not. It may have come in no message, or be known already."""
 
-    def note_result(self, call_id: str, received: str | None, chunks: Sequence[int]) -> None:
-        """Learn what the provider was given for a call, and which chunks that delivered."""
+    def note_result(self, call_id: str, received: str, chunks: Sequence[int]) -> None:
+        """Learn what the provider was given for a call that succeeded, and which chunks that delivered."""
 
     def note_history_loss(self) -> None:
         """Learn that the runtime has shortened the history."""

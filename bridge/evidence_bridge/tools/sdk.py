@@ -10,6 +10,7 @@ from evidence_bridge.host_source import Folder, SourcePerCall
 from evidence_bridge.tools.calls import Call, ToolOutput
 from evidence_bridge.tools.delivery import HostDelivery
 from evidence_bridge.tools.hosttools import is_async
+from evidence_bridge.tools.meter import Meter
 from evidence_bridge.tools.policy import Policy
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_server import EvidenceError, Tools
@@ -34,7 +35,7 @@ def session_options(
         raise EvidenceError("invalid_arguments", "on_event must be a plain function, since the SDK does not await it")
     delivery = HostDelivery(tools)
     source = None if repo is None else SourcePerCall(tools, repo)
-    toolbox = Toolbox(Policy(prompt_limit=inf), delivery, source)  # the context is the host's to budget
+    toolbox = Toolbox(Policy(Meter(limit=inf)), delivery, source)  # the context is the host's to budget
 
     def follow(event: "SessionEvent") -> None:
         delivery.follow(event)

@@ -1,5 +1,6 @@
 """What a model is told of the tools: each one's description and schema, and the guidance on reading a change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,11 @@ class ToolSpec:
     name: str
     description: str
     schema: dict[str, Any]
+
+
+def offered_text(specs: Sequence[ToolSpec]) -> str:
+    """Return about what a request holds of these tools, for estimating its size."""
+    return "".join(f"{spec.name} {spec.description} {spec.schema}" for spec in specs)
 
 
 EVIDENCE_TOOLS = [

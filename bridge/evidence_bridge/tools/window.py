@@ -10,6 +10,8 @@ _PIECE = re.compile(
 )
 # No text is counted cheaper than this, since some providers count by length.
 MOST_BYTES_A_TOKEN = 3.6
+# The runtime starts to summarise history at 80% of the window.
+BELOW_COMPACTION = 0.78
 # The runtime drops history at 100% of the window.
 BELOW_TRUNCATION = 0.95
 # A call's own tokens and those of its refusal.

@@ -17,8 +17,7 @@ from evidence_bridge.turns.events import BridgeEvent, Done, Failed, RequestFaile
 from evidence_bridge.turns.observer import Observer
 from evidence_bridge.turns.options import TurnOptions
 from evidence_bridge.turns.outcome import Totals, as_fault, cancelled
-from evidence_bridge.turns.runtime import started
-from evidence_bridge.turns.session import Setup
+from evidence_bridge.turns.runtime import Setup, started
 from evidence_server import EvidenceError
 from evidence_server.host import EventLog
 

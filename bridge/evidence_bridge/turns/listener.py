@@ -6,6 +6,7 @@ the runtime passes it off as a success.
 """
 
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
@@ -14,9 +15,9 @@ from blake3 import blake3
 from evidence_bridge.tools.calls import Call, ToolOutput
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
-from evidence_bridge.turns.events import Emit, Forgot, RequestFailed, Text, ToolEnd, ToolStart, Usage
-from evidence_bridge.turns.models import ModelChoice
-from evidence_bridge.turns.runtime import Runtime
+from evidence_bridge.turns.events import Forgot, RequestFailed, Text, ToolEnd, ToolStart, Usage
+from evidence_bridge.turns.runtime import Setup
+from evidence_bridge.turns.streamed_message import StreamedMessage
 from evidence_server import EvidenceError
 from evidence_server.host import loggable
 
@@ -39,22 +40,24 @@ _AFTER_THE_TEXT = (
 class Listener:
     """The state of one session, as its events tell it. `finished` is set by the prompt's answer, or by an `error`."""
 
-    def __init__(self, session: str, emit: Emit, toolbox: Toolbox, *, model: ModelChoice, runtime: Runtime) -> None:
+    def __init__(self, session: str, setup: Setup, toolbox: Toolbox) -> None:
         self._session = session
-        self._model = model
-        self._runtime = runtime
-        self._credentials = runtime.environment.credentials
-        self._emit = emit
+        self._setup = setup
+        self._credentials = setup.runtime.environment.credentials
+        self._emit = setup.emit
         self._delivery = toolbox.delivery
         self._policy = toolbox.policy
         self._meter = toolbox.policy.meter
         self._closed = False
         # Of the latest request. The Responses API can give several messages in one step.
         self._messages: list[str] = []
+        self._streamed = StreamedMessage()
         self._held: dict[TextKind, str] = {}  # streamed text that may be the start of a credential
         self._bad_ending: EvidenceError | None = None
         self._has_usage = False
 
+        # Told, once, what the provider is given for the next prompt.
+        self.on_prompt: Callable[[str], None] | None = None
         self.finished = anyio.Event()
         self.idle = True
         self.error: EvidenceError | None = None
@@ -77,10 +80,12 @@ class Listener:
         self.last_activity = time.monotonic()
 
     def close(self) -> None:
-        """Ignore all later events."""
+        """Settle what is still open, and ignore all later events."""
         self._release_held_text()
         self._begin_request()
         self._closed = True
+        if self._delivery:
+            self._delivery.drop_unconfirmed()
 
     def on_event(self, event: "SessionEvent") -> None:
         """Take the runtime's next event. A fault is kept in `error`, and never raised."""
@@ -103,8 +108,9 @@ class Listener:
             if self._bad_ending:
                 self.fail(self._bad_ending)
         match kind:
-            case "user.message":
-                self._policy.note_prompt(data.transformed_content or data.content)
+            case "user.message" if self.on_prompt:
+                self.on_prompt(data.transformed_content or data.content)
+                self.on_prompt = None
             case "assistant.turn_start":
                 self._begin_request()
                 self._meter.steps += 1
@@ -112,13 +118,13 @@ class Listener:
             case "session.usage_info":
                 self._meter.count_history(data.current_tokens, data.token_limit)
             case "assistant.message_delta":
+                self._streamed.add_text(data.delta_content)
                 self._stream("text", data.delta_content)
-                self._policy.note_text(data.delta_content)
             case "assistant.tool_call_delta":
-                self._policy.note_arguments(data.tool_call_id, data.tool_name, data.input_delta)
+                self._streamed.add_arguments(data.tool_call_id, data.tool_name, data.input_delta)
+                self._count_written(data.input_delta)
             case "assistant.reasoning_delta":
                 self._stream("reasoning", data.delta_content)
-                self._policy.note_reasoning(data.delta_content)
             case "assistant.usage":
                 self._on_usage(data)
             case "model.call_failure":
@@ -134,9 +140,12 @@ class Listener:
             case "session.compaction_complete" if data.success:
                 self._on_history_loss("compacted", chunks)
             case "session.error":
-                runtime = self._runtime
                 raise faults.provider_fault(
-                    data, self.last_failure, self._model.prompt_limit, runtime.environment, runtime.home
+                    data,
+                    self.last_failure,
+                    self._setup.model.prompt_limit,
+                    self._setup.runtime.environment,
+                    self._setup.runtime.home,
                 )
             case "session.idle":
                 self.idle = True
@@ -149,6 +158,11 @@ class Listener:
         self._held[kind] = text[settled:]
         if settled:
             self._emit(Text(session=self._session, type=kind, text=text[:settled]))
+        self._count_written(piece)
+
+    def _count_written(self, piece: str) -> None:
+        self._meter.written_chars += len(piece)
+        self._policy.note_streamed(self._streamed.chars)
 
     def _release_held_text(self) -> None:
         for kind, text in self._held.items():
@@ -160,12 +174,13 @@ class Listener:
         """Settle the last request, whose stream may have broken after something that counts, and start afresh."""
         self._count_by_estimate()
         self._has_usage = self._meter.is_counted = False
-        self._policy.note_request_end()
+        self._meter.written_chars = 0
+        self._policy.note_abandoned(self._streamed.text, self._streamed.whole_calls())
+        self._streamed = StreamedMessage()
         self._messages = []
 
     def _count(self, usage: Usage) -> None:
         """Count a request. Each that was answered, even in part, comes here once."""
-        self._policy.note_usage(usage.input_tokens, usage.output_tokens)
         self._meter.count_request(usage.input_tokens, usage.output_tokens, estimated=usage.estimated)
         self._emit(usage)
         if self._meter.was_cut and "prompt_cut" not in self.history_losses:
@@ -175,22 +190,23 @@ class Listener:
 
     def _count_by_estimate(self) -> None:
         """Count the latest request, all of whose text has arrived, unless its provider did."""
-        estimate = self._policy.estimated_usage()
-        if estimate is None or self._meter.is_counted:
-            return
-        input_tokens, written = estimate
-        if not written and not self._has_usage:  # it was never answered
-            return
-        model = self._model.id or ""
-        self._count(
-            Usage(session=self._session, model=model, input_tokens=input_tokens, output_tokens=written, estimated=True)
-        )
+        meter = self._meter
+        was_answered = meter.written or self._has_usage
+        if was_answered and not meter.is_counted:
+            usage = Usage(
+                session=self._session,
+                model=self._setup.model.id or "",
+                input_tokens=meter.next_input,
+                output_tokens=meter.written,
+                estimated=True,
+            )
+            self._count(usage)
 
     def _on_usage(self, data: Any) -> None:
         self.last_failure = None
         self._has_usage = True
         usage = _reported_usage(self._session, data)
-        if usage.input_tokens or self._policy.estimated_usage() is None:
+        if usage.input_tokens:
             self._count(usage)
 
         # The turn does not fail yet, since more of its text may still be on its way.
@@ -206,7 +222,12 @@ class Listener:
     def _on_message(self, data: Any) -> None:
         self._count_by_estimate()
         self._messages.append(data.content)
-        calls = [Call(call.tool_call_id, call.name, call.arguments) for call in data.tool_requests or ()]
+        calls = []
+        for call in data.tool_requests or ():
+            # If the arguments are not JSON, the runtime gives none.
+            arguments = call.arguments or self._streamed.call(call.tool_call_id).arguments or {}
+            calls.append(Call(call.tool_call_id, call.name, arguments))
+        self._streamed = StreamedMessage()
         self._meter.add_calls(len(calls))
         self._policy.note_message(data.content, calls)
 
@@ -219,13 +240,12 @@ class Listener:
 
     def _on_tool_end(self, data: Any, chunks: list[int]) -> None:
         call = data.tool_call_id
-        received = error = None
+        error = None
         if not data.success:
             error = data.error.message if data.error else "failed"
         elif data.result:
-            received = data.result.content
-        self._meter.add_received(received or "")
-        self._policy.note_result(call, received, chunks)
+            self._meter.add_received(data.result.content)
+            self._policy.note_result(call, data.result.content, chunks)
         sent = self.sent.pop(call, None)  # a denied call has none
         end = ToolEnd(
             session=self._session,
@@ -240,7 +260,7 @@ class Listener:
         self._emit(end)
         if not end.tool:
             # If any call's arguments are JSON but no object, the runtime announces neither the message nor its calls.
-            self._policy.note_unannounced(call)
+            self._policy.note_call(self._streamed.call(call))
 
     def _on_history_loss(self, kind: HistoryLoss, lost: list[int]) -> None:
         self.history_losses.add(kind)

@@ -18,8 +18,10 @@ import anyio
 
 from evidence_bridge.turns import faults, signin
 from evidence_bridge.turns.environment import Environment
+from evidence_bridge.turns.events import Emit
 from evidence_bridge.turns.home import copilot_home, remove_abandoned_sessions, session_folder
 from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model, usable_models
+from evidence_bridge.turns.options import TurnOptions
 from evidence_bridge.turns.sdk_loader import load
 from evidence_server import EvidenceError
 from evidence_server.host import platforms
@@ -31,7 +33,7 @@ T = TypeVar("T")
 # The oldest runtime on which the isolation is tested.
 MIN_VERSION = "1.0.89"
 # Options of every session. Empty mode implies most of them. They are spelt out so that no new default opens a session.
-ISOLATION: dict[str, Any] = {
+_ISOLATION: dict[str, Any] = {
     "enable_file_hooks": False,
     "enable_config_discovery": False,
     "enable_on_demand_instruction_discovery": False,
@@ -131,21 +133,10 @@ class Runtime:
         if not sign_in.valid:
             raise EvidenceError("authentication", f"Copilot is not signed in. {sign_in.detail}")
         listed = await self.request("list its models", self.client.rpc.models.list(ModelsListRequest()))
-        return usable_models(listed.models, await self._catalogue())
-
-    async def _catalogue(self) -> list[dict[str, Any]]:
-        """Return the service's own list of models. Only a session can tell it, so one is opened, with no prompt."""
-        session_id = str(uuid.uuid4())
-        with session_folder(self.home, session_id) as folder:
-            opening = self.client.create_session(
-                session_id=session_id, working_directory=str(folder), available_tools=[], **ISOLATION
-            )
-            session = await self.request("open a session", opening)
-            try:
-                catalogue = await self.request("list its models", session.rpc.model.list())
-            finally:
-                await self.delete_session(session)
-        return catalogue.list
+        # Only a session can tell the service's own list, so one is opened, with no prompt.
+        async with self.session(str(uuid.uuid4()), available_tools=[]) as session:
+            catalogue = await self.request("list its models", session.rpc.model.list())
+        return usable_models(listed.models, catalogue.list)
 
     async def choose(self, model: str | None, effort: str | None, limit: int | None) -> ModelChoice:
         """Return the model for the operator's options, checked against what this runtime offers."""
@@ -157,10 +148,19 @@ class Runtime:
             raise EvidenceError("model_unavailable", "a custom provider needs a model: give --model or COPILOT_MODEL")
         return choice
 
-    async def delete_session(self, session: "CopilotSession") -> None:
-        """End a session and remove its history, as far as the runtime still answers."""
-        await self.clean_up(session.disconnect)
-        await self.clean_up(lambda: self.client.delete_session(session.session_id))
+    @asynccontextmanager
+    async def session(self, session_id: str, **options: Any) -> AsyncIterator["CopilotSession"]:
+        """Open an isolated session. On leaving it is ended and its history removed, even if the task is cancelled."""
+        # It works in an empty folder, so that it has nothing of a checkout to discover.
+        with session_folder(self.home, session_id) as folder:
+            options |= _ISOLATION
+            opening = self.client.create_session(session_id=session_id, working_directory=str(folder), **options)
+            session = await self.request("open a session", opening)
+            try:
+                yield session
+            finally:
+                await self.clean_up(session.disconnect)
+                await self.clean_up(lambda: self.client.delete_session(session_id))
 
     async def stop(self) -> None:
         """End the process, politely if it still answers."""
@@ -175,6 +175,16 @@ class Runtime:
             for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
                 with suppress(OSError):
                     pipe.close()
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The runtime, the model and the options that all the sessions of one run share."""
+
+    runtime: Runtime
+    model: ModelChoice
+    options: TurnOptions
+    emit: Emit
 
 
 @asynccontextmanager

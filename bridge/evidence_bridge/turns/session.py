@@ -7,42 +7,28 @@ advice that the model can act on, and the permission handler refuses whatever st
 import time
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import asynccontextmanager, closing
 from typing import TYPE_CHECKING, Any
 
 import anyio
 
 from evidence_bridge.tools.calls import Call, ToolOutput
 from evidence_bridge.tools.sdk import WHOLE_RESULTS, sdk_tools
+from evidence_bridge.tools.specs import offered_text
 from evidence_bridge.tools.toolbox import Toolbox
 from evidence_bridge.turns import faults
-from evidence_bridge.turns.events import Denied, Emit
-from evidence_bridge.turns.home import session_folder
+from evidence_bridge.turns.events import Denied
 from evidence_bridge.turns.listener import Listener
-from evidence_bridge.turns.models import ModelChoice
-from evidence_bridge.turns.options import TurnOptions
 from evidence_bridge.turns.outcome import as_fault
-from evidence_bridge.turns.runtime import ISOLATION, Runtime
+from evidence_bridge.turns.runtime import Setup
 from evidence_server import EvidenceError
 from evidence_server.host import loggable, sendable
 
 if TYPE_CHECKING:
-    from copilot import CopilotSession, PermissionRequest, PermissionRequestResult
+    from copilot import PermissionRequest, PermissionRequestResult
 
 # How often a waiting session looks whether the runtime is alive and the model active.
 _TICK_SECONDS = 0.1
-
-
-@dataclass(frozen=True)
-class Setup:
-    """The runtime, the model and the options that all the sessions of one run share."""
-
-    runtime: Runtime
-    model: ModelChoice
-    options: TurnOptions
-    emit: Emit
 
 
 def new_session_id() -> str:
@@ -55,36 +41,34 @@ class Session:
 
     def __init__(self, setup: Setup, session_id: str, system: str, toolbox: Toolbox) -> None:
         self.id = session_id
-        self.listener = Listener(session_id, setup.emit, toolbox, model=setup.model, runtime=setup.runtime)
+        self.listener = Listener(session_id, setup, toolbox)
         self._setup = setup
         self._system = system
         self._toolbox = toolbox
         self._tool_names = [spec.name for spec in toolbox.specs]
-        self._session: CopilotSession | None = None
+        toolbox.policy.meter.add_prompt(system + offered_text(toolbox.specs))
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         """Open the session in the runtime. On leaving it is stopped and deleted, even if the task is cancelled."""
-        runtime = self._setup.runtime
-        # The runtime works in an empty folder, so that it has nothing of a checkout to discover.
-        with session_folder(runtime.home, self.id) as folder:
-            try:
-                opening = runtime.client.create_session(**self._options(folder, await self._provider()))
-                self._session = await runtime.request("open a session", opening)
+        with closing(self.listener):
+            async with self._setup.runtime.session(self.id, **await self._options()) as self._session:
                 yield
-            finally:
-                await self._close()
 
     async def ask(self, prompt: str) -> str:
         """Send a prompt, and return the text of the model's last step. Raises `EvidenceError` unless it ends well."""
-        assert self._session is not None
+        runtime = self._setup.runtime
         listener = self.listener
         listener.begin()
-        await self._setup.runtime.request("take the prompt", self._session.send(sendable(prompt)))
-        while not listener.finished.is_set():
-            self._check_activity()
-            with anyio.move_on_after(_TICK_SECONDS):
-                await listener.finished.wait()
+        try:
+            await runtime.request("take the prompt", self._session.send(sendable(prompt)))
+            while not listener.finished.is_set():
+                self._check_activity()
+                with anyio.move_on_after(_TICK_SECONDS):
+                    await listener.finished.wait()
+        finally:
+            if not listener.idle:
+                await runtime.clean_up(self._session.abort)  # giving up on a turn does not stop it
         if listener.error:
             raise listener.error
         if self._toolbox.delivery and self._toolbox.delivery.damage:
@@ -116,16 +100,6 @@ class Session:
             cause = f"the tool {tool} showed no activity for {tool_limit:g} s"
             raise EvidenceError("stalled", f"{cause}; see --idle-timeout")
 
-    async def _close(self) -> None:
-        runtime = self._setup.runtime
-        if self._session:
-            if not self.listener.idle:
-                await runtime.clean_up(self._session.abort)  # giving up on a turn does not stop it
-            await runtime.delete_session(self._session)
-        self.listener.close()
-        if self._toolbox.delivery:
-            self._toolbox.delivery.drop_unconfirmed()
-
     async def _provider(self) -> dict[str, Any] | None:
         environment = self._setup.runtime.environment
         provider = environment.provider()
@@ -149,12 +123,11 @@ class Session:
             self.listener.fail(error)  # the runtime would give it another cause
             raise
 
-    def _options(self, folder: Path, provider: dict[str, Any] | None) -> dict[str, Any]:
+    async def _options(self) -> dict[str, Any]:
         from copilot import ModelCapabilitiesOverride, ModelSupportsOverride, ToolSet
 
         model = self._setup.model
         options: dict[str, Any] = {
-            "session_id": self.id,
             "model": model.id,
             "reasoning_effort": model.effort,
             "system_message": {"mode": "replace", "content": sendable(self._system)},
@@ -163,15 +136,14 @@ class Session:
             "hooks": {"on_pre_tool_use": self._screen},
             "on_permission_request": self._refuse_permission,
             "on_event": self.listener.on_event,
-            "working_directory": str(folder),
             "streaming": True,
         }
-        if provider:
+        if provider := await self._provider():
             options["provider"] = provider
             # Otherwise images are dropped in silence. A model without vision makes its provider say so.
             if self._toolbox.host_tools:
                 options["model_capabilities"] = ModelCapabilitiesOverride(supports=ModelSupportsOverride(vision=True))
-        return options | ISOLATION | WHOLE_RESULTS
+        return options | WHOLE_RESULTS
 
     async def _screen(self, call: dict[str, Any], _: object) -> dict[str, Any] | None:
         """Deny a call of a tool that is not offered. This sees every call first, even one that asks no permission."""

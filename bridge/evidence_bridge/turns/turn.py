@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evidence_bridge.host_source import Folder, open_host_source
 from evidence_bridge.tools.delivery import HostDelivery
 from evidence_bridge.tools.hosttools import awaited
+from evidence_bridge.tools.meter import Meter
 from evidence_bridge.tools.policy import Policy
 from evidence_bridge.tools.specs import GUIDANCE
 from evidence_bridge.tools.toolbox import Toolbox
@@ -56,7 +57,8 @@ async def run_turn(
         nonlocal text
         async with life.runtime(locate_store(store or life.environment.get("EVIDENCE_STORE"))) as setup:
             delivery = HostDelivery(evidence) if evidence else None
-            policy = Policy(setup.model.prompt_limit)
+            policy = Policy(Meter(setup.model.prompt_limit))
+            policy.meter.add_prompt(prompt)
             life.session = new_session_id()
             with nullcontext() if repo is None else open_host_source(evidence, repo) as source:
                 toolbox = Toolbox(policy, delivery, source, chosen.tools, vision=setup.model.vision)
