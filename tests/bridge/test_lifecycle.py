@@ -20,6 +20,8 @@ from evidence_bridge import (
     run_turn,
 )
 from evidence_bridge.turns import runtime
+from evidence_bridge.turns.events import Done
+from evidence_bridge.turns.observer import Observer
 from tests.support import EVIDENCE, run
 from tests.support.model import Step, reader, reviewed, say, use
 from tests.support.replies import Captured
@@ -111,6 +113,26 @@ def test_an_exception_in_on_event_is_logged_and_costs_no_result(model, stage, ca
     model.plays(say("done"))
     assert asyncio.run(run_turn("go", TurnOptions(on_event=on_event))).text == "done"
     assert [record.exc_info[0] for record in caplog.records if record.name == "evidence_bridge"] == [KeyError] * 2
+
+
+def test_an_async_on_event_gets_one_event_at_a_time_and_cannot_hold_the_work_up(caplog):
+    seen = []
+
+    async def on_event(event):
+        await asyncio.sleep({"slow": 0.01, "stuck": 600}.get(event.session, 0))
+        seen.append(event.session)
+        raise KeyError("the host's bug")
+
+    async def main():
+        observer = Observer(on_event)
+        for name in ("slow", "quick", "stuck", "late"):
+            observer.tell(Done(session=name))
+        await observer.catch_up(0.5)
+
+    asyncio.run(main())
+    assert seen == ["slow", "quick"]
+    assert caplog.text.count("the work goes on") == 1
+    assert "still busy" in caplog.text
 
 
 def test_each_session_starts_empty_and_adds_to_the_hosts_ledger(edited, model):

@@ -69,38 +69,29 @@ class Workspace:
         return Conversation(self.setup, session_id, policy, toolbox, self.briefing)
 
 
-class Stage:
+class Stage(Lifecycle):
     """One run of a stage. Its work calls `announce` once it knows its sessions."""
 
     def __init__(self, name: StageName, evidence: Evidence, options: StageOptions) -> None:
-        self.name = name
         self._store = evidence.folder.parent
+        self.log_path = Path(options.events or new_event_log(self._store, evidence.token)).absolute()
+        self._events = EventLog(self.log_path)
+        super().__init__(options, self._events)
+        self.name = name
         self.options = options
-        if options.events:
-            self._log = EventLog(Path(options.events).absolute())
-        else:
-            self._log = EventLog(new_event_log(self._store, evidence.token))
-        self.log_path = self._log.path
-        self._life = Lifecycle(options, self._log)
-        self.emit = self._life.emit
-        self.credentials = self._life.environment.credentials
         self.capture = with_stage_secrets(evidence, options, self.credentials)
+        self._budget = Budget(options.token_budget)
         self._announced = False
         self._model: ModelChoice | None = None
         self._source_access = False
         self._conventions = Conventions()
-
-    @property
-    def error(self) -> EvidenceError | None:
-        """Why the stage failed, once its work has ended."""
-        return self._life.error
 
     async def run(
         self,
         work: Callable[[Workspace], Awaitable[None]],
         *,
         before: Callable[[], None] = lambda: None,
-        needs_model: Callable[[Source | None], bool] | None = None,
+        needs_model: Callable[[Source | None], bool] = lambda _source: True,
         after: Callable[[], None] = lambda: None,
     ) -> None:
         """Run `work`, unless there are no changes. It raises nothing but the host's own cancellation.
@@ -109,53 +100,50 @@ class Stage:
         open, and can spare the runtime's start. An `EvidenceError` from any of them fails the stage.
         """
 
-        async def whole() -> None:
+        capture, options = self.capture, self.options
+
+        async def verified_work() -> None:
             before()
-            await self._verified(work, needs_model)
+            capture.verify()
+            Exclusions(options.exclude).refuse_held_text(capture.manifest)
+            if not capture.manifest.changes:
+                return
+            with ExitStack() as resources:
+                checkout, source = await anyio.to_thread.run_sync(self._open_repository, resources)
+                if not await anyio.to_thread.run_sync(needs_model, source):
+                    return
+                async with self.runtime(self._store) as setup:
+                    await work(await anyio.to_thread.run_sync(self._workspace, setup, source))
+            capture.verify()
+            if checkout:
+                await anyio.to_thread.run_sync(checkout.verify_unchanged)
 
         async def finish() -> None:
             if not self._announced:
                 self.announce([])
             after()
 
-        with self._log:
-            await self._life.run(whole, finish)
-
-    async def _verified(
-        self, work: Callable[[Workspace], Awaitable[None]], needs_model: Callable[[Source | None], bool] | None
-    ) -> None:
-        capture, options = self.capture, self.options
-        capture.verify()
-        Exclusions(options.exclude).refuse_held_text(capture.manifest)
-        if not capture.manifest.changes:
-            return
-        with ExitStack() as resources:
-            checkout, source = await anyio.to_thread.run_sync(self._open_repository, resources)
-            if needs_model and not await anyio.to_thread.run_sync(needs_model, source):
-                return
-            async with self._life.runtime(self._store) as setup:
-                self._model = setup.model
-                limit = setup.model.prompt_limit
-                if source:
-                    source.size_pages(partial(page_bytes, limit))
-                briefing = await anyio.to_thread.run_sync(Briefing, self.name, capture, source, options, limit)
-                self._conventions = briefing.conventions
-                await work(Workspace(capture, options, setup, source, briefing, Budget(options.token_budget)))
-        capture.verify()
-        if checkout:
-            await anyio.to_thread.run_sync(checkout.verify_unchanged)
+        with self._events:
+            await self.run_to_the_end(verified_work, finish)
 
     def _open_repository(self, resources: ExitStack) -> tuple[Checkout | None, Source | None]:
-        if self.options.repo is None:
-            return None, None
         checkout = None
-        if not self.options.keep_working:
-            checkout = Checkout.open(Path(self.options.repo), self._store, self._log.path)
+        if self.options.repo is not None and not self.options.keep_working:
+            checkout = Checkout.open(Path(self.options.repo), self._store, self.log_path)
         source = open_source(self.capture, self.options)
         if source:
             resources.enter_context(source)
             self._source_access = True
         return checkout, source
+
+    def _workspace(self, setup: Setup, source: Source | None) -> Workspace:
+        self._model = setup.model
+        limit = setup.model.prompt_limit
+        if source:
+            source.size_pages(partial(page_bytes, limit))
+        briefing = Briefing(self.name, self.capture, source, self.options, limit)
+        self._conventions = briefing.conventions
+        return Workspace(self.capture, self.options, setup, source, briefing, self._budget)
 
     def announce(
         self, plan: list[PlannedSession], skipped: Sequence[int] = (), why_not_skipped: str | None = None
@@ -163,9 +151,9 @@ class Stage:
         """Send the first event, which lets the log stand alone."""
         self._announced = True
         if len(plan) == 1:
-            self._life.session = plan[0].session
+            self.session = plan[0].session
         start = Start(
-            session=self._life.session,
+            session=self.session,
             stage=self.name,
             manifest=self.capture.token,
             version=version("evidence-server"),
@@ -188,8 +176,8 @@ class Stage:
             source_access=self._source_access,
             conventions=self._conventions,
             model=self._model,
-            usage=replace(self._life.usage),
-            events=LogFile(str(self._log.path), self._log.failure is None),
+            usage=replace(self.usage),
+            events=LogFile(str(self.log_path), self._events.failure is None),
             **fields,
         )
         return self.credentials.hide_in(result)

@@ -27,6 +27,7 @@ class Lifecycle:
 
     def __init__(self, options: TurnOptions, log: EventLog | None = None) -> None:
         self.environment = Environment(options.env)
+        self.credentials = self.environment.credentials
         self.usage = Totals()
         self.session: str | None = None
         self.error: EvidenceError | None = None
@@ -37,7 +38,7 @@ class Lifecycle:
 
     def emit(self, event: BridgeEvent) -> None:
         """Count an event, log it and tell the host. It never raises."""
-        event = self.environment.credentials.hide_in(event)
+        event = self.credentials.hide_in(event)
         self.usage.count(event)
         if isinstance(event, RequestFailed):
             self._retrying[event.session] = event
@@ -55,7 +56,7 @@ class Lifecycle:
             model = await runtime.choose(options.model, options.effort, options.max_prompt_tokens)
             yield Setup(runtime, model, options, self.emit)
 
-    async def run(self, work: Callable[[], Awaitable[None]], finish: Callable[[], Awaitable[None]]) -> None:
+    async def run_to_the_end(self, work: Callable[[], Awaitable[None]], finish: Callable[[], Awaitable[None]]) -> None:
         """Run `work` under the deadline, then `finish` at every ending, and then send the last event.
 
         `error` holds the work's fault when `finish` runs. One that `finish` raises takes its place.
@@ -63,9 +64,11 @@ class Lifecycle:
         # In a task of its own. A shield holds against cancel scopes, but not against asyncio's `Task.cancel`,
         # and the task group turns the second into the first.
         async with anyio.create_task_group() as group:
-            group.start_soon(self._run_to_the_end, work, finish)
+            group.start_soon(self._work_and_finish, work, finish)
 
-    async def _run_to_the_end(self, work: Callable[[], Awaitable[None]], finish: Callable[[], Awaitable[None]]) -> None:
+    async def _work_and_finish(
+        self, work: Callable[[], Awaitable[None]], finish: Callable[[], Awaitable[None]]
+    ) -> None:
         self.error = cancelled()  # stands if the host cancels its task
         try:
             self.error = await self._supervise(work)

@@ -75,8 +75,7 @@ async def run_turn(
             earlier = f" (after {life.error.coded_message})" if life.error else ""
             raise EvidenceError("not_saved", f"the host's flush raised {failure!r}{earlier}") from failure
 
-    await life.run(converse, finish)
-    hide = life.environment.credentials.hide
+    await life.run_to_the_end(converse, finish)
     if life.error:
-        return TurnResult(outcome_of(life.error), None, hide(life.error.coded_message), life.usage)
-    return TurnResult("completed", hide(text), None, life.usage)
+        return TurnResult(outcome_of(life.error), None, life.credentials.hide(life.error.coded_message), life.usage)
+    return TurnResult("completed", life.credentials.hide(text), None, life.usage)
