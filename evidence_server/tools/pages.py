@@ -3,8 +3,7 @@
 They are filled in order, from sizes alone, so no text is made just to find a page's start.
 """
 
-from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -29,6 +28,29 @@ class Section:
     ends: Sequence[int]
     starts_page: bool = False
 
+    def breaks(self, room: int, used: int) -> Sequence[int]:
+        """Return the indices of the items that start a page, if the section starts on one of which `used` is taken."""
+        start = 0 if self.starts_page and used else self._stop(0, room, used)
+        if isinstance(self.ends, range):
+            return range(start, len(self.ends), self._stop(0, room))
+        breaks = []
+        while start < len(self.ends):
+            breaks.append(start)
+            start = self._stop(start, room)
+        return breaks
+
+    def cost_from(self, start: int) -> int:
+        """Return what the items from `start` on take, with the heading."""
+        return self.heading + self.ends[-1] - self._spent(start) if self.ends else 0
+
+    def _stop(self, start: int, room: int, used: int = 0) -> int:
+        """Return the first item from `start` on that does not fit the page. An empty page takes any one."""
+        fewest = start if used else start + 1
+        return bisect_right(self.ends, self._spent(start) + room - used - self.heading, fewest)
+
+    def _spent(self, start: int) -> int:
+        return self.ends[start - 1] if start else 0
+
 
 @dataclass(slots=True)
 class Part:
@@ -41,55 +63,38 @@ class Part:
 class Pages:
     """Sections, laid out on pages of `room`, of which the first has lost `opening` to other text.
 
-    There is always a first page. An item that is too large for any page gets one to itself. Only each page's start is
-    kept, since a search lays out thousands of pages to show one.
+    There is always a first page. An item that is too large for any page gets one to itself. A search lays out a million
+    pages to show one, so a section whose items have one size is laid out at once, however long it is.
     """
 
     def __init__(self, sections: Iterable[Section], room: int, opening: int = 0) -> None:
         self._counts: list[int] = []  # of each section's items
-        # Where each page starts: a section, and an item of it. As tuples, a million of them would take 100 MB.
-        self._first_sections = array("q", [0])
-        self._first_items = array("q", [0])
+        self._breaks: list[Sequence[int]] = []  # each section's items that start a page
+        self._reached = [1]  # the page that was reached before each section, and after the last
         used = opening
-        for index, section in enumerate(sections):
-            heading, ends = section.heading, section.ends
-            self._counts.append(len(ends))
-            if section.starts_page and used:
-                self._start_page(index, 0)
-                used = 0
-            start = spent = 0  # the next item, and the cost of those before it
-            while ends and used + heading + ends[-1] - spent > room:
-                stop = bisect_right(ends, spent + room - used - heading, start)
-                if stop == start and not used:
-                    stop += 1
-                if stop == len(ends):
-                    break
-                self._start_page(index, stop)
-                used = 0
-                if stop > start:
-                    start, spent = stop, ends[stop - 1]
-            if ends:
-                used += heading + ends[-1] - spent
-
-    def _start_page(self, section: int, item: int) -> None:
-        self._first_sections.append(section)
-        self._first_items.append(item)
+        for section in sections:
+            breaks = section.breaks(room, used)
+            self._counts.append(len(section.ends))
+            self._breaks.append(breaks)
+            self._reached.append(self._reached[-1] + len(breaks))
+            used = section.cost_from(breaks[-1]) if breaks else used + section.cost_from(0)
 
     def __len__(self) -> int:
-        return len(self._first_sections)
+        return self._reached[-1]
 
     def parts(self, page: int) -> list[Part]:
         """What the page with this number holds. Raises `not_found`, with the valid range."""
-        first, start = page_of(self._first_sections, page), self._first_items[page - 1]
-        last, stop = len(self._counts), 0
-        if page < len(self):
-            last, stop = self._first_sections[page], self._first_items[page]
+        page_of(range(len(self)), page)
+        first = max(bisect_left(self._reached, page) - 1, 0)
+        after = min(bisect_right(self._reached, page), len(self._counts))
         parts = []
-        for section in range(first, last + 1):
-            items = range(start, self._counts[section] if section < last else stop)
-            if items:
-                parts.append(Part(section, items))
-            start = 0
+        for section in range(first, after):
+            breaks = self._breaks[section]
+            passed = page - self._reached[section]
+            start = breaks[passed - 1] if passed else 0
+            stop = breaks[passed] if passed < len(breaks) else self._counts[section]
+            if start < stop:
+                parts.append(Part(section, range(start, stop)))
         return parts
 
 
