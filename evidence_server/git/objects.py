@@ -7,12 +7,12 @@ or remote there, so it runs no program, fetches nothing, and writes nothing into
 import os
 import re
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
-from typing import TypeVar
+from contextlib import ExitStack, closing, suppress
+from itertools import compress, cycle
 
 from evidence_server import platforms
 from evidence_server.errors import Code, EvidenceError
@@ -40,12 +40,9 @@ CAT_FILE = ("-c", "core.packedGitLimit=64m", "-c", "core.bigFileThreshold=1m", "
 _SIZES = (*CAT_FILE, "--batch-check=%(objectsize)", "--buffer")
 _CONTENTS = (*CAT_FILE, "--batch=%(objectsize)")
 
-T = TypeVar("T")
 _Process = subprocess.Popen[bytes]
-
-
-class _TooLarge(Exception):
-    """Raised at an object that is too large, to end the git process that is about to send it."""
+# An object's bytes, the size of one that is too large, or None for one that is missing.
+_Answer = bytes | int | None
 
 
 def unavailable(cause: str) -> EvidenceError:
@@ -71,24 +68,31 @@ class Objects:
     def sizes(self, ids: Sequence[str]) -> dict[str, int]:
         """The size of each object that the repository has. The others are absent from the answer."""
         valid = list(filter(OBJECT_ID.fullmatch, ids))
-        found: dict[str, int] = {}
-        with ThreadPoolExecutor(_READERS) as threads:
-            for sizes in threads.map(self._sizes, _shares(valid)):
-                found |= sizes
-        return found
+        if not valid:
+            return {}
+        done = self._git.attempt(*_SIZES, stdin=_requests(valid))
+        lines = done.stdout.splitlines()
+        if done.returncode != 0 or len(lines) != len(valid):
+            raise self._failure("the sizes of the files")
+        answers = zip(valid, lines, strict=True)
+        return {object_id: int(line) for object_id, line in answers if not line.endswith(b" missing")}
 
     def contents(self, ids: Sequence[str], most: int) -> Iterator[bytes]:
         """Yield the first `most` bytes of each object, in order. A missing object is an error."""
-        return _shared_out(partial(self._contents, most=most), ids)
+        for data, object_id in zip(self._read(ids, most, largest=sys.maxsize), ids, strict=True):
+            if not isinstance(data, bytes):
+                raise self._failure(f"object {object_id}")
+            yield data
 
-    def small_contents(self, ids: Sequence[str], largest: int) -> Iterator[bytes | int | None]:
-        """The bytes of each object, in order; only the size of a larger one, and None for one that is missing."""
-        return _shared_out(partial(self._small_contents, largest=largest), ids)
+    def small_contents(self, ids: Sequence[str], largest: int) -> Iterator[_Answer]:
+        """The bytes of each object, in order; only the size of a larger one, and None for one that is missing.
 
-    def small_content(self, object_id: str, largest: int) -> bytes | int | None:
-        """Return one object as `small_contents` does. Text that is no id names a missing object."""
-        if not OBJECT_ID.fullmatch(object_id):
-            return None
+        Text that is no id names a missing object.
+        """
+        return self._read(ids, largest, largest)
+
+    def small_content(self, object_id: str, largest: int) -> _Answer:
+        """Return one object as `small_contents` does."""
         (data,) = self.small_contents([object_id], largest)
         return data
 
@@ -124,45 +128,54 @@ class Objects:
         for process in list(self._processes):
             self._end(process)
 
-    def _sizes(self, ids: Sequence[str]) -> dict[str, int]:
-        process = self._start(_SIZES)
-        try:
-            lines = process.communicate("\n".join([*ids, ""]).encode())[0].splitlines()
-        finally:
-            self._end(process)
-        if process.returncode != 0 or len(lines) != len(ids):
-            raise self._failure("the sizes of the files")
-        answers = zip(ids, lines, strict=True)
-        return {object_id: int(line) for object_id, line in answers if not line.endswith(b" missing")}
+    def _read(self, ids: Sequence[str], most: int, largest: int) -> Iterator[_Answer]:
+        """An answer for each id, in order. Many ids are dealt to several processes, which then unpack side by side."""
+        are_ids = [bool(text and OBJECT_ID.fullmatch(text)) for text in ids]
+        valid = list(compress(ids, are_ids))
+        count = _READERS if len(valid) > _FEW_IDS else 1
+        with ExitStack() as stack:
+            shares = (self._read_share(valid[first::count], most, largest) for first in range(count))
+            readers = [stack.enter_context(closing(share)) for share in shares]
+            in_turn = cycle(readers)
+            for is_id in are_ids:
+                yield next(next(in_turn)) if is_id else None
+            for reader in readers:
+                next(reader, None)  # it ends, and gives its process back
 
-    def _contents(self, ids: Sequence[str], most: int) -> Generator[bytes]:
-        with self._reader() as process:
-            for object_id in _request(process, ids):
-                size = self._answer(process, object_id)
-                if size is None:
-                    raise self._failure(f"object {object_id}")
-                yield self._body(process, object_id, size, most)
+    def _read_share(self, ids: Sequence[str], most: int, largest: int) -> Generator[_Answer]:
+        """Read objects from one process, which is used again only if all its answers were read.
 
-    def _small_contents(self, ids: Sequence[str], largest: int) -> Generator[bytes | int | None]:
-        """Read the objects that are not too large.
-
-        git gives a size before it unpacks the object, so it is ended there, and another takes the rest.
+        git gives a size before it unpacks the object. So at one that is too large it is ended, and another goes on.
         """
         done = 0
         while done < len(ids):
+            process = self._idle_process()
             try:
-                with self._reader() as process:
-                    for object_id in _request(process, ids[done:]):
-                        size = self._answer(process, object_id)
-                        done += 1
-                        if size is not None and size > largest:
-                            raise _TooLarge
-                        yield None if size is None else self._body(process, object_id, size, size)
-            except _TooLarge:
-                yield size
+                for object_id in _request(process, ids[done:]):
+                    answer = self._answer(process, object_id, most, largest)
+                    done += 1
+                    if isinstance(answer, int):
+                        break
+                    yield answer
+                else:
+                    self._idle.append(process)
+                    return
+            except BaseException:
+                self._end(process)
+                raise
+            self._end(process)
+            yield answer
 
-    def _body(self, process: _Process, object_id: str, size: int, most: int) -> bytes:
+    def _answer(self, process: _Process, object_id: str, most: int, largest: int) -> _Answer:
         assert process.stdout is not None
+        line = process.stdout.readline()
+        if line.endswith(b" missing\n"):
+            return None
+        if not line.endswith(b"\n"):
+            raise self._failure(f"object {object_id}")
+        size = int(line)
+        if size > largest:
+            return size
         data = process.stdout.read(min(size, most))
         for passed in range(len(data), size, _SKIP_BYTES):
             process.stdout.read(min(size - passed, _SKIP_BYTES))
@@ -170,20 +183,11 @@ class Objects:
             raise self._failure(f"object {object_id}")
         return data
 
-    @contextmanager
-    def _reader(self) -> Iterator[_Process]:
-        """A process for one exchange. It is used again only if all its answers were read."""
+    def _idle_process(self) -> _Process:
         self.raise_if_stopped()
-        try:
-            process = self._idle.pop()
-        except IndexError:
-            process = self._start(_CONTENTS)
-        try:
-            yield process
-        except BaseException:
-            self._end(process)
-            raise
-        self._idle.append(process)
+        with suppress(IndexError):
+            return self._idle.pop()
+        return self._start(_CONTENTS)
 
     def _start(self, args: tuple[str, ...]) -> _Process:
         with self._lock:
@@ -201,16 +205,6 @@ class Objects:
         with suppress(OSError), process:  # leaving it closes the pipes
             platforms.kill(process)
         process.wait()
-
-    def _answer(self, process: _Process, object_id: str) -> int | None:
-        """The size that git gives for the next object; None if it is missing."""
-        assert process.stdout is not None
-        line = process.stdout.readline()
-        if not line.endswith(b"\n"):
-            raise self._failure(f"object {object_id}")
-        if line.endswith(b" missing\n"):
-            return None
-        return int(line)
 
     def _failure(self, what: str) -> EvidenceError:
         self.raise_if_stopped()
@@ -252,33 +246,17 @@ class ReadAhead:
             use(start)
 
 
-def _shares(ids: Sequence[str]) -> list[Sequence[str]]:
-    """Deal the ids out in turn, into one share for each process that is worth starting."""
-    count = _READERS if len(ids) > _FEW_IDS else min(len(ids), 1)
-    return [ids[first::count] for first in range(count)]
-
-
-def _shared_out(read: Callable[[Sequence[str]], Generator[T]], ids: Sequence[str]) -> Iterator[T]:
-    """An answer for each id, in order. Many ids are dealt to several processes, which then unpack side by side."""
-    with ExitStack() as stack:
-        readers = [stack.enter_context(closing(read(share))) for share in _shares(ids)]
-        for index in range(len(ids)):
-            yield next(readers[index % len(readers)])
-        for reader in readers:
-            next(reader, None)  # it ends, and gives its process back
-
-
 def _request(process: _Process, ids: Sequence[str]) -> Iterator[str]:
     """Each id, once git has been asked for it. git is asked a batch ahead, so that it never runs out of work."""
-    _send(process, ids[:_BATCH])
+    assert process.stdin is not None
+    asked = 0
     for start in range(0, len(ids), _BATCH):
-        _send(process, ids[start + _BATCH : start + 2 * _BATCH])
+        with suppress(OSError):  # git is gone, which reading its answer will show
+            process.stdin.write(_requests(ids[asked : start + 2 * _BATCH]))
+            process.stdin.flush()
+        asked = start + 2 * _BATCH
         yield from ids[start : start + _BATCH]
 
 
-def _send(process: _Process, ids: Sequence[str]) -> None:
-    assert process.stdin is not None
-    if ids:
-        with suppress(OSError):  # git is gone, which reading its answer will show
-            process.stdin.write("\n".join(ids).encode() + b"\n")
-            process.stdin.flush()
+def _requests(ids: Sequence[str]) -> bytes:
+    return "\n".join([*ids, ""]).encode()

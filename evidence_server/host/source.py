@@ -105,7 +105,7 @@ class Source(AbstractContextManager["Source"]):
             return None
         try:
             with self._turn() as view:
-                ((_, text),) = view.texts.read_stored([view.new.entries[listed]])
+                (text,) = view.texts.read_stored([view.new.entries[listed]])
         except EvidenceError:
             return None
         if isinstance(text, NoText) or len(text) > LINES_BYTES:

@@ -66,10 +66,8 @@ def replaced(text: bytes, edits: Iterable[tuple[int, int, str]]) -> bytes:
     return b"".join((*parts, text[done:]))
 
 
-def redact(text: bytes, spans: list[Span]) -> bytes:
-    """Return the text with a label in the place of each span. With none it is the very same object."""
-    if not spans:
-        return text
+def redact(text: bytes, spans: Iterable[Span]) -> bytes:
+    """Return the text with a label in the place of each span."""
     return replaced(text, ((span.start, span.stop, span.label(text)) for span in spans))
 
 

@@ -25,22 +25,30 @@ _MEASURED_HITS = 300
 _MOST_MEASURED_HITS = 2000  # of one file
 
 
+class ShownHit(NamedTuple):
+    """The lines that show one hit below the hit before it, and the most bytes that it takes, as at a page's top."""
+
+    lines: list[str]
+    size: int
+
+
+# Given a path and some indices among its hits, those hits.
+HitShower = Callable[[str, range], Iterable[ShownHit]]
+
+
 class MatchingFile(NamedTuple):
     """A file, how many of its lines match, and the line that opens them."""
 
     path: str
     matches: int
     heading: str
-    ends: Sequence[int] = ()  # the running total of its hits' sizes, if they were measured
+    ends: Sequence[int] = ()  # the running total of its hits' sizes, once it is `measured`
 
 
 class Matches:
-    """The matching files of one search, laid out on pages of `room`.
+    """The `measured` files of one search, laid out on pages of `room`."""
 
-    A hit that was not measured is charged `hit_bytes`, its largest size, so that a huge search makes few previews.
-    """
-
-    def __init__(self, term: str, files: list[MatchingFile], unsearched: str, hit_bytes: int, room: int) -> None:
+    def __init__(self, term: str, files: list[MatchingFile], unsearched: str, room: int) -> None:
         self._files = files
         total = sum(file.matches for file in files)
         self.title = f'"{shorten(show_line(term), _TERM_BYTES)}" | {total} matches in {counted(len(files), "file")}'
@@ -51,42 +59,45 @@ class Matches:
             )
         if not total and _LOOKS_LIKE_A_PATTERN.search(term):
             self._opening.append("note: terms are literal, not patterns: search for each text on its own")
-        sections = []
-        for file in files:
-            ends = file.ends or range(hit_bytes, file.matches * hit_bytes + 1, hit_bytes)
-            sections.append(Section(line_cost(file.heading), ends))
-        needed = sum(section.heading + section.ends[-1] for section in sections)
+        sections = [Section(line_cost(file.heading), file.ends) for file in files]
+        needed = sum(section.cost_from(0) for section in sections)
         if needed + sum(map(line_cost, self._opening)) > room:
-            self._opening += _total_rows(files, room // 4)
+            self._opening += _total_rows(files, total, room // 4)
         self.pages = Pages(sections, room, opening=sum(map(line_cost, self._opening)))
 
-    def lines(self, page: int, show_hits: Callable[[str, range], Iterable[str]]) -> list[str]:
-        """One page. `show_hits` gives the lines for a path's hits with these indices."""
+    def lines(self, page: int, show_hits: HitShower) -> list[str]:
+        """Return the lines of one page."""
         lines = list(self._opening) if page == 1 else []
         for part in self.pages.parts(page):
             file = self._files[part.section]
-            lines += [file.heading, *show_hits(file.path, part.items)]
+            lines.append(file.heading)
+            lines += (line for hit in show_hits(file.path, part.items) for line in hit.lines)
         return lines
 
 
-def measured(files: list[MatchingFile], hit_sizes: Callable[[str, range], Iterable[int]]) -> list[MatchingFile]:
-    """Return the files, the first ones with the real sizes of their hits, which `hit_sizes` gives for a path."""
-    first = []
-    passed = 0
-    for file in files:
-        if passed >= _MEASURED_HITS or file.matches > _MOST_MEASURED_HITS:
-            break
-        first.append(file._replace(ends=list(accumulate(hit_sizes(file.path, range(file.matches))))))
-        passed += file.matches
-    return first + files[len(first) :]
+def measured(files: Iterable[MatchingFile], show_hits: HitShower, hit_bytes: int) -> list[MatchingFile]:
+    """Return the files with the sizes of their hits.
+
+    Only the first have their real sizes. Later ones are charged `hit_bytes`, the largest, so that a huge search makes
+    few previews.
+    """
+    sized = []
+    left = _MEASURED_HITS
+    for path, matches, heading, _ in files:
+        ends: Sequence[int] = range(hit_bytes, matches * hit_bytes + 1, hit_bytes)
+        if left > 0 and matches <= _MOST_MEASURED_HITS:
+            ends = list(accumulate(hit.size for hit in show_hits(path, range(matches))))
+        left -= matches
+        sized.append(MatchingFile(path, matches, heading, ends))
+    return sized
 
 
-def _total_rows(files: list[MatchingFile], room: int) -> list[str]:
+def _total_rows(files: list[MatchingFile], total: int, room: int) -> list[str]:
     """Rows for the files with most matches, within about `room`, and one for the others."""
     largest = nlargest(room // _SHORTEST_ROW_BYTES, files, key=lambda file: file.matches)
     rows = pack([f"count {file.matches} in {short_path(file.path)}" for file in largest], line_cost, room)[0]
     if more_files := len(files) - len(rows):
-        others = sum(file.matches for file in files) - sum(file.matches for file in largest[: len(rows)])
+        others = total - sum(file.matches for file in largest[: len(rows)])
         rows.append(f"count {others} in {counted(more_files, 'more file')}, each totalled in its heading")
     return rows
 

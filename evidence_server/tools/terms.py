@@ -5,14 +5,12 @@ are split. So a file of millions of lines never becomes millions of objects.
 """
 
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode
-
-_FOLDED_AT_ONCE = 4096
 
 
 class Block(NamedTuple):
@@ -35,8 +33,8 @@ class Term:
 
     `ignore_case` folds ASCII for an ASCII term, and else all of Unicode. `word` asks for whole words.
 
-    With `markers`, each line starts with a marker, which is no part of a match, and only lines with one of these
-    count. Raises `invalid_arguments` for a term that no line can hold.
+    Or, with `markers`, each line starts with a marker, which is no part of a match, and only lines with one of
+    these count. Raises `invalid_arguments` for a term that no line can hold.
     """
 
     def __init__(self, text: str, *, ignore_case: bool, word: bool = False, markers: bytes = b"") -> None:
@@ -48,20 +46,26 @@ class Term:
             self._fold = bytes.lower if text.isascii() else _fold_unicode
         self._term = self._fold(text.encode())
         self._markers = markers
-        # On reversed text this runs from a line's last match to its start, so it gives each matching line's marker
-        # once, with no Python code run for a line.
-        self._backwards = re.compile(_pattern(self._term[::-1], word) + (rb".*(.)" if markers else rb".*()"))
-        self._forwards = re.compile(_pattern(self._term, word))
+        # Each takes the rest of its line, so it finds a line once, with no Python code run for a line.
+        self._forwards = re.compile(_pattern(self._term, word, after_marker=bool(markers)) + rb".*()")
+        # On reversed text the rest of a line ends in its marker.
+        self._backwards = re.compile(re.escape(self._term[::-1]) + rb".*(.)")
 
-    def may_be_in(self, text: bytes | bytearray, start: int, stop: int) -> bool:
+    def may_be_in(self, text: bytearray, start: int, stop: int) -> bool:
         """Whether that part of the text may hold the term. It copies nothing, so most files are ruled out quickly."""
         return self._fold is not bytes or text.find(self._term, start, stop) >= 0
+
+    def is_in(self, text: bytes) -> bool:
+        """Whether the text holds the term anywhere, as a whole word or not."""
+        return self._fold(text).find(self._term) >= 0
 
     def count(self, text: bytes) -> int:
         """How many of these lines hold the term."""
         folded = self._fold(text)
         if folded.find(self._term) < 0:
             return 0
+        if not self._markers:
+            return len(self._forwards.findall(folded))
         backwards = bytearray(folded)
         backwards.reverse()  # several times faster than a slice
         markers = self._backwards.findall(backwards)
@@ -74,57 +78,56 @@ class Term:
         for block in blocks:
             count = self.count(block.text)
             if count and passed + count > wanted.start:
-                lines = self._matching(block)[max(wanted.start - passed, 0) : wanted.stop - passed]
-                yield block, [Hit(row, line, self._column(line)) for row, line in lines]
+                yield block, list(islice(self._hits_in(block), max(wanted.start - passed, 0), wanted.stop - passed))
             passed += count
             if passed >= wanted.stop:
                 return
 
-    def _matching(self, block: Block) -> list[tuple[int, bytes]]:
+    def _hits_in(self, block: Block) -> Iterator[Hit]:
         width = 1 if self._markers else 0
         lines = block.text.split(b"\n")
-        found = []
-        for row in self._rows_with_term(self._fold(block.text)):
-            marker, text = lines[row][:width], lines[row][width:]
-            if marker in self._markers and self._forwards.search(self._fold(text)):
-                found.append((row, text))
-        return found
-
-    def _rows_with_term(self, folded: bytes) -> Iterator[int]:
-        row = start = 0
-        while (found := folded.find(self._term, start)) >= 0:
-            row += folded.count(b"\n", start, found)
-            yield row
-            start = folded.find(b"\n", found) + 1 or len(folded)
-            row += 1
-
-    def _column(self, text: bytes) -> int:
-        folded = self._fold(text)
-        column = next(self._forwards.finditer(folded)).start()
-        if len(folded) == len(text):
-            return column
-        # Folding changed the length, so find the prefix that folds to this one: by pieces, then within one.
-        characters = decode(text)
-        done = 0
-        for start in range(0, len(characters), _FOLDED_AT_ONCE):
-            piece = characters[start : start + _FOLDED_AT_ONCE].encode("utf-8", "surrogateescape")
-            length = len(self._fold(piece))
-            if column < length:
-                return done + bisect_left(range(len(piece)), column, key=lambda n: len(self._fold(piece[:n])))
-            column -= length
-            done += len(piece)
-        return done
+        folded = self._fold(block.text)
+        row = done = 0
+        for found in self._forwards.finditer(folded):
+            start = folded.rfind(b"\n", 0, found.start()) + 1
+            row += folded.count(b"\n", done, start)
+            done = start
+            line, column = lines[row], found.start() - start
+            if found.end() - start != len(line):
+                column = _unfolded(line, column)
+            if line[:width] in self._markers:
+                yield Hit(row, line[width:], column - width)
 
 
-def _pattern(term: bytes, word: bool) -> bytes:
+def _pattern(term: bytes, word: bool, *, after_marker: bool) -> bytes:
     """Return a regular expression for the term.
 
     Only an end of the term that is part of a word needs a boundary. The term comes first, so it is found fast.
     """
-    literal = re.escape(term)
-    before = rb"(?<!\w%b)" % literal if word and re.match(rb"\w", term) else b""
-    after = rb"(?!\w)" if word and re.match(rb"\w", term[-1:]) else b""
-    return literal + before + after
+    pattern = literal = re.escape(term)
+    if after_marker:
+        pattern += rb"(?<=.%b)" % literal
+    if word and re.match(rb"\w", term):
+        pattern += rb"(?<!\w%b)" % literal
+    if word and re.match(rb"\w", term[-1:]):
+        pattern += rb"(?!\w)"
+    return pattern
+
+
+def _unfolded(line: bytes, column: int) -> int:
+    """Return where a byte of the folded line lies in the line itself, by halving it down to one character."""
+    characters = decode(line)
+    passed = 0
+    while half := len(characters) // 2:
+        first_half = characters[:half].encode("utf-8", "surrogateescape")
+        length = len(_fold_unicode(first_half))
+        if column < length:
+            characters = characters[:half]
+        else:
+            characters = characters[half:]
+            column -= length
+            passed += len(first_half)
+    return passed
 
 
 def _fold_unicode(data: bytes) -> bytes:

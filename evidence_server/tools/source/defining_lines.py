@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evidence_server.filetypes.languages import language_of
-from evidence_server.tools.source.lines import numbered_blocks
+from evidence_server.tools.source.lines import numbered_hits
 from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.terms import Term
 
@@ -87,12 +87,8 @@ class DefiningLines:
 
     def likely(self, path: str, text: bytes) -> list[int]:
         """Return the numbers of the lines that look like a definition by themselves."""
-        if not self.term.may_be_in(text, 0, len(text)):
-            return []
-        numbers = []
-        for block, hits in self.term.hits(numbered_blocks(text), range(len(text))):
-            numbers += [block.first + hit.row for hit in hits if any(self._forms_of(path, hit.text))]
-        return numbers
+        hits = numbered_hits(text, self.term, range(len(text)))
+        return [number for number, hit in hits if any(self._forms_of(path, hit.text))]
 
     def among(self, likely: list[int], path: str, outline: Outline) -> list[int]:
         """Return those of the lines that are definitions. A constructor is only a part of its class."""

@@ -1,7 +1,6 @@
 """Finding the definitions of a name: a search for the word, and then the outline of each file that may define it."""
 
 import re
-from collections import defaultdict
 from typing import NamedTuple
 
 from evidence_server.errors import EvidenceError
@@ -10,9 +9,8 @@ from evidence_server.filetypes.languages import language_of
 from evidence_server.limits import mib
 from evidence_server.tools.source.defining_lines import DefiningLines
 from evidence_server.tools.source.outline import OUTLINE_BYTES, Outline
-from evidence_server.tools.source.search_files import not_searched
+from evidence_server.tools.source.scan import Scan
 from evidence_server.tools.source.sides import Side
-from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
 
 # Any more are only counted.
@@ -42,17 +40,12 @@ def look_up(view: SourceView, side: Side, name: str, selection: str) -> Found:
     """
     *owners, word = re.findall(r"[\w$]+", name.partition("(")[0].strip().rpartition(" ")[2]) or [name]
     defining = DefiningLines(word, owner=owners[-1] if owners else "")
-    paths = [path for path in side.select(selection) if language_of(path)]
-    skipped: dict[str, list[str]] = defaultdict(list)
+    scan = Scan(view, side, selection)
     definitions = []
     total = 0
-    for index, text in view.texts.read_all([side.entries[path] for path in paths], defining.term):
-        view.objects.raise_if_stopped()
-        path = paths[index]
-        if isinstance(text, NoText):
-            skipped[text].append(path)
-        elif len(text) > OUTLINE_BYTES and word.encode() in text:
-            skipped[f"larger than {mib(OUTLINE_BYTES)}"].append(path)
+    for path, text in scan.texts(list(filter(language_of, scan.paths)), defining.term):
+        if len(text) > OUTLINE_BYTES and word.encode() in text:
+            scan.skipped[f"larger than {mib(OUTLINE_BYTES)}"].append(path)
         elif likely := defining.likely(path, text):
             outline = Outline(path, text)
             lines = defining.among(likely, path, outline)
@@ -60,7 +53,7 @@ def look_up(view: SourceView, side: Side, name: str, selection: str) -> Found:
             for found in map(outline.statement, lines[:_MOST_DEFINITIONS]):
                 definitions.append(Place(path, found.lines, outline.code(outline.parent(found.opens)).strip()))
 
-    unsearched = not_searched(view, skipped, side.count_hidden(selection)) + "; other languages"
+    unsearched = scan.not_searched() + "; other languages"
     if not total and owners:
         return look_up(view, side, word, selection)
     if not total:

@@ -135,6 +135,10 @@ class Outline:
             line = self.parent(line) or line
         return next(found for found in self._find(line) if found.opens == line)
 
+    def text(self, line: int) -> bytes:
+        """Return a line as the file has it."""
+        return self._lines[line - 1]
+
     def code(self, line: int) -> bytes:
         """Return a line without its comments and the text of its strings. Line 0 is empty."""
         return self._code[line - 1] if line else b""

@@ -83,9 +83,7 @@ def _read_definitions(view: SourceView, side: Side, arguments: SourceReadArgumen
     found = view.layouts.get(key, lambda: look_up(view, side, arguments.name, arguments.path))
     pieces = []  # each is a heading, and a chunk of the definition under it
     for path, wanted, under in found.definitions:
-        text = view.texts.read(side.entries[path])
-        if isinstance(text, NoText):
-            raise unavailable(f"'{short_path(path)}' held the name, but is now {text}")
+        text = view.read_again(side, path)
         hunk = _as_hunk(text, wanted, count_lines(text))
         heading = join_fields(f"## {short_path(path)}", f"{side.name} side", f"defined at {wanted[0]}-{wanted[-1]}")
         if under:

@@ -8,20 +8,21 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
-from evidence_server.git.objects import OBJECT_ID, Objects
+from evidence_server.git.objects import Objects
 from evidence_server.git.sandbox import SNIFF_BYTES
 from evidence_server.hunks import apply_hunks
 from evidence_server.limits import MIB, mib
 from evidence_server.manifest import Change
-from evidence_server.secrets.finder import may_match_a_label
+from evidence_server.secrets.spans import Span, redact
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.source.sides import Entry
-from evidence_server.tools.terms import Term
 
 # Nearly twice SQLite's amalgamation, which is about the largest source file that people commit.
 FILE_BYTES = 16 * MIB
 # Holds all the text of most repositories (Django has 15 MiB), so that only the first search waits for git.
 KEPT_BYTES = 48 * MIB
+# What remembering the place of one secret takes of that.
+_SPAN_BYTES = 150
 
 
 class NoText(StrEnum):
@@ -39,9 +40,9 @@ Text = bytes | NoText
 
 
 class Texts:
-    """Reads entries, with a label in the place of each secret.
+    """Reads entries, and puts a label in the place of each secret.
 
-    It remembers which have no text, which have no secret, and the first `KEPT_BYTES` of text.
+    It remembers which have no text, where their secrets lie, and the first `KEPT_BYTES` of text.
     """
 
     def __init__(self, objects: Objects, evidence: Evidence, hash_name: str) -> None:
@@ -49,59 +50,43 @@ class Texts:
         self._evidence = evidence
         self._hash_name = hash_name
         self._known: dict[str, Text] = {}
+        self._secrets: dict[str, Sequence[Span]] = {}
         self._room = KEPT_BYTES
-        self._without_secrets: set[str] = set()
 
     def read(self, entry: Entry) -> Text:
-        """The text of one entry."""
-        ((_, text),) = self.read_all([entry])
-        return text
+        """The text of one entry, as it may be shown."""
+        (text,) = self.read_stored([entry])
+        return text if isinstance(text, NoText) else self.labelled(entry, text)
 
-    def read_all(self, entries: Sequence[Entry], term: Term | None = None) -> Iterator[tuple[int, Text]]:
-        """Each entry's index and text, in no particular order.
+    def labelled(self, entry: Entry, stored: bytes) -> bytes:
+        """Return an entry's stored text as it may be shown."""
+        spans = self._secrets.get(entry.id)
+        if spans is None:
+            spans = tuple(self._evidence.secrets.find(stored))
+            if len(spans) * _SPAN_BYTES <= self._room:
+                self._secrets[entry.id] = spans
+                self._room -= len(spans) * _SPAN_BYTES
+        return redact(stored, spans)
 
-        Looking for secrets takes longer than a search, so a text that cannot show `term` comes as an empty one.
-        """
-        must_hold = term if term and not may_match_a_label(term.text) else None
-        for index, text in self.read_stored(entries):
-            if isinstance(text, NoText) or entries[index].id in self._without_secrets:
-                yield index, text
-            elif must_hold and not must_hold.may_be_in(text, 0, len(text)):
-                yield index, b""
-            else:
-                shown = self._evidence.secrets.hide_bytes(text)
-                if shown is text:
-                    self._without_secrets.add(entries[index].id)
-                yield index, shown
-
-    def read_stored(self, entries: Sequence[Entry]) -> Iterator[tuple[int, Text]]:
-        """Each entry's index and its text with its secrets, which is never to be shown."""
-        unknown = []
-        for index, entry in enumerate(entries):
+    def read_stored(self, entries: Sequence[Entry]) -> Iterator[Text]:
+        """Yield each entry's text with its secrets, which is never to be shown."""
+        ids = ["" if entry.kind == "submodule" or entry.id in self._known else entry.id for entry in entries]
+        for data, entry in zip(self._objects.small_contents(ids, FILE_BYTES), entries, strict=True):
             if entry.kind == "submodule":
-                yield index, NoText.SUBMODULE
+                yield NoText.SUBMODULE
             elif entry.id in self._known:
-                yield index, self._known[entry.id]
-            elif entry.change and not OBJECT_ID.fullmatch(entry.id):
-                yield index, self._rebuild(entry.change)
-            else:
-                unknown.append(index)
-        ids = [entries[index].id for index in unknown]
-        for data, index in zip(self._objects.small_contents(ids, FILE_BYTES), unknown, strict=True):
-            entry = entries[index]
-            if isinstance(data, bytes):
-                yield index, self._keep(entry.id, data)
+                yield self._known[entry.id]
+            elif isinstance(data, bytes):
+                yield self._keep(entry.id, data)
             elif data is None:
-                yield index, self._rebuild(entry.change) if entry.change else NoText.MISSING
+                yield self._rebuild(entry.change) if entry.change else NoText.MISSING
             else:
-                self._known[entry.id] = NoText.TOO_LARGE
-                yield index, NoText.TOO_LARGE
+                yield self._known.setdefault(entry.id, NoText.TOO_LARGE)
 
     def _keep(self, blob: str, data: bytes) -> Text:
         if data.find(b"\0", 0, SNIFF_BYTES) >= 0:
-            self._known[blob] = NoText.BINARY
-            return NoText.BINARY
-        if len(data) <= self._room and blob not in self._known:
+            return self._known.setdefault(blob, NoText.BINARY)
+        if len(data) <= self._room:
             self._known[blob] = data
             self._room -= len(data)
         return data

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from evidence_server.git.objects import Objects
+from evidence_server.git.objects import Objects, unavailable
 from evidence_server.limits import LIMITS
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.arguments import Arguments
+from evidence_server.tools.descriptions import short_path
 from evidence_server.tools.pages import PageSizer, Recent
 from evidence_server.tools.replies import Reply, frame
 from evidence_server.tools.source.hidden_paths import Hidden
 from evidence_server.tools.source.sides import Side, committed, with_changes
-from evidence_server.tools.source.texts import Texts
+from evidence_server.tools.source.texts import NoText, Texts
 
 # Few, since one layout can name every file of a large repository.
 _REMEMBERED = 8
@@ -54,6 +55,13 @@ class SourceView:
     def statuses(self) -> dict[str, str]:
         """What the change did to each path that it touched."""
         return {change.path: change.status for change in self.evidence.manifest.changes}
+
+    def read_again(self, side: Side, path: str) -> bytes:
+        """Return the text of a file in which something was found. Raises `source_unavailable` if it has none now."""
+        text = self.texts.read(side.entries[path])
+        if isinstance(text, NoText):
+            raise unavailable(f"'{short_path(path)}' had text, but is now {text}")
+        return text
 
     def reply(self, tool: str, arguments: Arguments, pages: int, lines: Iterable[str], title: str = "") -> Reply:
         """Return one page as a reply. It delivers no chunk, and says nothing of what is unread."""
