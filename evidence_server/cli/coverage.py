@@ -11,7 +11,7 @@ from evidence_server.cli.sources import emit, store_option
 from evidence_server.escapes import counted
 from evidence_server.manifest import Manifest
 from evidence_server.patterns.exclusions import option_left_nothing
-from evidence_server.serving.launch_record import Record, last_launch
+from evidence_server.serving.events import Broken, Call, ServerEvent, last_launch
 from evidence_server.storing.evidence import Evidence, open_evidence
 from evidence_server.tools.chunk_runs import show_numbers
 
@@ -25,14 +25,14 @@ _RUNS_CHARS = 200
 @store_option
 def coverage(log: Path, token: str | None, require_complete: bool, store: str | None) -> int:
     """Say which required chunks were served by the last launch in an `evidence serve --events` log."""
-    record = last_launch(log)
-    if record is None:
+    events = last_launch(log)
+    if not events:
         gaps = ["the log holds no launch"]
-    elif record.token is None:
+    elif (served := events[-1].manifest) is None:
         gaps = ["the last launch never captured a change"]
     else:
-        gaps = _report(record, open_evidence(record.token, store=store))
-        if token not in (None, record.token):
+        gaps = _report(events, open_evidence(served, store=store))
+        if token not in (None, served):
             gaps.insert(0, "the last launch served another capture than --manifest names")
     for gap in gaps:
         emit(f"incomplete: {gap}")
@@ -43,24 +43,25 @@ def coverage(log: Path, token: str | None, require_complete: bool, store: str | 
     return 0
 
 
-def _report(record: Record, evidence: Evidence) -> list[str]:
+def _report(events: list[ServerEvent], evidence: Evidence) -> list[str]:
     """Print the totals, and return what the launch lacks."""
-    required = required_reading(evidence.manifest.changes)
+    calls = [event for event in events if isinstance(event, Call)]
+    sent = {number for call in calls for number in call.chunks}
     faults = {
-        "no tool call was answered": not record.answered,
-        "the source changed while it was served": record.went_stale,
-        "the server's output failed, so replies may be lost": record.broke,
+        "no tool call was answered": all(call.error for call in calls),
+        "the source changed while it was served": any(call.stale for call in calls),
+        "the server's output failed, so replies may be lost": any(isinstance(event, Broken) for event in events),
     }
     gaps = [text for text, found in faults.items() if found]
     served = total = 0
-    for change in required:
+    for change in required_reading(evidence.manifest.changes):
         numbers = evidence.numbers(change)
-        missing = [number for number in numbers if number not in record.chunks]
+        missing = [number for number in numbers if number not in sent]
         total += len(numbers)
         served += len(numbers) - len(missing)
         if missing:
             gaps.append(f"not served: {change.path}, chunks {show_numbers(missing, _RUNS_CHARS)}")
-    emit(f"evidence {evidence.token}\nlaunch {record.launch} served {served} of {counted(total, 'required chunk')}")
+    emit(f"evidence {evidence.token}\nlaunch {events[0].launch} served {served} of {counted(total, 'required chunk')}")
     for change in evidence.manifest.changes:
         if change.left_out == "excluded":
             emit(f"excluded: {change.path}")

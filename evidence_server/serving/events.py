@@ -1,10 +1,13 @@
-"""The lines of `evidence serve --events`: the operator's record of what was asked and delivered."""
+"""The log of `evidence serve --events`, which records what was asked and sent: its lines, and their reader."""
 
-from typing import Literal, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 from blake3 import blake3
-from pydantic import JsonValue
+from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
+from evidence_server.errors import EvidenceError
+from evidence_server.limits import LIMITS
 from evidence_server.storing.eventlog import Event, loggable
 from evidence_server.tools.evidence.table import Reply
 
@@ -77,3 +80,29 @@ class Broken(_OfLaunch):
 
 
 ServerEvent = Launch | Captured | Call | Refused | Broken
+
+
+def last_launch(log: Path) -> list[ServerEvent]:
+    """Return the events of the launch that started last, if any did. Raises `invalid_result` for a damaged log."""
+    reader: TypeAdapter[ServerEvent] = TypeAdapter(Annotated[ServerEvent, Field(discriminator="type")])
+    started: set[str] = set()
+    last: list[ServerEvent] = []
+    try:
+        with log.open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(LIMITS.request_line_bytes), b""), 1):
+                if line.isspace():
+                    continue
+                event = reader.validate_json(line.decode("utf-8-sig"))
+                if isinstance(event, Launch):
+                    started.add(event.launch)
+                    last = [event]
+                elif event.launch not in started:
+                    raise EvidenceError("invalid_result", f"{log} is cut: line {number} is of a launch that it lacks")
+                elif event.launch == last[0].launch:
+                    last.append(event)
+    except OSError as error:
+        raise EvidenceError("invalid_result", f"cannot read {log}: {error.strerror}") from None
+    except (ValidationError, UnicodeDecodeError):
+        fault = "is cut short, or is not one that this release's `evidence serve --events` writes"
+        raise EvidenceError("invalid_result", f"line {number} of {log} {fault}") from None
+    return last

@@ -7,7 +7,8 @@ or has not finished, is "unknown". Once the capture is stale, checking stops.
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from math import inf
 from time import monotonic
 
 from evidence_server.escapes import shorten, size
@@ -23,15 +24,6 @@ STALE = "stale: the source changed; restart this server to see it"
 UNKNOWN = "freshness unknown: later edits may be missing here"
 
 
-@dataclass
-class _Check:
-    """One look at the source. `note` is what replies must say, and is final once `done` is set."""
-
-    started: float
-    note: str | None = UNKNOWN
-    done: threading.Event = field(default_factory=threading.Event)
-
-
 class Freshness:
     """Paces the checks of one server. It is thread-safe, and runs one check at a time.
 
@@ -43,37 +35,37 @@ class Freshness:
         self._has_moved = has_moved
         self._warn = warn
         self._lock = threading.Lock()
-        self._latest: _Check | None = None
+        self._check = threading.Thread()  # the latest
+        self._started = -inf
+        self._note: str | None = UNKNOWN
         self._last_failure: str | None = None
 
     def note(self) -> str | None:
         """What a reply must say now: `STALE`, `UNKNOWN` or nothing. It blocks for at most `CHECK_WAIT_SECONDS`."""
         with self._lock:
-            if self._latest is None or (self.is_due and self._latest.note != STALE):
-                self._latest = _Check(started=monotonic())
+            if self.is_due and self._note != STALE:
+                self._note = UNKNOWN
+                self._started = monotonic()
                 # A daemon thread, so that a git that hangs cannot keep the server from ending.
-                threading.Thread(target=self._run, args=(self._latest,), daemon=True).start()
-            check = self._latest
-        # The wait counts from the check's start, so a slow check delays one burst of calls and not each call.
-        check.done.wait(check.started + CHECK_WAIT_SECONDS - monotonic())
-        return check.note
+                self._check = threading.Thread(target=self._run, daemon=True)
+                self._check.start()
+            # The wait counts from the check's start, so a slow check delays one burst of calls and not each call.
+            self._check.join(self._started + CHECK_WAIT_SECONDS - monotonic())
+            return self._note
 
     @property
     def is_due(self) -> bool:
         """Whether it is time to look at the source again."""
-        check = self._latest
-        return check is None or (check.done.is_set() and monotonic() - check.started >= CHECK_INTERVAL_SECONDS)
+        return not self._check.is_alive() and monotonic() - self._started >= CHECK_INTERVAL_SECONDS
 
-    def _run(self, check: _Check) -> None:
+    def _run(self) -> None:
         try:
-            check.note = STALE if self._has_moved() else None
+            self._note = STALE if self._has_moved() else None
             self._last_failure = None
         except Exception as error:  # whatever went wrong, the note stays unknown and the call is answered
             if str(error) != self._last_failure:
                 self._last_failure = str(error)
                 self._warn(f"cannot tell whether the capture is up to date: {error}")
-        finally:
-            check.done.set()
 
 
 def with_note(reply: Reply, note: str | None, page_bytes: int, cure: str | None = None) -> Reply:

@@ -2,12 +2,12 @@
 
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import anyio
 import anyio.lowlevel
 import anyio.to_thread
 
+from evidence_server.capturing.options import SourceOptions
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import paragraphs
 from evidence_server.serving import events
@@ -16,64 +16,40 @@ from evidence_server.serving.freshness import STALE, Freshness, with_note
 from evidence_server.serving.list_command import command_line
 from evidence_server.serving.readers import Readers
 from evidence_server.serving.workspace import Workspace
-from evidence_server.storing.eventlog import Event
+from evidence_server.storing.eventlog import Event, EventLog
+from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.evidence.table import TABLE, Reply
 
 _CANCELLED = EvidenceError("cancelled", "the client cancelled the call, so no reply was sent")
 _STALE_PROMPT = "The capture is stale: the evidence tools show the change as it was earlier. Say so before all else."
 
 
-@dataclass(frozen=True)
-class Served:
-    """A capture, ready for calls. `freshness` is None if its source cannot move. `hint` says why it may be empty."""
-
-    readers: Readers
-    freshness: Freshness | None = None
-    hint: str | None = None
-
-    @property
-    def token(self) -> str:
-        return self.readers.view.evidence.token
-
-
-@dataclass(frozen=True)
-class _Answer:
-    """A reply that is ready to send, and the capture that it came from, if any."""
-
-    reply: Reply
-    served: Served | None = None
-    is_stale: bool = False
-
-
 class Launch:
     """Answers the tool calls of one run of the server.
 
-    `source` is the capture, or a function that makes it, which each tool call runs until it finds a change.
+    It serves `evidence`. With none, each tool call captures what `options` choose, until one finds a change.
     """
 
     def __init__(
         self,
-        source: Served | Callable[[], Served],
-        workspace: Workspace,
+        options: SourceOptions,
+        evidence: Evidence | None,
         page_bytes: int,
-        record: Callable[[Event], None],
+        log: EventLog | None,
+        warn: Callable[[str], None],
     ) -> None:
-        self._source = source
-        self.workspace = workspace
+        self.workspace = Workspace(options)
         self.page_bytes = page_bytes
-        self._record = record
+        self.captures_later = evidence is None
+        self._token = evidence.token if evidence else None
+        self._readers = Readers(evidence, page_bytes) if evidence else None
+        self._freshness: Freshness | None = None
+        self._log = log
+        self._warn = warn
+        self._has_warned = False
         self._id = secrets.token_hex(8)
         self._one_call = anyio.Lock()
-        self.captures_later = not isinstance(source, Served)
-        record(events.Launch(launch=self._id, manifest=self._token, page_bytes=page_bytes))
-
-    @property
-    def _token(self) -> str | None:
-        return self._source.token if isinstance(self._source, Served) else None
-
-    @property
-    def _freshness(self) -> Freshness | None:
-        return self._source.freshness if isinstance(self._source, Served) else None
+        self._record(events.Launch(launch=self._id, manifest=self._token, page_bytes=page_bytes))
 
     @property
     def looks_at_source(self) -> bool:
@@ -83,16 +59,16 @@ class Launch:
     async def call(self, name: str, arguments: object, client: Client) -> Reply:
         """Answer a call. One that is cancelled marks nothing, and is logged as such."""
         async with self._one_call:
-            answer = await anyio.to_thread.run_sync(self._answer, name, arguments, client)
+            reply, is_stale = await anyio.to_thread.run_sync(self._answer, name, arguments, client)
             sent = False
             try:
                 await anyio.lowlevel.checkpoint()
                 sent = True
             finally:
-                if answer.served:
-                    answer.served.readers.settle(answer.reply, sent=sent)
-                reply = answer.reply if sent else Reply(str(_CANCELLED), _CANCELLED.code)
-                self._record(events.Call.of(self._id, self._token, name, arguments, reply, stale=answer.is_stale))
+                if self._readers:
+                    self._readers.settle(reply, sent=sent)
+                logged = reply if sent else Reply(str(_CANCELLED), _CANCELLED.code)
+                self._record(events.Call.of(self._id, self._token, name, arguments, logged, stale=is_stale))
         return reply
 
     async def caution(self, client: Client) -> str:
@@ -110,30 +86,42 @@ class Launch:
     def broke(self) -> None:
         self._record(events.Broken(launch=self._id, manifest=self._token))
 
-    def _answer(self, name: str, arguments: object, client: Client) -> _Answer:
+    def _record(self, event: Event) -> None:
+        """Log an event. If the log fails this warns once, and serving goes on."""
+        if self._log and not self._has_warned:
+            self._log.write(event)
+            if self._log.failure:
+                self._has_warned = True
+                self._warn(f"the event log {self._log.path} is incomplete: {self._log.failure}")
+
+    def _answer(self, name: str, arguments: object, client: Client) -> tuple[Reply, bool]:
+        """Return the reply to a call, and whether it is stale."""
         try:
             if name not in TABLE:
                 raise EvidenceError("invalid_arguments", f"no such tool; the tools are {', '.join(TABLE)}")
-            served = self._served()
+            readers, hint = (self._readers, None) if self._readers else self._capture()
         except EvidenceError as error:
-            return _Answer(Reply(str(error), error.code))
-        note = served.freshness.note() if served.freshness else served.hint
+            return Reply(str(error), error.code), False
+        note = self._freshness.note() if self._freshness else hint
         if note != STALE:
-            return _Answer(with_note(served.readers.call(name, arguments), note, self.page_bytes), served)
+            return with_note(readers.call(name, arguments), note, self.page_bytes), False
         # A full page of the diff has no room for the command, so the overview always has it.
         if cure := self._cure(client):
-            served.readers.add_to_overview(cure)
-        reply = with_note(served.readers.call(name, arguments), client.stale_note, self.page_bytes, cure)
-        return _Answer(reply, served, is_stale=True)
+            readers.add_to_overview(cure)
+        return with_note(readers.call(name, arguments), client.stale_note, self.page_bytes, cure), True
 
     def _cure(self, client: Client) -> str | None:
         return command_line(self.workspace.options, in_sandbox=client.has_sandbox)
 
-    def _served(self) -> Served:
-        if isinstance(self._source, Served):
-            return self._source
-        served = self._source()
-        if served.readers.view.evidence.manifest.changes:
-            self._source = served
-            self._record(events.Captured(launch=self._id, manifest=served.token))
-        return served
+    def _capture(self) -> tuple[Readers, str | None]:
+        """Capture the change, and lock to it unless it is empty. Return its tools, and any hint for an empty one."""
+        from evidence_server.serving.first_capture import FirstCapture  # a server starts sooner without it
+
+        capture = FirstCapture(self.workspace, self._log.path if self._log else None, self._warn)
+        readers = Readers(capture.evidence, self.page_bytes, capture.about)
+        if capture.evidence.manifest.changes:
+            self._readers = readers
+            self._freshness = capture.freshness
+            self._token = capture.evidence.token
+            self._record(events.Captured(launch=self._id, manifest=self._token))
+        return readers, capture.hint

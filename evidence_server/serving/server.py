@@ -20,10 +20,10 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import paragraphs, show_text
 from evidence_server.limits import LIMITS, mib
 from evidence_server.serving.clients import client_of
+from evidence_server.serving.connection import Connection
 from evidence_server.serving.launch import Launch
 from evidence_server.serving.readers import SERVED
 from evidence_server.serving.requests import RequestId, request_lines
-from evidence_server.serving.streams import Incoming, InFlight, Outgoing
 from evidence_server.tools.evidence.table import PARALLEL_READS
 from evidence_server.tools.guidance import DRAFT_TASK, REVIEW_TASK, TOOL_GUIDANCE
 
@@ -129,8 +129,7 @@ async def serve(launch: Launch) -> None:
     options = server.create_initialization_options()
     lines = cast(anyio.AsyncFile[str], request_lines(sys.stdin.buffer, refuse))  # it is only iterated
     async with stdio_server(stdin=lines) as (source, sink), source, sink:
-        in_flight = InFlight()
-        incoming, outgoing = Incoming(source.receive, in_flight), Outgoing(sink.send, in_flight)
-        await server.run(incoming, outgoing, options)
-        if incoming.handshake:
-            await server.run(incoming, outgoing, options)
+        connection = Connection(source.receive, sink.send)
+        await server.run(connection, connection, options)
+        if connection.handshake:
+            await server.run(connection, connection, options)
