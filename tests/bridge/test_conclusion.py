@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from evidence_bridge.results.records import Fault, SliceRecord, Verdict
 from evidence_bridge.results.state import ReviewState
 from evidence_bridge.results.unseen import unseen_behind, unseen_in_capture
-from evidence_bridge.reviewing.conclusion import Terms, conclude
+from evidence_bridge.reviewing.conclusion import conclude
 from evidence_bridge.reviewing.scope import scope_of
 from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.manifest import Change, Chunk, Manifest, Patch, Source
@@ -28,7 +28,7 @@ def text(path, chunks=1, labels=()):
 
 
 def concluded(manifest, records):
-    conclusion = conclude(manifest, Terms(scope=scope_of(manifest), max_sessions=32), records)
+    conclusion = conclude(manifest, scope_of(manifest), records)
     unseen = unseen_in_capture(manifest) + unseen_behind("mask", conclusion.swallowed, lambda line: "")
     return ReviewState(gaps=conclusion.gaps, unseen=unseen, summary=conclusion.summary)
 

@@ -5,7 +5,7 @@ from hashlib import sha256
 from evidence_bridge import StageResult
 from evidence_bridge.findings.record import Record
 from evidence_bridge.results.coverage import measure
-from evidence_bridge.results.gaps import Gap, GapKind
+from evidence_bridge.results.gaps import Gap
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.state import ReviewState
 
@@ -19,7 +19,6 @@ def review_result(evidence, findings=(), *, summary="", gaps=(), error=None):
     for fields in findings:
         name = sha256(repr(fields).encode()).hexdigest()[:8]
         placed.append(Record(**{"id": name, "side": "new" if fields["line"] else None} | fields))
-    diffs = Diffs(evidence)
     chunks = sum(len(change.chunks) for change in evidence.manifest.changes)
     result = StageResult(
         stage="review",
@@ -27,7 +26,7 @@ def review_result(evidence, findings=(), *, summary="", gaps=(), error=None):
         outcome="failed" if error else "completed",
         error=error,
         coverage=measure(evidence.manifest, set(range(1, chunks + 1)), []),
-        locations=diffs.locations([diffs.place_of(finding) for finding in placed]),
+        locations=Diffs(evidence).locations(placed),
     )
-    lacking = [Gap(GapKind.NOT_REVIEWED, text) for text in gaps]
+    lacking = [Gap(text) for text in gaps]
     return result.with_state(ReviewState(findings=placed, gaps=lacking, summary=summary))

@@ -44,7 +44,7 @@ def ci(
 
     source = SourceOptions(**{each.name: given.pop(each.name) for each in fields(SourceOptions) if each.name in given})
     options = options_for(source, given)
-    void_earlier_result("review", options)
+    void_earlier_result(options)
     forge = open_forge(to or _forge_of_this_job(), number)
     reports = JobReports(commands_on_stdout=form == "text")
     with reports.plain_log(), closing(forge.api), TemporaryDirectory() as folder:

@@ -12,10 +12,11 @@ from evidence_bridge.reports import github_review
 from evidence_bridge.reports.content import content_of, cost_line
 from evidence_bridge.reports.formats import is_draft, render
 from evidence_bridge.reports.patch import suggestions_of
+from evidence_bridge.results.gaps import MASKED, UNREAD, UNREAD_GENERATED, capture_gaps, labelled_values, notice_gaps
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.result import StageResult
-from evidence_bridge.results.unseen import what_was_missed
+from evidence_bridge.results.unseen import unseen_gaps, unseen_in_capture
 from evidence_bridge.results.upgrade import located
 from evidence_server import Evidence, EvidenceError
 from evidence_server.cli.sources import emit
@@ -48,10 +49,7 @@ def print_result(
     if form == "github" and (warning := github_review.warning(located(result, evidence).locations)):
         tell(f"warning: {warning}")
     if isinstance(result.output, Publication):
-        for limitation in what_was_missed(result.coverage, evidence, result.notices):
-            tell(limitation)
-        if evidence is None:
-            tell("note: without the capture, any binary, excluded or withheld paths cannot be listed")
+        _tell_what_a_draft_missed(result, evidence)
     if form == "gitlab":
         tell(cost_line(result.usage))
     for file in result.conventions.left_out:
@@ -60,6 +58,23 @@ def print_result(
         tell(f"warning: the event log {result.events.path} is incomplete")
     if result.outcome == "no_changes":
         tell(_no_changes(result, evidence, can_choose_change))
+
+
+def _tell_what_a_draft_missed(result: StageResult, evidence: Evidence | None) -> None:
+    unread = result.coverage.unread
+    gaps = UNREAD.about(entry.path for entry in unread if not entry.generated)
+    gaps += UNREAD_GENERATED.about(entry.path for entry in unread if entry.generated)
+    gaps += MASKED.about(entry.path for entry in result.coverage.masked)
+    if evidence:
+        manifest = evidence.manifest
+        gaps += unseen_gaps(unseen_in_capture(manifest)) + capture_gaps(manifest)
+        gaps += labelled_values(Diffs(evidence).labelled_lines(manifest.changes))
+    else:
+        gaps += notice_gaps(result.notices)
+    for gap in gaps:
+        tell(gap.text)
+    if evidence is None:
+        tell("note: without the capture, any binary, excluded or withheld paths cannot be listed")
 
 
 def _print_patch(result: StageResult, evidence: Evidence | None, root: Path) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 
 from evidence_bridge.cli.gates import Gates, exit_status
 from evidence_bridge.cli.output import print_result, tell
-from evidence_bridge.results.result import StageName, StageResult, failure_result
-from evidence_bridge.reviewing.checkpoints import save_without_evidence, unfinished
+from evidence_bridge.results.result import StageName, StageResult, empty_review, failure_result
+from evidence_bridge.reviewing.checkpoints import save_without_evidence
 from evidence_bridge.stages.events import Start, TurnEvent
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.turns.outcome import cancelled
@@ -48,7 +48,7 @@ def stage_result(
     """Capture the change and run the stage. Returns its result, and the capture if there is one."""
     evidence = None
     try:
-        void_earlier_result(stage, options, source.manifest)
+        void_earlier_result(options, source.manifest)
         with launching():
             evidence = evidence_of(source, hiding_source=True)
     except (EvidenceError, KeyboardInterrupt) as failure:
@@ -66,10 +66,10 @@ def stage_result(
     return result, evidence
 
 
-def void_earlier_result(stage: StageName, options: StageOptions, token: str | None = None) -> None:
+def void_earlier_result(options: StageOptions, token: str | None = None) -> None:
     """Mark `options.result` as unfinished, so that a run which ends before its stage leaves no earlier all-clear."""
     if options.result and os.path.lexists(options.result):
-        save_without_evidence(options, failure_result(stage, token, unfinished()))
+        save_without_evidence(options, empty_review(token))
 
 
 async def _in_foreground(work: Work, evidence: Evidence, options: StageOptions) -> StageResult:

@@ -183,7 +183,7 @@ def _line_of(record: Record) -> Hashable:
 
 
 def _wordings(record: Record) -> list[str]:
-    return [words_of(text) for text in (record.body, *record.also)]
+    return [words_of(text) for text in record.wordings]
 
 
 def _signs_of(record: Record) -> list[Hashable]:

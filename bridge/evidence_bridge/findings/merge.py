@@ -56,7 +56,7 @@ def abridged(record: Record, chars: int) -> Record:
         return text if len(text) <= chars else text[:chars] + _CUT
 
     if record.decision:
-        record = record.but(decision=record.decision.model_copy(update={"reason": cut(record.decision.reason)}))
+        record = record.but(decision=record.decision.but(reason=cut(record.decision.reason)))
     also = list(map(cut, record.also))
     return record.but(body=cut(record.body), also=also, quote=None, suggestion=None, end_line=None)
 
@@ -69,8 +69,7 @@ def _says(text: str, other: str) -> bool:
 
 def _unsaid(record: Record, other: Record) -> list[str]:
     """Return the wordings of `other` that `record` lacks."""
-    said = (record.body, *record.also)
-    return [words for words in (other.body, *other.also) if not any(_says(text, words) for text in said)]
+    return [words for words in other.wordings if not any(_says(text, words) for text in record.wordings)]
 
 
 def _share_words(one: Record, other: Record) -> bool:
@@ -123,7 +122,6 @@ def _joined(posted: Record, own: Record, *, is_built_on: bool) -> Record:
         # Or a further run on this same patch could close it.
         record = own.but(judged=posted.judged, judged_file=posted.judged_file, reported_on=posted.reported_on)
 
-    whole = (own.body, *own.also)
-    body, *also = (next((text for text in whole if _says(text, cut)), cut) for cut in (posted.body, *posted.also))
+    body, *also = (next((text for text in own.wordings if _says(text, cut)), cut) for cut in posted.wordings)
     record = record.but(id=posted.id, body=body, also=also)
     return record.but(also=[*also, *_unsaid(record, own)])

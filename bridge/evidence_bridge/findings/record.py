@@ -3,7 +3,7 @@
 from collections.abc import Container
 from dataclasses import dataclass
 from itertools import count
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -39,6 +39,10 @@ class Frozen(BaseModel):
     """A part of a result that never changes, and whose fields take only their own types."""
 
     model_config = ConfigDict(frozen=True, strict=True, serialize_by_alias=True, defer_build=True)
+
+    def but(self, **changes: object) -> Self:
+        """Return a copy with these fields changed."""
+        return self.model_copy(update=changes)
 
     def fields(self, view: type["Frozen"]) -> dict[str, Any]:
         """Return those of its fields that a base class has."""
@@ -76,9 +80,14 @@ class Finding(Frozen):
         return self.line or self.source_line
 
     @property
-    def all_words(self) -> str:
+    def wordings(self) -> list[str]:
         """Its body, and then each later wording."""
-        return "\n\nAlso reported as: ".join(text.strip() for text in (self.body, *self.also))
+        return [self.body, *self.also]
+
+    @property
+    def all_words(self) -> str:
+        """Its wordings as one text."""
+        return "\n\nAlso reported as: ".join(text.strip() for text in self.wordings)
 
 
 class Decision(Frozen):
@@ -185,10 +194,6 @@ class Record(Finding):
     def line_is_gone(self) -> bool:
         return self.mark is not None and self.number is None
 
-    def but(self, **changes: object) -> "Record":
-        """Return a copy with these fields changed."""
-        return self.model_copy(update=changes)
-
 
 def words_of(text: str) -> str:
     """Return a hash that is equal for texts that differ only in letter case, white space or a last full stop."""
@@ -212,5 +217,5 @@ class Ids:
         mark = record.mark
         is_removed = mark is not None and mark.marker == "-"
         kind = (record.path, is_removed, mark.text if mark else words_of(record.body), record.rank)
-        ids = (digest([*kind, number])[:ID_DIGITS] for number in self._counters.setdefault(kind, count(1)))
+        ids = (digest([*kind, number], ID_DIGITS) for number in self._counters.setdefault(kind, count(1)))
         return next(each for each in ids if each not in self._taken)

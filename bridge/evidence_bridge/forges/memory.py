@@ -14,7 +14,7 @@ from evidence_bridge.findings.record import Record
 from evidence_bridge.forges.api import ForgeError
 from evidence_bridge.results.loader import parse_result
 from evidence_bridge.results.records import SavedReview
-from evidence_bridge.results.result import StageResult, carried_over
+from evidence_bridge.results.result import StageResult, carried_over, empty_review
 from evidence_bridge.results.state import ReviewState
 
 _OPENING, _ENDING = "<!-- evidence-memory:", " -->"
@@ -24,7 +24,7 @@ _MAX_COMMAS = 70_000
 # The lengths to which words are cut, in turn.
 _WORDS_CHARS = (1000, 400, 200, 100, 40)
 
-EMPTY = StageResult(stage="review", manifest=None, outcome="failed", error="unfinished: a request's memory")
+EMPTY = empty_review()
 
 
 def joined(
@@ -41,18 +41,17 @@ def joined(
     # `--only` may have matched nothing in a change that is not empty, and then every open finding still counts.
     may_have_changes = is_overtaken or (result.locations is not None and result.locations.anchor is not None)
     if result.outcome == "no_changes" and may_have_changes and any(record.state == "open" for record in findings):
-        result = result.model_copy(update={"outcome": "completed"})
-    result = result.model_copy(update={"saved": result.saved or memory.saved})
-    return result.with_state(replace(result.state, findings=findings))
+        result = result.but(outcome="completed")
+    return result.but(saved=result.saved or memory.saved).with_state(replace(result.state, findings=findings))
 
 
 def packed(result: StageResult, room: int) -> str:
     """Return the line that remembers a result, in at most `room` characters. Raises `post_failed` if none fits."""
-    state = carried_over(result)
+    state = carried_over(result).state
     # A quote with no line may be of a file that has since been excluded.
     findings = [record if record.number else record.but(quote=None) for record in state.findings]
     for saved, kept in _ever_smaller(result.saved and _public(result.saved), findings):
-        memory = EMPTY.model_copy(update={"saved": saved, "state": ReviewState(findings=kept, cleared=state.cleared)})
+        memory = EMPTY.but(saved=saved, state=ReviewState(findings=kept, cleared=state.cleared))
         data = memory.model_dump_json().encode()
         line = _OPENING + base64.b64encode(zlib.compress(data, 9)).decode() + _ENDING
         if len(line) <= room and not _is_too_large(data):
@@ -76,7 +75,7 @@ def unpacked(line: str) -> StageResult:
     if not stream.eof:
         raise ValueError("it is cut short")
     stored = parse_result(data)
-    return EMPTY.model_copy(update={"saved": stored.saved}).with_state(stored.state)
+    return EMPTY.but(saved=stored.saved).with_state(stored.state)
 
 
 def _is_too_large(data: bytes) -> bool:

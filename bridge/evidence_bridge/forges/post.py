@@ -11,7 +11,7 @@ from evidence_bridge.forges.forge import Forge
 from evidence_bridge.forges.review_comments import ReviewComments
 from evidence_bridge.reports.content import content_of
 from evidence_bridge.reports.safe_inline import code_span
-from evidence_bridge.results.gaps import Gap, GapKind
+from evidence_bridge.results.gaps import notice_gaps
 from evidence_bridge.results.result import StageResult
 from evidence_server import Evidence
 from evidence_server.host import counted, show_line
@@ -52,10 +52,10 @@ class Posting:
     def joined(self, result: StageResult, built_on: Set[str] = frozenset()) -> StageResult:
         """Return the result with the remembered findings that it lacks, and with people's dismissals."""
         result = memory.joined(self._memory, result, built_on, is_overtaken=bool(self._overtaken))
-        gaps = list(result.state.gaps)
-        for notice in self._comments.notices():
+        notices = self._comments.notices()
+        for notice in notices:
             self._warn(notice)
-            gaps.append(Gap(GapKind.LIMITATION, f"Notice: {notice}"))
+        gaps = result.state.gaps + notice_gaps(notices)
         result = result.with_state(replace(result.state, gaps=list(dict.fromkeys(gaps))))
         return result if self._overtaken else self._dismissed(result, self._warn)
 

@@ -13,7 +13,7 @@ from evidence_bridge.results.outputs import DismissedFinding, Review, Unseen
 from evidence_bridge.results.places import Diffs, guessed_place
 from evidence_bridge.results.records import LAST_RESORT, Anchor, FileRecord, Locations, Place, place_key
 from evidence_bridge.results.result import StageResult, all_findings
-from evidence_bridge.results.saved_words import result_without_secrets
+from evidence_bridge.results.saved_words import fit_to_show
 from evidence_bridge.results.state import ReviewState, own_summary
 from evidence_bridge.results.unseen import where_unseen
 from evidence_bridge.results.upgrade import located
@@ -127,7 +127,7 @@ def content_of(result: StageResult, evidence: Evidence | None) -> Content:
     """
     credentials = Credentials.of_process()
     diffs = Diffs(evidence) if evidence else None
-    result = located(result_without_secrets(credentials.hide_in(result), diffs), evidence)
+    result = located(fit_to_show(result, diffs), evidence)
     locations = result.locations
     review = result.output if isinstance(result.output, Review) else None
     anchor = (locations and locations.anchor) or LAST_RESORT

@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 from click import unstyle
 
-from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports import annotations, code_quality, github_review, markdown, pull_request, sarif, terminal
 from evidence_bridge.reports.content import Content, content_of
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.result import StageResult, Verbatim, result_json
-from evidence_bridge.results.saved_words import result_without_secrets
+from evidence_bridge.results.saved_words import fit_to_show
 from evidence_server import Evidence, EvidenceError
 
 DRAFT_FORMATS: dict[str, Callable[[Publication, Verbatim], str]] = {
@@ -43,16 +42,16 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> str:
     """Return what `report` does, with a terminal's colours."""
     if evidence and evidence.token != result.manifest:
         raise EvidenceError("invalid_arguments", "the evidence is not the capture that this result is about")
-    result = Credentials.of_process().hide_in(result)  # an older one may hold a key
     if form == "json":
         diffs = Diffs(evidence) if evidence and result.state.findings else None
-        return result_json(result_without_secrets(result, diffs))
+        return result_json(fit_to_show(result, diffs))
     stage = "draft" if is_draft(result, form) else "review"
     formats = DRAFT_FORMATS if stage == "draft" else REVIEW_FORMATS
     if form not in formats:
         raise EvidenceError("invalid_arguments", f"a {stage} has no format '{form}'; it has {', '.join(formats)}, json")
     if stage == "review":
         return REVIEW_FORMATS[form](content_of(result, evidence))
+    result = fit_to_show(result, None)
     if isinstance(result.output, Publication):
         return DRAFT_FORMATS[form](result.output, result.verbatim or Verbatim())
     return ""

@@ -1,16 +1,16 @@
-"""The gap, which is something that a review did not see, and which kinds of gap make it incomplete.
+"""The gap, which is something that a review did not see, and the gaps that follow from the capture alone.
 
-The gaps that follow from the capture alone are found here, or in `unseen.py` if a person can clear them. Those of a
-review's sessions are found in `reviewing/conclusion.py`.
+Those that a person can clear are in `unseen.py`, and those of a review's sessions in `reviewing/conclusion.py`.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import StrEnum, auto
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
-from evidence_bridge.results.coverage import Coverage, masked_by_path
+from evidence_bridge.results.coverage import masked_by_path
 from evidence_bridge.tools.masks import MaskedLine
-from evidence_server.host import Manifest, counted, option_left_nothing, short_path, show_numbers
+from evidence_server.host import Change, Manifest, counted, option_left_nothing, short_path, show_numbers
 
 LINES_CHARS = 60
 _NAMED_NOTICES = 20
@@ -18,37 +18,31 @@ _NAMED_PATHS = 20
 SUBMODULE_MODE = "160000"
 
 
-class GapKind(StrEnum):
-    """The kinds of gap. Every one but `LIMITATION` makes a review incomplete. Results store these names."""
-
-    NOT_REVIEWED = auto()
-    SESSION_CAP = auto()
-    TOKEN_BUDGET = auto()
-    UNREAD = auto()
-    NO_TOOL_CALLS = auto()
-    SWALLOWED_LINES = auto()
-    HISTORY_SHORTENED = auto()
-    PROMPT_CUT = auto()
-    MODEL_INCOMPLETE = auto()
-    NOT_CAPTURED = auto()
-    LIMITATION = auto()
-
-
 @dataclass(frozen=True)
 class Gap:
     """Something that a review lacks. `text` says what, and `cure` what the operator can do about it."""
 
-    kind: GapKind
     text: str
     cure: str = ""
+    makes_incomplete: bool = True
 
-    @property
-    def makes_incomplete(self) -> bool:
-        return self.kind is not GapKind.LIMITATION
-
-    @property
-    def limitation(self) -> str:
+    def __str__(self) -> str:
         return f"{self.text}. {self.cure}" if self.cure else self.text
+
+    def about(self, paths: Iterable[str]) -> list[Self]:
+        """Return this gap with the paths named in it, or no gap if there are none."""
+        named = list(dict.fromkeys(paths))
+        return [replace(self, text=naming_paths(self.text, named))] if named else []
+
+
+def limitation(text: str, cure: str = "") -> Gap:
+    """Return a gap with which a review is still complete."""
+    return Gap(text, cure, makes_incomplete=False)
+
+
+UNREAD = Gap("Not read", "Run the review again, or choose a stronger model")
+UNREAD_GENERATED = limitation("Generated and not read")
+MASKED = limitation("Some lines were masked as possible secrets")
 
 
 def naming_paths(text: str, paths: list[str]) -> str:
@@ -59,73 +53,43 @@ def naming_paths(text: str, paths: list[str]) -> str:
     return f"{text} ({counted(len(paths), 'path')}): {names}"
 
 
-def about_paths(kind: GapKind, text: str, paths: list[str], cure: str = "") -> list[Gap]:
-    """Return one gap that names the paths, or none if there are none."""
-    if not paths:
-        return []
-    return [Gap(kind, naming_paths(text, list(dict.fromkeys(paths))), cure)]
-
-
 def capture_gaps(manifest: Manifest) -> list[Gap]:
     """Return the gaps for what no session could have read, because the capture does not hold it."""
-    changes = manifest.changes
-
-    def left_out(reason: str) -> list[str]:
-        return [change.path for change in changes if change.left_out == reason]
-
-    gaps = [
-        *about_paths(
-            GapKind.NOT_CAPTURED,
-            "Unreadable, so not read",
-            left_out("unreadable"),
-            "Make it a readable file, or have git ignore it",
-        ),
-        *about_paths(GapKind.LIMITATION, "Excluded, so not read", left_out("excluded")),
-        *about_paths(
-            GapKind.LIMITATION,
-            "A deleted credential file, so not read",
-            [change.path for change in changes if change.is_deleted_credential],
-        ),
-        *about_paths(
-            GapKind.LIMITATION,
-            "Binary, so not read",
-            [change.path for change in changes if change.is_opaque and not change.may_hide_code],
-        ),
-        *about_paths(
-            GapKind.LIMITATION,
-            "A submodule has a new commit, whose code was not read",
-            [change.path for change in changes if change.new_mode == SUBMODULE_MODE and not change.left_out],
-        ),
-    ]
+    paths_by_gap = defaultdict(list)
+    for change in manifest.changes:
+        if gap := _gap_of(change):
+            paths_by_gap[gap].append(change.path)
+    gaps = [named for gap, paths in paths_by_gap.items() for named in gap.about(paths)]
     if option_left_nothing(manifest):
-        gaps.append(Gap(GapKind.NOT_CAPTURED, "Every changed path is excluded", "Narrow --exclude"))
+        gaps.append(Gap("Every changed path is excluded", "Narrow --exclude"))
     omissions = manifest.omissions
-    others = [notice for notice in manifest.notices if notice not in omissions]
-    return gaps + _omission_gaps(omissions) + notice_gaps(others)
-
-
-def _omission_gaps(omissions: list[str]) -> list[Gap]:
     cure = "Make the patch again with every change in it (`diff -ruN`, `git diff`), or review the repository"
-    return [Gap(GapKind.NOT_CAPTURED, f"Not in the patch, so not read: {notice}", cure) for notice in omissions]
+    gaps += (Gap(f"Not in the patch, so not read: {notice}", cure) for notice in omissions)
+    return gaps + notice_gaps([notice for notice in manifest.notices if notice not in omissions])
+
+
+def _gap_of(change: Change) -> Gap | None:
+    if change.left_out == "unreadable":
+        return Gap("Unreadable, so not read", "Make it a readable file, or have git ignore it")
+    if change.left_out == "excluded":
+        return limitation("Excluded, so not read")
+    if change.is_deleted_credential:
+        return limitation("A deleted credential file, so not read")
+    if change.is_opaque and not change.may_hide_code:
+        return limitation("Binary, so not read")
+    if change.new_mode == SUBMODULE_MODE and not change.left_out:
+        return limitation("A submodule has a new commit, whose code was not read")
+    return None
 
 
 def notice_gaps(notices: list[str]) -> list[Gap]:
-    gaps = [Gap(GapKind.LIMITATION, f"Notice: {notice}") for notice in notices[:_NAMED_NOTICES]]
+    gaps = [limitation(f"Notice: {notice}") for notice in notices[:_NAMED_NOTICES]]
     if len(notices) > _NAMED_NOTICES:
-        gaps.append(Gap(GapKind.LIMITATION, f"{len(notices) - _NAMED_NOTICES} more notices: see `evidence show`"))
+        gaps.append(limitation(f"{len(notices) - _NAMED_NOTICES} more notices: see `evidence show`"))
     return gaps
-
-
-def masked_values(coverage: Coverage) -> list[Gap]:
-    paths = [entry.path for entry in coverage.masked]
-    return about_paths(GapKind.LIMITATION, "Some lines were masked as possible secrets", paths)
 
 
 def labelled_values(labelled: Sequence[MaskedLine]) -> list[Gap]:
     """Return the gap that names the lines on which a secret was shown as a label."""
     places = [f"{entry.path}:{show_numbers(entry.lines, LINES_CHARS)}" for entry in masked_by_path(labelled)]
-    return about_paths(GapKind.LIMITATION, "Secret values were shown only as labels", places)
-
-
-def unread_generated(paths: list[str]) -> list[Gap]:
-    return about_paths(GapKind.LIMITATION, "Generated and not read", paths)
+    return limitation("Secret values were shown only as labels").about(places)

@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
 from itertools import accumulate
 
 from evidence_bridge.findings.digests import text_hash
-from evidence_bridge.findings.record import Finding
+from evidence_bridge.findings.record import Finding, Record
 from evidence_bridge.results.records import Anchor, Locations, Place, place_key
 from evidence_bridge.tools.masks import MaskedLine, Side
 from evidence_server import Evidence, EvidenceError
@@ -144,10 +144,10 @@ class Diffs:
             return [], 0
         return self.of(finding.path).around(finding.side or "new", finding.line)
 
-    def place_of(self, finding: Finding, text: str | None = None) -> Place:
-        """The place of a finding that has been checked. `text` is its line's hash, if that may be outside the diff."""
+    def _place_of(self, finding: Record) -> Place:
         code, own = self.around(finding)
         line = code[own] if code else None
+        text = finding.mark.text if finding.mark else None
         return Place(
             *place_key(finding),
             text_hash=text_hash(self.of(finding.path).stored_text(line)) if line else text,
@@ -157,15 +157,15 @@ class Diffs:
             old_path=self.changes[finding.path].old_path if line else None,
         )
 
-    def locations(self, places: list[Place]) -> Locations:
-        """What every format needs of this capture, for findings with these places."""
+    def locations(self, findings: Iterable[Record]) -> Locations:
+        """Return what every format needs of this capture, for findings that have been placed in it."""
         source = self.manifest.source
         newest_subject = source.subjects[-1] if source.subjects else ""
         return Locations(
             head=source.head,
             head_is_test_merge=bool(_TEST_MERGE.fullmatch(newest_subject)),
             anchor=self._first_anchor if self.changes else None,
-            places=list(dict.fromkeys(places)),
+            places=list(dict.fromkeys(map(self._place_of, findings))),
         )
 
     def _anchor(self, finding: Finding, line: Line | None) -> Anchor:

@@ -3,15 +3,14 @@
 Saved reviews depend on every name and meaning here. None holds source text, beyond what the findings quote.
 """
 
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from blake3 import blake3
-
-from evidence_bridge.findings.digests import digest
+from evidence_bridge.findings.digests import LONG_DIGITS, digest
 from evidence_bridge.findings.record import Finding
 from evidence_bridge.tools.masks import MaskedLine, Side
-from evidence_server.host import Change, json_text
+from evidence_server.host import Change
 
 
 @dataclass(frozen=True)
@@ -95,6 +94,10 @@ class SliceRecord:
     def finished(self) -> bool:
         return self.verdict is not None and self.fault is None
 
+    def answers_for(self, required: Set[int]) -> set[int]:
+        """Return the chunks that count as read by it. Of the review's `required` ones, those are only its own."""
+        return set(self.delivered) - (required - set(self.required))
+
 
 @dataclass(frozen=True)
 class FileRecord:
@@ -114,8 +117,7 @@ class FileRecord:
             *(change.old_mode, change.new_mode, change.old_id, change.new_id),
             [change.withheld_hash] if change.withheld_hash else [chunk.hash for chunk in change.chunks],
         ]
-        fingerprint = blake3(json_text(facts).encode()).hexdigest(16)
-        return cls(change.path, len(change.chunks), fingerprint, change.generated, change.left_out)
+        return cls(change.path, len(change.chunks), digest(facts, LONG_DIGITS), change.generated, change.left_out)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,7 +166,7 @@ class Locations:
     to test a pull request. `anchor` is a line of the change for whatever has no place of its own.
     """
 
-    head: str | None
-    head_is_test_merge: bool
+    head: str | None = None
+    head_is_test_merge: bool = False
     anchor: Anchor | None
-    places: list[Place]
+    places: list[Place] = field(default_factory=list)

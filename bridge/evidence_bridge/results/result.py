@@ -6,9 +6,9 @@ Stored results depend on every name and meaning here. A new field needs a defaul
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
-from evidence_bridge.findings.record import Finding
+from evidence_bridge.findings.record import Finding, Frozen
 from evidence_bridge.results.coverage import Coverage
 from evidence_bridge.results.outputs import Publication, Review
 from evidence_bridge.results.records import Locations, SavedReview
@@ -53,7 +53,7 @@ class Verbatim:
     references: list[str] = field(default_factory=list)
 
 
-class StageResult(BaseModel):
+class StageResult(Frozen):
     """The result of a draft or a review. `output` is null unless the outcome is `completed`. `error` is `CODE: cause`.
 
     When a review did not finish, `partial` holds every finding so far and `partial_limitations` what is missing. Those
@@ -61,7 +61,7 @@ class StageResult(BaseModel):
     report` and `--since`.
     """
 
-    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(strict=False, json_schema_serialization_defaults_required=True)
 
     version: Literal[1] = 1
     stage: StageName | None = None
@@ -69,10 +69,10 @@ class StageResult(BaseModel):
     outcome: Outcome
     output: Publication | Review | None = None
     error: str | None = None
-    partial: list[Finding] = []
-    partial_limitations: list[str] = []
+    partial: list[Finding] = Field(default=[])
+    partial_limitations: list[str] = Field(default=[])
     coverage: Coverage = Coverage(0, 0, [], [])
-    notices: list[str] = []
+    notices: list[str] = Field(default=[])
     source_access: bool = False
     conventions: Conventions = Conventions()
     model: ModelChoice | None = None
@@ -85,18 +85,28 @@ class StageResult(BaseModel):
 
     def with_state(self, state: ReviewState) -> Self:
         """Return a review's result with this state, and with the views of it that its outcome has."""
-        fields: dict[str, object] = {"state": state, "output": None, "partial": [], "partial_limitations": []}
+        result = self.but(state=state, output=None, partial=[], partial_limitations=[])
         if self.outcome == "completed":
-            fields["output"] = state.review()
+            return result.but(output=state.review())
         # With no changes the work may only be stashed, so its findings wait for it, out of sight.
-        elif self.outcome != "no_changes":
-            fields |= {"partial": state.open, "partial_limitations": state.limitations}
-        return self.model_copy(update=fields)
+        if self.outcome == "no_changes":
+            return result
+        return result.but(partial=state.open, partial_limitations=state.limitations)
 
 
 def failure_result(stage: StageName, token: str | None, error: EvidenceError) -> StageResult:
     """The result of a stage that never got its evidence."""
     return StageResult(stage=stage, manifest=token, outcome=outcome_of(error), error=error.coded_message)
+
+
+def unfinished() -> EvidenceError:
+    """The error that a saved result has until its review ends."""
+    return EvidenceError("unfinished", "the review was still running, or was killed. Resume it with --since")
+
+
+def empty_review(token: str | None = None) -> StageResult:
+    """Return the result of a review that has yet to start."""
+    return failure_result("review", token, unfinished())
 
 
 def result_json(result: StageResult) -> str:
@@ -110,12 +120,11 @@ def all_findings(result: StageResult) -> list[Finding]:
     return result.partial
 
 
-def carried_over(result: StageResult) -> ReviewState:
-    """Return the state that the next review starts from."""
-    state = replace(result.state, gaps=[], summary="")
-    if result.outcome != "completed":
-        return state
+def carried_over(result: StageResult) -> StageResult:
+    """Return the result with the state that the next review starts from."""
     findings = []
-    for record in state.findings:
-        findings.append(record.but(repeated=True, closing=record.closing and replace(record.closing, is_recent=False)))
-    return replace(state, findings=findings)
+    for record in result.state.findings:
+        if result.outcome == "completed":
+            record = record.but(repeated=True, closing=record.closing and replace(record.closing, is_recent=False))
+        findings.append(record)
+    return result.but(state=replace(result.state, findings=findings, gaps=[], summary=""))

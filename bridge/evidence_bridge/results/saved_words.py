@@ -6,44 +6,36 @@ name before it, so each one in a finding's quote or file is hidden wherever it s
 
 from dataclasses import replace
 
+from evidence_bridge.credentials import Credentials
 from evidence_bridge.findings.record import Record
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import SliceRecord
 from evidence_bridge.results.result import StageResult
-from evidence_bridge.results.state import ReviewState
 from evidence_server.host import Secrets
 
 
-def result_without_secrets(result: StageResult, diffs: Diffs | None) -> StageResult:
-    """Return the result with a label in the place of each secret, unless its review was asked to show them."""
-    saved = result.saved
-    if saved and saved.settings.include_credentials:
+def fit_to_show(result: StageResult, diffs: Diffs | None) -> StageResult:
+    """Return any result without our own keys and, unless its review was asked to show them, without secrets."""
+    result = Credentials.of_process().hide_in(result)
+    if result.stage != "review" or (result.saved and result.saved.settings.include_credentials):
         return result
-    secrets = _secrets_of(result.state, diffs)
-    if saved:
-        slices = [_hidden_slice(record, secrets) for record in saved.slices]
-        result = result.model_copy(update={"saved": replace(saved, slices=slices)})
-    state = state_without_secrets(result.state, diffs)
-    return result if state == result.state else result.with_state(state)
+    return without_secrets(result, diffs)
 
 
-def state_without_secrets(state: ReviewState, diffs: Diffs | None) -> ReviewState:
-    """Return the state with a label in the place of each secret. `diffs` are those of the change, if at hand."""
-    secrets = _secrets_of(state, diffs)
-    return replace(
-        state,
-        findings=[_hidden(record, secrets) for record in state.findings],
-        gaps=[replace(gap, text=secrets.hide(gap.text)) for gap in state.gaps],
-        summary=secrets.hide(state.summary),
-    )
-
-
-def _secrets_of(state: ReviewState, diffs: Diffs | None) -> Secrets:
+def without_secrets(review: StageResult, diffs: Diffs | None) -> StageResult:
+    """Return a review with a label in the place of each secret. `diffs` are those of the change, if at hand."""
+    state, saved = review.state, review.saved
     secrets = diffs.secrets_in({record.path for record in state.findings}) if diffs else Secrets()
     for record in state.findings:
         quote = (record.quote or "").encode()
         secrets = secrets.knowing_those_in(quote, secrets.find(quote, record.path))
-    return secrets
+
+    if saved:
+        review = review.but(saved=replace(saved, slices=[_hidden_slice(record, secrets) for record in saved.slices]))
+    findings = [_hidden(record, secrets) for record in state.findings]
+    gaps = [replace(gap, text=secrets.hide(gap.text)) for gap in state.gaps]
+    hidden = replace(state, findings=findings, gaps=gaps, summary=secrets.hide(state.summary))
+    return review if hidden == state else review.with_state(hidden)
 
 
 def _hidden_slice(record: SliceRecord, secrets: Secrets) -> SliceRecord:
@@ -63,5 +55,5 @@ def _hidden(record: Record, secrets: Secrets) -> Record:
         quote=record.quote and hide(record.quote, record.path),
         suggestion=record.suggestion if record.suggestion == hide(record.suggestion or "") else None,
         closing=closing and replace(closing, reason=hide(closing.reason)),
-        decision=decision and decision.model_copy(update={"reason": hide(decision.reason)}),
+        decision=decision and decision.but(reason=hide(decision.reason)),
     )

@@ -1,6 +1,6 @@
 """The state of a review, which its result stores once: its findings, what it lacks, and what people have decided.
 
-`ReviewState.complete` alone decides whether a review is complete, from typed gaps. So a dismissal gives a new verdict
+`ReviewState.complete` alone decides whether a review is complete, from its gaps. So a dismissal gives a new verdict
 with no capture and no model.
 """
 
@@ -10,7 +10,7 @@ from typing import Self
 
 from evidence_bridge.findings.events import Decided, Findings, apply
 from evidence_bridge.findings.record import Decision, Finding, Record, gravest_first
-from evidence_bridge.results.gaps import Gap, GapKind, about_paths
+from evidence_bridge.results.gaps import Gap, limitation
 from evidence_bridge.results.outputs import ClosedFinding, Dismissed, DismissedFinding, DismissedUnseen, Review, Unseen
 from evidence_bridge.results.unseen import unseen_gaps, where_unseen
 
@@ -85,7 +85,7 @@ class ReviewState:
     def limitations(self) -> list[str]:
         """All that the review lacks. What makes it incomplete comes first."""
         ordered = sorted(self._all_gaps(), key=lambda gap: not gap.makes_incomplete)
-        return list(dict.fromkeys(gap.limitation for gap in ordered))
+        return list(dict.fromkeys(map(str, ordered)))
 
     def review(self) -> Review:
         """Return the output of a completed review."""
@@ -108,11 +108,8 @@ class ReviewState:
 
     def _all_gaps(self) -> list[Gap]:
         cleared = [where_unseen(entry) for entry in self.unseen if entry.id in self.cleared]
-        return [
-            *self.gaps,
-            *unseen_gaps(self.open_unseen),
-            *about_paths(GapKind.LIMITATION, "Not read, and dismissed by a person", cleared),
-        ]
+        dismissed = limitation("Not read, and dismissed by a person").about(cleared)
+        return self.gaps + unseen_gaps(self.open_unseen) + dismissed
 
 
 def own_summary(review: Review) -> str:

@@ -6,53 +6,35 @@ It makes a review incomplete until a person has looked at it and dismissed it.
 from collections.abc import Callable, Sequence
 
 from evidence_bridge.findings.digests import ID_DIGITS, digest
-from evidence_bridge.results.coverage import Coverage, masked_by_path
-from evidence_bridge.results.gaps import (
-    LINES_CHARS,
-    Gap,
-    GapKind,
-    about_paths,
-    capture_gaps,
-    labelled_values,
-    masked_values,
-    notice_gaps,
-    unread_generated,
-)
+from evidence_bridge.results.coverage import masked_by_path
+from evidence_bridge.results.gaps import LINES_CHARS, Gap
 from evidence_bridge.results.outputs import Unseen, UnseenKind
-from evidence_bridge.results.places import Diffs
 from evidence_bridge.tools.masks import MaskedLine
-from evidence_server import Evidence
 from evidence_server.host import NEWLY_IGNORED, Change, Manifest, show_numbers
 
 _GAPS: dict[UnseenKind, Gap] = {
     "mask": Gap(
-        GapKind.SWALLOWED_LINES,
         "A mask for possible secrets hid more than a plain value",
         "Read those lines yourself and dismiss them, or --exclude the path. Such a mask starts at text like "
         "`password=`, and after an opening quote it runs to the next",
     ),
     "secret": Gap(
-        GapKind.SWALLOWED_LINES,
         "A secret setting of more than one word was hidden, and could be code",
         "Read those lines yourself and dismiss them, or --exclude the path",
     ),
     "binary": Gap(
-        GapKind.NOT_CAPTURED,
         "Binary content that may be code, so not read",
         "If it is text, save it as UTF-8 with no NUL byte. Otherwise check it by hand and dismiss it, or --exclude it",
     ),
     "credential": Gap(
-        GapKind.NOT_CAPTURED,
         "Withheld as a credential file, so not read",
         "Have git ignore it, pass --exclude for it, or dismiss it. If it holds no secret, pass --include-credentials",
     ),
     "ignored": Gap(
-        GapKind.NOT_CAPTURED,
         "Withheld, since only the change's or the checkout's .evidenceignore names it",
         "Check it by hand and dismiss it, or pass --exclude for it. Once the base has that line, the path is excluded",
     ),
     "withheld": Gap(
-        GapKind.NOT_CAPTURED,
         "Text withheld, so not read",
         "Resolve any conflict. For a file with a git filter, run `git status` if it was only touched, and `git add` "
         "if it was edited. For a patch file, review its commits instead",
@@ -93,8 +75,7 @@ def _kind_of(change: Change) -> UnseenKind | None:
 
 
 def _entry(kind: UnseenKind, path: str, content: list[object], lines: str | None = None) -> Unseen:
-    entry_id = digest([kind, path, content])[:ID_DIGITS]
-    return Unseen(id=entry_id, path=path, kind=kind, text=_GAPS[kind].text, lines=lines)
+    return Unseen(id=digest([kind, path, content], ID_DIGITS), path=path, kind=kind, text=_GAPS[kind].text, lines=lines)
 
 
 def where_unseen(entry: Unseen) -> str:
@@ -106,21 +87,5 @@ def unseen_gaps(entries: Sequence[Unseen]) -> list[Gap]:
     """Return a gap for each kind of unseen content."""
     gaps = []
     for kind, gap in _GAPS.items():
-        gaps += about_paths(gap.kind, gap.text, [where_unseen(each) for each in entries if each.kind == kind], gap.cure)
+        gaps += gap.about(where_unseen(each) for each in entries if each.kind == kind)
     return gaps
-
-
-def what_was_missed(coverage: Coverage, evidence: Evidence | None, notices: list[str]) -> list[str]:
-    """All that the model did not see, for a result that has no conclusion to say so, such as a draft's."""
-    gaps = [
-        *about_paths(GapKind.UNREAD, "Not read", [entry.path for entry in coverage.unread if not entry.generated]),
-        *unread_generated([entry.path for entry in coverage.unread if entry.generated]),
-        *masked_values(coverage),
-    ]
-    if evidence:
-        manifest = evidence.manifest
-        gaps += unseen_gaps(unseen_in_capture(manifest)) + capture_gaps(manifest)
-        gaps += labelled_values(Diffs(evidence).labelled_lines(manifest.changes))
-    else:
-        gaps += notice_gaps(notices)
-    return [gap.text for gap in gaps]

@@ -6,16 +6,13 @@ Before release 0.4.0 a result had no `state`. Its findings lay in `output`, `par
 from dataclasses import replace
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from evidence_bridge.findings.record import SEVERITIES, Closing, Decision, Finding, Ids, Mark, Patch, Record, words_of
-from evidence_bridge.results.gaps import Gap, GapKind
+from evidence_bridge.results.gaps import Gap
 from evidence_bridge.results.outputs import DismissedFinding, Publication, Review, Unseen
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.records import Anchor, Fault, Locations, SavedReview, place_key
 from evidence_bridge.results.result import StageResult, all_findings
 from evidence_bridge.results.state import ReviewState, own_summary
-from evidence_bridge.results.unseen import what_was_missed
 from evidence_server import Evidence
 
 Stored = dict[str, Any]
@@ -24,9 +21,8 @@ _LOST_FINDING = Fault("invalid_output", "the model did not report all that it ha
 
 def upgraded(result: StageResult, stored: Stored) -> StageResult:
     """Return a result that has no state with its stage and, for a review, its state. `stored` is its JSON."""
-    stage = result.stage or _stage_of(result)
-    result = result.model_copy(update={"stage": stage})
-    if stage != "review":
+    result = result.but(stage=result.stage or _stage_of(result))
+    if result.stage != "review":
         return result
     slices = stored["saved"]["slices"] if result.saved else []
     kept = stored.get("kept")
@@ -36,25 +32,19 @@ def upgraded(result: StageResult, stored: Stored) -> StageResult:
     if result.saved:
         head = result.locations.head if result.locations else None
         state = replace(state, head=head or result.saved.settings.base)
-        result = result.model_copy(update={"saved": _saved(result.saved, slices)})
-    return result.model_copy(update={"state": state})
+        result = result.but(saved=_saved(result.saved, slices))
+    return result.but(state=state)
 
 
 def located(result: StageResult, evidence: Evidence | None) -> StageResult:
-    """Return the result with what release 0.1.0 left to its capture: the findings' places, and what was missed."""
+    """Return the result with what release 0.1.0 left to its capture: the findings' places."""
     if result.locations or result.manifest is None:
         return result
-    findings = all_findings(result)
     if evidence:
-        diffs = Diffs(evidence)
-        locations = diffs.locations([diffs.place_of(finding) for finding in findings])
-    else:
-        anchors = [Anchor(each.path, each.line) for each in findings if each.line and each.side != "old"]
-        anchors += [Anchor(entry.path, 1) for entry in result.coverage.unread]
-        locations = Locations(head=None, head_is_test_merge=False, anchor=next(iter(anchors), None), places=[])
-    lacking = what_was_missed(result.coverage, evidence, result.notices)
-    limitations = list(dict.fromkeys([*result.partial_limitations, *lacking]))
-    return result.model_copy(update={"locations": locations, "partial_limitations": limitations})
+        return result.but(locations=Diffs(evidence).locations(result.state.findings))
+    anchors = [Anchor(each.path, each.line) for each in all_findings(result) if each.line and each.side != "old"]
+    anchors += [Anchor(entry.path, 1) for entry in result.coverage.unread]
+    return result.but(locations=Locations(anchor=next(iter(anchors), None)))
 
 
 def _stage_of(result: StageResult) -> str | None:
@@ -83,9 +73,8 @@ def _state_of_0_3(result: StageResult, kept: Stored) -> ReviewState:
 
     records = [Record(**finding.fields(Finding), **_marked(kept["marks"].get(finding.id))) for finding in findings]
     records += (Record(**fields, closing=Closing(fields["reason"])) for fields in closed)
-    gaps = [gap | {"kind": GapKind.NOT_REVIEWED} if gap["kind"] == "missing_finding" else gap for gap in kept["gaps"]]
-    typed_gaps = TypeAdapter(list[Gap]).validate_python(gaps)
-    state = ReviewState(findings=records, unseen=unseen, gaps=typed_gaps, summary=kept["summary"])
+    gaps = [Gap(gap["text"], gap["cure"], gap["kind"] != "limitation") for gap in kept["gaps"]]
+    state = ReviewState(findings=records, unseen=unseen, gaps=gaps, summary=kept["summary"])
     return state.with_decisions(decisions)
 
 
@@ -116,12 +105,11 @@ def _state_before_0_3(result: StageResult, slices: list[Stored]) -> ReviewState:
             name = ids.new(record)
             records[name] = record.but(id=name)
 
-    gaps = [Gap(GapKind.NOT_REVIEWED, text) for text in result.partial_limitations]
+    gaps = [Gap(text) for text in result.partial_limitations]
     if isinstance(review := result.output, Review):
-        kind = GapKind.LIMITATION if review.complete else GapKind.NOT_REVIEWED
-        gaps = [Gap(kind, text) for text in review.limitations]
+        gaps = [Gap(text, makes_incomplete=not review.complete) for text in review.limitations]
         if not review.complete and not gaps:
-            gaps.append(Gap(kind, "The review was incomplete"))
+            gaps.append(Gap("The review was incomplete"))
     return ReviewState(findings=list(records.values()), gaps=gaps)
 
 

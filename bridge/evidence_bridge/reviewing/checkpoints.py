@@ -7,83 +7,48 @@ is refused, and one that is not a whole result of ours is an error and is never 
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from evidence_bridge.findings.record import Decision
 from evidence_bridge.folders import folder_beside
 from evidence_bridge.results.loader import load_result
 from evidence_bridge.results.places import Diffs
-from evidence_bridge.results.records import SavedReview
-from evidence_bridge.results.result import StageResult, carried_over
+from evidence_bridge.results.result import StageResult, carried_over, empty_review
 from evidence_bridge.results.result_file import InUse, ResultFile
-from evidence_bridge.results.state import ReviewState
 from evidence_bridge.reviewing.captured_version import CapturedVersion
-from evidence_bridge.reviewing.memory import holds_a_review, related_reviews, repository_of, with_findings_of
+from evidence_bridge.reviewing.memory import with_related_reviews
 from evidence_bridge.stages.options import StageOptions, StrPath
 from evidence_server import EvidenceError, open_evidence
 from evidence_server.host import Checkout
 
 
-@dataclass(frozen=True)
-class Earlier:
-    """What `--since` gives: the reading to build on, if the file records any, and the findings and decisions.
-
-    `has_read` is false for a first run, and after runs that never got as far as a model. It `is_inherited` if it is
-    the remembered review of another branch.
-    """
-
-    saved: SavedReview | None = None
-    state: ReviewState = field(default_factory=ReviewState)
-    has_read: bool = False
-    is_inherited: bool = False
-
-
-def unfinished() -> EvidenceError:
-    """The error that a saved result has until its review ends."""
-    return EvidenceError("unfinished", "the review was still running, or was killed. Resume it with --since")
-
-
-def load_earlier(options: StageOptions, diffs: Diffs | None = None) -> Earlier:
+def load_earlier(options: StageOptions, diffs: Diffs | None = None) -> StageResult:
     """Return what `options.since` holds for a review of this change, if it has been captured.
 
     A first run has no such option, or no such file yet.
     """
     if options.since is None:
-        return Earlier()
+        return empty_review()
     path = _trusted(options.since, options)
-    own = load_result(path) if path.exists() else None
+    earlier = carried_over(load_result(path)) if path.exists() else empty_review()
     if diffs is None:
-        return _earlier(own)
+        return earlier
     store = diffs.capture.folder.parent
     is_remembered = Path(options.since).parent == folder_beside(store, "reviews")
-    if not is_remembered or options.repo is None:
-        return _with_patch(_earlier(own), store)
-
-    lineage = Checkout.lineage(Path(options.repo), diffs.manifest.source)
-    version = CapturedVersion(diffs)
-    related = related_reviews(path, lineage, version)
-    is_inherited = bool(related) and not (own and holds_a_review(own))
-    earlier = _earlier(related.pop(0) if is_inherited else own)
-    findings = with_findings_of(related, earlier.state.findings, version)
-    state = replace(earlier.state, findings=findings, repository=repository_of(lineage), head=lineage.head)
-    return replace(earlier, state=state, is_inherited=is_inherited)
+    if is_remembered and options.repo is not None:
+        return with_related_reviews(earlier, path, Path(options.repo), CapturedVersion(diffs))
+    return _with_patch(earlier, store)
 
 
-def _earlier(result: StageResult | None) -> Earlier:
-    if result is None:
-        return Earlier()
-    return Earlier(result.saved, carried_over(result), bool(result.saved or result.coverage.delivered))
-
-
-def _with_patch(earlier: Earlier, store: Path) -> Earlier:
+def _with_patch(earlier: StageResult, store: Path) -> StageResult:
     """Fill in the patch on which release 0.2.0 judged its findings, if the store still has that capture."""
     findings = earlier.state.findings
     if earlier.saved and any(record.state == "open" and record.judged is None for record in findings):
         with suppress(EvidenceError):
             patch = CapturedVersion(Diffs(open_evidence(earlier.saved.manifest, store=store))).patch
             findings = [record.but(judged=record.judged or patch) for record in findings]
-    return replace(earlier, state=replace(earlier.state, findings=findings))
+    return earlier.but(state=replace(earlier.state, findings=findings))
 
 
 class Checkpoints:
@@ -92,19 +57,16 @@ class Checkpoints:
     `earlier` is what the run builds on. `decisions` are its dismissals, with any that are made while it runs.
     """
 
-    def __init__(self, options: StageOptions, diffs: Diffs | None = None) -> None:
-        self.earlier = Earlier()
+    def __init__(self) -> None:
+        self.earlier = empty_review()
         self.decisions: dict[str, Decision] = {}
-        self._options = options
-        self._diffs = diffs
         self._file: ResultFile | None = None
 
     @contextmanager
-    def started(self, first: Callable[[], StageResult]) -> Iterator[None]:
+    def started(self, options: StageOptions, diffs: Diffs | None, first: Callable[[], StageResult]) -> Iterator[None]:
         """Keep other runs out, load `earlier`, and save `first()`, so that the file speaks for no earlier review."""
-        options = self._options
         if options.result is None:
-            self._load()
+            self._load(options, diffs)
             yield
             return
         file = ResultFile(_trusted(options.result, options))
@@ -115,7 +77,7 @@ class Checkpoints:
         with _voided_on_failure(file), file.held():
             with file.writing():
                 try:
-                    self._load()
+                    self._load(options, diffs)
                 finally:
                     file.save(first())
             self._file = file
@@ -130,8 +92,8 @@ class Checkpoints:
                 self.decisions = load_result(self._file.path).state.decisions
             self._file.save(result())
 
-    def _load(self) -> None:
-        self.earlier = load_earlier(self._options, self._diffs)
+    def _load(self, options: StageOptions, diffs: Diffs | None) -> None:
+        self.earlier = load_earlier(options, diffs)
         self.decisions = self.earlier.state.decisions
 
 
@@ -139,12 +101,12 @@ def save_without_evidence(options: StageOptions, result: StageResult) -> None:
     """Save the result of a review that has no evidence yet, if it is to be saved, keeping what it would build on."""
     if options.result is None:
         return
-    checkpoints = Checkpoints(options)
+    checkpoints = Checkpoints()
 
     def handed_on() -> StageResult:
-        return result.model_copy(update={"saved": checkpoints.earlier.saved}).with_state(checkpoints.earlier.state)
+        return result.but(saved=checkpoints.earlier.saved).with_state(checkpoints.earlier.state)
 
-    with checkpoints.started(handed_on):
+    with checkpoints.started(options, None, handed_on):
         pass
 
 

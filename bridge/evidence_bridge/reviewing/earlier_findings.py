@@ -7,10 +7,16 @@ from dataclasses import dataclass
 from evidence_bridge.findings.events import awaits_judgement
 from evidence_bridge.findings.record import Record, gravest_first
 from evidence_bridge.results.coverage import chunk_numbers
+from evidence_bridge.results.gaps import Gap, limitation
+from evidence_bridge.results.places import Diffs
+from evidence_bridge.results.result import StageResult
+from evidence_bridge.results.saved_words import without_secrets
 from evidence_bridge.reviewing.captured_version import CapturedVersion
-from evidence_bridge.reviewing.scope import Scope
+from evidence_bridge.reviewing.run_findings import RunFindings
+from evidence_bridge.reviewing.scope import scope_of
+from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.tools.window import estimate_tokens
-from evidence_server.host import Exclusions, short_path, shorten, show_line
+from evidence_server.host import Exclusions, Source, short_path, shorten, show_line
 
 _TEXT_BYTES = 400
 _CODE_BYTES = 200
@@ -41,15 +47,19 @@ class Share:
 
 
 class EarlierFindings:
-    """The saved findings as a plan needs them. `to_give` are those that a session of this run should judge.
+    """The findings of the earlier `review`, where they now lie. `to_give` are those that a session should judge.
 
-    One in a hidden file is never shown, since its words may quote that file.
+    `findings` are this run's, which start from them. One in a hidden file is never shown, since its words may quote
+    that file. Slow to build.
     """
 
-    def __init__(self, records: Sequence[Record], version: CapturedVersion, scope: Scope) -> None:
-        self._version = version
-        self._scope = scope
-        self._numbers = chunk_numbers(version.diffs.manifest.changes)
+    def __init__(self, review: StageResult, diffs: Diffs, source: Source | None, options: StageOptions) -> None:
+        self.review = review
+        self.version = version = CapturedVersion(diffs, source, options.exclude, review.saved)
+        self.scope = scope = scope_of(diffs.manifest, only=options.only, include_generated=options.include_generated)
+        self.findings = RunFindings(without_secrets(review, diffs).state.by_id, version)
+        records = self.findings.records()
+        self._numbers = chunk_numbers(diffs.manifest.changes)
         self._only = Exclusions(scope.only)
         self._in_scope = {change.path for change in scope.manifest.changes}
         self._awaiting = [record for record in records if awaits_judgement(record, version)]
@@ -57,27 +67,27 @@ class EarlierFindings:
         self.to_give = [record for record in self._awaiting if self._may_be_shown(record)]
 
     def _may_be_shown(self, record: Record) -> bool:
-        if any(map(self._version.is_hidden, record.paths)):
+        if any(map(self.version.is_hidden, record.paths)):
             return False
-        return not self._scope.only or all(path in self._only or path in self._in_scope for path in record.paths)
+        return not self.scope.only or all(path in self._only or path in self._in_scope for path in record.paths)
 
     @property
-    def need_a_model(self) -> bool:
-        """Whether a model must be called for their sake. A run that reviews nothing changes nothing."""
-        return bool(self.to_give and self._scope.manifest.changes)
+    def needs_a_model(self) -> bool:
+        """Whether there is something to read or to judge. A run that reviews nothing changes nothing."""
+        return bool(self.scope.manifest.changes) and (bool(self.to_give) or not self.scope.nothing_to_read)
 
     def required_reading(self) -> set[int]:
         """Return the chunks of their files. One whose file cannot be shown concerns the whole change."""
         chunks: set[int] = set()
         for record in self.to_give:
             own = {number for path in record.paths for number in self._chunks_for(record, path)}
-            chunks |= own if own or self._version.placer.source_lines(record.path) else self._scope.required
+            chunks |= own if own or self.version.placer.source_lines(record.path) else self.scope.required
         return chunks
 
     def _chunks_for(self, record: Record, path: str) -> Sequence[int]:
         """Return a file's chunks or, of a generated one, which can be of any size, only the finding's own."""
         numbers = self._numbers.get(path, ())
-        if self._scope.required.issuperset(numbers):
+        if self.scope.required.issuperset(numbers):
             return numbers
         return [self._chunk_at(record, path)]
 
@@ -85,7 +95,7 @@ class EarlierFindings:
         """Return the number of the file's chunk that lies nearest to the finding."""
         starts = [
             chunk.old_line if record.side == "old" else chunk.new_line
-            for chunk in self._version.diffs.changes[path].chunks
+            for chunk in self.version.diffs.changes[path].chunks
         ]
         number = record.mark.number if record.mark else 0
         return self._numbers[path][max(bisect_right(starts, number) - 1, 0)]
@@ -102,10 +112,12 @@ class EarlierFindings:
             by_slice[slice_of.get(chunks[-1], 0) if chunks else 0].append(record)
         return [self._share(records, room) for records in by_slice]
 
-    def not_given(self, shares: Sequence[Share] = ()) -> list[str]:
-        """Return the ids of those that await a judgement, and that none of these shares gives to a session."""
+    def not_given(self, shares: Sequence[Share] = ()) -> list[Gap]:
+        """Return a limitation for those that await a judgement, and that none of these shares gives to a session."""
         given = {name for share in shares for name in share.given}
-        return [record.id for record in self._awaiting if record.id not in given]
+        ids = ", ".join(record.id for record in self._awaiting if record.id not in given)
+        cure = "The file of each is hidden or outside --only, or the prompt had no room. Run again, or dismiss it"
+        return [limitation(f"Not given to the model, so still open: {ids}", cure)] if ids else []
 
     def _share(self, records: list[Record], room: int) -> Share:
         records = sorted(records, key=lambda record: (_HEADINGS.index(self._heading(record)), gravest_first(record)))
@@ -134,14 +146,14 @@ class EarlierFindings:
     def _heading(self, record: Record) -> str:
         if record.decision:
             return _DISMISSED if record.is_as_dismissed else _OUTDATED
-        return _GIVEN if awaits_judgement(record, self._version) else _STANDING
+        return _GIVEN if awaits_judgement(record, self.version) else _STANDING
 
     def _has_changed(self, record: Record) -> bool:
-        return record.line_is_gone or not self._version.patch_of(record.path).is_same(record.judged_file)
+        return record.line_is_gone or not self.version.patch_of(record.path).is_same(record.judged_file)
 
     def _lines_round(self, record: Record) -> list[str]:
         """Return the source round the finding's line, or round where that was. Each line stands behind a mark."""
-        file = self._version.placer.source_lines(record.path)
+        file = self.version.placer.source_lines(record.path)
         if file is None:
             return []
         number = min(record.mark.number if record.mark else 1, len(file.lines))

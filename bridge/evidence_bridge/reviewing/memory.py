@@ -11,15 +11,18 @@ from pathlib import Path
 
 from evidence_bridge.findings.digests import digest
 from evidence_bridge.findings.merge import with_additions
-from evidence_bridge.findings.present_lines import Version, on_present_lines
+from evidence_bridge.findings.present_lines import on_present_lines
 from evidence_bridge.findings.record import Record
 from evidence_bridge.folders import memory_file, memory_name
+from evidence_bridge.results.gaps import limitation
 from evidence_bridge.results.loader import load_result
-from evidence_bridge.results.result import StageResult
+from evidence_bridge.results.result import StageResult, carried_over
+from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_bridge.stages.options import StageOptions
 from evidence_server import EvidenceError
-from evidence_server.host import Lineage
+from evidence_server.host import Checkout, Lineage
 
+_INHERITED = "This branch had no review yet, so it starts from the remembered one of the work that it continues"
 _COMMIT = re.compile(r'"(?:head|base)": "([0-9a-f]+)"')
 
 
@@ -36,17 +39,30 @@ def remembering(options: StageOptions, store: Path, revision: str = "HEAD") -> S
     return replace(options, remember=False, result=file, since=file)
 
 
-def holds_a_review(result: StageResult) -> bool:
+def with_related_reviews(own: StageResult, file: Path, repo: Path, version: CapturedVersion) -> StageResult:
+    """Return what a review builds on, of which `own` is its branch's, from this file.
+
+    That is `own` or else the newest related review, with the findings that others have open on a line of this change.
+    """
+    lineage = Checkout.lineage(repo, version.diffs.manifest.source)
+    related = _related_reviews(file, lineage, version)
+    gaps = []
+    if related and not _holds_a_review(own):
+        own = carried_over(related.pop(0))
+        gaps.append(limitation(_INHERITED))
+    findings = own.state.findings
+    for other in related:
+        findings = with_additions(findings, _open_on_its_lines(other, version))
+    repository = digest([lineage.repository])  # since its path is private
+    return own.but(state=replace(own.state, findings=findings, gaps=gaps, repository=repository, head=lineage.head))
+
+
+def _holds_a_review(result: StageResult) -> bool:
     """Return false for what is left by runs that had no change, or that failed before they read any."""
     return bool(result.saved or result.state.findings or result.state.cleared)
 
 
-def repository_of(lineage: Lineage) -> str:
-    """Return the digest by which a result names its repository, whose path is private."""
-    return digest([lineage.repository])
-
-
-def related_reviews(own: Path, lineage: Lineage, version: Version) -> list[StageResult]:
+def _related_reviews(own: Path, lineage: Lineage, version: CapturedVersion) -> list[StageResult]:
     """Return the reviews beside the file `own` that are of work which this change continues, the newest first."""
     kin = set(map(memory_name, lineage.kin))
     commits = {*lineage.commits, lineage.base}
@@ -58,26 +74,19 @@ def related_reviews(own: Path, lineage: Lineage, version: Version) -> list[Stage
             if file.name not in kin and commits.isdisjoint(_COMMIT.findall(file.read_text("latin-1"))):
                 continue
             result = load_result(file)
-            if holds_a_review(result) and (file.name in kin or _is_continued(result, lineage, version)):
+            if _holds_a_review(result) and (file.name in kin or _is_continued(result, lineage, version)):
                 found.append((file.stat().st_mtime_ns, file.name, result))
     return [result for _, _, result in sorted(found, reverse=True)]
 
 
-def with_findings_of(others: list[StageResult], findings: list[Record], version: Version) -> list[Record]:
-    """Return the findings, and any others that those reviews have open on a line of this change."""
-    for other in others:
-        findings = with_additions(findings, _open_on_its_lines(other, version))
-    return findings
-
-
-def _is_continued(result: StageResult, lineage: Lineage, version: Version) -> bool:
+def _is_continued(result: StageResult, lineage: Lineage, version: CapturedVersion) -> bool:
     state = result.state
-    if state.head is None or state.repository not in (None, repository_of(lineage)):
+    if state.head is None or state.repository not in (None, digest([lineage.repository])):
         return False
     return state.head in lineage.commits or (state.head == lineage.base and bool(_open_on_its_lines(result, version)))
 
 
-def _open_on_its_lines(result: StageResult, version: Version) -> list[Record]:
+def _open_on_its_lines(result: StageResult, version: CapturedVersion) -> list[Record]:
     """Return a review's open findings that have a line in this change, in their own file."""
     records = [record for record in result.state.findings if record.state == "open"]
     present = on_present_lines(records, version)

@@ -1,13 +1,15 @@
 """What a review should say of its repository: that the model could not see it, or that it has moved on."""
 
+from evidence_bridge.results.gaps import Gap, limitation
 from evidence_bridge.stages.runner import Stage
 from evidence_server import EvidenceError
 from evidence_server.host import Source, is_current
 
 _NO_SOURCE = "The model had no source tools or conventions, and saw only the diff"
+_CAPTURE_AGAIN = "Capture it again."
 
 
-def repository_limitations(stage: Stage, source: Source | None) -> list[str]:
+def repository_limitations(stage: Stage, source: Source | None) -> list[Gap]:
     """Return the limitations as of now, for a review that opened `source`. This may compare the whole checkout."""
     captured = stage.capture.manifest.source
     repo = stage.options.repo
@@ -15,9 +17,9 @@ def repository_limitations(stage: Stage, source: Source | None) -> list[str]:
         return []
     if source is None and not stage.options.sealed:
         if repo is None:
-            return [f"{_NO_SOURCE}, since no repository was given. Name it with --repo."]
+            return [limitation(f"{_NO_SOURCE}, since no repository was given", "Name it with --repo.")]
         cause = "the given folder is no repository, or lacks the capture's commits"
-        return [f"{_NO_SOURCE}, since {cause}. Name the right one with --repo."]
+        return [limitation(f"{_NO_SOURCE}, since {cause}", "Name the right one with --repo.")]
     if repo is None or captured.head:
         return []
     work = "The staged work" if captured.kind == "staged" else "The working tree"
@@ -25,5 +27,5 @@ def repository_limitations(stage: Stage, source: Source | None) -> list[str]:
         if is_current(stage.capture, repo, own_log=stage.log_path):
             return []
     except EvidenceError as error:
-        return [f"{work} could not be compared with the capture, and may have moved on: {error.message}"]
-    return [f"{work} has changed since the capture, and the later edits were not reviewed. Capture it again."]
+        return [limitation(f"{work} could not be compared with the capture, and may have moved on: {error.message}")]
+    return [limitation(f"{work} has changed since the capture, and the later edits were not reviewed", _CAPTURE_AGAIN)]

@@ -12,6 +12,7 @@ from dataclasses import replace
 from evidence_bridge.results.coverage import chunk_numbers
 from evidence_bridge.results.gaps import naming_paths
 from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord, Verdict
+from evidence_bridge.results.result import StageResult
 from evidence_bridge.reviewing.conclusion import slice_gaps
 from evidence_bridge.tools.masks import MaskedLine
 
@@ -29,10 +30,11 @@ _SETTING_NAMES = {
 }
 
 
-def why_nothing_is_skipped(saved: SavedReview | None, settings: Settings, files: Sequence[FileRecord]) -> str | None:
-    """Return why this review cannot reuse the saved one's reading, or None if it can."""
+def why_nothing_is_skipped(earlier: StageResult, settings: Settings, files: Sequence[FileRecord]) -> str | None:
+    """Return why this review cannot reuse an earlier one's reading. None if it can, or if that one read nothing."""
+    saved = earlier.saved
     if saved is None:
-        return "the saved result has no record of how its review was run"
+        return "the saved result has no record of how its review was run" if earlier.coverage.delivered else None
     for field, name in _SETTING_NAMES.items():
         if getattr(saved.settings.concealed(), field) != getattr(settings.concealed(), field):
             return f"the saved review had another {name}"
@@ -48,8 +50,9 @@ def carried(
     """Return one record for what can be skipped of a version whose `files` include all of the saved paths."""
     old_numbers = chunk_numbers(saved.files)
     new_numbers = chunk_numbers(files)
+    was_required = {number for record in saved.slices for number in record.required}
     whole_slices = [record for record in saved.slices if not slice_gaps(record)]
-    clean = _chunks_answered_for(whole_slices, saved.slices)
+    clean = {number for record in whole_slices for number in record.answers_for(was_required)}
     # What a mask takes depends on the text before it, which may have changed.
     clean -= {line.chunk for record in whole_slices for line in record.masked if line.swallowed}
 
@@ -58,7 +61,7 @@ def carried(
     renumbered: dict[int, int] = {}
     for path in _standing_alone(reusable, saved):
         renumbered.update(zip(old_numbers[path], new_numbers[path], strict=True))
-    return _renumbered(whole_slices, saved.slices, renumbered, required) if renumbered else None
+    return _renumbered(whole_slices, was_required, renumbered, required) if renumbered else None
 
 
 def _standing_alone(reusable: set[str], saved: SavedReview) -> set[str]:
@@ -78,23 +81,8 @@ def _standing_alone(reusable: set[str], saved: SavedReview) -> set[str]:
     return standing
 
 
-def _optional(record: SliceRecord, records: Sequence[SliceRecord]) -> set[int]:
-    """The chunks that a slice read although no slice had to."""
-    extra = set(record.delivered) - set(record.required)
-    if extra:
-        extra.difference_update(*(other.required for other in records))
-    return extra
-
-
-def _chunks_answered_for(chosen: Sequence[SliceRecord], records: Sequence[SliceRecord]) -> set[int]:
-    chunks: set[int] = set()
-    for record in chosen:
-        chunks.update(record.required, _optional(record, records))
-    return chunks
-
-
 def _renumbered(
-    records: Sequence[SliceRecord], all_records: Sequence[SliceRecord], renumbered: dict[int, int], required: Set[int]
+    records: Sequence[SliceRecord], was_required: Set[int], renumbered: dict[int, int], required: Set[int]
 ) -> SliceRecord:
     """One record for the skipped chunks, under their new numbers, with the limitations that they had."""
     references = {}
@@ -102,7 +90,7 @@ def _renumbered(
     media: set[int] = set()
     limitations: list[str] = []
     for record in records:
-        own = _chunks_answered_for([record], all_records) & renumbered.keys()
+        own = record.answers_for(was_required) & renumbered.keys()
         for number in own & record.references.keys():
             references[renumbered[number]] = [renumbered[needed] for needed in record.references[number]]
         masked += (replace(line, chunk=renumbered[line.chunk]) for line in record.masked if line.chunk in own)

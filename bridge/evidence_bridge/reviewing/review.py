@@ -6,30 +6,24 @@ from functools import partial
 
 import anyio.to_thread
 
-from evidence_bridge.results.gaps import labelled_values
+from evidence_bridge.results.gaps import Gap, labelled_values
 from evidence_bridge.results.places import Diffs
-from evidence_bridge.results.records import SavedReview, SliceRecord
-from evidence_bridge.results.result import StageResult
-from evidence_bridge.results.saved_words import result_without_secrets, state_without_secrets
+from evidence_bridge.results.result import StageResult, unfinished
+from evidence_bridge.results.saved_words import fit_to_show
 from evidence_bridge.results.unseen import unseen_behind, unseen_in_capture
-from evidence_bridge.reviewing.captured_version import CapturedVersion
-from evidence_bridge.reviewing.checkpoints import Checkpoints, unfinished
-from evidence_bridge.reviewing.conclusion import Terms, conclude
+from evidence_bridge.reviewing.checkpoints import Checkpoints
+from evidence_bridge.reviewing.conclusion import conclude
 from evidence_bridge.reviewing.earlier_findings import EarlierFindings
 from evidence_bridge.reviewing.memory import remembering
-from evidence_bridge.reviewing.plan import Plan, plan_review
+from evidence_bridge.reviewing.plan import Plan
 from evidence_bridge.reviewing.repository_limitations import repository_limitations
-from evidence_bridge.reviewing.run_findings import RunFindings
 from evidence_bridge.reviewing.scope import refuse_mistyped, scope_of
 from evidence_bridge.reviewing.sessions import run_slices
 from evidence_bridge.stages.events import PlannedSession
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.runner import Stage, Workspace
-from evidence_bridge.turns.session import new_session_id
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Source
-
-_INHERITED = "This branch had no review yet, so it starts from the remembered one of the work that it continues"
 
 
 async def review(evidence: Evidence, options: StageOptions | None = None) -> StageResult:
@@ -51,51 +45,30 @@ class _Review:
         options = stage.options
         self._scope = scope_of(stage.capture.manifest, only=options.only, include_generated=options.include_generated)
         self._labelled = self._diffs.labelled_lines(self._scope.manifest.changes)
-        self._checkpoints = Checkpoints(options)
-        self._terms = Terms(scope=self._scope, max_sessions=options.max_sessions)
-        self._findings: RunFindings | None = None
-        self._limitations: list[str] = []
+        self._checkpoints = Checkpoints()
+        self._earlier: EarlierFindings | None = None
         self._plan: Plan | None = None
-        self._records: list[SliceRecord] = []
+        self._limitations: list[Gap] = []
 
     def begin(self) -> None:
         """Take hold of the result's file, which from here on no longer speaks for an earlier review."""
-        self._checkpoints = Checkpoints(
-            remembering(self._stage.options, self._stage.capture.folder.parent), self._diffs
-        )
-        self._holds.enter_context(self._checkpoints.started(partial(self.result, unfinished())))
-        refuse_mistyped(self._stage.capture.manifest, self._stage.options)
+        options = remembering(self._stage.options, self._stage.capture.folder.parent)
+        self._holds.enter_context(self._checkpoints.started(options, self._diffs, partial(self.result, unfinished())))
+        refuse_mistyped(self._diffs.manifest, options)
 
     def prepare(self, source: Source | None) -> bool:
         """Find the earlier findings in this version, and say whether there is anything for a model to do."""
         self._limitations = repository_limitations(self._stage, source)
-        earlier = self._checkpoints.earlier
-        version = CapturedVersion(self._diffs, source, self._stage.options.exclude, earlier.saved)
-        self._findings = RunFindings(state_without_secrets(earlier.state, self._diffs).by_id, version)
-        self._earlier_findings = EarlierFindings(self._findings.at_start, version, self._scope)
-        if self._earlier_findings.need_a_model:
-            return True
-        self._terms = replace(self._terms, not_given=self._earlier_findings.not_given())
-        return not self._scope.nothing_to_read
+        self._earlier = EarlierFindings(self._checkpoints.earlier, self._diffs, source, self._stage.options)
+        return self._earlier.needs_a_model
 
     async def work(self, workspace: Workspace) -> None:
-        assert self._findings is not None
-        planning = partial(
-            plan_review,
-            *(workspace.capture, self._scope, workspace.options),
-            model=workspace.setup.model,
-            briefing=workspace.briefing,
-            earlier=self._checkpoints.earlier,
-            findings=self._earlier_findings,
-        )
-        plan = await anyio.to_thread.run_sync(planning, abandon_on_cancel=True)
-        self._plan = plan
-        self._terms = plan.terms
-        self._records = list(plan.start.slices)
-        sessions = [PlannedSession(new_session_id(), list(assignment.costs)) for assignment in plan.to_run]
+        assert self._earlier is not None
+        planning = partial(Plan, self._earlier, workspace.options, workspace.setup.model, workspace.briefing)
+        self._plan = plan = await anyio.to_thread.run_sync(planning, abandon_on_cancel=True)
+        sessions = [PlannedSession(assignment.session, list(assignment.costs)) for assignment in plan.to_run]
         self._stage.announce(sessions, plan.skipped, plan.why_not_skipped)
-        session_ids = [planned.session for planned in sessions]
-        await run_slices(workspace, plan, session_ids, self._findings, self._records, partial(self.save, unfinished()))
+        await run_slices(workspace, plan, self._earlier.findings, partial(self.save, unfinished()))
         if workspace.options.keep_working:
             self._limitations = await anyio.to_thread.run_sync(repository_limitations, self._stage, workspace.source)
 
@@ -103,42 +76,35 @@ class _Review:
         self._checkpoints.save(partial(self.result, error))
 
     def result(self, error: EvidenceError | None) -> StageResult:
-        capture = self._stage.capture
-        earlier = self._checkpoints.earlier
-        limitations = [_INHERITED, *self._limitations] if earlier.is_inherited else self._limitations
-        terms = replace(self._terms, limitations=limitations)
-        conclusion = conclude(capture.manifest, terms, self._records_of_this_version())
+        diffs, earlier = self._diffs, self._checkpoints.earlier
+        # Before there is a plan, what the earlier review read is handed on. It counts if it is of this very capture.
+        saved = replace(self._plan.saved, slices=list(self._plan.saved.slices)) if self._plan else earlier.saved
+        records = saved.slices if saved and saved.manifest == diffs.capture.token else []
+        if self._plan is None and self._scope.nothing_to_read:
+            records = []
+        conclusion = conclude(diffs.manifest, self._scope, records)
         unseen = unseen_in_capture(self._scope.manifest)
-        unseen += unseen_behind("mask", conclusion.swallowed, self._diffs.masked_text)
-        unseen += unseen_behind("secret", [line for line in self._labelled if line.swallowed], self._diffs.masked_text)
-        gaps = conclusion.gaps + labelled_values(self._labelled)
+        unseen += unseen_behind("mask", conclusion.swallowed, diffs.masked_text)
+        unseen += unseen_behind("secret", [line for line in self._labelled if line.swallowed], diffs.masked_text)
+        gaps = conclusion.gaps + self._plan_gaps() + earlier.state.gaps + self._limitations
+        gaps += labelled_values(self._labelled)
         state = replace(earlier.state, gaps=gaps, unseen=unseen, summary=conclusion.summary)
-        if self._findings:
-            state = replace(state, findings=self._findings.records())
+        if self._earlier:
+            state = replace(state, findings=self._earlier.findings.records())
         state = state.with_decisions(self._checkpoints.decisions)
 
         # Before that, and in a change that is empty, the findings' lines are those of another version.
-        present = [record for record in state.findings if not record.closing] if self._findings else []
-        places = [self._diffs.place_of(record, record.mark.text if record.mark else None) for record in present]
+        present = [record for record in state.findings if not record.closing] if self._earlier else []
         result = self._stage.result(
             error,
             has_changes=bool(self._scope.manifest.changes or present),
             coverage=conclusion.coverage,
-            locations=self._diffs.locations(places),
-            saved=self._saved(),
+            locations=diffs.locations(present),
+            saved=saved,
         )
-        return result_without_secrets(self._stage.credentials.hide_in(result.with_state(state)), self._diffs)
+        return fit_to_show(result.with_state(state), diffs)
 
-    def _saved(self) -> SavedReview | None:
-        """Return what this review has read or, before there is a plan, what the saved one had."""
+    def _plan_gaps(self) -> list[Gap]:
         if self._plan:
-            return replace(self._plan.start, slices=list(self._records))
-        return self._checkpoints.earlier.saved
-
-    def _records_of_this_version(self) -> list[SliceRecord]:
-        if self._plan:
-            return self._records
-        saved = self._checkpoints.earlier.saved
-        if saved is None or saved.manifest != self._stage.capture.token or self._scope.nothing_to_read:
-            return []
-        return saved.slices
+            return self._plan.gaps
+        return self._earlier.not_given() if self._earlier and not self._earlier.needs_a_model else []

@@ -10,15 +10,11 @@ from evidence_bridge.tools.masks import MaskedLine
 
 
 class RunFindings:
-    """The findings from the saved ones to the last reported. Slow to build. Any thread may use it.
-
-    `at_start` are the saved ones, where they now lie.
-    """
+    """The findings from the saved ones to the last reported. Slow to build. Any thread may use it."""
 
     def __init__(self, saved: Findings, version: CapturedVersion) -> None:
         self.version = version
         self._findings = apply(saved, Started(version))
-        self.at_start = list(self._findings.records.values())
         self._unmended: dict[Hashable, list[Record]] = {}  # by session
         self._lock = threading.Lock()
 

@@ -1,8 +1,7 @@
 """Runs a review's slices, each in a session of its own, a few at a time. Every session leaves its record."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
 import anyio
 import anyio.to_thread
@@ -29,26 +28,19 @@ _STRAY_TEXT_CHARS = 600
 _INTERRUPTED = Fault("cancelled", "the review ended before this slice did")
 
 
-async def run_slices(
-    workspace: Workspace,
-    plan: Plan,
-    session_ids: Sequence[str],
-    findings: RunFindings,
-    records: list[SliceRecord],
-    save: Callable[[], None],
-) -> None:
-    """Review the plan's slices, a few at a time. Their findings go to `findings`, and each replaces one of `records`.
+async def run_slices(workspace: Workspace, plan: Plan, findings: RunFindings, save: Callable[[], None]) -> None:
+    """Review the plan's slices, a few at a time. Their findings go to `findings`, and their records to the plan.
 
     `save` is called in a thread after each. Raises the most telling fault if any slice had one, once the others have
     ended. Running out of the token budget is no fault of the review's, only a gap in it.
     """
-    waiting = deque(zip(plan.to_run, session_ids, strict=True))
-    faults: dict[int, EvidenceError] = {}
+    waiting = deque(plan.to_run)
+    faults: dict[int, EvidenceError] = {}  # by the slice's number
 
-    async def review_one(assignment: Assignment, session_id: str) -> None:
+    async def review_one(assignment: Assignment) -> None:
         delivery = workspace.reading(assignment.scope, assignment.costs)
         judge = ReviewJudge(workspace.briefing.answer_tools, findings, assignment.share, delivery, save)
-        session = workspace.conversation(session_id, delivery, judge)
+        session = workspace.conversation(assignment.session, delivery, judge)
         fault: Fault | None = _INTERRUPTED
         try:
             await session.run(assignment.text)
@@ -57,27 +49,26 @@ async def run_slices(
             known = as_fault(error)
             fault = Fault(known.code, known.message)
             if known.code != "over_budget":
-                faults[assignment.index] = known
+                faults[assignment.number] = known
         finally:
             with anyio.CancelScope(shield=True):
-                start = plan.start.slices[assignment.index]
-                record = replace(_record(start, session, delivery, judge), fault=fault)
+                record = _record(session, delivery, judge, fault)
                 if not slice_gaps(record):
                     await anyio.to_thread.run_sync(findings.judge, assignment.share.given, judge.closings)
-                records[assignment.index] = record
+                plan.saved.slices[assignment.index] = record
                 await anyio.to_thread.run_sync(save)
-        if len(session_ids) > 1:
+        if len(plan.to_run) > 1:
             if fault:
-                workspace.setup.emit(Failed(session=session_id, code=fault.code, message=fault.message))
-            workspace.setup.emit(SessionEnd(session=session_id))
+                workspace.setup.emit(Failed(session=assignment.session, code=fault.code, message=fault.message))
+            workspace.setup.emit(SessionEnd(session=assignment.session))
 
     async def work() -> None:
         while waiting and all(fault.code in _LOCAL_FAULTS for fault in faults.values()):
-            assignment, session_id = waiting.popleft()
+            assignment = waiting.popleft()
             try:
-                await review_one(assignment, session_id)
+                await review_one(assignment)
             except Exception as error:  # the record could not be made or saved
-                faults[assignment.index] = as_fault(error)
+                faults[assignment.number] = as_fault(error)
 
     jobs = workspace.options.jobs
     if jobs is None:
@@ -86,23 +77,22 @@ async def run_slices(
         for _ in range(min(jobs, len(waiting))):
             group.start_soon(work)
     if faults:
-        raise _most_telling(faults, plan)
+        raise _most_telling(faults, plan.total)
 
 
-def _most_telling(faults: dict[int, EvidenceError], plan: Plan) -> EvidenceError:
+def _most_telling(faults: dict[int, EvidenceError], total: int) -> EvidenceError:
     """A fault that stopped the review, else the first."""
-    index = min(faults, key=lambda index: (faults[index].code in _LOCAL_FAULTS, index))
-    numbered = [place for place, record in enumerate(plan.start.slices) if record.origin != "carried"]
-    if len(numbered) == 1:
-        return faults[index]
-    which = f"slice {numbered.index(index) + 1} of {len(numbered)} ({len(faults)} failed)"
-    return EvidenceError(faults[index].code, f"{which}: {faults[index].message}")
+    number = min(faults, key=lambda number: (faults[number].code in _LOCAL_FAULTS, number))
+    fault = faults[number]
+    if total == 1:
+        return fault
+    return EvidenceError(fault.code, f"slice {number} of {total} ({len(faults)} failed): {fault.message}")
 
 
-def _record(start: SliceRecord, session: Conversation, delivery: Reading, judge: ReviewJudge) -> SliceRecord:
+def _record(session: Conversation, delivery: Reading, judge: ReviewJudge, fault: Fault | None) -> SliceRecord:
     """What a session read and concluded."""
-    return replace(
-        start,
+    return SliceRecord(
+        required=list(delivery.required),
         delivered=sorted(delivery.delivered),
         folded=sum(lines for number, lines in delivery.folded.items() if number in delivery.required),
         media=delivery.media,
@@ -112,6 +102,7 @@ def _record(start: SliceRecord, session: Conversation, delivery: Reading, judge:
         ran_short=session.account.ran_short,
         references=delivery.references,
         verdict=_verdict(judge),
+        fault=fault,
     )
 
 
