@@ -137,7 +137,7 @@ def content_of(result: StageResult, evidence: Evidence | None) -> Content:
         place = places.get(place_key(finding))
         if place is None or diffs is None:
             return Item(finding, place or guessed_place(finding, anchor), [], 0)
-        code, own = diffs.around(finding)
+        code, own = diffs.of(finding.path).around(finding.side or "new", finding.line or 0)
         without_keys = [line._replace(text=credentials.hide(line.shown).encode()) for line in code]
         return Item(finding, place, without_keys, own)
 

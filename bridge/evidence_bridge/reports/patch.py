@@ -41,7 +41,8 @@ def suggestions_of(items: list[Item], diffs: Diffs | None, root: Path) -> Sugges
             if not finding.suggestion or MASK in finding.suggestion or not finding.line or diffs is None:
                 raise _LeftOutError("it has no checked suggestion")
             if finding.path not in files:
-                files[finding.path] = _File(root, raw_path(finding.path), diffs.of(finding.path))
+                reviewed = diffs.of(finding.path, with_secrets=True)
+                files[finding.path] = _File(root, raw_path(finding.path), reviewed)
             files[finding.path].replace(range(finding.line, (finding.end_line or finding.line) + 1), finding.suggestion)
         except _LeftOutError as reason:
             left_out.append(f"left out {finding.id} at {item.where}: {reason}")
@@ -95,7 +96,7 @@ class _File:
         """Find the reviewed lines, with those round them: where they were, or else at the one place that has them."""
         near = range(numbers.start - CONTEXT_LINES, numbers.stop + CONTEXT_LINES)
         lines = {number - 1: line for number in near if (line := self._reviewed.line("new", number))}
-        wanted = {index: self._reviewed.stored_text(line).removesuffix("\\r") for index, line in lines.items()}
+        wanted = {index: line.shown.removesuffix("\\r") for index, line in lines.items()}
 
         def fits(shift: int) -> bool:
             return all(self._texts.get(index + shift) == text for index, text in wanted.items())

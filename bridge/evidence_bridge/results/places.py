@@ -25,19 +25,15 @@ def side_of(line: Line) -> Side:
 
 
 class NumberedLines:
-    """The lines of a file's hunks, or of a whole source file, by their numbers. They have labels for secrets.
+    """The lines of a file's hunks, or of a whole source file, by their numbers."""
 
-    `stored` are the same lines with their secrets, if they have any.
-    """
-
-    def __init__(self, lines: Sequence[Line], stored: Sequence[Line] = ()) -> None:
+    def __init__(self, lines: Sequence[Line]) -> None:
         self.lines = lines
-        self._stored = stored or lines
         self._indices: dict[Side, dict[int, int]] = {"new": {}, "old": {}}
         for index, line in enumerate(lines):
             if line.marker != b"-":
                 self._indices["new"][line.new] = index
-            if line.marker != b"+":
+            if line.marker != b"+" and line.old:
                 self._indices["old"][line.old] = index
 
     def index_of(self, side: Side, number: int) -> int | None:
@@ -46,10 +42,6 @@ class NumberedLines:
     def line(self, side: Side, number: int) -> Line | None:
         index = self.index_of(side, number)
         return None if index is None else self.lines[index]
-
-    def stored_text(self, line: Line) -> str:
-        """Return the escaped text of one of its lines with its secrets. Saved reviews hold hashes of that."""
-        return self._stored[self._indices[side_of(line)][line.number]].shown
 
     def around(self, side: Side, number: int) -> tuple[list[Line], int]:
         """The lines round one, and its index among them. Empty if there is no such line."""
@@ -82,7 +74,7 @@ class Diffs:
         self.capture = capture
         self.manifest = capture.manifest
         self.changes = {change.path: change for change in capture.manifest.changes}
-        self._read: dict[str, NumberedLines] = {}
+        self._read: dict[tuple[str, bool], NumberedLines] = {}
         # It is held, so that findings can still be placed if the capture is then pruned.
         try:
             self._secrets = capture.redacted.spans
@@ -91,18 +83,14 @@ class Diffs:
             self._secrets = {}
             self._patch = bytearray()
 
-    def of(self, path: str) -> NumberedLines:
-        """The hunks of a path. One that did not change has none."""
-        if path not in self._read:
-            hunks = self.hunks(path)
-            stored = shown = self._lines(path, hunks)
-            if path in self._secrets:
-                shown = self._lines(path, redact(hunks, self._secrets[path]))
-            self._read[path] = NumberedLines(shown, stored)
-        return self._read[path]
-
-    def _lines(self, path: str, hunks: bytes) -> list[Line]:
-        return file_lines(self.changes[path].chunks[0], hunks) if hunks else []
+    def of(self, path: str, *, with_secrets: bool = False) -> NumberedLines:
+        """Return the hunks of a path, which has none if it did not change. Those `with_secrets` are never shown."""
+        has_labels = path in self._secrets and not with_secrets
+        if (path, has_labels) not in self._read:
+            hunks = redact(self.hunks(path), self._secrets[path]) if has_labels else self.hunks(path)
+            lines = file_lines(self.changes[path].chunks[0], hunks) if hunks else []
+            self._read[path, has_labels] = NumberedLines(lines)
+        return self._read[path, has_labels]
 
     def labelled_lines(self, changes: Sequence[Change]) -> list[MaskedLine]:
         """Return the lines of these changes that have a label. A changed one is `swallowed` if that could hide code."""
@@ -134,27 +122,22 @@ class Diffs:
 
     def masked_text(self, masked: MaskedLine) -> str:
         """Return a masked line's text with its secrets, for hashing."""
-        lines = self.of(masked.path)
-        line = lines.line(masked.side, masked.line)
-        return lines.stored_text(line) if line else ""
-
-    def around(self, finding: Finding) -> tuple[list[Line], int]:
-        """The diff's lines round a placed finding's own, and its index among them."""
-        if finding.line is None:
-            return [], 0
-        return self.of(finding.path).around(finding.side or "new", finding.line)
+        line = self.of(masked.path, with_secrets=True).line(masked.side, masked.line)
+        return line.shown if line else ""
 
     def _place_of(self, finding: Record) -> Place:
-        code, own = self.around(finding)
-        line = code[own] if code else None
-        text = finding.mark.text if finding.mark else None
+        diff = self.of(finding.path, with_secrets=True)
+        line = diff.line(finding.side or "new", finding.line or 0)
+        anchor = self._anchor(finding, line)
+        if line is None:
+            return Place(*place_key(finding), anchor=anchor, text_hash=finding.mark.text if finding.mark else None)
         return Place(
             *place_key(finding),
-            text_hash=text_hash(self.of(finding.path).stored_text(line)) if line else text,
-            in_github_diff=line is not None and self.of(finding.path).is_near_a_change(side_of(line), line.number),
-            anchor=self._anchor(finding, line),
-            old_line=line.old if line and line.marker == b" " else None,
-            old_path=self.changes[finding.path].old_path if line else None,
+            anchor=anchor,
+            text_hash=text_hash(line.shown),
+            in_github_diff=diff.is_near_a_change(side_of(line), line.number),
+            old_line=line.old if line.marker == b" " else None,
+            old_path=self.changes[finding.path].old_path,
         )
 
     def locations(self, findings: Iterable[Record]) -> Locations:
@@ -197,4 +180,4 @@ def guessed_place(finding: Finding, anchor: Anchor) -> Place:
     # The path of a finding with no line is the model's word, and may be no path in a repository.
     if not {"", ".", ".."}.intersection(finding.path.split("/")):
         anchor = Anchor(finding.path, line or 1)
-    return Place(*place_key(finding), text_hash=None, in_github_diff=False, anchor=anchor)
+    return Place(*place_key(finding), anchor=anchor)

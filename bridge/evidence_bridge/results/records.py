@@ -38,9 +38,9 @@ class Place:
     side: Side | None
     line: int | None
     source_line: int | None
-    text_hash: str | None
-    in_github_diff: bool
     anchor: Anchor
+    text_hash: str | None = None
+    in_github_diff: bool = False
     old_line: int | None = None
     old_path: str | None = None
 

@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from itertools import product
 
 from blake3 import blake3
 
 from evidence_bridge.findings.digests import digest, text_hash
 from evidence_bridge.findings.present_lines import Spot
 from evidence_bridge.findings.record import Finding, Mark, Patch, Record
-from evidence_bridge.results.places import Diffs, side_of
+from evidence_bridge.results.places import Diffs, NumberedLines, side_of
 from evidence_bridge.results.records import FileRecord, SavedReview
-from evidence_bridge.reviewing.placement import Placer
+from evidence_bridge.reviewing.placement import Placer, source_lines
 from evidence_bridge.tools.masks import Side
 from evidence_server.host import Change, Exclusions, Line, Source
 
@@ -41,6 +42,7 @@ class CapturedVersion:
         self._saved_files = set(saved.files if saved else ())
         self._excluded = Exclusions(exclude, recorded=diffs.manifest.private_patterns)
         self._new_names = {change.old_path: path for path, change in diffs.changes.items() if change.old_path}
+        self._files = cache(self._whole_file)
         self._lines_by_text = cache(self._index)
         self._file_patches = cache(lambda path: self._patch([diffs.changes[path]] if path in diffs.changes else []))
 
@@ -66,7 +68,7 @@ class CapturedVersion:
     def record_of(self, placed: Finding) -> Record:
         """Return a finding that has been placed as a record, with the mark of its line."""
         side: Side = "old" if placed.line and placed.side == "old" else "new"
-        line = self._line(placed.path, side, placed.number or 0)
+        line = self._files(placed.path).line(side, placed.number) if placed.number else None
         return Record(**dict(placed), mark=self._spot(placed.path, line).mark if line else None)
 
     def _patch(self, changes: list[Change]) -> Patch:
@@ -82,50 +84,31 @@ class CapturedVersion:
         hidden = digest(change.path for change in changes if self.is_hidden(change.path))
         return Patch(edits.hexdigest(8), digest(old), digest([old, new]) if names_blobs else None, hidden)
 
+    def _whole_file(self, path: str) -> NumberedLines:
+        """Return a file's lines in the diff, and its others in the source.
+
+        They have their secrets. So a new password is a new line, and a mark outlasts a new rule of what is secret.
+        """
+        diff = self.diffs.of(path, with_secrets=True)
+        in_source = source_lines(self._source, path, with_secrets=True)
+        return NumberedLines([*diff.lines, *(line for line in in_source if diff.index_of("new", line.new) is None)])
+
     def _index(self, path: str | None) -> dict[str, list[tuple[str, Line]]]:
         index = defaultdict(list)
-        for name, line in self._added_lines() if path is None else self._lines(path):
-            text = self._stored_text(name, line).removesuffix(_RETURN)
+        for name, line in self._added_lines() if path is None else product([path], self._files(path).lines):
             for ending in ("", _RETURN):
-                index[text_hash(text + ending)].append((name, line))
+                index[text_hash(line.shown.removesuffix(_RETURN) + ending)].append((name, line))
         return index
 
-    def _added_lines(self) -> list[tuple[str, Line]]:
-        added: list[tuple[str, Line]] = []
+    def _added_lines(self) -> Iterator[tuple[str, Line]]:
         for path, change in self.diffs.changes.items():
             if FileRecord.of(change) not in self._saved_files:
-                added += ((path, line) for line in self.diffs.of(path).lines if line.marker == b"+")
-        return added
-
-    def _lines(self, path: str) -> list[tuple[str, Line]]:
-        """Return a file's lines in the diff, and its others in the source."""
-        diff = self.diffs.of(path)
-        lines = list(diff.lines)
-        if file := self.placer.source_lines(path):
-            lines += (line for line in file.lines if diff.index_of("new", line.new) is None)
-        return [(path, line) for line in lines]
+                lines = self.diffs.of(path, with_secrets=True).lines
+                yield from ((path, line) for line in lines if line.marker == b"+")
 
     def _spot(self, path: str, line: Line) -> Spot:
         side = side_of(line)
-        around = (self._line(path, side, line.number + offset) for offset in _NEIGHBOURS)
-        neighbours = tuple(self._hash(path, near)[:_NEIGHBOUR_DIGITS] if near else "" for near in around)
-        mark = Mark(self._hash(path, line), line.marker.decode(), line.number, neighbours)
+        around = (self._files(path).line(side, line.number + offset) for offset in _NEIGHBOURS)
+        neighbours = tuple(text_hash(near.shown)[:_NEIGHBOUR_DIGITS] if near else "" for near in around)
+        mark = Mark(text_hash(line.shown), line.marker.decode(), line.number, neighbours)
         return Spot(path, mark, in_diff=self.diffs.of(path).index_of(side, line.number) is not None)
-
-    def _hash(self, path: str, line: Line) -> str:
-        return text_hash(self._stored_text(path, line))
-
-    def _stored_text(self, path: str, line: Line) -> str:
-        """Return a line's text with its secrets. So a new password is a new line, and a mark outlasts a new rule."""
-        diff = self.diffs.of(path)
-        is_in_diff = diff.index_of(side_of(line), line.number) is not None
-        file = diff if is_in_diff else self.placer.source_lines(path)
-        return file.stored_text(line) if file else ""
-
-    def _line(self, path: str, side: Side, number: int) -> Line | None:
-        if number < 1:
-            return None
-        line = self.diffs.of(path).line(side, number)
-        if line is None and side == "new" and (file := self.placer.source_lines(path)):
-            return file.line(side, number)
-        return line

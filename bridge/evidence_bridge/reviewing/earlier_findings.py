@@ -81,7 +81,7 @@ class EarlierFindings:
         chunks: set[int] = set()
         for record in self.to_give:
             own = {number for path in record.paths for number in self._chunks_for(record, path)}
-            chunks |= own if own or self.version.placer.source_lines(record.path) else self.scope.required
+            chunks |= own if own or self.version.placer.in_source(record.path).lines else self.scope.required
         return chunks
 
     def _chunks_for(self, record: Record, path: str) -> Sequence[int]:
@@ -153,15 +153,12 @@ class EarlierFindings:
 
     def _lines_round(self, record: Record) -> list[str]:
         """Return the source round the finding's line, or round where that was. Each line stands behind a mark."""
-        file = self.version.placer.source_lines(record.path)
-        if file is None:
+        file = self.version.placer.in_source(record.path)
+        if not file.lines:
             return []
         number = min(record.mark.number if record.mark else 1, len(file.lines))
         lines = file.lines[max(number - 1 - _LINES_ROUND, 0) : number + _LINES_ROUND]
-        return [
-            "  Its file now has:",
-            *(f"  > {line.new} {shorten(line.shown, _CODE_BYTES)}" for line in lines),
-        ]
+        return ["  Its file now has:", *(f"  > {line.new} {shorten(line.shown, _CODE_BYTES)}" for line in lines)]
 
 
 def _entry(record: Record) -> str:

@@ -7,14 +7,15 @@ line costs the same in a file of any size. Looking further is a search of one st
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
 from itertools import accumulate, islice
+from math import inf
+from typing import NamedTuple
 
 from evidence_bridge.credentials import MASK
 from evidence_bridge.findings.record import Finding
 from evidence_bridge.results.places import NumberedLines
 from evidence_bridge.tools.masks import Side
-from evidence_server.host import LABEL
+from evidence_server.host import LABEL, Line
 
 # A quote this close to the stated line is a miscount. Further off, it must be the only one in the file.
 _NEAR = 10
@@ -24,27 +25,22 @@ _SIDES: tuple[Side, ...] = ("new", "old")
 _NUMBER_OR_MARKER = re.compile(r"^\s*(?:\d+[-+ >]|[-+])")
 
 
-@dataclass(frozen=True)
-class Match:
-    """A line by its index in the file's lines. `distance` is from the stated number; None if it is not near."""
-
-    index: int
-    distance: int | None
+# The first line of a finding's quote, and perhaps the next, which tells apart the places where the first recurs.
+_Quote = list[str]
 
 
-@dataclass(frozen=True)
-class _Quote:
-    """The first lines of a finding's quote."""
+class Match(NamedTuple):
+    """A line that holds a quote. Its `distance` from the stated number is infinite if it is not near."""
 
-    first: str
-    second: str | None = None  # the next line, which tells apart the places where the first recurs
+    line: Line
+    distance: float
 
 
 class QuoteFinder:
     """Finds the line of one file that a finding quotes."""
 
     def __init__(self, file: NumberedLines) -> None:
-        self.file = file
+        self._file = file
         self.lines = file.lines
         self._texts = [_squeezed(line.shown) for line in file.lines]
         self._joined = "\n".join(self._texts)
@@ -64,49 +60,36 @@ class QuoteFinder:
     def _stated_line(self, finding: Finding) -> Match | None:
         """Return the stated line if it exists. With no quote, nothing shows that it is wrong."""
         for side in [finding.side] if finding.side else _SIDES:
-            index = self.file.index_of(side, finding.line or 0)
-            if index is not None:
-                return Match(index, 0)
+            if line := self._file.line(side, finding.line or 0):
+                return Match(line, 0)
         return None
 
     def _locate(self, finding: Finding, quote: _Quote, masked: Set[int]) -> Match | None:
         # A stated side comes first.
         for side in sorted(_SIDES, key=lambda side: side != finding.side):
-            near = [match for match in self._near(side, finding.line) if self._holds(match.index, quote, masked)]
-            whole = [match for match in near if self._is_whole(match, quote)]
-            if near:
-                return self._closest(whole or near)
+            if near := list(self._near(side, finding.line, quote, masked)):
+                whole = [match for match in near if _is_whole(match, quote)]
+                return _closest(whole or near)
         anywhere = list(islice(self._holding(quote, masked), 2))
-        return Match(anywhere[0], None) if len(anywhere) == 1 else None
+        return Match(self.lines[anywhere[0]], inf) if len(anywhere) == 1 else None
 
-    def _near(self, side: Side, stated: int | None) -> Iterator[Match]:
+    def _near(self, side: Side, stated: int | None, quote: _Quote, masked: Set[int]) -> Iterator[Match]:
         if stated is None:
             return
         for number in range(stated - _NEAR, stated + _NEAR + 1):
-            if (index := self.file.index_of(side, number)) is not None:
-                yield Match(index, abs(number - stated))
-
-    def _is_whole(self, match: Match, quote: _Quote) -> bool:
-        return self._texts[match.index] == quote.first and (match.distance or 0) <= _VERY_NEAR
-
-    def _closest(self, matches: list[Match]) -> Match | None:
-        """Return the nearest match, or None for a tie. A changed line beats an unchanged one that is as far off."""
-
-        def rank(match: Match) -> tuple[int, bool]:
-            return match.distance or 0, self.lines[match.index].marker == b" "
-
-        best, *others = sorted(matches, key=rank)
-        return None if others and rank(others[0]) == rank(best) else best
+            index = self._file.index_of(side, number)
+            if index is not None and self._holds(index, quote, masked):
+                yield Match(self.lines[index], abs(number - stated))
 
     def _holding(self, quote: _Quote, masked: Set[int]) -> Iterator[int]:
         """The indices at which the quote starts."""
-        if MASK in quote.first:
+        if MASK in quote[0]:
             candidates = iter(sorted({*masked, *self._containing(MASK)}))
-        elif quote.second and MASK not in quote.second and len(quote.second) > len(quote.first):
+        elif MASK not in quote[-1] and len(quote[-1]) > len(quote[0]):
             # The longer text tends to be the rarer.
-            candidates = (index - 1 for index in self._containing(quote.second) if index)
+            candidates = (index - 1 for index in self._containing(quote[-1]) if index)
         else:
-            candidates = self._containing(quote.first)
+            candidates = self._containing(quote[0])
         return (index for index in candidates if self._holds(index, quote, masked))
 
     def _containing(self, text: str) -> Iterator[int]:
@@ -117,26 +100,34 @@ class QuoteFinder:
             position = self._joined.find(text, self._starts[index + 1])
 
     def _holds(self, index: int, quote: _Quote, masked: Set[int]) -> bool:
-        text = self._texts[index]
+        texts = self._texts[index : index + len(quote)]
         # A mask stands for any text, but only on a line that was masked.
-        if MASK in quote.first and index not in masked and MASK not in text:
+        if MASK in quote[0] and index not in masked and MASK not in texts[0]:
             return False
-        if not _contains(text, quote.first):
-            return False
-        if quote.second is None:
-            return True
-        return index + 1 < len(self._texts) and _contains(self._texts[index + 1], quote.second)
+        return len(texts) == len(quote) and all(map(_contains, texts, quote))
+
+
+def _is_whole(match: Match, quote: _Quote) -> bool:
+    return _squeezed(match.line.shown) == quote[0] and match.distance <= _VERY_NEAR
+
+
+def _closest(matches: list[Match]) -> Match | None:
+    """Return the nearest match, or None for a tie. A changed line beats an unchanged one that is as far off."""
+
+    def rank(match: Match) -> tuple[float, bool]:
+        return match.distance, match.line.marker == b" "
+
+    best, *others = sorted(matches, key=rank)
+    return None if others and rank(others[0]) == rank(best) else best
 
 
 def _readings(quoted: list[str]) -> Iterator[_Quote]:
     """A quote as it is, then without what a model puts round it. Each with its second line, then without."""
     bare = [_NUMBER_OR_MARKER.sub("", text.strip().strip("`")) for text in quoted[:2]]
     for lines in (quoted[:2], bare):
-        first, *rest = (_squeezed(text.strip("…")) for text in lines)
-        if first and rest:
-            yield _Quote(first, rest[0])
-        if first:
-            yield _Quote(first)
+        quote = [_squeezed(text.strip("…")) for text in lines]
+        if quote[0]:
+            yield from (quote, quote[:1])
 
 
 def _squeezed(text: str) -> str:

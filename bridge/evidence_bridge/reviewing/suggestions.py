@@ -20,7 +20,7 @@ def with_checked_range(
     """Return `placed` with the range and suggestion of `stated`, if they pass. `diff` and `masked` are its file's."""
     numbers = _range_meant(placed, stated)
     if not numbers or not all(diff.is_near_a_change("new", number) for number in numbers):
-        return placed.model_copy(update={"end_line": None, "suggestion": None})
+        return placed.but(end_line=None, suggestion=None)
 
     suggestion = (stated.suggestion or "").replace("\r\n", "\n").removesuffix("\n").removesuffix("\r")
     was_masked = any(line.side == "new" and line.line in numbers for line in masked)
@@ -35,7 +35,7 @@ def with_checked_range(
         # A model may copy the `\r` that replies show.
         suggestion = "\n".join(line.removesuffix("\\r") + ending for line in suggestion.split("\n"))
     end_line = numbers[-1] if len(numbers) > 1 else None
-    return placed.model_copy(update={"end_line": end_line, "suggestion": suggestion or None})
+    return placed.but(end_line=end_line, suggestion=suggestion or None)
 
 
 def _range_meant(placed: Finding, stated: Finding) -> range | None:
