@@ -18,7 +18,7 @@ from evidence_bridge.forges import memory
 from evidence_bridge.forges.api import ForgeError
 from evidence_bridge.forges.review_comments import ReviewComments
 from evidence_bridge.reports.comment_text import MAX_TEXT_CHARS
-from evidence_bridge.reports.content import content_of
+from evidence_bridge.reports.content import Content
 from evidence_bridge.results.records import Fault, FileRecord, SavedReview, Settings, SliceRecord
 from evidence_bridge.results.result import result_json
 from evidence_bridge.results.state import ReviewState
@@ -69,7 +69,7 @@ def large(count):
 def test_200_findings_on_1000_files_fit_one_comment_of_githubs():
     result, posted = large(200), []
     forge = SimpleNamespace(max_chars=MAX_TEXT_CHARS, own_user=str, comments=list, add_summary=posted.append)
-    ReviewComments(forge, "review", print).show(content_of(result, None), None, "")
+    ReviewComments(forge, "review", print).show(Content(result, None), None, "")
     (summary,) = posted
     assert len(summary) <= 65_536
     _, line, shown = summary.split("\n", 2)

@@ -41,11 +41,8 @@ def dismiss(
         raise click.UsageError("--reason must say why, and it is empty")
     names = list(dict.fromkeys(each.strip().lower() for each in ids))
     saved = ResultFile(file or remembered(repo, store))
-    if reason is None:
-        result = saved.update(lambda stored: dismissals.undo(stored, names))
-    else:
-        decision = Decision(by=_storable(by or "") or _login(), reason=_storable(reason))
-        result = saved.update(lambda stored: dismissals.dismiss(stored, dict.fromkeys(names, decision)))
+    decision = None if reason is None else Decision(by=_storable(by or "") or _login(), reason=_storable(reason))
+    result = saved.update(lambda stored: dismissals.dismiss(stored, dict.fromkeys(names, decision)))
     left = counted(len(all_findings(result)), "open finding")
     tell(f"{'took back' if undo else 'dismissed'} {', '.join(names)}, which leaves {left}")
 

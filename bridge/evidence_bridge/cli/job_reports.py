@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from evidence_bridge.reports import comment_text
-from evidence_bridge.reports.content import content_of
+from evidence_bridge.reports.content import Content
 from evidence_bridge.reports.formats import report
 from evidence_bridge.results.result import StageResult
 from evidence_server import Evidence
@@ -46,7 +46,7 @@ class JobReports:
         if annotate:
             self._command(text_of("annotations"))
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-            _append(summary, comment_text.body(content_of(result, evidence), "", _SUMMARY_CHARS))
+            _append(summary, comment_text.body(Content(result, evidence), "", _SUMMARY_CHARS))
         if outputs := os.environ.get("GITHUB_OUTPUT"):
             folder = Path(tempfile.mkdtemp(prefix="evidence-", dir=os.environ.get("RUNNER_TEMP")))
             for output, form in (("result", "json"), ("sarif", "sarif")):

@@ -9,7 +9,7 @@ import click
 
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports import github_review
-from evidence_bridge.reports.content import content_of, cost_line
+from evidence_bridge.reports.content import Content, cost_line
 from evidence_bridge.reports.formats import is_draft, render
 from evidence_bridge.reports.patch import suggestions_of
 from evidence_bridge.results.gaps import MASKED, UNREAD, UNREAD_GENERATED, capture_gaps, labelled_values, notice_gaps
@@ -78,7 +78,7 @@ def _tell_what_a_draft_missed(result: StageResult, evidence: Evidence | None) ->
 
 
 def _print_patch(result: StageResult, evidence: Evidence | None, root: Path) -> None:
-    content = content_of(result, evidence)
+    content = Content(result, evidence)
     if evidence is None and any(item.finding.suggestion for item in content.items):
         raise EvidenceError("evidence_missing", "a patch needs the review's capture. Give --store, or review again")
     suggestions = suggestions_of(content.items, Diffs(evidence) if evidence else None, root)

@@ -52,7 +52,7 @@ class RequestReview:
         assert options.since is not None
         start = self._recalled or memory.EMPTY
         if reread:
-            start = start.model_copy(update={"saved": None})
+            start = start.but(saved=None)
         Path(options.since).write_text(result_json(start))
         request = self._request
         if options.description is None:

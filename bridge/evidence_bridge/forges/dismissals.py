@@ -14,7 +14,6 @@ from evidence_bridge.credentials import Credentials
 from evidence_bridge.findings.record import Decision
 from evidence_bridge.forges.api import ForgeError
 from evidence_bridge.forges.forge import MARKER, Comment
-from evidence_bridge.results import dismissals
 from evidence_bridge.results.result import StageResult
 from evidence_server.host import shorten, show_line
 
@@ -28,11 +27,15 @@ _REASON_BYTES = 1_000
 _INTERNAL_REASON = "The reason is in an internal note."
 
 
-def decisions_in(
-    comments: list[Comment], result: StageResult, can_write: Callable[[str], bool], warn: Callable[[str], object]
-) -> dict[str, Decision]:
-    """Return the first valid dismissal of each of this review's ids, and warn of those that do not count."""
-    known = {*dismissals.dismissible(result), *result.state.by_id.records, *result.state.cleared}
+def with_dismissals(
+    result: StageResult, comments: list[Comment], can_write: Callable[[str], bool], warn: Callable[[str], object]
+) -> StageResult:
+    """Return the result with the first valid dismissal of each of its ids, and warn of those that do not count.
+
+    They take the place of all that came from comments before. What `evidence dismiss` recorded stays.
+    """
+    state = result.state
+    known = state.ids | state.cleared.keys()
 
     @cache
     def objection_to(user: str) -> str | None:
@@ -55,22 +58,11 @@ def decisions_in(
             else:
                 public_reason = _INTERNAL_REASON if comment.is_internal else reason
                 decisions[name] = Decision(by=show_line(comment.login), reason=public_reason, comment=comment.path)
-    return decisions
 
-
-def with_decisions(result: StageResult, decisions: dict[str, Decision]) -> StageResult:
-    """Return the result with these decisions in place of all that came from comments.
-
-    What `evidence dismiss` recorded stays.
-    """
-    held = result.state.decisions
-    gone = [name for name, decision in held.items() if decision.comment and name not in decisions]
-    from_the_command = {name for name, decision in held.items() if not decision.comment}
-    open_to_comments = dismissals.dismissible(result) - from_the_command
-    new = {name: decision for name, decision in decisions.items() if name in open_to_comments}
-    if gone:
-        result = dismissals.undo(result, gone)
-    return dismissals.dismiss(result, new) if new else result
+    closed = {record.id for record in state.findings if record.closing}
+    by_comment = {name: decision for name, decision in decisions.items() if name not in closed}
+    by_command = {name: decision for name, decision in state.decisions.items() if not decision.comment}
+    return result.with_state(state.with_decisions(by_comment | by_command))
 
 
 def _commands(body: str) -> list[tuple[str, str]]:

@@ -6,10 +6,10 @@ from functools import cache
 
 from evidence_bridge.forges import memory
 from evidence_bridge.forges.api import as_documented
-from evidence_bridge.forges.dismissals import decisions_in, with_decisions
+from evidence_bridge.forges.dismissals import with_dismissals
 from evidence_bridge.forges.forge import Forge
 from evidence_bridge.forges.review_comments import ReviewComments
-from evidence_bridge.reports.content import content_of
+from evidence_bridge.reports.content import Content
 from evidence_bridge.reports.safe_inline import code_span
 from evidence_bridge.results.gaps import notice_gaps
 from evidence_bridge.results.result import StageResult
@@ -61,12 +61,12 @@ class Posting:
 
     @as_documented()
     def _dismissed(self, result: StageResult, warn: Callable[[str], object]) -> StageResult:
-        return with_decisions(result, decisions_in(self._comments.all, result, self._can_write, warn))
+        return with_dismissals(result, self._comments.all, self._can_write, warn)
 
     @as_documented()
     def show(self, result: StageResult, evidence: Evidence | None) -> None:
         """Make the request show and remember a result that `joined` gave."""
-        content = content_of(result, evidence)
+        content = Content(result, evidence)
         if not self._overtaken:
             self._tell(self._comments.show(content, self._head, _subject(self._head, self._target, result, evidence)))
             return

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from evidence_bridge.credentials import MASK, Credentials
 from evidence_bridge.findings.record import Decision, Finding
 from evidence_bridge.results.gaps import notice_gaps
-from evidence_bridge.results.outputs import DismissedFinding, Review, Unseen
+from evidence_bridge.results.outputs import Review, Unseen
 from evidence_bridge.results.places import Diffs, guessed_place
-from evidence_bridge.results.records import LAST_RESORT, Anchor, FileRecord, Locations, Place, place_key
+from evidence_bridge.results.records import LAST_RESORT, FileRecord, Place, place_key
 from evidence_bridge.results.result import StageResult, all_findings
 from evidence_bridge.results.saved_words import fit_to_show
 from evidence_bridge.results.state import ReviewState, own_summary
@@ -98,65 +98,42 @@ class Entry:
         return " ".join(filter(None, (self.id, f"{self.where}:", self.text, self.outcome)))
 
 
-@dataclass(frozen=True, kw_only=True)
 class Content:
-    """A review, ready to be laid out. `items` holds every open finding, the gravest first.
+    """What to say of a review's result, without secrets or our own keys, which the captured code may hold too.
 
+    `evidence` is the result's own capture, if that is at hand. `items` holds every open finding, the gravest first.
     `lists` holds, by heading, what is unseen, dismissed or closed. `dismissed` has those findings again, in full.
     `anchor` is a line for what concerns the whole review. `locations` is None and `files` is empty if nothing tells.
     """
 
-    result: StageResult
-    complete: bool
-    headline: str
-    summary: str
-    limitations: list[str]
-    items: list[Item]
-    lists: dict[str, list[Entry]]
-    dismissed: list[Item]
-    cost: str
-    locations: Locations | None
-    anchor: Anchor
-    files: list[FileRecord]
+    def __init__(self, result: StageResult, evidence: Evidence | None) -> None:
+        self._diffs = Diffs(evidence) if evidence else None
+        self.result = result = located(fit_to_show(result, self._diffs), evidence)
+        self.locations = locations = result.locations
+        self.anchor = (locations and locations.anchor) or LAST_RESORT
+        self._places = {place_key(place): place for place in locations.places} if locations else {}
+        self._credentials = Credentials.of_process()
 
+        review = result.output if isinstance(result.output, Review) else None
+        state = ReviewState() if result.outcome == "no_changes" else result.state
+        findings = sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated))
+        self.complete = review.complete if review else result.outcome == "no_changes"
+        self.headline = _headline(result, state)
+        self.summary = own_summary(review) if review else ""
+        self.limitations = _limitations(result)
+        self.items = [self._item(finding) for finding in findings]
+        self.lists = _lists(state)
+        self.dismissed = [self._item(entry) for entry in state.dismissed if isinstance(entry, Finding)]
+        self.cost = cost_line(result.usage)
+        self.files = _files(result, evidence)
 
-def content_of(result: StageResult, evidence: Evidence | None) -> Content:
-    """Return what to say of a review's result, without secrets or our own keys, which the captured code may hold too.
-
-    `evidence` is the result's own capture, if that is at hand.
-    """
-    credentials = Credentials.of_process()
-    diffs = Diffs(evidence) if evidence else None
-    result = located(fit_to_show(result, diffs), evidence)
-    locations = result.locations
-    review = result.output if isinstance(result.output, Review) else None
-    anchor = (locations and locations.anchor) or LAST_RESORT
-    places = {place_key(place): place for place in locations.places} if locations else {}
-
-    def item(finding: Finding) -> Item:
-        place = places.get(place_key(finding))
-        if place is None or diffs is None:
-            return Item(finding, place or guessed_place(finding, anchor), [], 0)
-        code, own = diffs.of(finding.path).around(finding.side or "new", finding.line or 0)
-        without_keys = [line._replace(text=credentials.hide(line.shown).encode()) for line in code]
+    def _item(self, finding: Finding) -> Item:
+        place = self._places.get(place_key(finding))
+        if place is None or self._diffs is None:
+            return Item(finding, place or guessed_place(finding, self.anchor), [], 0)
+        code, own = self._diffs.of(finding.path).around(finding.side or "new", finding.line or 0)
+        without_keys = [line._replace(text=self._credentials.hide(line.shown).encode()) for line in code]
         return Item(finding, place, without_keys, own)
-
-    state = ReviewState() if result.outcome == "no_changes" else result.state
-    findings = sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated))
-    return Content(
-        result=result,
-        complete=review.complete if review else result.outcome == "no_changes",
-        headline=_headline(result, state),
-        summary=own_summary(review) if review else "",
-        limitations=_limitations(result),
-        items=[item(finding) for finding in findings],
-        lists=_lists(state),
-        dismissed=[item(entry) for entry in state.dismissed if isinstance(entry, DismissedFinding)],
-        cost=cost_line(result.usage),
-        locations=locations,
-        anchor=anchor,
-        files=_files(result, evidence),
-    )
 
 
 def cost_line(usage: Totals) -> str:

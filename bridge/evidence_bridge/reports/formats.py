@@ -5,7 +5,7 @@ from collections.abc import Callable
 from click import unstyle
 
 from evidence_bridge.reports import annotations, code_quality, github_review, markdown, pull_request, sarif, terminal
-from evidence_bridge.reports.content import Content, content_of
+from evidence_bridge.reports.content import Content
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.result import StageResult, Verbatim, result_json
@@ -50,7 +50,7 @@ def render(result: StageResult, form: str, evidence: Evidence | None) -> str:
     if form not in formats:
         raise EvidenceError("invalid_arguments", f"a {stage} has no format '{form}'; it has {', '.join(formats)}, json")
     if stage == "review":
-        return REVIEW_FORMATS[form](content_of(result, evidence))
+        return REVIEW_FORMATS[form](Content(result, evidence))
     result = fit_to_show(result, None)
     if isinstance(result.output, Publication):
         return DRAFT_FORMATS[form](result.output, result.verbatim or Verbatim())

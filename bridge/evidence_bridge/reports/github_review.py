@@ -4,7 +4,7 @@ The call is all or nothing: one comment outside GitHub's diff, one text too long
 posted. So a finding is a comment only where that is sure to be taken, and every other finding is in the body.
 """
 
-from dataclasses import replace
+from copy import copy
 
 from evidence_bridge.reports import comment_text
 from evidence_bridge.reports.content import Content, Item
@@ -33,9 +33,10 @@ def github(content: Content) -> str:
             call["commit_id"] = content.locations.head
 
     commented = {id(item) for thread in threads for item in thread}
-    others = [item for item in content.items if id(item) not in commented]
+    rest = copy(content)
+    rest.items = [item for item in content.items if id(item) not in commented]
     call["event"] = "COMMENT"
-    call["body"] = comment_text.body(replace(content, items=others), opening)
+    call["body"] = comment_text.body(rest, opening)
     call["comments"] = [position(thread[0]) | {"body": comment_text.comment(thread)} for thread in threads]
     return json_text(call, 2)
 

@@ -1,42 +1,34 @@
-"""People's dismissals, recorded in a review's result or taken back. No model has a way to these functions."""
+"""People's dismissals, recorded in a review's result or taken back. No model has a way to do that."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from evidence_bridge.findings.record import Decision
 from evidence_bridge.results.result import StageResult
+from evidence_bridge.results.state import ReviewState
 from evidence_server import EvidenceError
 from evidence_server.host import shorten, show_line
 
 _SHOWN_ID_BYTES = 40
 
 
-def dismissible(result: StageResult) -> set[str]:
-    """Return the ids of its unseen content and of the findings that are not closed, dismissed or not."""
+def dismiss(result: StageResult, decisions: Mapping[str, Decision | None]) -> StageResult:
+    """Return the result with these decisions too, by id. None takes one back.
+
+    Raises `invalid_arguments` for an id that cannot be given its decision.
+    """
     state = result.state
-    return {record.id for record in state.findings if not record.closing} | {entry.id for entry in state.unseen}
+    for name, decision in decisions.items():
+        if cause := _objection(state, name, decision):
+            shown = shorten(show_line(name), _SHOWN_ID_BYTES)
+            advice = "so nothing was changed. `evidence report` lists the ids"
+            raise EvidenceError("invalid_arguments", f"{shown} {cause}, {advice}")
+    standing = {name: decision for name, decision in {**state.decisions, **decisions}.items() if decision}
+    return result.with_state(state.with_decisions(standing))
 
 
-def dismiss(result: StageResult, decisions: Mapping[str, Decision]) -> StageResult:
-    """Return the result with these decisions too, by id. Raises `invalid_arguments` for an unknown id."""
-    state = result.state
-    for unknown in sorted(decisions.keys() - dismissible(result)):
-        if unknown in state.by_id.records:
-            raise _refused(unknown, "is closed already")
-        raise _refused(unknown, "is not the id of a finding or of unseen content in this review")
-    return result.with_state(state.with_decisions(state.decisions | dict(decisions)))
-
-
-def undo(result: StageResult, ids: Iterable[str]) -> StageResult:
-    """Return the result without the decisions on these ids. Raises `invalid_arguments` for one that has none."""
-    decisions = result.state.decisions
-    for each in dict.fromkeys(ids):
-        if decisions.pop(each, None) is None:
-            raise _refused(each, "is not dismissed in this review")
-    return result.with_state(result.state.with_decisions(decisions))
-
-
-def _refused(given: str, cause: str) -> EvidenceError:
-    shown = shorten(show_line(given), _SHOWN_ID_BYTES)
-    return EvidenceError(
-        "invalid_arguments", f"{shown} {cause}, so nothing was changed. `evidence report` lists the ids"
-    )
+def _objection(state: ReviewState, name: str, decision: Decision | None) -> str | None:
+    if decision is None:
+        return None if name in state.decisions else "is not dismissed in this review"
+    if name not in state.ids:
+        return "is not the id of a finding or of unseen content in this review"
+    return "is closed already" if any(record.id == name and record.closing for record in state.findings) else None

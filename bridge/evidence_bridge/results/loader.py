@@ -15,10 +15,7 @@ from evidence_server.host import LIMITS
 _ALWAYS_WRITTEN = ("version", "manifest", "outcome", "output", "error", "partial", "coverage")
 # What overwrites a finished review's outcome when a later run cannot save. It is as long as `completed`.
 NOT_SAVED = "not_saved"
-_VOIDED = {
-    "outcome": "failed",
-    "error": "not_saved: a later review could not be saved here, so this is out of date",
-}
+_VOIDED = "not_saved: a later review could not be saved here, so this is out of date"
 
 
 def load_result(path: str | os.PathLike[str]) -> StageResult:
@@ -73,7 +70,7 @@ def _parse(data: bytes) -> StageResult:
     if "state" not in fields:
         result = upgraded(result, fields)
     if is_voided:
-        result = result.model_copy(update=_VOIDED | {"output": None})
+        result = result.but(outcome="failed", error=_VOIDED, output=None)
     return result.with_state(result.state) if result.stage == "review" else result
 
 

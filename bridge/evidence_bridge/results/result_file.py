@@ -7,7 +7,8 @@ Both locks and the temporary file lie in a folder beside it, which tells git to 
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from evidence_bridge.results.loader import NOT_SAVED, load_result
@@ -21,29 +22,27 @@ _FINISHED = re.compile(rb'(?<="outcome": )"(?:completed|no_changes)"')
 _OUTCOME_WITHIN_BYTES = 500
 
 
-def folder_of(file: Path) -> Path:
-    """Where the file's locks and its temporary copy lie."""
-    return file.with_name(f".{file.name}.evidence")
-
-
 class ResultFile:
     """A file that holds a result, or will. Every failure to write is `not_saved`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(os.path.realpath(path))
-        self._folder = folder_of(self.path)
+        self._folder = self.path.with_name(f".{self.path.name}.evidence")
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keep other runs out."""
-        with self._locked("run.lock", 0, "another review is writing it. Wait for that one, or name another file"):
-            yield
+        """Keep other runs out. If this one cannot save, the stored result is kept from passing for its own."""
+        try:
+            with self._locked("run.lock", 0, "another review is writing it. Wait for that one, or name another file"):
+                yield
+        except EvidenceError as error:
+            if error.code == "not_saved" and not isinstance(error, _InUse):
+                self._void_verdict()
+            raise
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self) -> AbstractContextManager[None]:
         """Keep every other writer out, from reading the file until `save`."""
-        with self._locked("write.lock", _WRITE_WAIT_SECONDS, "another process has it locked"):
-            yield
+        return self._locked("write.lock", _WRITE_WAIT_SECONDS, "another process has it locked")
 
     def update(self, change: Callable[[StageResult], StageResult]) -> StageResult:
         """Replace the stored result by `change` of it, and return that. It is safe beside a running review."""
@@ -60,7 +59,7 @@ class ResultFile:
         temporary = self._folder / "next"
         try:
             temporary.unlink(missing_ok=True)
-            with open(temporary, "xb", opener=_for_owner_only) as file:
+            with open(temporary, "xb", opener=partial(os.open, mode=0o600)) as file:
                 file.write(f"{result_json(result)}\n".encode("ascii"))
                 file.flush()
                 platforms.sync(file.fileno())
@@ -75,13 +74,13 @@ class ResultFile:
         try:
             with self.held():
                 self.path.unlink(missing_ok=True)
-        except InUse:
+        except _InUse:
             return False
         platforms.remove_tree(self._folder)
         return True
 
-    def void_verdict(self) -> None:
-        """After a failed `save`, keep the stored result from passing for this run's. It needs no free space."""
+    def _void_verdict(self) -> None:
+        """Overwrite a finished review's outcome where it stands, which needs no free space."""
         try:
             with self.path.open("r+b", buffering=0) as file:
                 found = _FINISHED.search(file.read(_OUTCOME_WITHIN_BYTES))
@@ -104,7 +103,7 @@ class ResultFile:
             self._make_folder()
             lock.acquire()
         except Timeout:
-            raise InUse("not_saved", f"cannot save the result in {self.path}: {if_held}") from None
+            raise _InUse("not_saved", f"cannot save the result in {self.path}: {if_held}") from None
         except OSError as error:
             raise self._not_saved(error) from error
         try:
@@ -124,9 +123,5 @@ class ResultFile:
         return EvidenceError("not_saved", f"cannot save the result in {self.path}: {error.strerror}")
 
 
-class InUse(EvidenceError):
+class _InUse(EvidenceError):
     """The error for a file that another process has, and whose verdict is therefore not ours to void."""
-
-
-def _for_owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -38,6 +38,11 @@ class ReviewState:
         return Findings({record.id: record for record in self.findings})
 
     @property
+    def ids(self) -> set[str]:
+        """The ids of its findings and of its unseen content, dismissed or not."""
+        return {record.id for record in self.findings} | {entry.id for entry in self.unseen}
+
+    @property
     def decisions(self) -> dict[str, Decision]:
         """Every dismissal, by id."""
         return self.cleared | {record.id: record.decision for record in self.findings if record.decision}

@@ -15,7 +15,7 @@ from evidence_bridge.folders import folder_beside
 from evidence_bridge.results.loader import load_result
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.result import StageResult, carried_over, empty_review
-from evidence_bridge.results.result_file import InUse, ResultFile
+from evidence_bridge.results.result_file import ResultFile
 from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_bridge.reviewing.memory import with_related_reviews
 from evidence_bridge.stages.options import StageOptions, StrPath
@@ -74,7 +74,7 @@ class Checkpoints:
         to_build_on = options.since is not None and Path(os.path.realpath(options.since)) == file.path
         if file.path.exists() and (file.path.stat().st_size or to_build_on):
             load_result(file.path)
-        with _voided_on_failure(file), file.held():
+        with file.held():
             with file.writing():
                 try:
                     self._load(options, diffs)
@@ -108,16 +108,6 @@ def save_without_evidence(options: StageOptions, result: StageResult) -> None:
 
     with checkpoints.started(options, None, handed_on):
         pass
-
-
-@contextmanager
-def _voided_on_failure(file: ResultFile) -> Iterator[None]:
-    try:
-        yield
-    except EvidenceError as error:
-        if error.code == "not_saved" and not isinstance(error, InUse):
-            file.void_verdict()
-        raise
 
 
 def _trusted(name: StrPath, options: StageOptions) -> Path:
