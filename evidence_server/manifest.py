@@ -145,6 +145,11 @@ class Source:
     subjects: list[str] = field(default_factory=list)
     base_name: str | None = None
 
+    @property
+    def commit_ids(self) -> set[str]:
+        """The ids of the sides that a repository holds."""
+        return {side for side in (self.base, self.head) if side}
+
 
 @dataclass(slots=True)
 class Patch:

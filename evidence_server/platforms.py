@@ -39,7 +39,7 @@ MACOS = sys.platform == "darwin"
 
 # As their usual file systems do, these take `SRC` for `src`. macOS also takes `e` with an accent after it for `é`.
 IGNORES_CASE = WINDOWS or MACOS
-# Windows refuses paths of 260 characters, and git a GIT_DIR of 220. Ours run 108 and 59 past the store's own.
+# Windows refuses paths of 260 characters, and git a GIT_DIR of 220. Ours run 102 and 28 past the store's own.
 LONGEST_STORE = 150 if WINDOWS else sys.maxsize
 
 

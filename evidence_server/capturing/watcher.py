@@ -10,11 +10,11 @@ Nothing is written to the repository, none of its programs is run, and no captur
 
 import time
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from evidence_server.capturing.capture import capture_manifest, resolve
+from evidence_server.capturing.assembly import assemble
+from evidence_server.capturing.capture import read_repository, resolve
 from evidence_server.capturing.gitdiff.comparison import read_git
 from evidence_server.capturing.gitdiff.worktree import WorkingTree
 from evidence_server.capturing.options import SourceOptions
@@ -25,12 +25,12 @@ from evidence_server.escapes import show_path
 from evidence_server.git.objects import OBJECT_ID
 from evidence_server.git.process import Git
 from evidence_server.git.repository import Repository
-from evidence_server.git.sandbox import REFRESH, Sandbox
+from evidence_server.git.sandbox import REFRESH, open_sandbox
 from evidence_server.manifest import Change, Manifest
 from evidence_server.patterns.exclusions import Exclusions
 from evidence_server.storing.evidence import Evidence
 from evidence_server.storing.stamps import Stamp
-from evidence_server.storing.store import StrPath, scratch
+from evidence_server.storing.store import StrPath
 
 # The coarsest file times in use, FAT's. Two writes this close together can leave a file with the same times.
 _FILE_TIME_STEP_NS = 2 * 10**9
@@ -49,9 +49,8 @@ def look(
     those files, such as `core.autocrlf`, which can alter a capture with no file written.
     """
     head = repository.head()
-    with scratch(store) as folder:
-        sandbox = Sandbox(repository, folder, on_disk=on_disk)
-        sandbox.load_index()
+    with open_sandbox(repository, store, on_disk=on_disk) as sandbox:
+        sandbox.load()
         state: State = {b".git/HEAD": head, b".git/index": sandbox.rows(head, cached=True)}
         if not on_disk:
             return state
@@ -68,9 +67,8 @@ def look(
 
 def disk_differs(repository: Repository, store: Path, commit: str | None) -> bool:
     """Whether any tracked file on disk differs from the commit or, with none, from the index."""
-    with scratch(store) as folder:
-        sandbox = Sandbox(repository, folder, on_disk=True)
-        sandbox.load_index()
+    with open_sandbox(repository, store, on_disk=True) as sandbox:
+        sandbox.load()
         sandbox.set_entries([], *REFRESH)
         if commit is not None:
             return bool(sandbox.rows(commit))
@@ -119,10 +117,8 @@ class Watcher:
 
     def _holds_ignored_text(self, repository: Repository) -> bool:
         """Whether `.evidenceignore` has come to name a path whose text was captured."""
-        with scratch(self._store) as folder:
-            sandbox = Sandbox(repository, folder, on_disk=False)
-            with closing(sandbox.objects):
-                patterns = movable_patterns(sandbox, self._captured.source)
+        with open_sandbox(repository, self._store, on_disk=False) as sandbox:
+            patterns = movable_patterns(sandbox, self._captured.source)
         added = Exclusions(recorded=patterns.difference(self._captured.private_patterns))
         return added.held_text(self._captured) is not None
 
@@ -130,11 +126,7 @@ class Watcher:
         return look(repository, self._store, self._own_log, on_disk=not self._options.staged, rules=True)
 
     def _new_capture_differs(self, repository: Repository) -> bool:
-        with scratch(self._store) as folder:
-            # From the root, since a capture from an ignored folder refuses an empty change. And into a store of its
-            # own, since a store is locked to write in it, and `folder` is locked already.
-            options = replace(self._options, repo=repository.root, store=folder / "store")
-            _, new = capture_manifest(options, own_log=self._own_log)
+        new, _ = assemble(read_repository(repository, self._options, self._store, self._own_log))
         old = self._captured
         if new.source != old.source or list(map(self._secrets.hide, new.notices)) != old.notices:
             return True
@@ -162,14 +154,11 @@ def is_current(evidence: Evidence, repo: StrPath = ".", *, own_log: Path | None 
     if Git(Path(repo)).attempt("cat-file", "-e", str(source.base)).returncode != 0:
         return False
 
-    store = evidence.folder.parent
-    repository.refuse_inside(store)
     exclusions = Exclusions(recorded=captured.exclude)
     credentials = any(change.is_credential for change in captured.changes)
     screen = Screen(exclusions, credentials, Exclusions(recorded=captured.withhold), has_all_patterns=True)
     try:
-        with scratch(store) as folder:
-            now = read_git(repository, source, screen, 0, folder, own_log)
+        now = read_git(repository, source, screen, 0, evidence.folder.parent, own_log)
     except EvidenceError as error:
         if error.code == "too_large":  # which the captured content was not
             return False

@@ -65,12 +65,12 @@ def fetch_change(git: str, source: Source, base_tip: str | None, empty_tree: str
     """
     new_side = "--cached" if source.kind == "staged" else source.head
     change = " ".join(filter(None, (f"{git} diff --shortstat", source.base, new_side)))
-    commands = [change, fetch_attributes(git, source, empty_tree)]
+    commands = [change, fetch_attributes(git, source.base, empty_tree)]
     if base_tip not in (None, source.base):
         commands.append(f"{git} diff --shortstat {empty_tree} {base_tip} -- :/.evidenceignore")
     return " && ".join(commands)
 
 
-def fetch_attributes(git: str, source: Source, empty_tree: str) -> str:
+def fetch_attributes(git: str, base: str | None, empty_tree: str) -> str:
     """Return a command by which a partial clone fetches the base's folders and `.gitattributes` files."""
-    return f'{git} diff --shortstat {empty_tree} {source.base} -- ":/*.gitattributes"'
+    return f'{git} diff --shortstat {empty_tree} {base} -- ":/*.gitattributes"'

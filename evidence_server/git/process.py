@@ -97,7 +97,7 @@ class Git:
 
         Their end means success; leaving early stops git.
         """
-        with tempfile.TemporaryFile(dir=scratch) as stderr, self._open(args, subprocess.DEVNULL, stderr) as process:
+        with tempfile.TemporaryFile(dir=scratch) as stderr, self.start(*args, stderr=stderr) as process:
 
             def blocks() -> Iterator[bytes]:
                 assert process.stdout is not None
@@ -112,15 +112,12 @@ class Git:
             finally:
                 platforms.kill(process)
 
-    def start(self, *args: str) -> subprocess.Popen[bytes]:
-        """Start a command that answers requests on its pipes, such as `cat-file --batch`. The caller ends it."""
-        return self._open(args, subprocess.PIPE, subprocess.DEVNULL)
-
-    def _open(self, args: Sequence[str], stdin: int, stderr: int | IO[bytes]) -> subprocess.Popen[bytes]:
+    def start(self, *args: str, stderr: int | IO[bytes] = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+        """Start a command with pipes for its input and output, such as `cat-file --batch`. The caller ends it."""
         command = [*self._command, *args]
         try:
             process = subprocess.Popen(
-                command, cwd=self._folder, env=self._env, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr
+                command, cwd=self._folder, env=self._env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr
             )
         except OSError as error:
             raise EvidenceError("capture_failed", f"cannot run git in {self._folder}: {error.strerror}") from error

@@ -131,16 +131,16 @@ class Repository:
                         f"For the git repository, give --repo {self.root}"
                     )
 
-    def refuse_other_variables(self) -> None:
-        """Raise `capture_failed` if GIT_DIR or GIT_WORK_TREE would lead git elsewhere. In a hook they lead here."""
+    def refuse_unnamed(self) -> None:
+        """Raise `capture_failed` if git would not open this repository merely because we stand in it.
+
+        GIT_DIR or GIT_WORK_TREE may lead it elsewhere, though in a hook they lead here.
+        """
         if variable := self._other_variable():
             raise _failed(
                 f"{variable} names {os.environ[variable]}, but this folder is in {self.root or self.git_dir}. "
                 f"To capture this one, give --repo {self.root or self.git_dir}. To follow {variable}: {_FOLLOW}"
             )
-
-    def refuse_unnamed(self) -> None:
-        """Raise `capture_failed` if git is set not to open this repository merely because we stand in it."""
         if self._must_be_named and not os.environ.get("GIT_DIR"):
             raise _failed(
                 f"{self.git_dir} is a bare repository, which safe.bareRepository lets git open only by name. "

@@ -9,7 +9,7 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +20,9 @@ from evidence_server.filetypes.languages import SCRIPT_HEADINGS, SUFFIXES
 from evidence_server.git.objects import CAT_FILE, Objects
 from evidence_server.git.process import Git, fields, nul_joined
 from evidence_server.git.repository import Repository, Settings
-from evidence_server.git.rows import Row, parse_rows
+from evidence_server.git.rows import Row, claim_sections, parse_rows
 from evidence_server.limits import LIMITS
+from evidence_server.storing.store import scratch
 
 _SETTINGS = (
     f"core.bigFileThreshold={LIMITS.text_file_bytes}",
@@ -54,15 +55,25 @@ class IndexEntry(NamedTuple):
     blob: str | None = None
 
 
-class Sandbox:
-    """Compares a base tree with a commit, the private index or, if `on_disk`, the checkout's files.
+@contextmanager
+def open_sandbox(
+    repository: Repository, store: Path, *, on_disk: bool, failure: Code = "capture_failed"
+) -> Iterator["Sandbox"]:
+    """Give a sandbox in a scratch folder of the store. On leaving, end its processes and remove it.
 
-    Whoever uses its `objects` closes them. `failure` is the code of their errors.
+    `failure` is the code of the errors of its `objects`. Raises `store_failed` if the store lies in the checkout.
     """
+    repository.refuse_inside(store)
+    with scratch(store) as folder:
+        sandbox = Sandbox(repository, folder, on_disk, failure)
+        with closing(sandbox.objects):
+            yield sandbox
 
-    def __init__(
-        self, repository: Repository, folder: Path, *, on_disk: bool, failure: Code = "capture_failed"
-    ) -> None:
+
+class Sandbox:
+    """Compares a base tree with a commit, the private index or, if `on_disk`, the checkout's files."""
+
+    def __init__(self, repository: Repository, folder: Path, on_disk: bool, failure: Code) -> None:
         self.repository = repository
         self._folder = folder
         self._on_disk = on_disk
@@ -79,9 +90,6 @@ class Sandbox:
         self.settings = repository.settings() if on_disk else Settings()
         self.git = Git(self.root, env | {"GIT_WORK_TREE": str(self.root)}, (*self.settings.values, *_SETTINGS))
         self.objects = Objects(self.git, failure)
-        # The base has a directory of its own, in which no attribute of this clone, user or machine counts.
-        base_env = _lay_out(repository, folder / "base") | {"GIT_ATTR_NOSYSTEM": "1"}
-        self._base_git = Git(folder / "base/empty", base_env, (f"core.attributesFile={os.devnull}", *_SETTINGS))
 
     def _copy(self, source: Path, name: str) -> None:
         """Copy a file into the private directory, if it exists.
@@ -98,8 +106,14 @@ class Sandbox:
                 shutil.copyfileobj(file, copy)
             os.utime(self._folder / name, ns=(status.st_atime_ns, status.st_mtime_ns))
 
-    def load_index(self) -> None:
-        """Make a copy of the user's index the new side."""
+    def load(self, commit: str | None = None) -> None:
+        """Make a commit the new side or, with none, a copy of the user's index.
+
+        A commit is read into the index only if a path must be hidden, since that visits every folder.
+        """
+        self._head = commit
+        if commit:
+            return
         self._copy(self.repository.index_file(), "index")
         for shared in self.repository.git_dir.glob("sharedindex.*"):
             self._copy(shared, shared.name)
@@ -121,13 +135,6 @@ class Sandbox:
         self.git.run("update-index", "--index-info", stdin=f"0 {entry}".encode())
         self.git.warnings.clear()  # about that conflict
 
-    def load_commit(self, commit: str) -> None:
-        """Make a commit the new side.
-
-        It is read into the index only if a path must be hidden, since that visits every folder.
-        """
-        self._head = commit
-
     def load_only(self, entries: Sequence[IndexEntry]) -> None:
         """Make these paths the whole new side."""
         self._head = None
@@ -138,10 +145,6 @@ class Sandbox:
     def keep_off_disk(self, paths: Sequence[bytes]) -> None:
         """Have git take these paths' blobs from the index, and never look at their files."""
         self.git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=nul_joined(paths))
-
-    def index_entries(self) -> list[IndexEntry]:
-        """All that the private index holds."""
-        return _entries(self.git)
 
     def set_entries(self, entries: Sequence[IndexEntry], *first: str) -> None:
         """Put entries in the private index. `first` are options of `update-index` that act before that."""
@@ -170,7 +173,7 @@ class Sandbox:
         self.set_entries(removed + restored)
         self.keep_off_disk([entry.path for entry in restored])
 
-    def _diff(self, base: str, *options: str, renames: bool, cached: bool = False) -> tuple[str, ...]:
+    def _diff_command(self, base: str, *options: str, renames: bool, cached: bool = False) -> tuple[str, ...]:
         options += ("-M" if renames else "--no-renames",)
         if self._head:
             return ("diff-tree", "-r", *_RAW, *options, base, self._head, "--")
@@ -180,13 +183,14 @@ class Sandbox:
 
     def rows(self, base: str, *, renames: bool = False, cached: bool = False) -> list[Row]:
         """The paths that may differ from `base`. With `cached`, the new side is the index even if `on_disk`."""
-        return parse_rows(self.git.run(*self._diff(base, renames=renames, cached=cached)))
+        return parse_rows(self.git.run(*self._diff_command(base, renames=renames, cached=cached)))
 
-    def rows_and_patch(
-        self, base: str, context: int, *, renames: bool = False
-    ) -> AbstractContextManager[Iterator[bytes]]:
-        """Start the diff itself. Its output is for `claim_sections`."""
-        return self.git.stream(*self._diff(base, *_PATCH, f"-U{context}", renames=renames), scratch=self._folder)
+    @contextmanager
+    def diff(self, base: str, context: int, *, renames: bool = False) -> Iterator[Iterator[tuple[Row, list[bytes]]]]:
+        """Start the diff itself, and give each row that really changed with its sections, as git prints them."""
+        command = self._diff_command(base, *_PATCH, f"-U{context}", renames=renames)
+        with self.git.stream(*command, scratch=self._folder) as blocks:
+            yield claim_sections(blocks)
 
     def submodule_moves(self, paths: Sequence[bytes]) -> bytes:
         """A patch that names the commit of each of these submodules that is not at the one in the index."""
@@ -211,7 +215,7 @@ class Sandbox:
         """The paths that git would pass through a configured program before comparing them."""
         if not self.settings.filters:
             return set()
-        return {path for path, name in _attribute(self.git, "filter", paths).items() if name in self.settings.filters}
+        return {path for path, name in attribute(self.git, "filter", paths).items() if name in self.settings.filters}
 
     def attributes(self, paths: Sequence[bytes]) -> bytes:
         """Every attribute of these paths, wherever it is set, in a form that is only good for comparing."""
@@ -221,20 +225,10 @@ class Sandbox:
         """Whether the repository holds every folder of a commit."""
         return self.git.attempt("ls-tree", "-r", "-d", commit).returncode == 0
 
-    def read_base_tree(self, base: str) -> AbstractContextManager[Iterator[bytes]]:
-        """Start git reading the base into an index of its own. It is done when its output ends."""
-        return self._base_git.stream("read-tree", base, scratch=self._folder)
-
-    def declared_generated(self, paths: Sequence[bytes]) -> dict[bytes, bool]:
-        """What `linguist-generated` says of the paths that have it, once `read_base_tree` is done."""
-        values = _attribute(self._base_git, "linguist-generated", paths, "--cached")
-        return {path: value in (b"set", b"true") for path, value in values.items() if value != b"unspecified"}
-
-    def missing_base_attributes(self) -> list[bytes]:
-        """The base's `.gitattributes` files that the repository lacks. git takes them for empty, and says nothing."""
-        files = _entries(self._base_git, ":(glob)**/.gitattributes")
-        present = self.objects.sizes([file.blob for file in files if file.blob])
-        return [file.path for file in files if file.blob not in present]
+    def isolated_git(self) -> Git:
+        """Return git in a second private directory, in which no attribute of this clone, user or machine counts."""
+        env = _lay_out(self.repository, self._folder / "base") | {"GIT_ATTR_NOSYSTEM": "1"}
+        return Git(self._folder / "base/empty", env, (f"core.attributesFile={os.devnull}", *_SETTINGS))
 
     def notices(self) -> list[str]:
         """Return git's warnings as notices.
@@ -275,7 +269,8 @@ def parents(path: bytes) -> list[bytes]:
     return [b"/".join(parts[:count]) for count in range(1, len(parts))]
 
 
-def _entries(git: Git, *patterns: str) -> list[IndexEntry]:
+def index_entries(git: Git, *patterns: str) -> list[IndexEntry]:
+    """Return all that a private index holds, or what matches the patterns."""
     entries = []
     for line in fields(git.run("ls-files", "-z", "--stage", "--", *patterns)):
         details, _, path = line.partition(b"\t")
@@ -284,7 +279,7 @@ def _entries(git: Git, *patterns: str) -> list[IndexEntry]:
     return entries
 
 
-def _attribute(git: Git, name: str, paths: Sequence[bytes], *options: str) -> dict[bytes, bytes]:
+def attribute(git: Git, name: str, paths: Sequence[bytes], *options: str) -> dict[bytes, bytes]:
     """An attribute's value for each path. git answers with three fields a path: itself, the name and the value."""
     # On Windows a bare `a:b.txt` would be taken for a file on another drive.
     relative = [b"./" + path for path in paths]

@@ -51,7 +51,6 @@ class Checkout:
             return None
         if repository.root is None:
             return None
-        repository.refuse_inside(store)
         return cls(repository, store, own_file)
 
     def verify_unchanged(self) -> None:

@@ -16,12 +16,11 @@ from evidence_server.conventions.instructions import Convention, find_convention
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, show_text
 from evidence_server.git.repository import Repository
-from evidence_server.git.sandbox import Sandbox
+from evidence_server.git.sandbox import open_sandbox
 from evidence_server.limits import MIB
 from evidence_server.patterns.exclusions import refuse_local_paths
 from evidence_server.secrets.finder import Secrets
 from evidence_server.storing.evidence import Evidence
-from evidence_server.storing.store import scratch
 from evidence_server.tools.pages import PageSizer
 from evidence_server.tools.replies import Reply
 from evidence_server.tools.source.hidden_paths import Hidden
@@ -59,7 +58,7 @@ class Source(AbstractContextManager["Source"]):
         if include_credentials:
             evidence = evidence.hiding(Secrets(are_hidden=False))
         captured = evidence.manifest.source
-        if captured.base is None:
+        if not captured.base:
             return None
         hidden = Hidden(evidence.manifest, exclude, credentials=not include_credentials)
         try:
@@ -67,14 +66,10 @@ class Source(AbstractContextManager["Source"]):
         except EvidenceError:
             return None
         refuse_local_paths(exclude, repository.root)
-        store = evidence.folder.parent
-        repository.refuse_inside(store)
         with ExitStack() as resources:
-            folder = resources.enter_context(scratch(store))
-            objects = Sandbox(repository, folder, on_disk=False, failure="source_unavailable").objects
-            resources.callback(objects.close)
-            commits = {captured.base, captured.head or captured.base}
-            if objects.sizes(list(commits)).keys() != commits:
+            sandbox = open_sandbox(repository, evidence.folder.parent, on_disk=False, failure="source_unavailable")
+            objects = resources.enter_context(sandbox).objects
+            if objects.sizes(list(captured.commit_ids)).keys() != captured.commit_ids:
                 return None
             return cls(repository, SourceView(evidence, objects, hidden, repository.hash_name), resources.pop_all())
 

@@ -41,7 +41,12 @@ def locate_store(store: StrPath | None) -> Path:
 @contextmanager
 def scratch(store: Path) -> Iterator[Path]:
     """A private, locked folder in the store, removed afterwards. An `OSError` meanwhile becomes `store_failed`."""
-    _refuse_long_path(store)
+    if len(str(store)) > platforms.LONGEST_STORE:
+        raise EvidenceError(
+            "store_failed",
+            f"the path of the store {store} is too long for git on this system. "
+            f"Choose one of at most {platforms.LONGEST_STORE} characters with --store or EVIDENCE_STORE",
+        )
     try:
         with ExitStack() as stack:
             store.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -55,16 +60,6 @@ def scratch(store: Path) -> Iterator[Path]:
     except OSError as error:
         cure = "Mend that, or choose another with --store"
         raise EvidenceError("store_failed", f"cannot write in the store {store}: {error.strerror}. {cure}") from error
-
-
-def _refuse_long_path(store: Path) -> None:
-    # The limit leaves room for a store inside a scratch folder, such as the watcher's.
-    if len(str(store)) > platforms.LONGEST_STORE and not store.parent.name.startswith(_SCRATCH):
-        raise EvidenceError(
-            "store_failed",
-            f"the path of the store {store} is too long for git on this system. "
-            f"Choose one of at most {platforms.LONGEST_STORE} characters with --store or EVIDENCE_STORE",
-        )
 
 
 def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:

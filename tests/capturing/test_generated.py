@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evidence_server import EvidenceError, capture
-from evidence_server.capturing.gitdiff import base_revision
 from evidence_server.capturing.labels.first_lines import new_first_lines
 from evidence_server.capturing.labels.rules import is_lock_file
 from tests.support import run
@@ -173,12 +172,11 @@ def test_a_mark_is_found_after_large_and_empty_blobs(look):
     assert look(before, {"a.txt": numbered("a", 90_001), "b.txt": "1\n", "c.go": MARK + EDITED}) == {"c.go"}
 
 
-def test_marks_past_the_memory_ceiling_leave_their_files_required(repo, monkeypatch):
-    monkeypatch.setattr(base_revision, "KEPT_HEADER_BYTES", len(MARK))
+def test_each_file_is_judged_by_its_own_mark(repo):
     headers = {"a.go": MARK, "b.go": "// @generated\n", "c.go": MARK}
     repo.commit({path: header + BODY for path, header in headers.items()})
     repo.write({path: header + EDITED for path, header in headers.items()})
-    assert generated(Captured(repo)) == {"a.go", "c.go"}
+    assert generated(Captured(repo)) == {"a.go", "b.go", "c.go"}
 
 
 def test_a_failure_to_read_attributes_is_an_error_however_many_files_wait(repo, wrap_git):

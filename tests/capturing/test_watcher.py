@@ -7,7 +7,7 @@ import pytest
 
 from evidence_server import EvidenceError, open_evidence
 from evidence_server.capturing import watcher as watcher_module
-from evidence_server.capturing.capture import capture_manifest
+from evidence_server.capturing.capture import capture_manifest, read_repository
 from evidence_server.capturing.options import SourceOptions
 from evidence_server.capturing.watcher import Watcher, can_move, disk_differs
 from evidence_server.git.repository import Repository
@@ -28,7 +28,7 @@ EVERY = set(SOURCES)
 
 def watch(repo, own_log=None, **options):
     source = SourceOptions(repo.path, exclude=("vendor/",), **options)
-    token, _ = capture_manifest(source)
+    token, _ = capture_manifest(source, warn=print)
     return Watcher(source, open_evidence(token), own_log)
 
 
@@ -132,16 +132,16 @@ def test_an_edit_before_the_first_check_is_noticed(repo):
 @pytest.mark.parametrize(("time_step", "captures"), [(-1, 1), (3600, 2)])
 def test_an_unchanged_source_is_captured_again_only_while_its_files_are_new(branch, monkeypatch, time_step, captures):
     watcher = watch(branch)
-    tokens = []
+    diffs = []
 
-    def counting(*args, **options):
-        tokens.append(capture_manifest(*args, **options))
-        return tokens[-1]
+    def counting(*args):
+        diffs.append(read_repository(*args))
+        return diffs[-1]
 
     monkeypatch.setattr(watcher_module, "_FILE_TIME_STEP_NS", time_step * 10**9)
-    monkeypatch.setattr(watcher_module, "capture_manifest", counting)
+    monkeypatch.setattr(watcher_module, "read_repository", counting)
     assert [watcher.has_moved(), watcher.has_moved()] == [False, False]
-    assert len(tokens) == captures
+    assert len(diffs) == captures
 
 
 @pytest.mark.portable

@@ -4,31 +4,31 @@ Every source is the same comparison, of a base tree with a commit, with a copy o
 or with that copy standing for the files on disk.
 """
 
-from collections.abc import Container, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Container
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from evidence_server.capturing.diff import Diff, FileDiff, check_path_count, file_of, notices_naming
-from evidence_server.capturing.gitdiff.base_revision import BaseRevision
+from evidence_server.capturing.assembly import Diff
+from evidence_server.capturing.diff import FileDiff, check_path_count, file_of, notices_naming
+from evidence_server.capturing.gitdiff.base_revision import declared_generated, look_for_mark
 from evidence_server.capturing.gitdiff.filters import use_indexed_blobs
 from evidence_server.capturing.gitdiff.new_sides import read_new_start, replace_stubs
 from evidence_server.capturing.gitdiff.triage import Triage
 from evidence_server.capturing.gitdiff.unreadable import unseen_files, unseen_folders
 from evidence_server.capturing.gitdiff.worktree import WorkingTree
-from evidence_server.capturing.privacy.ignore_file import read_ignore_files
-from evidence_server.capturing.privacy.keys import withhold_key_files
+from evidence_server.capturing.privacy.ignore_file import with_ignore_files
 from evidence_server.capturing.privacy.screen import Screen, moves_binary_across
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import raw_path, show_path
 from evidence_server.filetypes.credentials import is_credential_name
 from evidence_server.git.objects import ReadAhead
 from evidence_server.git.repository import Repository
-from evidence_server.git.rows import Row, claim_sections
-from evidence_server.git.sandbox import SNIFF_BYTES, Sandbox
+from evidence_server.git.rows import Row
+from evidence_server.git.sandbox import SNIFF_BYTES, Sandbox, open_sandbox
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Change, Source
-from evidence_server.patterns.exclusions import Exclusions
 
 _ATTEMPTS = 3
 
@@ -38,22 +38,19 @@ class _ChangedMeanwhile(Exception):
 
 
 def read_git(
-    repository: Repository, source: Source, screen: Screen, context: int, scratch: Path, own_log: Path | None
+    repository: Repository, source: Source, screen: Screen, context: int, store: Path, own_log: Path | None
 ) -> Diff:
-    """The change that `source` names, as it stood at one moment. Only the `scratch` folder is written to."""
-    assert source.base is not None
-    for attempt in range(_ATTEMPTS):
-        sandbox = Sandbox(repository, scratch / str(attempt), on_disk=source.kind == "worktree")
-        try:
-            with closing(sandbox.objects), ExitStack() as running:
-                return _Comparison(sandbox, running, source, screen, context, own_log).run()
-        except _ChangedMeanwhile as changed:
-            path = show_path(changed.args[0])
-        except EvidenceError as error:
-            commits = {source.base, source.head or source.base}
-            if error.code == "capture_failed" and not all(map(sandbox.has_trees, commits)):
-                raise repository.missing_objects("the folders (trees) of these commits", source) from error
-            raise
+    """The change that `source` names, as it stood at one moment. Only a scratch folder of `store` is written to."""
+    for _ in range(_ATTEMPTS):
+        with open_sandbox(repository, store, on_disk=source.kind == "worktree") as sandbox:
+            try:
+                return _Comparison(sandbox, source, screen, context).run(own_log)
+            except _ChangedMeanwhile as changed:
+                path = show_path(changed.args[0])
+            except EvidenceError as error:
+                if error.code == "capture_failed" and not all(map(sandbox.has_trees, source.commit_ids)):
+                    raise repository.missing_objects("the folders (trees) of these commits", source) from error
+                raise
     raise EvidenceError(
         "capture_failed",
         f"{path} changed during each of {_ATTEMPTS} attempts to capture it. "
@@ -64,53 +61,35 @@ def read_git(
 class _Comparison:
     """One attempt to read the change from git. Its steps fill in `_files`, by raw path, and `_notices`."""
 
-    def __init__(
-        self, sandbox: Sandbox, running: ExitStack, source: Source, screen: Screen, context: int, own_log: Path | None
-    ) -> None:
+    def __init__(self, sandbox: Sandbox, source: Source, screen: Screen, context: int) -> None:
         assert source.base is not None
         self._sandbox = sandbox
         self._source = source
         self._base = source.base
         self._screen = screen
         self._context = context
-        self._own_log = own_log
-        self._base_revision = BaseRevision(sandbox, source, running)
         self._files: dict[bytes, FileDiff] = {}
         self._notices: list[str] = []
         self._room = LIMITS.capture_bytes
-        self._ignored: list[str] = []
 
-    def run(self) -> Diff:
-        self._compare()
-        files = list(self._files.values())
-        self._notices += self._base_revision.tell(files)
-        screen = self._screen
-        withhold_key_files(file for file in files if screen.guards(file.change.path))
-        notices = self._notices + self._sandbox.notices()
-        return Diff(self._source, files, notices, screen.exclude.patterns, screen.withhold.patterns, self._ignored)
-
-    def _compare(self) -> None:
-        if self._source.head:
-            self._sandbox.load_commit(self._source.head)
-        else:
-            self._sandbox.load_index()
+    def run(self, own_log: Path | None) -> Diff:
+        self._sandbox.load(self._source.head)
         rows = self._sandbox.rows(self._base, cached=True)
         if not self._screen.has_all_patterns:
-            self._join_ignore_files(rows)
+            self._screen = with_ignore_files(self._screen, self._sandbox, self._source, rows)
         conflicts = {row.path for row in rows if row.letter == "U"}
         if self._source.kind == "worktree":
+            tree = WorkingTree(self._sandbox, own_log)
             added = {row.path for row in rows if row.letter == "A"}
-            self._compare_disk(self._staged_paths(rows) - conflicts, maybe_new=added | conflicts)
+            self._compare_disk(tree, self._staged_paths(rows) - conflicts, maybe_new=added | conflicts)
         else:
             self._read_files(rows, tree=None)
         self._flag_conflicts(conflicts)
-
-    def _join_ignore_files(self, index_rows: list[Row]) -> None:
-        vouched, added = read_ignore_files(self._sandbox, self._source, index_rows)
-        exclude = Exclusions(recorded=[*self._screen.exclude.patterns, *vouched])
-        withhold = Exclusions(recorded=added)
-        self._ignored = Exclusions(recorded=vouched).patterns
-        self._screen = replace(self._screen, exclude=exclude, withhold=withhold)
+        files = list(self._files.values())
+        self._screen.withhold_key_files(files)
+        declared, unread_attributes = self._attributes.result()
+        notices = self._notices + unread_attributes + self._sandbox.notices()
+        return Diff(self._source, files, notices, self._screen, declared)
 
     def _committed(self, rows: list[Row], tree: WorkingTree | None) -> frozenset[str]:
         """Return the listed paths whose text is as HEAD has it."""
@@ -140,12 +119,12 @@ class _Comparison:
         base_name = "the merge base" if self._source.commits else "HEAD"
         for path in sorted(conflicts):
             if path not in self._files:
-                self._files[path] = FileDiff(Change(show_path(path), "modified", reason=f"the same as {base_name}"))
+                change = Change(show_path(path), "modified", reason=f"the same as {base_name}")
+                self._files[path] = FileDiff(change, in_base=True)
             self._files[path].change.labels.append("conflicted")
         self._notices += notices_naming("unresolved merge conflicts", map(show_path, conflicts))
 
-    def _compare_disk(self, staged: set[bytes], maybe_new: set[bytes]) -> None:
-        tree = WorkingTree(self._sandbox, self._own_log)
+    def _compare_disk(self, tree: WorkingTree, staged: set[bytes], maybe_new: set[bytes]) -> None:
         untracked_before = tree.stamps(tree.untracked)
         tree.stage_everything()
         rows = self._sandbox.rows(self._base)
@@ -177,42 +156,39 @@ class _Comparison:
         if self._screen.credentials:
             self._screen = replace(self._screen, committed=self._committed(rows, tree))
         triage = Triage(self._sandbox, tree, self._source, rows, self._screen)
-        listed = {row.path: row for row in rows}
-        with ExitStack() as running:
-            blocks = running.enter_context(self._sandbox.rows_and_patch(self._base, self._context, renames=True))
-            blobs = running.enter_context(closing(ReadAhead(self._sandbox.objects, SNIFF_BYTES)))
-            self._base_revision.ask_attributes(list(listed))
-            for path, file in self._take(blocks, triage, hidden=triage.aside):
-                if as_listed := listed.get(path):  # else it changed meanwhile, which the caller notices
-                    read_new_start(file, as_listed, triage.new_size(as_listed), blobs, tree)
+        # Other threads read git's other answers, so that the diff never waits for them.
+        with ThreadPoolExecutor(1) as thread, closing(ReadAhead(self._sandbox.objects, SNIFF_BYTES)) as blobs:
+            self._attributes = thread.submit(declared_generated, self._sandbox, self._base, list(triage.listed))
             for path, file in triage.aside.items():
-                if file.sections:
-                    read_new_start(file, listed[path], triage.new_size(listed[path]), blobs, tree)
-            blobs.wait()
-        self._split_crossing_renames(triage, listed)
+                read_new_start(file, path, triage, blobs)
+            self._diff(triage, blobs, hidden=triage.aside, renames=True)
+            if crossing := self._drop_crossing_renames(triage):
+                others = [row for row in triage.rows if row.path not in crossing]
+                self._sandbox.hide(others, [triage.listed[path] for path in crossing])
+                self._diff(triage, blobs, hidden=triage.listed.keys() - crossing, renames=False)
         self._files |= triage.aside
-        with closing(replace_stubs(self._sandbox, self._files, listed)) as replaced:
+        with closing(replace_stubs(self._sandbox, self._files, triage.listed)) as replaced:
             for file in replaced:
                 self._charge(file, triage)
 
-    def _take(
-        self, blocks: Iterator[bytes], triage: Triage, hidden: Container[bytes]
-    ) -> Iterator[tuple[bytes, FileDiff]]:
-        """Keep each file of a running diff, and yield it with its raw path."""
-        for row, sections in claim_sections(blocks):
-            file = file_of(row)
-            file.sections = sections
-            # A deletion that could not be hidden from git is dropped here.
-            if row.path in hidden and file.size <= LIMITS.capture_bytes:
-                continue
-            self._files[row.path] = file
-            self._charge(file, triage)
-            file.cut()  # now, while git works on the next file
-            self._base_revision.ask_header(file)
-            yield row.path, file
+    def _diff(self, triage: Triage, blobs: ReadAhead, hidden: Container[bytes], renames: bool) -> None:
+        """Run git's diff, and keep each file with what its blobs add to the patch."""
+        with self._sandbox.diff(self._base, self._context, renames=renames) as changed:
+            for row, sections in changed:
+                file = file_of(row)
+                file.sections = sections
+                # A deletion that could not be hidden from git is dropped here.
+                if row.path in hidden and file.size <= LIMITS.capture_bytes:
+                    continue
+                self._files[row.path] = file
+                self._charge(file, triage)
+                file.cut()  # now, while git works on the next file
+                look_for_mark(file, blobs)
+                read_new_start(file, row.path, triage, blobs)
+        blobs.wait()
 
-    def _split_crossing_renames(self, triage: Triage, listed: dict[bytes, Row]) -> None:
-        """Diff each rename that crosses a line again, as a deletion and an addition."""
+    def _drop_crossing_renames(self, triage: Triage) -> set[bytes]:
+        """Drop each rename that crosses a line, and return the paths to diff again as deletions and additions."""
         diffed = {row.path for row in triage.rows}
         crossing = set()
         for path, file in list(self._files.items()):
@@ -221,13 +197,7 @@ class _Comparison:
             if old_path and (old_path not in diffed or moves_binary_across(file)):
                 crossing |= {path, old_path} & diffed
                 self._room += self._files.pop(path).size
-        if not crossing:
-            return
-        others = [row for row in triage.rows if row.path not in crossing]
-        self._sandbox.hide(others, [listed[path] for path in crossing])
-        with self._sandbox.rows_and_patch(self._base, self._context) as blocks:
-            for _ in self._take(blocks, triage, hidden=listed.keys() - crossing):
-                pass
+        return crossing
 
     def _charge(self, file: FileDiff, triage: Triage) -> None:
         self._room -= file.size

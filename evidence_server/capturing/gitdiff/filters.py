@@ -8,7 +8,7 @@ A touched file under any other filter cannot be told from an edited one.
 from evidence_server.capturing.gitdiff.worktree import WorkingTree
 from evidence_server.capturing.labels.lfs_pointers import POINTER_SIZES, pointer_target
 from evidence_server.git.rows import Row
-from evidence_server.git.sandbox import Sandbox
+from evidence_server.git.sandbox import Sandbox, index_entries
 
 
 def use_indexed_blobs(sandbox: Sandbox, tree: WorkingTree, rows: list[Row]) -> bool:
@@ -26,7 +26,7 @@ def _matching_their_pointers(sandbox: Sandbox, tree: WorkingTree, rows: dict[byt
     if not rows:
         return []
     blobs = {}
-    for entry in sandbox.index_entries():
+    for entry in index_entries(sandbox.git):
         if entry.path in rows and entry.blob and entry.mode == rows[entry.path].new_mode:
             blobs[entry.path] = entry.blob
     sizes = sandbox.objects.sizes(list(blobs.values()))

@@ -8,36 +8,35 @@ changes its type does: the binary's deletion and the text's addition.
 from collections.abc import Generator
 
 from evidence_server.capturing.diff import FileDiff, is_stub
-from evidence_server.capturing.gitdiff.worktree import WorkingTree
+from evidence_server.capturing.gitdiff.triage import Triage
 from evidence_server.capturing.labels.lfs_pointers import POINTER_SIZES, may_be_pointer
 from evidence_server.capturing.labels.rules import SUBMODULE_MODE, is_regular_file
 from evidence_server.capturing.privacy.screen import changes_excuse
 from evidence_server.escapes import raw_path
 from evidence_server.git.objects import ReadAhead
 from evidence_server.git.quoted_paths import binary_stub, git_header
-from evidence_server.git.rows import Row, claim_sections
+from evidence_server.git.rows import Row
 from evidence_server.git.sandbox import IndexEntry, Sandbox
 from evidence_server.limits import LIMITS
 
 
-def read_new_start(file: FileDiff, row: Row, size: int, blobs: ReadAhead, tree: WorkingTree | None) -> None:
+def read_new_start(file: FileDiff, path: bytes, triage: Triage, blobs: ReadAhead) -> None:
     """Read the start of the file's new side into `new_start`, if it is in doubt and is text.
 
     That is done, at the latest, once `blobs` has been waited for.
-
-    `row` is from the listing, and `size` is the new side's.
     """
 
     def keep(start: bytes) -> None:
         if b"\0" not in start:
             file.new_start = start[: POINTER_SIZES.stop]  # enough to tell whether it is a pointer
 
-    if not _is_in_doubt(file, size):
+    row = triage.listed.get(path)  # else it changed since the listing, which the caller notices
+    if not row or not file.sections or not _is_in_doubt(file, triage.sizes(row)[1]):
         return
     if row.new_id:
         blobs.ask(row.new_id, keep)
-    elif tree:
-        keep(tree.start(row.path))
+    elif triage.tree:
+        keep(triage.tree.start(row.path))
 
 
 def _is_in_doubt(file: FileDiff, size: int) -> bool:
@@ -65,8 +64,8 @@ def replace_stubs(
     if not entries:
         return
     sandbox.load_only(entries)
-    with sandbox.rows_and_patch(sandbox.repository.empty_id("tree"), context=0) as blocks:
-        for row, (addition,) in claim_sections(blocks):
+    with sandbox.diff(sandbox.repository.empty_id("tree"), context=0) as changed:
+        for row, (addition,) in changed:
             file = files[row.path]
             # git has the last word on what is text, and the text must be that of the first diff.
             if is_stub(addition) or file.change.new_id not in (None, row.new_id):

@@ -27,7 +27,7 @@ _FILTERED = "compared without its git filter, so it may be unchanged or secret; 
 class Triage:
     """Divides the listed paths into those that git will diff and those that get only a row.
 
-    Afterwards `aside` holds the paths that git must not diff, and `rows` the rest.
+    Afterwards `aside` holds the paths that git must not diff, and `rows` the rest. `listed` has them all.
 
     Raises `capture_failed` if objects are missing, and `too_large` if sizes alone show that it cannot fit.
     """
@@ -37,8 +37,9 @@ class Triage:
     ) -> None:
         assert source.base is not None
         self._sandbox = sandbox
-        self._tree = tree
+        self.tree = tree
         self._screen = screen
+        self.listed = {row.path: row for row in rows}
         self.rows = rows
         self.aside: dict[bytes, FileDiff] = {}
         blobs: set[str] = set()
@@ -64,10 +65,6 @@ class Triage:
             if self._growth(row) > seen.get(path, 0) and not self._is_move(row) and not self._binary(row):
                 seen[path] = self._growth(row)
         return too_much_text(seen)
-
-    def new_size(self, row: Row) -> int:
-        """The size of a listed row's new side."""
-        return self._sizes(row)[1]
 
     def _set_aside(self, rows: list[Row], decide: Callable[[Row], FileDiff | None]) -> None:
         files = {row.path: file for row in rows if (file := decide(row))}
@@ -107,8 +104,8 @@ class Triage:
         """Pin content that git will not read, so that the row differs whenever the content does. Returns the file."""
         if row.letter == "U":
             file.change.withheld_hash = self._conflict_hashes[row.path]
-        elif self._tree and row.is_only_on_disk:
-            file.change.new_id = self._tree.blob_id(row.path)
+        elif self.tree and row.is_only_on_disk:
+            file.change.new_id = self.tree.blob_id(row.path)
         return file
 
     @cached_property
@@ -135,9 +132,9 @@ class Triage:
 
     def _is_picture(self, row: Row) -> bool:
         """Whether the file on disk is a binary that its name excuses. No text is shown of one, filtered or not."""
-        return is_media_name(show_path(row.path)) and self._tree is not None and b"\0" in self._tree.start(row.path)
+        return is_media_name(show_path(row.path)) and self.tree is not None and b"\0" in self.tree.start(row.path)
 
-    def _sizes(self, row: Row) -> tuple[int, int]:
+    def sizes(self, row: Row) -> tuple[int, int]:
         """The old and the new size. An absent side has none."""
         old = self._blob_sizes.get(row.old_id or "", 0)
         if not row.new_id and row.path in self._disk:
@@ -145,17 +142,17 @@ class Triage:
         return old, self._blob_sizes.get(row.new_id or "", 0)
 
     def _growth(self, row: Row) -> int:
-        old, new = self._sizes(row)
+        old, new = self.sizes(row)
         return abs(new - old)
 
     def _is_move(self, row: Row) -> bool:
         return row.letter in "AD" and (row.old_id or row.new_id) in self._moved_blobs
 
     def _huge(self, row: Row) -> bool:
-        return max(self._sizes(row)) > LIMITS.capture_bytes and not self._is_move(row)
+        return max(self.sizes(row)) > LIMITS.capture_bytes and not self._is_move(row)
 
     def _binary(self, row: Row) -> bool:
-        if self._tree and row.is_only_on_disk and b"\0" in self._tree.start(row.path):
+        if self.tree and row.is_only_on_disk and b"\0" in self.tree.start(row.path):
             return True
         blobs = [blob for blob in _blob_ids(row) if self._blob_sizes.get(blob)]
         return any(b"\0" in self._sandbox.blob_start(blob) for blob in blobs)
@@ -178,7 +175,7 @@ class Triage:
         for row in huge:
             if self._growth(row) > LIMITS.capture_bytes and not (maybe_renamed and row.letter in "AD"):
                 raise self.too_large({})
-            if max(self._sizes(row)) > LIMITS.text_file_bytes:
+            if max(self.sizes(row)) > LIMITS.text_file_bytes:
                 raise EvidenceError(
                     "too_large",
                     f"{show_path(row.path)} is a text file of more than {mib(LIMITS.text_file_bytes)}, "

@@ -1,4 +1,4 @@
-"""A file's first lines on either side of a change, worked out from its patch.
+"""Whether a change keeps a file's generator mark, judged by its first lines on either side.
 
 A list of lines here always starts at line 1 and has no gap: it ends where our knowledge does.
 """
@@ -6,31 +6,38 @@ A list of lines here always starts at line 1 and has no gap: it ends where our k
 from itertools import islice, takewhile
 
 from evidence_server.capturing.chunks import hunk_lines
-from evidence_server.capturing.labels.generator_marks import FIRST_BYTES, FIRST_LINES, mark_end, may_hold_mark
+from evidence_server.capturing.labels.generator_marks import FIRST_BYTES, FIRST_LINES, mark_end
 from evidence_server.hunks import apply_hunks
+from evidence_server.manifest import Change
 
 # So many lines of hunks, with their headers, are sure to pass the first lines of one side.
 _PATCH_LINES = 5 * FIRST_LINES
 _UNKNOWN_LINE = b"\0"
 
 
-def split_start(start: bytes) -> list[bytes]:
+def keeps_mark(change: Change, section: bytes, start: bytes) -> bool:
+    """Whether a file has a mark that the change keeps, or deletes with it. `start` is the old side's first bytes.
+
+    The mark's words may differ: a new run often writes a new version or hash.
+    """
+    if b"generated" not in start.lower():  # this spares most files the search
+        return False
+    old_lines = _split_start(start)
+    end = mark_end(change.path, old_lines)
+    if end is None:
+        return False
+    if change.status == "deleted":
+        return True
+    new_lines = new_first_lines(old_lines[:end], section)
+    return new_lines[:end] == old_lines[:end] or mark_end(change.path, new_lines) is not None
+
+
+def _split_start(start: bytes) -> list[bytes]:
     """The first lines in a file's first bytes."""
     lines = start[:FIRST_BYTES].split(b"\n")
     if len(start) >= FIRST_BYTES or not lines[-1]:
         lines.pop()  # cut short, or the nothing after the last line feed
     return lines[:FIRST_LINES]
-
-
-def through_mark(path: str, start: bytes) -> bytes:
-    """A file's first lines up to the end of its mark, given its first bytes. Empty if it has no mark."""
-    if not may_hold_mark(start):
-        return b""
-    lines = split_start(start)
-    end = mark_end(path, lines)
-    if end is None:
-        return b""
-    return b"\n".join(lines[:end]) + b"\n"
 
 
 def old_start(section: bytes) -> bytes:
@@ -50,5 +57,5 @@ def old_start(section: bytes) -> bytes:
 def new_first_lines(old_lines: list[bytes], section: bytes) -> list[bytes]:
     """The new side's first lines: the section applied to the old side's."""
     old = b"\n".join([*old_lines, *[_UNKNOWN_LINE] * _PATCH_LINES, b""])
-    lines = split_start(apply_hunks(old, b"".join(islice(hunk_lines(section), _PATCH_LINES))))
+    lines = _split_start(apply_hunks(old, b"".join(islice(hunk_lines(section), _PATCH_LINES))))
     return list(takewhile(lambda line: line != _UNKNOWN_LINE, lines))

@@ -13,7 +13,6 @@ A mark excuses a file from review, so every doubt counts against it:
 """
 
 import re
-from dataclasses import dataclass
 from posixpath import splitext
 
 # Room for a licence above the mark. GitHub's Linguist also looks at 40 lines of a Go file.
@@ -63,61 +62,31 @@ _FIXED_FORM = re.compile(r"<auto-?generated ?/?>|File generated from our OpenAPI
 _LEADS_ON = re.compile(r"(?::|\b(?:an?|the|as|is|of|like|with|says?|contains?|carry|carries|marked|e\.g\.))$")
 
 
-@dataclass(frozen=True)
-class _CommentLine:
-    """The words of one line of a comment, and that line's number."""
-
-    number: int
-    text: str
-
-
-@dataclass(frozen=True)
-class _Opening:
-    """The lines that hold a comment's words before a file's first code, and whether that code was reached."""
-
-    comments: list[_CommentLine]
-    reaches_code: bool
-
-
-def may_hold_mark(start: bytes) -> bool:
-    """Whether a file's first bytes could hold a mark. This quick test spares most files the search."""
-    return b"generated" in start.lower()
-
-
-def rules_out_mark(path: str, lines: list[bytes]) -> bool:
-    """Whether these first lines prove that the file has no mark, whatever follows them."""
-    return _opening(path, lines).reaches_code and not may_hold_mark(b"".join(lines))
-
-
 def mark_end(path: str, lines: list[bytes]) -> int | None:
     """The number of the line on which the file's mark ends, given its first lines; None if it has no mark."""
-    if _suffix(path) in _TEMPLATE_SUFFIXES:
+    suffix = splitext(path)[1].lower()
+    if suffix in _TEMPLATE_SUFFIXES:
         return None
-    comments = _opening(path, lines).comments
-    for index, comment in enumerate(comments):
-        statement = _GENERATED.match(comment.text)
-        is_fixed_form = _FIXED_FORM.match(comment.text)
-        if not statement and not is_fixed_form:
-            continue
-        if index > 0 and _LEADS_ON.search(comments[index - 1].text):
-            continue
-        if is_fixed_form or (statement and statement["tag"]):
-            return comment.number
-        for other in comments:
-            if abs(other.number - comment.number) <= _WARNING_DISTANCE and _WARNING.search(other.text):
-                return max(comment.number, other.number)
+    comments = _opening_comments(lines, is_prose=suffix in _PROSE_SUFFIXES)
+    previous = ""
+    for number, text in comments.items():
+        statement = _GENERATED.match(text)
+        needs_no_warning = _FIXED_FORM.match(text) or (statement and statement["tag"])
+        if (statement or needs_no_warning) and not _LEADS_ON.search(previous):
+            if needs_no_warning:
+                return number
+            for other_number, other in comments.items():
+                if abs(other_number - number) <= _WARNING_DISTANCE and _WARNING.search(other):
+                    return max(number, other_number)
+        previous = text
     return None
 
 
-def _suffix(path: str) -> str:
-    return splitext(path)[1].lower()
-
-
-def _opening(path: str, lines: list[bytes]) -> _Opening:
-    is_prose = _suffix(path) in _PROSE_SUFFIXES
-    comments: list[_CommentLine] = []
+def _opening_comments(lines: list[bytes], *, is_prose: bool) -> dict[int, str]:
+    """Return the words of each comment line before a file's first code, by line number."""
+    comments = {}
     closer = ""  # what will end the block comment that we are in
-    for number, raw in enumerate(lines[:FIRST_LINES], start=1):
+    for number, raw in enumerate(lines, start=1):
         line = raw.decode("utf-8", "replace").strip("\ufeff \t\r")
         if not closer:
             if preamble := _PREAMBLE.match(line):
@@ -125,7 +94,7 @@ def _opening(path: str, lines: list[bytes]) -> _Opening:
             if not line:
                 continue
             if is_prose and not line.startswith("<!--"):
-                return _Opening(comments, reaches_code=True)
+                break
             for opener in _BLOCK_COMMENTS:
                 if line.startswith(opener):
                     line, closer = line.removeprefix(opener), _BLOCK_COMMENTS[opener]
@@ -136,9 +105,9 @@ def _opening(path: str, lines: list[bytes]) -> _Opening:
             if closed:
                 closer = ""
         elif not line.startswith(_LINE_COMMENTS):
-            return _Opening(comments, reaches_code=True)
+            break
         if text := " ".join(line.strip(_DECORATION).split()):
-            comments.append(_CommentLine(number, text))
+            comments[number] = text
         if code_after.strip():
-            return _Opening(comments, reaches_code=True)
-    return _Opening(comments, reaches_code=False)
+            break
+    return comments

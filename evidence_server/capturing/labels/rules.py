@@ -11,12 +11,10 @@ A renamed file must qualify under both its names. A copy is a new file, and so i
 extension or takes the place of a link, a submodule or a binary.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from posixpath import splitext
 
-from evidence_server.capturing.labels.first_lines import new_first_lines, split_start
-from evidence_server.capturing.labels.generator_marks import mark_end
+from evidence_server.capturing.diff import FileDiff
 from evidence_server.capturing.labels.lfs_pointers import is_pointer, shows_pointer
 from evidence_server.manifest import Change
 
@@ -57,18 +55,6 @@ _GENERATED_ENDINGS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class BaseFile:
-    """What is known of a changed file from the base revision. The default is to know nothing."""
-
-    exists: bool = False
-    # Its first lines through its mark, or nothing if it has none.
-    header: bytes = b""
-    # What `linguist-generated` says of its two names, if anything. They differ only for a rename.
-    old_path_declared: bool | None = None
-    path_declared: bool | None = None
-
-
 def is_lock_file(path: str) -> bool:
     """Whether the path has the name of a package manager's lock file, in any folder."""
     return path.rpartition("/")[2] in _LOCK_FILES
@@ -90,51 +76,37 @@ def is_regular_file(mode: str | None) -> bool:
     return mode not in _MODE_LABELS
 
 
-def labels_for(change: Change, sections: list[bytes], base: BaseFile, new_start: bytes | None) -> set[str]:
-    """The labels that follow from the change itself, its parts of the patch, its base and its new side's start."""
+def labels_for(file: FileDiff, declared: Mapping[str, bool]) -> set[str]:
+    """Return the labels that a file earns. `declared` is what `linguist-generated` says of the paths that have it."""
+    change = file.change
     labels = {_MODE_LABELS[mode] for mode in (change.old_mode, change.new_mode) if mode in _MODE_LABELS}
-    if _is_generated(change, sections, base):
+    names = {change.path, change.old_path or change.path}
+    if all(declared.get(name, _looks_generated(file, name)) for name in names):
         labels.add("generated")
-    if _is_lfs_pointer(change, sections, new_start):
+    if _is_lfs_pointer(file):
         labels.add("lfs-pointer")
     return labels
 
 
-def _is_lfs_pointer(change: Change, sections: list[bytes], new_start: bytes | None) -> bool:
+def _is_lfs_pointer(file: FileDiff) -> bool:
     """Whether the file is a Git LFS pointer. It goes by the new side, or by the old one of a deleted file."""
-    if not sections or not is_regular_file(change.new_mode or change.old_mode):
+    change = file.change
+    if not file.sections or not is_regular_file(change.new_mode or change.old_mode):
         return False
-    if new_start is not None:
-        return is_pointer(new_start)
-    return shows_pointer(sections[-1], b"-" if change.status == "deleted" else b"+")
+    if file.new_start is not None:
+        return is_pointer(file.new_start)
+    return shows_pointer(file.sections[-1], b"-" if change.status == "deleted" else b"+")
 
 
-def _is_generated(change: Change, sections: list[bytes], base: BaseFile) -> bool:
-    is_file = is_regular_file(change.new_mode or change.old_mode)
-    # What the base says of one kind of file does not carry over to another kind.
-    same_extension = not change.old_path or splitext(change.old_path)[1] == splitext(change.path)[1]
-    base_can_vouch = base.exists and is_regular_file(change.old_mode) and same_extension and len(sections) < 2
-
-    def qualifies(path: str, declared: bool | None) -> bool:
-        if declared is not None:
-            return declared
-        if not is_file:
-            return False
-        if is_lock_file(path):
-            return True
-        return base_can_vouch and (path.endswith(_GENERATED_ENDINGS) or _keeps_mark(change, sections, base.header))
-
-    if change.old_path and not qualifies(change.old_path, base.old_path_declared):
+def _looks_generated(file: FileDiff, name: str) -> bool:
+    """Whether the file is generated under one of its names, if no attribute decides."""
+    change = file.change
+    if not is_regular_file(change.new_mode or change.old_mode):
         return False
-    return qualifies(change.path, base.path_declared)
-
-
-def _keeps_mark(change: Change, sections: list[bytes], header: bytes) -> bool:
-    """Whether both sides have a mark. Its words may differ: a new run often writes a new version or hash."""
-    if len(sections) != 1 or not header:
-        return False
-    if change.status == "deleted":
+    if is_lock_file(name):
         return True
-    old_lines = split_start(header)
-    new_lines = new_first_lines(old_lines, sections[0])
-    return new_lines[: len(old_lines)] == old_lines or mark_end(change.path, new_lines) is not None
+    if not name.endswith(_GENERATED_ENDINGS) and not (file.keeps_mark and file.sections):
+        return False
+    # What the base says of one kind of file does not carry over to another kind.
+    same_extension = splitext(change.old_path or change.path)[1] == splitext(change.path)[1]
+    return file.in_base and is_regular_file(change.old_mode) and same_extension and len(file.sections) < 2

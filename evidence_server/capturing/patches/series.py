@@ -8,24 +8,15 @@ import re
 from functools import cached_property
 from typing import BinaryIO
 
-from evidence_server.capturing.diff import (
-    EXCLUDED,
-    Diff,
-    FileDiff,
-    check_path_count,
-    is_stub,
-    notices_naming,
-    too_much_text,
-)
-from evidence_server.capturing.labels.first_lines import old_start, through_mark
-from evidence_server.capturing.labels.rules import BaseFile
+from evidence_server.capturing.assembly import Diff
+from evidence_server.capturing.diff import EXCLUDED, FileDiff, check_path_count, is_stub, notices_naming, too_much_text
+from evidence_server.capturing.labels.first_lines import keeps_mark, old_start
 from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
 from evidence_server.capturing.patches.gitform import git_section
 from evidence_server.capturing.patches.headers import NameLines
 from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, skip_message
 from evidence_server.capturing.patches.plainform import PlainReader, binary_line
 from evidence_server.capturing.patches.saved_file import load
-from evidence_server.capturing.privacy.keys import withhold_key_files
 from evidence_server.capturing.privacy.screen import Screen, screen_patch_files
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode, shorten, show_line
@@ -72,41 +63,24 @@ _COMBINED_BODY = re.compile(rb"(?:(?:index |mode |new file |deleted file |Binary
 def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions, include_credentials: bool) -> Diff:
     """The change in a patch file. Raises `invalid_patch` or `too_large`; a patch with no change is an error."""
     loaded = load(patch)
-    diff = _Series(loaded.data, exclude).read()
-    diff.notices += loaded.notices
-    diff.exclude = exclude.patterns
+    series = _Series(loaded.data, exclude)
+    notices = series.read()
+    source = Source("patch", commits=len(series.subjects), subjects=source_subjects(series.subjects))
     # Only a patch that names its commits is known to be of committed work.
-    screen = Screen(exclude, credentials=not include_credentials and not diff.source.commits)
-    diff.files = screen_patch_files(diff.files, screen)
-    if screen.credentials:
-        withhold_key_files(diff.files)
-    return diff
-
-
-def _base_as_shown(file: FileDiff) -> BaseFile:
-    """Return what a patch shows of a file's base.
-
-    A patch has no base revision, so only its old lines are known.
-    """
-    if file.change.status == "added" or not file.sections:
-        return BaseFile()
-    # Some tools head a new file like an edited one, and only its hunk tells.
-    if b"\n@@ -0,0 " in file.sections[0]:
-        return BaseFile()
-    start = old_start(file.sections[0])
-    return BaseFile(exists=True, header=through_mark(file.change.path, start))
+    screen = Screen(exclude, credentials=not include_credentials and not source.commits)
+    return Diff(source, screen_patch_files(list(series.files.values()), screen), notices + loaded.notices, screen)
 
 
 class _Series:
-    """One pass over a patch, from landmark to landmark."""
+    """One pass over a patch, from landmark to landmark, which gathers its `files` and its commits' `subjects`."""
 
     def __init__(self, data: bytes, exclude: Exclusions) -> None:
         self._cursor = Cursor(data)
         self._exclude = exclude
         self._plain = PlainReader(self._cursor, exclude, self._gap)
-        self._files: dict[str, FileDiff] = {}
+        self.files: dict[str, FileDiff] = {}
         self._commit_of: dict[str, int] = {}  # by path, the number of the commit that changes it
-        self._subjects: list[bytes] = []
+        self.subjects: list[bytes] = []
         self._gaps: dict[str, list[str]] = {}  # by a notice's text, what it names
         self._room = LIMITS.capture_bytes
         self._strays = 0  # lines that look changed but lie in no hunk
@@ -114,23 +88,23 @@ class _Series:
         self._submodules = 0  # a diffstat counts these too, though they have no section
         self._recursive = bool(_RECURSIVE_DIFF.search(data))
 
-    def read(self) -> Diff:
+    def read(self) -> list[str]:
+        """Make the pass, and return the notices of what it could not cover."""
         cursor = self._cursor
         while landmark := _LANDMARK.search(cursor.data, cursor.at):
             self._pass_prose(landmark.start())
             self._step(landmark.lastgroup or "")
         self._pass_prose(len(cursor.data))
-        if self._announced > len(self._files) + self._submodules:
+        if self._announced > len(self.files) + self._submodules:
             self._gap(CUT_SHORT, self._announced)
         if self._strays:
             self._gap("lines that start with + or - lie outside every hunk and are not covered", self._strays)
         notices = []
         for text, names in self._gaps.items():
             notices += notices_naming(text, names)
-        if not self._files:
+        if not self.files:
             raise self._no_diff(notices)
-        source = Source("patch", commits=len(self._subjects), subjects=source_subjects(self._subjects))
-        return Diff(source, list(self._files.values()), notices)
+        return notices
 
     def _pass_prose(self, end: int) -> None:
         data, start = self._cursor.data, self._cursor.at
@@ -166,7 +140,7 @@ class _Series:
                 self._mail(skip_message(cursor))
             case "commit":
                 subject = _LOG_SUBJECT.match(cursor.data, start)
-                self._subjects.append(subject[1] if subject else b"")
+                self.subjects.append(subject[1] if subject else b"")
                 cursor.take()
             case "combined":
                 _diff, _option, path = cursor.take().split(b" ", 2)
@@ -179,7 +153,7 @@ class _Series:
             case "stray":
                 line = cursor.take()
                 # Before the first file, a minus starts a list in somebody's prose.
-                if self._files or not line.startswith(b"-"):
+                if self.files or not line.startswith(b"-"):
                     self._strays += 1
             case _:
                 raise cursor.error(_REFUSED[kind])
@@ -193,7 +167,7 @@ class _Series:
         if mail.cover_letter:
             self._gap("the text of a cover letter is not covered", decode(mail.subject))
             return
-        self._subjects.append(mail.subject)
+        self.subjects.append(mail.subject)
         self._announced += mail.files
         if mail.quotes_a_git_diff:
             self._gap("a diff quoted in a commit message is not covered", decode(mail.subject))
@@ -204,21 +178,26 @@ class _Series:
         change = file.change
         if change.path in self._exclude:
             file.leave_out("excluded", EXCLUDED)
-        file.base = _base_as_shown(file)
+        elif file.sections and change.status != "added":
+            # A patch has no base revision, so only its old lines are known. Some tools head a new file like an edited
+            # one, and only its hunk tells.
+            section = file.sections[0]
+            file.in_base = b"\n@@ -0,0 " not in section
+            file.keeps_mark = keeps_mark(change, section, old_start(section))
         self._room -= file.size
         names = [change.path]
         if change.status == "renamed" and change.old_path:
             names.append(change.old_path)
-        commit = len(self._subjects)
+        commit = len(self.subjects)
         for name in names:
             if self._commit_of.setdefault(name, commit) != commit:
                 raise self._twice(name, start)
-        earlier = self._files.setdefault(change.path, file)
+        earlier = self.files.setdefault(change.path, file)
         if earlier is not file:
             self._join(earlier, file, start)
-        check_path_count(len(self._files))
+        check_path_count(len(self.files))
         if self._room < 0:
-            raise too_much_text({path: f.size for path, f in self._files.items()})
+            raise too_much_text({path: f.size for path, f in self.files.items()})
 
     def _join(self, earlier: FileDiff, later: FileDiff, start: int) -> None:
         """Add a path's second section to its first, or raise.

@@ -7,9 +7,11 @@ A line that is misread would leak, so whatever a line may mean is hidden, or els
 
 import os
 import re
+from dataclasses import replace
 
 from evidence_server import platforms
 from evidence_server.capturing.labels.rules import is_regular_file
+from evidence_server.capturing.privacy.screen import Screen
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import shorten, show_line
 from evidence_server.filetypes.byte_order import marked_encoding
@@ -17,6 +19,7 @@ from evidence_server.git.rows import Row
 from evidence_server.git.sandbox import Sandbox
 from evidence_server.limits import MIB, mib
 from evidence_server.manifest import Source
+from evidence_server.patterns.exclusions import Exclusions
 
 NAME = ".evidenceignore"
 # Tens of thousands of patterns.
@@ -26,8 +29,8 @@ _COMMENT = re.compile(r"(?:^|\s)#.*")
 _INVISIBLE = re.compile("[\0\x1a\u200b\u2060\ufeff]")
 
 
-def read_ignore_files(sandbox: Sandbox, source: Source, index_rows: list[Row]) -> tuple[set[str], set[str]]:
-    """Return the patterns that exclude, and the others, which withhold. Raises `capture_failed`.
+def with_ignore_files(screen: Screen, sandbox: Sandbox, source: Source, index_rows: list[Row]) -> Screen:
+    """Return the screen with the patterns of every copy of the file. Raises `capture_failed`.
 
     A fault that only the base has is no error, so that the change which mends it can be captured.
     """
@@ -49,7 +52,8 @@ def read_ignore_files(sandbox: Sandbox, source: Source, index_rows: list[Row]) -
         if pattern.startswith("!"):
             line = shorten(show_line(pattern), 200)
             raise _unusable(f"has the line `{line}`, but nothing can be taken back with `!`. Use narrower patterns")
-    return vouched, added
+    exclude = Exclusions(recorded=[*screen.exclude.patterns, *vouched])
+    return replace(screen, exclude=exclude, withhold=Exclusions(recorded=added), ignored=Exclusions(recorded=vouched))
 
 
 def movable_patterns(sandbox: Sandbox, source: Source) -> set[str]:

@@ -9,15 +9,19 @@ So there both rows are withheld, unless their own path leaves them out.
 
 from dataclasses import dataclass, field
 
+from evidence_server.capturing.chunks import first_hunk
 from evidence_server.capturing.diff import EXCLUDED, FileDiff, is_stub
 from evidence_server.capturing.labels.lfs_pointers import is_pointer
 from evidence_server.capturing.labels.rules import is_regular_file
-from evidence_server.filetypes.credentials import is_credential_name
+from evidence_server.filetypes.credentials import is_credential_name, may_be_key_file
 from evidence_server.filetypes.media import is_media_name
 from evidence_server.manifest import CREDENTIAL, NEWLY_IGNORED, Change
 from evidence_server.patterns.exclusions import Exclusions
+from evidence_server.secrets.private_keys import find_keys
+from evidence_server.secrets.spans import Kind
 
 _BY_NAME = f"{CREDENTIAL}, by its name; --include-credentials captures it"
+_BY_KEY = f"{CREDENTIAL}, since its changed lines hold a private key; --include-credentials captures it"
 _CROSSED = "the patch gives it only against a private or binary file; capture it from the repository"
 
 
@@ -25,13 +29,15 @@ _CROSSED = "the patch gives it only against a private or binary file; capture it
 class Screen:
     """The rules by which one capture leaves text out.
 
-    `withhold` are the patterns that only the change's or the checkout's `.evidenceignore` has. With `has_all_patterns`,
-    no such file is read for more. `credentials` says whether credential files are withheld, but for `committed` ones.
+    `ignored` are the patterns of `exclude` that the base's `.evidenceignore` has, and `withhold` those that only the
+    change's or the checkout's has. With `has_all_patterns`, no such file is read for more. `credentials` says whether
+    credential files are withheld, but for `committed` ones.
     """
 
     exclude: Exclusions
     credentials: bool
     withhold: Exclusions = field(default_factory=Exclusions)
+    ignored: Exclusions = field(default_factory=Exclusions)
     committed: frozenset[str] = frozenset()
     has_all_patterns: bool = False
 
@@ -47,19 +53,33 @@ class Screen:
             return "withheld"
         return None
 
-    def leave_out(self, file: FileDiff) -> bool:
-        """Drop the file's text if its own path says so. Returns whether it did."""
+    def leave_out(self, file: FileDiff) -> FileDiff | None:
+        """Drop the file's text if its own path says so, and return the file if it did."""
         label = self.label(file.change.path)
         if label == "excluded":
-            file.leave_out(label, EXCLUDED)
-            return True
+            return file.leave_out(label, EXCLUDED)
         if file.change.path in self.withhold:
-            file.withhold(NEWLY_IGNORED)
-            return True
+            return file.withhold(NEWLY_IGNORED)
         if label and not _is_link(file.change):
-            file.withhold(_BY_NAME)
-            return True
-        return False
+            return file.withhold(_BY_NAME)
+        return None
+
+    def withhold_key_files(self, files: list[FileDiff]) -> None:
+        """Withhold each file that may be a key file by either name, and whose changed lines are part of a private key.
+
+        A key in any other file, such as a sample in a test, is captured, and replies show a label in its place.
+        """
+        for file in files:
+            paths = (file.change.path, file.change.old_path or file.change.path)
+            is_suspect = self.guards(file.change.path) and any(map(may_be_key_file, paths))
+            if is_suspect and any(map(_changes_a_key, file.sections)):
+                file.withhold(_BY_KEY)
+
+
+def _changes_a_key(section: bytes) -> bool:
+    hunks = section[first_hunk(section) :]
+    starts = (span.start for span in find_keys(hunks) if span.kind == Kind.PRIVATE_KEY)
+    return any(hunks[hunks.rfind(b"\n", 0, start) + 1] in b"+-" for start in starts)
 
 
 def _is_link(change: Change) -> bool:
@@ -99,6 +119,7 @@ def screen_patch_files(files: list[FileDiff], screen: Screen) -> list[FileDiff]:
             change.status = "added"
             change.old_path = change.old_mode = change.old_id = None
         _withheld(file, screen)
+    screen.withhold_key_files(files)
     return list(rows.values())
 
 
@@ -112,6 +133,4 @@ def _crosses(file: FileDiff, screen: Screen) -> bool:
 
 
 def _withheld(file: FileDiff, screen: Screen) -> FileDiff:
-    if not screen.leave_out(file):
-        file.withhold(_CROSSED)
-    return file
+    return screen.leave_out(file) or file.withhold(_CROSSED)
