@@ -7,6 +7,7 @@ import re
 import pytest
 
 from evidence_bridge import draft, review
+from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.tools.delivery import HostDelivery
 from evidence_bridge.tools.meter import Meter
 from tests.support import NEWEST_RUNTIME
@@ -221,3 +222,21 @@ def test_no_changes_calls_no_model(edited, model, stage, function):
 def test_a_window_with_no_room_is_refused_before_any_request(model, stage):
     assert "needs at least" in stage(review, max_prompt_tokens=3000).error
     assert model.requests == []
+
+
+def test_a_dropped_read_takes_nothing_from_an_earlier_one_and_adds_nothing_to_it():
+    capture = Captured(patch=addition(b"a", b"f(password=None)") + addition(b"b", b"second")).evidence
+    reading = Reading(capture, None, {}, 128_000)
+
+    def read(chunks, masked=""):
+        reply = reading.call("evidence_read", {"chunks": chunks})
+        reading.send("1", reply)
+        reading.confirm("1", reply.text.replace(masked, "******") if masked else reply.text)
+
+    read("1", masked="password=None)")
+    reading._model_stepped()
+    read("1-2")
+    assert reading.masked == []
+    assert reading.take_back_unseen() == [2]
+    assert reading.delivered == {1}
+    assert [line.line for line in reading.masked] == [1]

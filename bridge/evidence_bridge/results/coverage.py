@@ -6,7 +6,7 @@ from itertools import groupby
 
 from evidence_bridge.results.records import FileRecord
 from evidence_bridge.tools.delivery import shown_through
-from evidence_bridge.tools.masks import MaskedLine
+from evidence_bridge.tools.masks import MaskedLine, lasting_masks
 from evidence_server import Tools
 from evidence_server.host import Change, Manifest
 
@@ -80,8 +80,7 @@ def measure(
 def coverage(tools: Tools) -> Coverage:
     """What the sessions and turns on these tools have been shown so far, all together."""
     shown = shown_through(tools)
-    masked = [line for lines in shown.masks.values() for line in lines]
-    return measure(tools.view.evidence.manifest, shown.chunks, masked)
+    return measure(tools.view.evidence.manifest, shown.chunks, lasting_masks(shown.arrivals))
 
 
 def masked_by_path(masked: Iterable[MaskedLine]) -> list[Masked]:

@@ -6,6 +6,7 @@ from functools import partial
 from evidence_bridge.stages.pages import page_bytes
 from evidence_bridge.tools.delivery import Delivery
 from evidence_server import Evidence, Tools
+from evidence_server.host import ShownChunk
 
 
 class Reading(Delivery):
@@ -31,13 +32,15 @@ class Reading(Delivery):
     @property
     def folded(self) -> dict[int, int]:
         """For each delivered chunk that was only ever shown folded, how many changed lines it left out."""
-        fewest = {number: min(form.folded for form in self._forms[number]) for number in sorted(self.delivered)}
+        fewest: dict[int, int] = {}
+        for form in self._delivered_forms():
+            fewest[form.number] = min(form.folded, fewest.get(form.number, form.folded))
         return {number: lines for number, lines in fewest.items() if lines}
 
     @property
     def media(self) -> list[int]:
         """The delivered chunks whose embedded media was only ever shown as its kind and size."""
-        return sorted(number for number in self.delivered if all(form.media for form in self._forms[number]))
+        return sorted(self.delivered - {form.number for form in self._delivered_forms() if not form.media})
 
     @property
     def references(self) -> dict[int, list[int]]:
@@ -53,6 +56,10 @@ class Reading(Delivery):
     def reserved(self) -> int:
         """Return the tokens that looking round must leave free, so that it cannot crowd out the required chunks."""
         return sum(self.required[number] for number in self._to_come())
+
+    def _delivered_forms(self) -> list[ShownChunk]:
+        delivered = self.delivered
+        return [arrival.shown for arrival in self._arrivals if arrival.arrived and arrival.shown.number in delivered]
 
     def _to_come(self) -> set[int]:
         return self.required.keys() - self._sent_or_arrived()

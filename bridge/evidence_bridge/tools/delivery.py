@@ -6,19 +6,16 @@ say what is left to read; a mark is taken back when its reply does not arrive.
 Our sessions and a host's own all learn it in one way: `follow` is given each of the runtime's events.
 """
 
-from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from evidence_bridge.tools.masks import MaskedLine, compare
+from evidence_bridge.tools.masks import ChunkArrival, MaskedLine, compare, lasting_masks
 from evidence_server import EvidenceError, Reply, Tools
-from evidence_server.host import Ledger, ShownChunk
+from evidence_server.host import Ledger
 
 if TYPE_CHECKING:
     from copilot import SessionEvent
-
-MasksByChunk = dict[int, set[MaskedLine]]
 
 
 @dataclass
@@ -26,7 +23,7 @@ class Shown:
     """What the models of all the sessions on a host's `Tools` have seen."""
 
     chunks: set[int] = field(default_factory=set)
-    masks: MasksByChunk = field(default_factory=dict)
+    arrivals: set[ChunkArrival] = field(default_factory=set)
 
 
 _SHOWN: WeakKeyDictionary[Tools, Shown] = WeakKeyDictionary()
@@ -47,13 +44,10 @@ class Delivery:
         # The chunks that were delivered before the model's latest step.
         self.seen: set[int] = set()
         self._confirmed = Ledger(len(tools.view.evidence.chunks))
-        self._forms: defaultdict[int, list[ShownChunk]] = defaultdict(list)  # in which each chunk has arrived
         self._in_flight: dict[str, Reply] = {}  # by call id
-        self._arrived_since_step: set[int] = set()
+        self._arrivals: list[ChunkArrival] = []  # one for each time that the runtime confirmed a chunk
+        self._seen_arrivals = 0  # how many of them came before the model's latest step
         self._compacting_unseen = False
-        # Each holds the best that any one read of the chunk did.
-        self._masked: MasksByChunk = {}
-        self._masked_when_seen: MasksByChunk = {}
 
     @property
     def delivered(self) -> set[int]:
@@ -63,7 +57,7 @@ class Delivery:
     @property
     def masked(self) -> list[MaskedLine]:
         """The lines that were masked every time that they were read."""
-        return sorted(line for lines in self._masked.values() for line in lines)
+        return lasting_masks(self._arrivals)
 
     def call(self, name: str, arguments: object) -> Reply:
         """Answer a call. Follow it with `send` or `withhold`."""
@@ -111,19 +105,12 @@ class Delivery:
         except EvidenceError as error:
             self.damage = error
             arrivals = []
-        for arrival in arrivals:
-            _note_masks(self._masked, arrival.shown.number, set(arrival.masked))
+        self._arrivals += arrivals
         arrived = [arrival.shown for arrival in arrivals if arrival.arrived]
-        for shown in arrived:
-            self._forms[shown.number].append(shown)
-
-        numbers = {shown.number for shown in arrived}
-        delivered_before = self.delivered
-        self._arrived_since_step |= numbers - self._confirmed.arrived()
-        self._confirmed.add(arrived)
+        counting = self._confirmed.add(arrived)
         # A chunk whose start was masked will arrive when it is read without the one before it.
         self.withhold(reply)
-        return sorted(self.delivered - (delivered_before - numbers))
+        return sorted(counting)
 
     def drop_unconfirmed(self) -> None:
         """Count as unread what the runtime has not confirmed. Call it when the turn is over."""
@@ -133,18 +120,17 @@ class Delivery:
     def _model_stepped(self) -> None:
         """Count all that has arrived as seen, since the model has answered."""
         self._compacting_unseen = False
-        self._arrived_since_step.clear()
-        self._masked_when_seen = dict(self._masked)
+        self._seen_arrivals = len(self._arrivals)
         self.seen = self.delivered
 
     def take_back_unseen(self) -> list[int]:
         """Count as unread what was dropped before the model's next step, and return those chunks."""
         delivered_before = self.delivered
-        self._confirmed.take_back(self._arrived_since_step)
-        self.tools.ledger.take_back(self._arrived_since_step)
-        self._arrived_since_step = set()
-        # A dropped read must not lift the masks of one that was seen.
-        self._masked = dict(self._masked_when_seen)
+        dropped = {arrival.shown.number for arrival in self._arrivals[self._seen_arrivals :]}
+        del self._arrivals[self._seen_arrivals :]
+        for ledger in (self._confirmed, self.tools.ledger):
+            ledger.take_back(dropped)
+            ledger.add(arrival.shown for arrival in self._arrivals if arrival.arrived)
         return sorted(delivered_before - self.delivered)
 
     def _sent_or_arrived(self) -> set[int]:
@@ -164,15 +150,4 @@ class HostDelivery(Delivery):
         shown = shown_through(self._host)
         self._host.ledger.add_delivered(self.seen - shown.chunks)
         shown.chunks |= self.seen
-        for chunk, masked in self._masked.items():
-            _note_masks(shown.masks, chunk, masked)
-
-
-def _note_masks(masks: MasksByChunk, chunk: int, masked: set[MaskedLine]) -> None:
-    """Merge one more read's masks into `masks`. A line stays masked, or swallowed, only if it is in this one too."""
-    earlier = masks.get(chunk, masked)
-    kept = earlier & masked
-    for line in earlier - masked:
-        if replace(line, swallowed=not line.swallowed) in masked:
-            kept.add(replace(line, swallowed=False))
-    masks[chunk] = kept
+        shown.arrivals.update(self._arrivals)

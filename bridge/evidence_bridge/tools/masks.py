@@ -8,7 +8,8 @@ a mask took more of it than a plain value. We test for the value, since code has
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
@@ -64,10 +65,19 @@ def compare(capture: Evidence, reply: Reply, received: str) -> list[ChunkArrival
     spans = _masked_spans(reply.text, received)
     if spans is None:
         return []
-    if not spans:
-        return [ChunkArrival(shown, arrived=True) for shown in reply.shown]
     page = _MaskedPage(reply.text, spans)
     return [page.arrival(capture, shown) for shown in reply.shown]
+
+
+def lasting_masks(arrivals: Iterable[ChunkArrival]) -> list[MaskedLine]:
+    """Return the lines that were masked in every arrival of their chunk. One is swallowed only if it always was."""
+    by_chunk: dict[int, frozenset[MaskedLine]] = {}
+    for arrival in arrivals:
+        # A line that was swallowed was masked too.
+        masked = arrival.masked | {replace(line, swallowed=False) for line in arrival.masked}
+        by_chunk[arrival.shown.number] = masked & by_chunk.get(arrival.shown.number, masked)
+    lines: set[MaskedLine] = set().union(*by_chunk.values())
+    return sorted(lines - {replace(line, swallowed=False) for line in lines if line.swallowed})
 
 
 def _masked_spans(sent: str, received: str) -> list[range] | None:
