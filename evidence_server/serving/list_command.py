@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from dataclasses import asdict, replace
 from functools import cache
 from tempfile import TemporaryDirectory
 
@@ -23,24 +24,18 @@ def command_line(options: SourceOptions, *, in_sandbox: bool = False) -> str | N
     It names the repository and the store, since the agent's shell has another folder and other variables.
     """
     store = _temporary_store().name if in_sandbox and not options.store else locate_store(options.store)
-    flags = {
-        "--branch": options.branch,
-        "--uncommitted": options.uncommitted,
-        "--staged": options.staged,
-        "--include-credentials": options.include_credentials,
-    }
-    pairs = [
-        *(("--base", options.base), ("--head", options.head), ("--commit", options.commit)),
-        *(("--exclude", pattern) for pattern in options.exclude),
-        ("--context", options.context),
-        ("--repo", os.path.abspath(options.repo or ".")),
-        ("--store", store),
-    ]
-    values = [(name, platforms.with_slashes(str(value))) for name, value in pairs if value is not None]
-    if platforms.WINDOWS and any(_EXPANDED_ON_WINDOWS.search(value) for _, value in values):
-        return None
-    words = [_program(), "list", *(name for name, is_set in flags.items() if is_set)]
-    words += [f"{name} {platforms.quoted(value)}" for name, value in values]
+    given = asdict(replace(options, repo=os.path.abspath(options.repo or "."), store=store))
+    patterns = [("exclude", pattern) for pattern in given.pop("exclude")]
+    words = [_program(), "list"]
+    for name, value in [*given.items(), *patterns]:
+        if value is None or value is False:
+            continue
+        words.append("--" + name.replace("_", "-"))
+        if value is not True:
+            text = platforms.with_slashes(str(value))
+            if platforms.WINDOWS and _EXPANDED_ON_WINDOWS.search(text):
+                return None
+            words.append(platforms.quoted(text))
     command = " ".join(words)
     if show_line(command) != command or size(command) > _COMMAND_BYTES:
         return None

@@ -2,14 +2,14 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
-import anyio
 import anyio.to_thread
 
 from evidence_bridge.drafting.authorship import Authorship
 from evidence_bridge.drafting.judge import DraftJudge
 from evidence_bridge.drafting.trailers import own_trailers
-from evidence_bridge.results.coverage import Coverage, measure
+from evidence_bridge.results.coverage import measure
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, Verbatim
 from evidence_bridge.stages.events import PlannedSession
@@ -30,60 +30,49 @@ async def draft(evidence: Evidence, options: StageOptions | None = None) -> Stag
     for name in ("result", "since", "remember", "only"):
         if getattr(stage.options, name):
             raise EvidenceError("invalid_arguments", f"{name} applies to a review alone, and a draft would ignore it")
-    drafting = _Drafting(stage)
-    await stage.run(drafting.work)
-    output = None if stage.error else drafting.publication
-    return stage.result(
-        stage.error,
-        has_changes=bool(evidence.manifest.changes),
-        output=output,
-        coverage=drafting.coverage(),
-        verbatim=drafting.verbatim if output else None,
-    )
+    coverage = measure(evidence.manifest, set(), [])
+    publication = verbatim = None
 
-
-class _Drafting:
-    """The work of a draft. It keeps what the session has read and written, however that ends."""
-
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self._reading: Reading | None = None
-        self.publication: Publication | None = None
-        self.verbatim = Verbatim()
-
-    async def work(self, workspace: Workspace) -> None:
+    async def work(workspace: Workspace) -> None:
+        nonlocal coverage, publication, verbatim
         session_id = new_session_id()
-        self._stage.announce([PlannedSession(session_id, list(range(1, len(workspace.capture.chunks) + 1)))])
-        self._reading = workspace.reading(None, {})
-        authorship = await anyio.to_thread.run_sync(_authorship, workspace)
-        judge = DraftJudge(workspace.briefing.answer_tools, self._has_read, authorship)
-        session = workspace.conversation(session_id, self._reading, judge)
-        await session.run()
-        if not self._has_read():
-            if session.account.ran_short:
-                raise session.account.shortage()
-            cause = "the model answered twice without reading any of the hand-written text"
-            raise session.explained(EvidenceError("nothing_read", cause))
-        self.publication = judge.ending
-        if self.publication:
-            references = authorship.references_in(self.publication.description)
-            self.verbatim = Verbatim(workspace.briefing.template, references)
+        stage.announce([PlannedSession(session_id, list(range(1, len(evidence.chunks) + 1)))])
+        reading = workspace.reading(None, {})
+        try:
+            publication, verbatim = await _write(workspace, session_id, reading)
+        finally:
+            folded = sum(reading.folded.values())
+            coverage = measure(evidence.manifest, reading.delivered, reading.masked, folded=folded)
 
-    def coverage(self) -> Coverage:
-        manifest = self._stage.capture.manifest
-        reading = self._reading
-        if reading is None:
-            return measure(manifest, set(), [])
-        return measure(manifest, reading.delivered, reading.masked, folded=sum(reading.folded.values()))
+    await stage.run(work)
+    if stage.error:
+        publication = verbatim = None
+    has_changes = bool(evidence.manifest.changes)
+    return stage.result(stage.error, has_changes=has_changes, output=publication, coverage=coverage, verbatim=verbatim)
 
-    def _has_read(self) -> bool:
-        """Return whether some hand-written text has been read, or there is none."""
-        capture = self._stage.capture
-        with_text = [change for change in capture.manifest.changes if change.chunks]
-        if all(change.generated for change in with_text):
-            return True
-        assert self._reading is not None
-        return any(not capture.owner(number).generated for number in self._reading.seen)
+
+async def _write(workspace: Workspace, session_id: str, reading: Reading) -> tuple[Publication, Verbatim]:
+    """Run the session, and return its texts with what of them may stay as it is. Raises `EvidenceError`."""
+    authorship = await anyio.to_thread.run_sync(_authorship, workspace)
+    has_read = partial(_has_read, workspace.capture, reading)
+    judge = DraftJudge(workspace.briefing.answer_tools, has_read, authorship)
+    session = workspace.conversation(session_id, reading, judge)
+    await session.run()
+    if not has_read():
+        if session.account.ran_short:
+            raise session.account.shortage()
+        cause = "the model answered twice without reading any of the hand-written text"
+        raise session.explained(EvidenceError("nothing_read", cause))
+    assert judge.ending is not None
+    return judge.ending, Verbatim(workspace.briefing.template, authorship.references_in(judge.ending.description))
+
+
+def _has_read(capture: Evidence, reading: Reading) -> bool:
+    """Return whether some hand-written text has been read, or there is none."""
+    with_text = [change for change in capture.manifest.changes if change.chunks]
+    if all(change.generated for change in with_text):
+        return True
+    return any(not capture.owner(number).generated for number in reading.seen)
 
 
 def _authorship(workspace: Workspace) -> Authorship:

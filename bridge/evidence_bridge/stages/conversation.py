@@ -8,7 +8,7 @@ from blake3 import blake3
 
 from evidence_bridge.stages.briefing import Briefing
 from evidence_bridge.stages.events import FirstPage
-from evidence_bridge.stages.pages import Paging, survey_pages
+from evidence_bridge.stages.pages import Paging
 from evidence_bridge.stages.policy import StagePolicy
 from evidence_bridge.tools.calls import Call
 from evidence_bridge.tools.toolbox import Toolbox
@@ -48,9 +48,7 @@ class Conversation(Session):
         """Talk until the judge has an ending. Raises `EvidenceError` if the session fails."""
         judge = self._policy.judge
         reading = self._policy.reading
-        paging = await anyio.to_thread.run_sync(
-            survey_pages, reading.tools, reading.required, self._briefing.reading_room
-        )
+        paging = await anyio.to_thread.run_sync(Paging, reading.tools, reading.required, self._briefing.reading_room)
         try:
             async with self.account.opened(), self.opened():
                 prompt: str | None = await self._first_prompt(assignment, paging)

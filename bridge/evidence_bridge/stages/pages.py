@@ -4,7 +4,6 @@ That prompt holds the first page, and counts the rest so that one step can ask f
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from evidence_bridge.tools.window import MOST_BYTES_A_TOKEN, estimate_tokens
 from evidence_server import Tools
@@ -32,13 +31,21 @@ def page_tokens(limit: int) -> int:
     return int(page_bytes_at(limit, MOST_BYTES_A_TOKEN) / MOST_BYTES_A_TOKEN)
 
 
-@dataclass(frozen=True)
 class Paging:
-    """The pages of a read with no arguments: their `total`, those that are `wanted`, and how many of those fit."""
+    """The pages of a read with no arguments: their `total`, those that are `wanted`, and how many of those fit.
 
-    total: int
-    wanted: list[int]
-    fitting: int
+    The session can read `room` tokens. It wants the `required` chunks, else the hand-written. Making one folds all that
+    it may read, which takes a while, and raises `EvidenceError` if the capture is damaged.
+    """
+
+    def __init__(self, tools: Tools, required: Collection[int], room: int) -> None:
+        pages = chunks_by_page(tools.view)
+        owner = tools.view.evidence.owner
+        chunks = set(required) or {number for page in pages for number in page if not owner(number).generated}
+        self.total = len(pages) if pages[0] else 0
+        self.wanted = [number for number, page in enumerate(pages, 1) if not chunks.isdisjoint(page)]
+        # A review's required chunks were divided to fit. A draft has none, and its change can be of any size.
+        self.fitting = len(self.wanted) if required else _count_fitting(tools, self.wanted, room)
 
     def advice(self, *, has_first: bool) -> str:
         """Return what the first prompt says of the pages. With `has_first`, it holds the first wanted one."""
@@ -52,20 +59,6 @@ class Paging:
             return f"{total}. You need ask for none."
         pages = "page" if len(rest) == 1 else "pages"
         return f"{total}. Ask for {pages} {show_numbers(rest, _PAGE_NUMBERS_CHARS)}, in one step."
-
-
-def survey_pages(tools: Tools, required: Collection[int], room: int) -> Paging:
-    """Return the pages of a session that can read `room` tokens. It wants the `required` chunks, else the hand-written.
-
-    This folds all that the session may read, which takes a while. Raises `EvidenceError` if the capture is damaged.
-    """
-    pages = chunks_by_page(tools.view)
-    owner = tools.view.evidence.owner
-    chunks = set(required) or {number for page in pages for number in page if not owner(number).generated}
-    wanted = [number for number, page in enumerate(pages, 1) if not chunks.isdisjoint(page)]
-    # A review's required chunks were divided to fit. A draft has none, and its change can be of any size.
-    fitting = len(wanted) if required else _count_fitting(tools, wanted, room)
-    return Paging(len(pages) if pages[0] else 0, wanted, fitting)
 
 
 def _count_fitting(tools: Tools, pages: list[int], room: int) -> int:

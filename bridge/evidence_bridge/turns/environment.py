@@ -20,7 +20,7 @@ from evidence_server.host import platforms
 # In the runtime's order of preference.
 HOST_VARIABLES = ("COPILOT_GH_HOST", "GH_HOST")
 # How GitHub's tokens start: that of a job or an App, a classic one, and those of a person that Copilot takes.
-JOB_TOKEN_PREFIX = "ghs_"
+_JOB_TOKEN_PREFIX = "ghs_"
 CLASSIC_TOKEN_PREFIX = "ghp_"
 _PERSONAL_TOKEN_PREFIXES = ("github_pat_", "gho_", "ghu_")
 
@@ -43,34 +43,31 @@ _KEY_COMMAND_SECONDS = 60
 
 
 class Environment:
-    """The operator's environment variables and the credentials in them: a copy of `variables`, or the process's."""
+    """The operator's environment `variables` and the credentials in them: a copy of those given, or the process's.
+
+    `has_provider` is whether a custom provider takes the place of Copilot's own models, and `has_key_command` whether
+    its key comes from `fresh_key`. `token_variable` is the one whose token signs in to Copilot, if one does: no other
+    token reaches the runtime. `has_job_token` is whether that is a CI job's own, which the runtime takes unchecked.
+    """
 
     def __init__(self, variables: Mapping[str, str] | None = None) -> None:
-        self._variables = platforms.environment(os.environ if variables is None else variables)
-        self.credentials = Credentials(os.environ, self._variables)
+        self.variables = platforms.environment(os.environ if variables is None else variables)
+        self.credentials = Credentials(os.environ, self.variables)
+        self.is_offline = self.get("COPILOT_OFFLINE") == "true"
+        self.has_provider = bool(self._setting("base_url"))
+        self.has_key_command = bool(self.get(_KEY_COMMAND)) and not self._setting("bearer_token")
 
-    def variables(self) -> dict[str, str]:
-        """Return all the variables, for a program that acts for the operator."""
-        return dict(self._variables)
+        job_host = self.get("GITHUB_SERVER_URL").rpartition("://")[2].partition("/")[0].lower()
+        self._host = next(filter(None, map(self.get, HOST_VARIABLES)), "")
+        if not self._host and job_host.endswith(".ghe.com"):
+            self._host = job_host  # the runtime would use github.com
+        is_on_another_server = job_host not in ("", self._host.removeprefix("https://") or "github.com")
+        self.token_variable = self._token_variable(is_on_another_server)
+        self.has_job_token = self.get(self.token_variable or "").startswith(_JOB_TOKEN_PREFIX)
 
     def get(self, name: str) -> str:
         """Return a variable, trimmed of what a file saved on Windows leaves at its end. Empty if it is not set."""
-        return self._variables.get(name, "").strip()
-
-    @property
-    def is_offline(self) -> bool:
-        """Whether the runtime is told to stay away from GitHub."""
-        return self.get("COPILOT_OFFLINE") == "true"
-
-    @property
-    def has_provider(self) -> bool:
-        """Whether a custom provider takes the place of Copilot's own models."""
-        return bool(self._setting("base_url"))
-
-    @property
-    def has_key_command(self) -> bool:
-        """Whether the provider's key comes from `fresh_key`."""
-        return bool(self.get(_KEY_COMMAND)) and not self._setting("bearer_token")
+        return self.variables.get(name, "").strip()
 
     @property
     def provider_is_local(self) -> bool:
@@ -81,35 +78,14 @@ class Environment:
         except ValueError:
             return host == "localhost"
 
-    @property
-    def token_variable(self) -> str | None:
-        """The variable whose token signs in to Copilot, if one does. No other token reaches the runtime."""
+    def _token_variable(self, is_on_another_server: bool) -> str | None:
         for name in GITHUB_TOKEN_VARIABLES:
             token = self.get(name)
             # A job on Gitea or on GitHub Enterprise Server has its own server's token under these names.
-            may_be_foreign = self._is_on_another_server and not token.startswith(_PERSONAL_TOKEN_PREFIXES)
+            may_be_foreign = is_on_another_server and not token.startswith(_PERSONAL_TOKEN_PREFIXES)
             if token and not token.startswith(CLASSIC_TOKEN_PREFIX) and not may_be_foreign:
                 return name
         return None
-
-    @property
-    def has_job_token(self) -> bool:
-        """Whether a CI job's own token signs in, which the runtime takes without checking it."""
-        return self.get(self.token_variable or "").startswith(JOB_TOKEN_PREFIX)
-
-    @property
-    def _job_host(self) -> str:
-        return self.get("GITHUB_SERVER_URL").rpartition("://")[2].partition("/")[0].lower()
-
-    @property
-    def _named_host(self) -> str:
-        """The host that the operator named or else, on GHE.com, the job's own. The runtime would use github.com."""
-        named = next(filter(None, map(self.get, HOST_VARIABLES)), "")
-        return named or (self._job_host if self._job_host.endswith(".ghe.com") else "")
-
-    @property
-    def _is_on_another_server(self) -> bool:
-        return self._job_host not in ("", self._named_host.removeprefix("https://") or "github.com")
 
     def runtime_path(self) -> str | None:
         """Return the program that `COPILOT_CLI_PATH` names, else `copilot` on PATH. None means the SDK's download."""
@@ -127,14 +103,14 @@ class Environment:
     def runtime_variables(self, model: str | None) -> dict[str, str]:
         """Return the whole environment of a runtime. `model` is the operator's option, if there is one."""
         variables = {"COPILOT_AUTO_UPDATE": "false"}
-        for name in self._variables.keys() - {_KEY_COMMAND}:
+        for name in self.variables.keys() - {_KEY_COMMAND}:
             if name in _INHERITED or name.startswith(_PROVIDER_PREFIX):
                 variables[name] = self.get(name)
         if not self.has_provider:
             if self.token_variable:
                 variables[self.token_variable] = self.get(self.token_variable)
-            if self._named_host:
-                variables["GH_HOST"] = self._named_host
+            if self._host:
+                variables["GH_HOST"] = self._host
             return variables
 
         # The full CLI does not start without one, even to report its version. Each session names its own.
@@ -175,7 +151,7 @@ class Environment:
         cause = f"gave no key within {_KEY_COMMAND_SECONDS} s"
         with anyio.move_on_after(_KEY_COMMAND_SECONDS):
             done = await anyio.run_process(
-                self.get(_KEY_COMMAND), stdin=subprocess.DEVNULL, check=False, cwd=folder, env=self._variables
+                self.get(_KEY_COMMAND), stdin=subprocess.DEVNULL, check=False, cwd=folder, env=self.variables
             )
             key = done.stdout.decode(errors="replace").strip()
             self.credentials.add(key)

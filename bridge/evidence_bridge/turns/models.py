@@ -110,9 +110,7 @@ def choose_model(
     if name == _AUTO:
         return _for_any_of(listed, effort, limit)
 
-    chosen = _named(listed, name) if name else _default(listed, effort, limit)
-    if objection := _objection(chosen, effort, limit):
-        raise EvidenceError("model_unavailable", objection)
+    chosen = _first_that_fits(listed, name, effort, limit)
     if not chosen.max_prompt_tokens:
         return _unchecked(chosen.id, effort, limit, _ASSUMED_LIMIT, vision=chosen.vision)
     if limit and limit <= chosen.max_prompt_tokens:
@@ -136,33 +134,29 @@ def _for_any_of(listed: Sequence[ListedModel], effort: str | None, limit: int | 
     return _unchecked(_AUTO, None, limit, min([_ASSUMED_LIMIT, *known]), vision=vision)
 
 
-def _named(listed: Sequence[ListedModel], name: str) -> ListedModel:
-    for entry in listed:
-        if entry.id == name:
-            return entry
-    names = ", ".join(entry.id for entry in listed) or "none"
-    raise EvidenceError("model_unavailable", f"no enabled model '{name}' calls tools; those available are: {names}")
-
-
-def _default(listed: Sequence[ListedModel], effort: str | None, limit: int | None) -> ListedModel:
-    if not listed:
-        raise EvidenceError(
-            "model_unavailable",
-            "Copilot lists no enabled model that calls tools. Enable one in the account's or the organisation's "
-            f"Copilot settings, or try --model {_AUTO}",
-        )
-    for entry in listed:
+def _first_that_fits(
+    listed: Sequence[ListedModel], name: str | None, effort: str | None, limit: int | None
+) -> ListedModel:
+    """Return the first model that takes the options, of all or of those with the name."""
+    candidates = [entry for entry in listed if name in (None, entry.id)]
+    for entry in candidates:
         if not _objection(entry, effort, limit):
             return entry
-    return listed[0]
+    if candidates:
+        raise EvidenceError("model_unavailable", _objection(candidates[0], effort, limit))
+    if name:
+        names = ", ".join(entry.id for entry in listed) or "none"
+        raise EvidenceError("model_unavailable", f"no enabled model '{name}' calls tools; those available are: {names}")
+    cure = f"Enable one in the account's or the organisation's Copilot settings, or try --model {_AUTO}"
+    raise EvidenceError("model_unavailable", f"Copilot lists no enabled model that calls tools. {cure}")
 
 
-def _objection(model: ListedModel, effort: str | None, limit: int | None) -> str | None:
-    """Return why the model cannot be run with these options, if it cannot."""
+def _objection(model: ListedModel, effort: str | None, limit: int | None) -> str:
+    """Return why the model cannot be run with these options, or nothing if it can."""
     if effort and effort not in model.efforts:
         offered = ", ".join(model.efforts) or "none, so leave out --effort"
         return f"{model.id} has no effort '{effort}'; those offered are: {offered}"
     most = model.max_prompt_tokens_at_any_price or model.max_prompt_tokens
     if limit and most and limit > most:
         return f"{model.id} takes at most {most} prompt tokens, not {limit}"
-    return None
+    return ""

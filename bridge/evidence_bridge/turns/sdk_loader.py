@@ -38,7 +38,7 @@ async def _download(environment: Environment, home: Path) -> str:
     """Return the SDK's runtime, downloaded once. A process does that, since it can be killed and given variables."""
     # With -P, and away from the checkout, nothing in the change under review can pose as the SDK.
     command = [sys.executable, "-P", "-m", "copilot", "download-runtime"]
-    variables = environment.variables() | {"PYTHONIOENCODING": "utf-8"}
+    variables = environment.variables | {"PYTHONIOENCODING": "utf-8"}
     done = await anyio.run_process(command, stdin=subprocess.DEVNULL, check=False, cwd=home, env=variables)
     _, found, path = done.stdout.decode(errors="replace").partition(_PATH_LABEL)
     if found:
