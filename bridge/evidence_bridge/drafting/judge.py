@@ -1,9 +1,6 @@
 """The judge of a draft's answers."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
-
-from pydantic import BaseModel
 
 from evidence_bridge.drafting.authorship import Authorship
 from evidence_bridge.drafting.closings import without_invented_closings
@@ -24,11 +21,11 @@ class DraftJudge(Judge[Publication]):
     ending_tool = SUBMIT_DRAFT.name
 
     def __init__(self, specs: Sequence[ToolSpec], has_read: Callable[[], bool], authorship: Authorship) -> None:
-        super().__init__(specs, Publication)
+        super().__init__(specs)
         self._has_read = has_read
         self._authorship = authorship
 
-    def _checked(self, kind: type[BaseModel], arguments: object) -> Publication:
+    def _checked(self, arguments: object, *, in_text: bool) -> Publication:
         drafted = check(Publication, arguments)
         tidied = {
             "commitMessage": ready_for_git(with_line_breaks(drafted.commit_message), self._authorship),
@@ -37,12 +34,6 @@ class DraftJudge(Judge[Publication]):
         }
         # Tidying can empty a text, or take it past its limit. So it is checked again while the model can mend it.
         return check(Publication, tidied)
-
-    def _note_ending_in(self, answer: dict[str, Any] | None) -> bool:
-        if answer is None:
-            return False
-        self._note_ending(Publication, answer)
-        return True
 
     def _one_ending(self, endings: list[Publication]) -> Publication:
         return endings[-1]

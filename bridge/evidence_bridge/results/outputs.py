@@ -12,9 +12,9 @@ UnseenKind = Literal["binary", "credential", "withheld", "ignored", "mask", "sec
 class Publication(Frozen):
     """Commit and pull-request text."""
 
-    commit_message: Words = Field(alias="commitMessage", max_length=10_000)
-    title: Words = Field(max_length=240)
-    description: Words = Field(max_length=60_000)
+    commit_message: Words = Field(alias="commitMessage", max_length=10_000, description="At most 10000 characters.")
+    title: Words = Field(max_length=240, description="The pull request's title: one line, at most 240 characters.")
+    description: Words = Field(max_length=60_000, description="The pull request's body, at most 60000 characters.")
 
 
 class ClosedFinding(Finding):

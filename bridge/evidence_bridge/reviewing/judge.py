@@ -46,7 +46,7 @@ class ReviewJudge(Judge[UnratedEnding]):
         reading: Reading,
         save: Callable[[], None],
     ) -> None:
-        super().__init__([*specs, CLOSE_FINDING] if share.given else specs, RatedEnding)
+        super().__init__([*specs, CLOSE_FINDING] if share.given else specs)
         self.ending_tool = FINISH_REVIEW.name
         self.closings: dict[str, str] = {}
         self.reported: list[Finding] = []
@@ -71,20 +71,19 @@ class ReviewJudge(Judge[UnratedEnding]):
         elif call.name == CLOSE_FINDING.name and self._share.given:
             self._replies[call.id] = self._close(call.arguments)
         else:
-            super().note_call(self._without_findings(call))
+            self._note_findings_inside(call)
+            super().note_call(call)
 
     def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
-        calls = [self._without_findings(call) for call in calls if call.name != CLOSE_FINDING.name]
-        super().note_abandoned(text, calls)
+        for call in calls:
+            self._note_findings_inside(call)
+        super().note_abandoned(text, [call for call in calls if is_attempt(call)])
 
-    def _without_findings(self, call: Call) -> Call:
-        """Take the findings that a model has put inside its ending, and return the rest of the call."""
-        if not (call.name or "").startswith(FINISH_REVIEW.name):
-            return call
-        entries, rest = split_findings(call.arguments)
-        for entry in entries:
-            self._note_finding("", RatedFinding, entry)
-        return Call(call.id, call.name, rest)
+    def _note_findings_inside(self, call: Call) -> None:
+        """Take the findings that a model has put inside its ending."""
+        if (call.name or "").startswith(FINISH_REVIEW.name):
+            for entry in split_findings(call.arguments)[0]:
+                self._note_finding("", RatedFinding, entry)
 
     async def flush(self) -> None:
         # Recording must not be cut short, or a finding would be lost with its session.
@@ -122,11 +121,11 @@ class ReviewJudge(Judge[UnratedEnding]):
         for entry in split_findings(answer)[0]:
             self._note_finding("", UnratedFinding, entry)
 
-    def _note_ending_in(self, answer: dict[str, Any] | None) -> bool:
-        if answer is None or not isinstance(answer.get("findings"), list):
-            return False
-        self._note_ending(UnratedEnding, split_findings(answer)[1])
-        return True
+    def _is_an_answer(self, whole: dict[str, Any]) -> bool:
+        return isinstance(whole.get("findings"), list)
+
+    def _checked(self, arguments: object, *, in_text: bool) -> UnratedEnding:
+        return check(UnratedEnding if in_text else RatedEnding, split_findings(arguments)[1])
 
     def _note_finding(self, call_id: str, kind: type[UnratedFinding], arguments: object) -> None:
         try:
@@ -152,9 +151,8 @@ class ReviewJudge(Judge[UnratedEnding]):
         except EvidenceError as error:
             return failure(error.code, f"not closed: {error.message}")
         if closing.id not in self._share.given:
-            return failure(
-                "invalid_arguments", f"not closed: only these can be: {', '.join(sorted(self._share.given))}"
-            )
+            given = ", ".join(sorted(self._share.given))
+            return failure("invalid_arguments", f"not closed: only these can be: {given}")
         self.closings[closing.id] = closing.reason
         return ToolOutput(f"Closed {closing.id}.")
 

@@ -4,27 +4,38 @@ A slip with one meaning is read as meant: letter case, a number as text, GitHub'
 other words for a severity. Anything else is rejected, so that the model can mend it.
 """
 
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from evidence_bridge.findings.record import SEVERITIES, Severity, Text, Words
+from evidence_bridge.findings.record import Severity, Text, Words
+from evidence_bridge.results.outputs import Publication
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
 from evidence_server.host import shorten, show_line
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
-_SEVERITY_WORDS = {
-    **dict.fromkeys(("critical", "blocker", "major", "severe", "serious", "fatal", "error", "p0", "p1"), "high"),
-    **dict.fromkeys(("moderate", "normal", "warning", "p2"), "medium"),
-    **dict.fromkeys(("minor", "nit", "nitpick", "info", "trivial", "note", "p3"), "low"),
+_SEVERITY_WORDS: dict[str, Severity] = {
+    **dict.fromkeys(("high", "critical", "blocker", "major", "severe", "serious", "fatal", "error"), "high"),
+    **dict.fromkeys(("medium", "moderate", "normal", "warning"), "medium"),
+    **dict.fromkeys(("low", "minor", "nit", "nitpick", "info", "trivial", "note"), "low"),
+    "p0": "high",
+    "p1": "high",
+    "p2": "medium",
+    "p3": "low",
 }
 _SIDE_WORDS = {"left": "old", "right": "new"}
 _NAME_BYTES = 100
 
 
-def _meaning(words: dict[str, str]) -> BeforeValidator:
+def severity_meant(word: str) -> Severity | None:
+    """Return the severity that a word stands for, if any."""
+    return _SEVERITY_WORDS.get(word.strip().lower())
+
+
+def _meaning(words: Mapping[str, str]) -> BeforeValidator:
     def read(value: object) -> object:
         if not isinstance(value, str):
             return value
@@ -34,17 +45,11 @@ def _meaning(words: dict[str, str]) -> BeforeValidator:
     return BeforeValidator(read)
 
 
-def severity_meant(word: str) -> Severity | None:
-    """Return the severity that a word stands for, if any."""
-    word = word.strip().lower()
-    return next((severity for severity in SEVERITIES if severity == _SEVERITY_WORDS.get(word, word)), None)
-
-
 def _as_list(value: object) -> object:
     if isinstance(value, str):
         value = [value]
     if isinstance(value, list):
-        return [item for item in value if item != ""]
+        return [item for item in value if not isinstance(item, str) or item.strip()]
     return value
 
 
@@ -56,54 +61,57 @@ def _as_id(value: object) -> object:
 
 
 Id = Annotated[Text, BeforeValidator(_as_id)]
+Rating = Annotated[Severity, _meaning(_SEVERITY_WORDS)]
+Highest = Annotated[Literal["none", Severity], _meaning(_SEVERITY_WORDS), Field(description="Of your findings.")]
+Side = Annotated[Literal["new", "old"], _meaning(_SIDE_WORDS)]
 
 
-class UnratedFinding(BaseModel):
-    """A finding as the text of an answer may give it."""
+class Answer(BaseModel):
+    """The arguments of an answer tool. A field's description is what a model reads in the tool's schema."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+
+class UnratedFinding(Answer):
+    """A finding as the text of an answer may give it."""
+
     body: Words
-    severity: Annotated[Severity, _meaning(_SEVERITY_WORDS)] | None = None
+    severity: Rating | None = None
     path: Text = ""
     line: int | None = None
-    side: Annotated[Literal["new", "old"], _meaning(_SIDE_WORDS)] | None = None
-    quote: Text | None = None
+    side: Side | None = Field(None, description="old for a removed line.")
+    quote: Text | None = Field(None, description="That line's text, without its number.")
+    suggestion: Text | None = Field(None, description="Optional: whole lines to replace line, or line to end_line.")
     end_line: int | None = None
-    suggestion: Text | None = None
-    id: Id = ""
+    id: Id = Field("", description="To restate a recorded finding.")
 
 
 class RatedFinding(UnratedFinding):
     """The arguments of `report_finding`."""
 
-    severity: Annotated[Severity, _meaning(_SEVERITY_WORDS)]
+    severity: Rating
 
 
-class Closing(BaseModel):
+class Closing(Answer):
     """The arguments of `close_finding`."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
     id: Id
-    reason: Words
+    reason: Words = Field(description="What has changed. A person will read it.")
 
 
-class UnratedEnding(BaseModel):
+class UnratedEnding(Answer):
     """The rest of an answer in text."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
     summary: Text
-    highest: Annotated[Severity | Literal["none"], _meaning(_SEVERITY_WORDS)] = "none"
-    complete: bool = True
-    limitations: Annotated[list[Words], BeforeValidator(_as_list)] = []
+    highest: Highest = "none"
+    complete: bool = Field(True, description="False if you could not judge all that you had to.")
+    limitations: Annotated[list[Text], BeforeValidator(_as_list)] = Field([])
 
 
 class RatedEnding(UnratedEnding):
     """The arguments of `finish_review`."""
 
-    highest: Annotated[Severity | Literal["none"], _meaning(_SEVERITY_WORDS)]
+    highest: Highest
 
 
 def check(kind: type[Checked], given: object) -> Checked:
@@ -131,49 +139,18 @@ def _rejected(cause: str) -> EvidenceError:
     return EvidenceError("invalid_arguments", cause)
 
 
-def _spec(name: str, description: str, required: list[str], /, **properties: dict[str, Any]) -> ToolSpec:
+def _spec(name: str, description: str, kind: type[BaseModel], *also_required: str) -> ToolSpec:
+    """Return the tool that takes a `kind`, with only the keywords of a schema that every provider accepts."""
+    schema = kind.model_json_schema()
+    properties = {}
+    for argument, field in schema["properties"].items():
+        field |= field.get("anyOf", [{}])[0]  # the other choice is null
+        properties[argument] = {key: field[key] for key in ("type", "enum", "items", "description") if key in field}
+    required = [*schema["required"], *also_required]
     return ToolSpec(name, description, {"type": "object", "properties": properties, "required": required})
 
 
-def _field(kind: str, description: str) -> dict[str, Any]:
-    return {"type": kind, "description": description}
-
-
-REPORT_FINDING = _spec(
-    "report_finding",
-    "Records one defect.",
-    ["body", "severity", "path"],
-    body={"type": "string"},
-    severity={"type": "string", "enum": list(SEVERITIES)},
-    path={"type": "string"},
-    line={"type": "integer"},
-    side={"type": "string", "enum": ["new", "old"], "description": "old for a removed line."},
-    quote=_field("string", "That line's text, without its number."),
-    suggestion=_field("string", "Optional: whole lines to replace line, or line to end_line."),
-    end_line={"type": "integer"},
-    id=_field("string", "To restate a recorded finding."),
-)
-CLOSE_FINDING = _spec(
-    "close_finding",
-    "Closes an earlier finding that this version of the change no longer has.",
-    ["id", "reason"],
-    id={"type": "string"},
-    reason=_field("string", "What has changed. A person will read it."),
-)
-FINISH_REVIEW = _spec(
-    "finish_review",
-    "Ends the review. It can go in the same step as report_finding.",
-    ["summary", "highest"],
-    summary={"type": "string"},
-    highest={"type": "string", "enum": ["none", *SEVERITIES], "description": "Of your findings."},
-    complete=_field("boolean", "False if you could not judge all that you had to."),
-    limitations={"type": "array", "items": {"type": "string"}},
-)
-SUBMIT_DRAFT = _spec(
-    "submit_draft",
-    "Submits the three texts, and ends the session.",
-    ["commitMessage", "title", "description"],
-    commitMessage=_field("string", "At most 10000 characters."),
-    title=_field("string", "The pull request's title: one line, at most 240 characters."),
-    description=_field("string", "The pull request's description, at most 60000 characters."),
-)
+REPORT_FINDING = _spec("report_finding", "Records one defect.", RatedFinding, "path")
+CLOSE_FINDING = _spec("close_finding", "Closes an earlier finding that the change no longer has.", Closing)
+FINISH_REVIEW = _spec("finish_review", "Ends the review. It can go in the same step as report_finding.", RatedEnding)
+SUBMIT_DRAFT = _spec("submit_draft", "Submits the three texts, and ends the session.", Publication)

@@ -17,9 +17,8 @@ from dataclasses import dataclass, field
 from typing import Any, Generic
 
 import anyio
-from pydantic import BaseModel
 
-from evidence_bridge.stages.answer_tools import Checked, check
+from evidence_bridge.stages.answer_tools import Checked
 from evidence_bridge.tools.calls import Call, ToolOutput, failure
 from evidence_bridge.tools.specs import ToolSpec
 from evidence_server import EvidenceError
@@ -44,12 +43,11 @@ class Judge(ABC, Generic[Checked]):
 
     ending_tool: str
 
-    def __init__(self, specs: Sequence[ToolSpec], ending_kind: type[Checked]) -> None:
+    def __init__(self, specs: Sequence[ToolSpec]) -> None:
         self.specs = specs
         self.ending: Checked | None = None
         # The text of a turn that ended with no answer.
         self.stray_text = ""
-        self._ending_kind = ending_kind
         self._step: _Step[Checked] = _Step()
         self._corrected_in: _Step[Checked] | None = None
         self._is_reminded = False
@@ -71,7 +69,7 @@ class Judge(ABC, Generic[Checked]):
     def note_call(self, call: Call) -> None:
         """Take one call of the current step. Raises `invalid_output` if the session must end."""
         if call.name == self.ending_tool:
-            self._note_ending(self._ending_kind, call.arguments)
+            self._note_ending(call.arguments, in_text=False)
 
     def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
         """Take what was streamed of a message that never came whole. It can hold findings, but no ending."""
@@ -97,7 +95,10 @@ class Judge(ABC, Generic[Checked]):
         if self.ending:
             return None
         self._step = _Step(is_announced=True)
-        if not self._note_ending_in(_whole_object(text)):
+        answer = _whole_object(text)
+        if answer is not None and self._is_an_answer(answer):
+            self._note_ending(answer, in_text=True)
+        else:
             self.stray_text = self.stray_text or text
             tools = " and ".join(spec.name for spec in self.specs) or "the JSON object"
             self._note_fault(f"nothing in its text was recorded. Answer with {tools}")
@@ -112,9 +113,13 @@ class Judge(ABC, Generic[Checked]):
         """Take what counts of a message that is wholly one object, even if the turn goes on."""
         return
 
+    def _is_an_answer(self, whole: dict[str, Any]) -> bool:
+        """Return whether the object with which a turn ended is meant as the stage's answer."""
+        return True
+
     @abstractmethod
-    def _note_ending_in(self, answer: dict[str, Any] | None) -> bool:
-        """Take the object with which a turn ended. False if it is not the stage's output contract."""
+    def _checked(self, arguments: object, *, in_text: bool) -> Checked:
+        """Return the ending that a call or a text gives. Raises `invalid_arguments`, worded for the model."""
 
     @abstractmethod
     def _one_ending(self, endings: list[Checked]) -> Checked:
@@ -128,17 +133,11 @@ class Judge(ABC, Generic[Checked]):
     def _lapses(self) -> list[str]:
         """Return what the session has left undone, worded for the model."""
 
-    def _note_ending(self, kind: type[BaseModel], arguments: object) -> None:
+    def _note_ending(self, arguments: object, *, in_text: bool) -> None:
         try:
-            ending = self._checked(kind, arguments)
+            self._step.endings.append(self._checked(arguments, in_text=in_text))
         except EvidenceError as error:
             self._note_fault(error.message)
-        else:
-            self._step.endings.append(ending)
-
-    def _checked(self, kind: type[BaseModel], arguments: object) -> Any:
-        """Return the ending that these arguments give. Raises `invalid_arguments`, worded for the model."""
-        return check(kind, arguments)
 
     def _note_fault(self, fault: str) -> None:
         if not self._can_correct():
