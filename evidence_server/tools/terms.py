@@ -50,6 +50,11 @@ class Term:
         self._forwards = re.compile(_pattern(self._term, word, after_marker=bool(markers)) + rb".*()")
         # On reversed text the rest of a line ends in its marker.
         self._backwards = re.compile(re.escape(self._term[::-1]) + rb".*(.)")
+        self._other_bytes = b""  # for a term of one byte, those that neither match it nor end a line
+        if len(text.encode()) == 1 and not word and not markers:
+            self._other_bytes = bytes(
+                byte for byte in range(256) if self._fold(b"%c" % byte) not in (self._term, b"\n")
+            )
 
     def may_be_in(self, text: bytearray, start: int, stop: int) -> bool:
         """Whether that part of the text may hold the term. It copies nothing, so most files are ruled out quickly."""
@@ -61,6 +66,9 @@ class Term:
 
     def count(self, text: bytes) -> int:
         """How many of these lines hold the term."""
+        if self._other_bytes:
+            # One letter may be on every line. With all else deleted, it stands last on each of those.
+            return self._fold(text.translate(None, self._other_bytes) + b"\n").count(self._term + b"\n")
         folded = self._fold(text)
         if folded.find(self._term) < 0:
             return 0

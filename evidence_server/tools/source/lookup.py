@@ -51,7 +51,8 @@ def look_up(view: SourceView, side: Side, name: str, selection: str) -> Found:
             lines = defining.among(likely, path, outline)
             total += len(lines)
             for found in map(outline.statement, lines[:_MOST_DEFINITIONS]):
-                definitions.append(Place(path, found.lines, outline.code(outline.parent(found.opens)).strip()))
+                under = outline.code(outline.parent(found.opens)).strip()
+                definitions.append(Place(path, outline.lines(found), under))
 
     unsearched = scan.not_searched() + "; other languages"
     if not total and owners:

@@ -6,8 +6,8 @@ Comments and strings are blanked first, so that no text in them opens or ends an
 
 import re
 from bisect import bisect_right
+from codecs import BOM_UTF8
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,8 +20,8 @@ _SIGNATURE_LINES = 40
 _SIGNATURE_BYTES = 4000
 _LEAD_IN_LINES = 30
 
-_STRINGS = rb""" "(?:\\.|[^"\\\n])*+"? | '(?:\\.|[^'\\\n])*+'? """
-_LONG_STRINGS = rb""" \"\"\" .*? (?:\"\"\"|\Z) | \'\'\' .*? (?:\'\'\'|\Z) """
+_STRINGS = rb""" "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'? """
+_LONG_STRINGS = rb""" \"\"\" (?:[^"]++|"(?!""))*+ \"{0,3} | \'\'\' (?:[^']++|'(?!''))*+ '{0,3} """
 _COMMENTS = rb" //[^\n]* | /\* .*? (?:\*/|\Z) "
 # A template may hold others, within `${...}`.
 _TEMPLATES = rb" ` (?: \\. | \$\{ (?: [^`}] | `(?:\\.|[^`\\])*+` )*+ | [^`\\] )*+ `? "
@@ -65,17 +65,11 @@ _ASIDE = re.compile(rb"\s*+(?:#\s*(?:if|el|endif|define|undef|include|pragma|err
 _CARRIES_ON = re.compile(rb"[)\]{>]|where\b|\}.*[{(,]$")
 
 
-@dataclass(frozen=True)
-class Definition:
-    """The lines of a function or type: its opening one, its last, and the first comment or decorator above it."""
+class Definition(NamedTuple):
+    """The opening line of a function or type, and its last."""
 
     opens: int
     last: int
-    first: int
-
-    @property
-    def lines(self) -> range:
-        return range(self.first, self.last + 1)
 
 
 class _Opened(NamedTuple):
@@ -97,13 +91,12 @@ class Outline:
         self._only_at_top = path.endswith(".c")  # deeper down, `name(...) {` is a macro's loop
         self._code: list[bytes] = []
         if self._language and len(text) <= OUTLINE_BYTES:
-            text = text.removeprefix(b"\xef\xbb\xbf")
+            text = text.removeprefix(BOM_UTF8)
+            self._lines = text.split(b"\n")
             if until is not None:
-                needed = until + _SIGNATURE_LINES
-                text = b"\n".join(text.split(b"\n", needed)[:needed])
+                text = b"\n".join(self._lines[: until + _SIGNATURE_LINES])
             not_code = b"|".join(_NOT_CODE.get(self._language, _NOT_CODE_ELSEWHERE))
             blanked = re.sub(not_code, _blanked, text, flags=re.X | re.S)
-            self._lines = text.split(b"\n")
             code = re.sub(rb"\n(?:\0|(\x01)).*", rb"\n\1", blanked)
             if self._language == "cpp":
                 code = _CONTINUED.sub(lambda found: (b"\n" + _MACRO_BODY) * found[0].count(b"\n"), code)
@@ -120,7 +113,7 @@ class Outline:
     def around(self, line: int) -> Definition | None:
         """Return the definition that the line opens or is a comment above, else the one that encloses it."""
         for definition in self._definitions:
-            if definition.first <= line <= definition.opens:
+            if line <= definition.opens and line in self.lines(definition):
                 return definition
         return self.enclosing(line)
 
@@ -130,10 +123,27 @@ class Outline:
             last = line
             while last < len(self._code) and self.code(last + 1) == _MACRO_BODY:
                 last += 1
-            return Definition(line, last, self._lead_in(line))
+            return Definition(line, last)
         if self.code(line).lstrip().startswith(b"}"):
             line = self.parent(line) or line
         return next(found for found in self._find(line) if found.opens == line)
+
+    def lines(self, definition: Definition) -> range:
+        """Return the lines of a definition, from the first comment or decorator above it."""
+        first = opens = definition.opens
+        in_arguments = False  # of what may prove to be a decorator
+        for number in reversed(range(max(opens - _LEAD_IN_LINES, 1), opens)):
+            code = self._code[number - 1].strip()
+            is_return_type = self._language == "cpp" and re.fullmatch(rb"[\w\s*&]+", code)
+            if not self._lines[number - 1].strip():
+                break
+            if code.startswith((b"@", b"#[")) or (not in_arguments and (not code or is_return_type)):
+                first, in_arguments = number, False
+            elif code in (b")", b"})", b")]") and not in_arguments:
+                in_arguments = True
+            elif not in_arguments or (code and self._depth(number) <= self._depth(opens)):
+                break
+        return range(first, definition.last + 1)
 
     def text(self, line: int) -> bytes:
         """Return a line as the file has it."""
@@ -172,7 +182,7 @@ class Outline:
 
     @cached_property
     def _definitions(self) -> list[Definition]:
-        return sorted(self._find(), key=lambda definition: definition.opens)
+        return sorted(self._find())
 
     def _is_passed_over(self, line: bytes, words: bytes) -> bool:
         """Whether the line's depth says nothing."""
@@ -197,10 +207,10 @@ class Outline:
                     break
                 opens = unfinished.pop().line
                 last = number if is_level and words.startswith(b"}") else previous
-                yield Definition(opens, last, self._lead_in(opens))
+                yield Definition(opens, last)
             opens_a_definition = keywords.match(line) if keywords else self._opens_a_body(line, number, depth)
             # Within a named function, a callback is only a part of that.
-            is_in_a_named_one = bool(unfinished) and not unfinished[-1].is_callback
+            is_in_a_named_one = unfinished and not unfinished[-1].is_callback
             if opens_a_definition:
                 unfinished.append(_Opened(depth, number, is_callback=False))
             elif callbacks and not is_in_a_named_one and callbacks.match(line[-_SIGNATURE_BYTES:]):
@@ -232,22 +242,6 @@ class Outline:
                 return None
             text += words + b" "
         return None
-
-    def _lead_in(self, opens: int) -> int:
-        first = opens
-        in_arguments = False  # of what may prove to be a decorator
-        for number in reversed(range(max(opens - _LEAD_IN_LINES, 1), opens)):
-            code = self._code[number - 1].strip()
-            is_return_type = self._language == "cpp" and re.fullmatch(rb"[\w\s*&]+", code)
-            if not self._lines[number - 1].strip():
-                break
-            if code.startswith((b"@", b"#[")) or (not in_arguments and (not code or is_return_type)):
-                first, in_arguments = number, False
-            elif code in (b")", b"})", b")]") and not in_arguments:
-                in_arguments = True
-            elif not in_arguments or (code and self._depth(number) <= self._depth(opens)):
-                break
-        return first
 
     def _depth(self, number: int) -> int:
         line = self._code[number - 1]

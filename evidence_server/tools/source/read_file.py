@@ -107,7 +107,7 @@ def _around(outline: Outline, line: int, total: int) -> tuple[range, str]:
     definition = outline.around(line)
     if definition is None:
         return range(max(line - _NEARBY_LINES, 1), min(line + _NEARBY_LINES, total) + 1), "no definition found: nearby"
-    whole = definition.lines
+    whole = outline.lines(definition)
     if len(whole) <= _DEFINITION_LINES:
         return whole, "a whole definition"
     start = min(max(line - _DEFINITION_LINES // 2, whole.start), whole.stop - _DEFINITION_LINES)
