@@ -64,13 +64,18 @@ def test_a_provider_that_cuts_it_leaves_it_unread_and_closes_nothing(edited, mod
     (found,) = gated(**files)[0].output.findings
     edited.write({"notes.txt": "mended\n"})
     closes = Step(calls=[("close_finding", {"id": found.id, "reason": "Mended."}), finish()])
-    model.plays(lambda request: replace(closes, input_tokens=int(request.tokens * 0.4)))
+    model.plays(lambda request: replace(closes, input_tokens=int(request.tokens * 0.55)))
     result, status = gated(**files)
     assert (status, result.output.closed) == (3, [])
     assert logged(result, "prompt_cut")[0]["chunks"] == logged(result, "first_page")[0]["chunks"] != []
     assert "notes.txt" in [entry.path for entry in result.coverage.unread]
-    model.plays(lambda request: replace(closes, input_tokens=int(request.tokens * 0.55)))
+    model.plays(lambda request: replace(closes, input_tokens=int(request.tokens * 0.7)))
     assert [each.id for each in gated(**files)[0].output.closed] == [found.id]
+
+
+def test_a_template_that_drops_the_tools_looks_like_a_cut_so_both_are_named(model, stage):
+    model.plays(lambda request: say("Fine.", input_tokens=request.tokens // 3))
+    assert re.search("cut the prompt.*never called a tool.*--jinja", stage(review).error)
 
 
 def test_padded_text_that_honestly_takes_few_tokens_is_no_cut(model, gated):

@@ -195,6 +195,38 @@ def test_a_prompt_that_gains_text_must_be_reported_as_longer(added_bytes, inputs
     assert meter.was_cut == is_cut
 
 
+@pytest.mark.parametrize(
+    ("size", "runtimes_count", "reported", "cached", "is_cut"),
+    [
+        (15_000, 4300, 2050, 0, True),
+        (15_000, 4300, 2050, 4, True),
+        (32_000, 8000, 5000, 0, True),
+        (32_000, 8000, 3900, 3900, True),
+        (15_000, 4300, 2200, 2100, False),
+        (42_000, 7400, 6200, 0, False),
+        (22_000, 10_500, 5500, 0, False),
+        (6000, 1500, 1150, 0, False),
+    ],
+    ids=[
+        "half of Ollama's default context",
+        "the same with its start cached",
+        "over half is kept",
+        "a cut prompt that is all cached",
+        "cached tokens counted apart",
+        "a frugal tokenizer",
+        "dense text counted by length",
+        "tools in a short form",
+    ],
+)
+def test_a_first_request_must_be_reported_at_about_its_size(size, runtimes_count, reported, cached, is_cut):
+    meter = Meter(LIMIT)
+    meter.add_prompt("x" * size)
+    meter.steps = 1
+    meter.count_history(runtimes_count, 0)
+    meter.count_request(reported, 10, cached=cached)
+    assert meter.was_cut == is_cut
+
+
 def test_a_history_that_the_runtime_shortened_is_no_cut():
     meter = Meter(LIMIT)
     meter.count_request(9000, 10)

@@ -151,7 +151,7 @@ class Account(Meter):
         if self.written > budget.output_tokens and budget.committed > budget.total * _MOST_OVERRUN:
             raise self.shortage()
 
-    def count_request(self, input_tokens: int, output_tokens: int, *, estimated: bool = False) -> None:
+    def count_request(self, input_tokens: int, output_tokens: int, *, cached: int = 0, estimated: bool = False) -> None:
         """Pay for a request, and count it."""
         budget = self._budget
         # Only the first request is all our own text, so only it shows how this provider counts.
@@ -162,7 +162,7 @@ class Account(Meter):
         budget.spent += cost
         self.held = max(self.held - cost, 0)
         self.under_way = 0
-        super().count_request(input_tokens, output_tokens, estimated=estimated)
+        super().count_request(input_tokens, output_tokens, cached=cached, estimated=estimated)
 
     def _hold(self, more: int, requests: int) -> bool:
         """Hold enough for so many requests with `more` in their history, if the budget has it."""

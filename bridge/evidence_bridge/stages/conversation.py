@@ -67,11 +67,14 @@ class Conversation(Session):
 
     def explained(self, error: EvidenceError) -> EvidenceError:
         """Return an error about the model's answer with its cure, and any likelier cause than the model."""
+        causes = []
         if "prompt_cut" in self.listener.history_losses:
-            return EvidenceError(error.code, f"{error.message}. {PROMPT_CUT}. {PROMPT_CUT_CURE}")
-        if self.listener.tool_calls:
-            return EvidenceError(error.code, f"{error.message}. Run again, or choose a stronger model with --model")
-        return EvidenceError(error.code, f"{error.message}. {NO_TOOL_CALLS}. {NO_TOOL_CALLS_CURE}")
+            causes += [PROMPT_CUT, PROMPT_CUT_CURE]
+        # A template that drops the tools also makes a small prompt look cut.
+        if not self.listener.tool_calls:
+            causes += [NO_TOOL_CALLS, NO_TOOL_CALLS_CURE]
+        advice = ". ".join(causes) or "Run again, or choose a stronger model with --model"
+        return EvidenceError(error.code, f"{error.message}. {advice}")
 
     async def _first_prompt(self, assignment: str, paging: Paging) -> str:
         """Return the first prompt, counted. If the window or the budget refuses its page, the model reads by itself."""

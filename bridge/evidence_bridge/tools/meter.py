@@ -11,9 +11,14 @@ from evidence_bridge.tools.window import CALL_TOKENS, estimate_tokens
 
 # Errs high for prose and code. Text is counted as it streams, where a closer estimate would cost too much.
 _STREAMED_CHARS_A_TOKEN = 3
-# Usual text has three to four bytes a token, so a first request with more than this has been cut.
-_MOST_FIRST_BYTES_A_TOKEN = 8
-# Padded tables have more honestly, so the provider must also fall short of this share of the runtime's own count.
+# Usual text has three to four bytes a token, and tools in a provider's shortest form bring a request to five.
+# So a first request with more than this has been cut. Ollama keeps half of its context, which gives six or more.
+_MOST_FIRST_BYTES_A_TOKEN = 6
+# Cached tokens are added to the input, since some providers count them apart. For the others that counts them twice,
+# so the input alone is held against this.
+_MOST_FIRST_BYTES_A_TOKEN_WITHOUT_CACHE = 8
+# Padded tables and some scripts have more honestly, so the input must also fall short of this share of the runtime's
+# own count. The most frugal tokenizer that we measured gives 0.84 of that.
 _LEAST_HONEST_SHARE = 0.75
 # A prompt that gains less than this says nothing of a cut.
 _TELLING_BYTES = 4000
@@ -82,14 +87,14 @@ class Meter:
         if limit:
             self.limit = min(self.limit, limit)
 
-    def count_request(self, input_tokens: int, output_tokens: int, *, estimated: bool = False) -> None:
-        """Take what a request used, cached tokens included."""
+    def count_request(self, input_tokens: int, output_tokens: int, *, cached: int = 0, estimated: bool = False) -> None:
+        """Take what a request used. Its input should include the `cached` tokens."""
         self.is_counted = True
         self.last_request = input_tokens + output_tokens
         self.added = 0
         if estimated:
             return
-        self.was_cut |= self._shows_a_cut(input_tokens)
+        self.was_cut |= self._shows_a_cut(input_tokens, cached)
         self._earlier.append((self._bytes, input_tokens))
         # The runtime acts on the larger of its own count and the provider's.
         self.history = max(self.history, input_tokens) + output_tokens
@@ -98,10 +103,12 @@ class Meter:
         """Compare no later request with an earlier one, since the runtime has shortened the history."""
         self._earlier.clear()
 
-    def _shows_a_cut(self, input_tokens: int) -> bool:
+    def _shows_a_cut(self, input_tokens: int, cached: int) -> bool:
         """Return whether a request's input is too small for its text, or for what it has gained since any other."""
         if self.steps == 1:
-            return input_tokens < min(self._bytes / _MOST_FIRST_BYTES_A_TOKEN, self.history * _LEAST_HONEST_SHARE)
+            least = self._bytes / _MOST_FIRST_BYTES_A_TOKEN - cached
+            least = max(least, self._bytes / _MOST_FIRST_BYTES_A_TOKEN_WITHOUT_CACHE)
+            return input_tokens < min(least, self.history * _LEAST_HONEST_SHARE)
         for earlier_bytes, earlier_tokens in self._earlier:
             gained = self._bytes - earlier_bytes
             if gained >= _TELLING_BYTES and input_tokens - earlier_tokens < gained / _MOST_HONEST_BYTES_A_TOKEN:

@@ -181,7 +181,9 @@ class Listener:
 
     def _count(self, usage: Usage) -> None:
         """Count a request. Each that was answered, even in part, comes here once."""
-        self._meter.count_request(usage.input_tokens, usage.output_tokens, estimated=usage.estimated)
+        self._meter.count_request(
+            usage.input_tokens, usage.output_tokens, cached=usage.cached_tokens, estimated=usage.estimated
+        )
         self._emit(usage)
         if self._meter.was_cut and "prompt_cut" not in self.history_losses:
             # Only of the first request is it known what the cut took: some of the prompt, and so of any page in it.
