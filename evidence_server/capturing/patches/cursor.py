@@ -5,10 +5,14 @@ do not fit them is an error that gives the line: reading on could lose or invent
 """
 
 import re
+from functools import cached_property
 
+from evidence_server.capturing.diff import check_path_count
 from evidence_server.errors import EvidenceError
+from evidence_server.escapes import shorten, show_line
 from evidence_server.hunks import HUNK_HEADER
 from evidence_server.limits import LIMITS
+from evidence_server.patterns.exclusions import Exclusions
 
 UNIFIED = "Make a unified diff with `git diff` or `diff -u`"
 _WORD_DIFF = re.compile(rb"\[-[^\n]{0,200}?-\]|\{\+[^\n]{0,200}?\+\}|\n~\n")
@@ -16,15 +20,32 @@ _WORD_DIFF = re.compile(rb"\[-[^\n]{0,200}?-\]|\{\+[^\n]{0,200}?\+\}|\n~\n")
 _NOT_A_HUNK_LINE = re.compile(rb"--- .*\n\+\+\+ |---?[ \t\r]*\n")
 _OVERRUN = re.compile(rb"(?:[ \t\r]*\n)*+\+|-|(?:[ \t\r]*\n(?= ))*+ [ \t\r]*[^ \t\r\n]")
 _EMPTY_LINE = re.compile(rb"\n(?=\n)")
+_SAME_NAME_TWICE = re.compile(rb"^--- ([^\t\n]++)\n\+\+\+ \1\n@@ ", re.M)
 _BLOCK_BYTES = 16 * 1024
 
 
 class Cursor:
-    """A reading position in a patch. `at` is an offset into `data`, which ends with a line feed."""
+    """A reading position in a patch. `at` is an offset into `data`, which ends with a line feed.
 
-    def __init__(self, data: bytes) -> None:
+    `gaps` gathers what the reading could not cover: for the text of each notice, what it names.
+    """
+
+    def __init__(self, data: bytes, exclude: Exclusions) -> None:
         self.data = data
+        self.exclude = exclude
         self.at = 0
+        self.gaps: dict[str, list[str]] = {}
+
+    @cached_property
+    def has_no_prefixes(self) -> bool:
+        """Whether some file of the patch is headed by the same bare name twice."""
+        return _SAME_NAME_TWICE.search(self.data) is not None
+
+    def add_gap(self, text: str, name: object) -> None:
+        """Have the notice with this text name one more thing."""
+        names = self.gaps.setdefault(text, [])
+        names.append(shorten(show_line(str(name)), 400))
+        check_path_count(len(names))
 
     def sees(self, *prefixes: bytes) -> bool:
         """Whether the next line starts with one of these."""
@@ -37,6 +58,12 @@ class Cursor:
         self.at = end + 1
         return self.data[start:end].removesuffix(b"\r")
 
+    def take_match(self, form: re.Pattern[bytes]) -> re.Match[bytes] | None:
+        """Pass the text that starts here and has this form, if there is any, and return its match."""
+        if found := form.match(self.data, self.at):
+            self.at = found.end()
+        return found
+
     def error(self, cause: str, at: int | None = None) -> EvidenceError:
         """An `invalid_patch` error that names the line at an offset, by default the current one."""
         if at is None:
@@ -48,14 +75,14 @@ class Cursor:
         """The error for a patch that lacks something here."""
         return self.error(f"{what}. The patch was cut short or edited; make it again")
 
-    def take_section(self, start: int, *, excluded: bool) -> bytes:
+    def take_section(self, start: int, path: str) -> bytes:
         """Pass a file's hunks, and return its text from its header at `start`.
 
         Text past the capture limit is neither checked nor returned: the caller will refuse it anyway.
         An excluded file may be of any size, so it is passed to its end.
         """
         past_limit = start + LIMITS.capture_bytes + 1
-        self._skip_hunks(give_up=len(self.data) if excluded else past_limit)
+        self._skip_hunks(give_up=len(self.data) if path in self.exclude else past_limit)
         section = self.data[start : min(self.at, past_limit)]
         if b"\n\n" in section:
             return _EMPTY_LINE.sub(b"\n ", section)

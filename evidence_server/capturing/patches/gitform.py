@@ -7,13 +7,12 @@ import re
 
 from evidence_server.capturing.diff import FileDiff
 from evidence_server.capturing.patches.cursor import Cursor
-from evidence_server.capturing.patches.headers import NameLines, take_header_line, take_name_lines
+from evidence_server.capturing.patches.headers import take_header_line, take_name_lines
 from evidence_server.capturing.patches.names import NO_FILE, Names, split_names, without_first_folder
 from evidence_server.escapes import show_path
 from evidence_server.git.quoted_paths import binary_stub, unquote
 from evidence_server.git.rows import unless_zero
 from evidence_server.manifest import EMPTY_BLOBS, Change
-from evidence_server.patterns.exclusions import Exclusions
 
 _FIELD = re.compile(
     rb"(old mode|new mode|new file mode|deleted file mode|(?:dis)?similarity index|index"
@@ -24,32 +23,36 @@ _MODE = re.compile(rb"[0-7]{6}")
 _BINARY_DATA = re.compile(rb"GIT binary patch\n(?:(?:literal|delta) \d+\n(?:[A-Za-z][!-~]+\n)++(?:\n|\Z)){1,2}+")
 
 
-def git_section(cursor: Cursor, exclude: Exclusions) -> FileDiff:
+def git_section(cursor: Cursor) -> FileDiff:
     """Read one file's part of the patch, from its `diff --git` line."""
     start = cursor.at
-    both_names = take_header_line(cursor).removeprefix(b"diff --git ")
-    fields = _take_fields(cursor)
+    first_line = split_names(take_header_line(cursor).removeprefix(b"diff --git "), b" ")
+    fields = {}
+    while field := cursor.take_match(_FIELD):
+        fields[field[1]] = field[2]
     header_end = cursor.at
     name_lines = take_name_lines(cursor) if cursor.sees(b"--- ") else None
+    names = name_lines.names if name_lines else None
 
     old_path = unquote(fields.get(b"rename from") or fields.get(b"copy from", b""))
     path = unquote(fields.get(b"rename to") or fields.get(b"copy to", b""))
     if bool(old_path) != bool(path):
         raise cursor.cut_short("a rename has only one of its names")
-    path = path or _unmoved_path(both_names, name_lines)
+    if not path and (headed := first_line or names):
+        path = headed.path()
     if not path:
         raise cursor.error("the file's name cannot be read from its header; make the patch again", start)
 
     change = _git_change(path, old_path, fields)
-    if not _names_agree(change, Names(old_path, path), both_names, name_lines):
+    if not _names_agree(change, Names(old_path, path), first_line, names):
         raise cursor.error("this file's headers name two different files; make the patch again", start)
     if name_lines:
         if not fields:
-            change.status = name_lines.status(cursor)
-        section = cursor.take_section(start, excluded=change.path in exclude)
-        return FileDiff(change, [section], compared_with=name_lines.compared_with)
+            change.status = name_lines.status
+        return FileDiff(change, [cursor.take_section(start, change.path)], compared_with=name_lines.names.other_file())
     if cursor.sees(b"GIT binary patch"):
-        _skip_binary_data(cursor)
+        if not cursor.take_match(_BINARY_DATA):
+            raise cursor.cut_short("the binary data is incomplete")
         before = None if change.status == "added" else old_path or path
         after = None if change.status == "deleted" else path
         return FileDiff(change, [cursor.data[start:header_end] + binary_stub(before, after)])
@@ -59,34 +62,17 @@ def git_section(cursor: Cursor, exclude: Exclusions) -> FileDiff:
     return _header_alone(cursor, FileDiff(change, [cursor.data[start:header_end]]), fields)
 
 
-def _take_fields(cursor: Cursor) -> dict[bytes, bytes]:
-    fields = {}
-    while field := _FIELD.match(cursor.data, cursor.at):
-        fields[field[1]] = field[2]
-        cursor.at = field.end()
-    return fields
-
-
-def _unmoved_path(both_names: bytes, name_lines: NameLines | None) -> bytes:
-    if names := split_names(both_names, b" "):
-        return names.path()
-    if name_lines:
-        return name_lines.names.path()
-    return b""
-
-
-def _names_agree(change: Change, paths: Names, both_names: bytes, name_lines: NameLines | None) -> bool:
+def _names_agree(change: Change, paths: Names, first_line: Names | None, name_lines: Names | None) -> bool:
     """Whether all the headers mean the same file. Otherwise we could show one, and `git apply` change another."""
-    first_line = split_names(both_names, b" ")
     has_one_side = change.status in ("added", "deleted") and not change.old_path
     if has_one_side and first_line and not first_line.shared_path() and NO_FILE not in first_line:
         return False
     if name_lines is None:
         return True
-    old, new = name_lines.names
+    old, new = name_lines
     if change.old_path:
         # Whatever the prefixes are, the first line has them too.
-        if Names(old, new) == first_line:
+        if name_lines == first_line:
             return old.endswith(paths.old) and new.endswith(paths.new)
         return _same_file(old, paths.old) and _same_file(new, paths.new)
     if first_line is None:
@@ -99,13 +85,6 @@ def _same_file(first: bytes, second: bytes) -> bool:
     if NO_FILE in (first, second):
         return True
     return first == second or without_first_folder(first) == second or first == without_first_folder(second)
-
-
-def _skip_binary_data(cursor: Cursor) -> None:
-    data = _BINARY_DATA.match(cursor.data, cursor.at)
-    if not data:
-        raise cursor.cut_short("the binary data is incomplete")
-    cursor.at = data.end()
 
 
 def _git_change(path: bytes, old_path: bytes, fields: dict[bytes, bytes]) -> Change:

@@ -1,11 +1,10 @@
 """Reading the `---` and `+++` lines that head one file's part of a patch."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evidence_server.capturing.patches.cursor import Cursor
-from evidence_server.capturing.patches.names import NO_FILE, Names, header_name
-from evidence_server.escapes import show_path
+from evidence_server.capturing.patches.names import Names, header_name
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import Status
 
@@ -15,31 +14,12 @@ _MISSING = re.compile(rb"\t(?:1970-01-01|1969-12-31) \d\d:\d\d:00|\t\(nonexisten
 _HEADER_BYTES = 8 * LIMITS.path_bytes + 100
 
 
-@dataclass(frozen=True)
-class NameLines:
-    """A `---` line and the `+++` line after it."""
+class NameLines(NamedTuple):
+    """What a `---` line and the `+++` line after it say. `has_dates` is whether a tab follows either name."""
 
-    old: bytes
-    new: bytes
-
-    @property
-    def names(self) -> Names:
-        return Names(header_name(self.old), header_name(self.new))
-
-    @property
-    def compared_with(self) -> str | None:
-        """The old side's path, if the two lines name two files."""
-        other = self.names.other_file()
-        return show_path(other) if other else None
-
-    def status(self, cursor: Cursor) -> Status:
-        """What the two lines say happened to the file. The cursor stands at its first hunk."""
-        names = self.names
-        if names.old == NO_FILE or (_MISSING.search(self.old) and cursor.sees(b"@@ -0,0 ")):
-            return "added"
-        if names.new == NO_FILE or (_MISSING.search(self.new) and sees_empty_new_side(cursor)):
-            return "deleted"
-        return "modified"
+    names: Names
+    status: Status
+    has_dates: bool
 
 
 def sees_empty_new_side(cursor: Cursor) -> bool:
@@ -64,4 +44,10 @@ def take_name_lines(cursor: Cursor) -> NameLines:
         raise cursor.cut_short("a `+++` line should follow this one")
     old = take_header_line(cursor)
     new = take_header_line(cursor)
-    return NameLines(old, new)
+    names = Names(header_name(old), header_name(new))
+    status = names.status()
+    if _MISSING.search(old) and cursor.sees(b"@@ -0,0 "):
+        status = "added"
+    elif status == "modified" and _MISSING.search(new) and sees_empty_new_side(cursor):
+        status = "deleted"
+    return NameLines(names, status, has_dates=b"\t" in old + new)

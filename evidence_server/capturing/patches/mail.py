@@ -4,9 +4,9 @@ import email.errors
 import email.header
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 from evidence_server.capturing.patches.cursor import Cursor
+from evidence_server.escapes import decode
 
 MAIL_START = rb"From (?:[0-9a-f]{40,64}\b|\S+ +\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4})"
 DIFFSTAT = re.compile(rb"\n (\d{1,9}) files? changed")
@@ -16,19 +16,11 @@ _ENCODED = re.compile(rb"\nContent-Transfer-Encoding: *(base64|quoted-printable)
 _COVER_LETTER = re.compile(rb" 0+/\d")
 
 
-@dataclass(frozen=True)
-class Mail:
-    """What a mail's headers and message say about the diff that follows them."""
+def skip_message(cursor: Cursor) -> bytes | None:
+    """Pass the commit message, which may quote a diff that is no part of the change, and return its subject.
 
-    subject: bytes
-    cover_letter: bool = False
-    has_diff: bool = True
-    quotes_a_git_diff: bool = False
-    files: int = 0  # as its diffstat counts them
-
-
-def skip_message(cursor: Cursor) -> Mail:
-    """Pass the commit message, which may quote a diff that is no part of the change."""
+    A cover letter is no commit, and gives None.
+    """
     data, start = cursor.data, cursor.at
     next_mail = _NEXT_MAIL.search(data, start)
     end = next_mail.start() if next_mail else len(data) - 1
@@ -43,23 +35,25 @@ def skip_message(cursor: Cursor) -> Mail:
         subject = _decoded(folded_subject.replace(b"\n", b""))
         if _COVER_LETTER.search(tag):
             cursor.at = end + 1
-            return Mail(subject, cover_letter=True)
+            cursor.add_gap("the text of a cover letter is not covered", decode(subject))
+            return None
 
     first_diff = data.find(b"\ndiff --git ", start, end)
     separator = data.find(b"\n---\n", start, end)
     diffstat = DIFFSTAT.search(data, separator, end) if separator > 0 else None
     if diffstat and data.find(b"\ndiff --git ", diffstat.end(), end) > 0:
         # The real diff follows the diffstat, so any before it is quoted.
-        cursor.at = diffstat.end()
-        mail = Mail(subject, quotes_a_git_diff=0 < first_diff < diffstat.start(), files=int(diffstat[1]))
+        if 0 < first_diff < diffstat.start():
+            cursor.add_gap("a diff quoted in a commit message is not covered", decode(subject))
+        cursor.at = diffstat.start()  # it is counted like any other
     elif first_diff > 0:
-        cursor.at = first_diff
-        mail = Mail(subject)
+        cursor.at = first_diff + 1
     else:
         cursor.at = max(separator, start)
-        mail = Mail(subject, has_diff=data.find(b"\n+++ ", cursor.at, end) > 0)
-    cursor.take()
-    return mail
+        if data.find(b"\n+++ ", cursor.at, end) < 0:
+            cursor.add_gap("no diff was found in these mails", decode(subject))
+        cursor.take()
+    return subject
 
 
 def _decoded(subject: bytes) -> bytes:

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from evidence_server.escapes import show_path
 from evidence_server.git.quoted_paths import QUOTED, unquote
+from evidence_server.manifest import Status
 
 NO_FILE = b"/dev/null"
 # Past this, trying every split is slow. The same name twice splits in the middle.
@@ -39,11 +41,19 @@ class Names(NamedTuple):
             return self.new.removeprefix(b"b/")
         return self.new
 
-    def other_file(self) -> bytes | None:
-        """The old name, if it is not the path's own but that of a second file."""
+    def status(self) -> Status:
+        """What the names alone say happened to the file."""
+        if self.old == NO_FILE:
+            return "added"
+        if self.new == NO_FILE:
+            return "deleted"
+        return "modified"
+
+    def other_file(self) -> str | None:
+        """The old side's path, if it is not the path's own name but that of a second file."""
         if NO_FILE in self or self.shared_path():
             return None
-        return self.old.removeprefix(b"a/") if self.new.startswith(b"b/") else self.old
+        return show_path(self.old.removeprefix(b"a/") if self.new.startswith(b"b/") else self.old) or None
 
     def roots(self) -> "Names":
         """The two folders that a recursive diff compared: the names without the path that ends both."""

@@ -7,7 +7,6 @@ spaces are content. No step adds or removes a line, so errors give the line numb
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass
 from typing import BinaryIO
 
 from evidence_server.capturing.diff import largest_paths
@@ -26,16 +25,11 @@ _PADDING = re.compile(rb"(?<! ) ++$", re.M)
 _NEW_NAME = re.compile(rb"\n\+\+\+ (?:b/)?([^\t\r\n]{1,200})")
 
 
-@dataclass(frozen=True)
-class LoadedPatch:
-    """The patch as its tool printed it, ending in a line feed, and notices of what could not be restored."""
+def load(patch: StrPath | BinaryIO) -> tuple[bytes, list[str]]:
+    """Return the patch as its tool printed it, ending in a line feed, and notices of what could not be restored.
 
-    data: bytes
-    notices: list[str]
-
-
-def load(patch: StrPath | BinaryIO) -> LoadedPatch:
-    """Read a path or an open file. Raises `invalid_patch` or `too_large`."""
+    `patch` is a path or an open file. Raises `invalid_patch` or `too_large`.
+    """
     data = _as_utf8(_read(patch))
     if b"\r" in data[:1000] and b"\n" not in data:
         raise EvidenceError("invalid_patch", "the patch's lines end in a bare carriage return; save it with LF or CRLF")
@@ -54,7 +48,7 @@ def load(patch: StrPath | BinaryIO) -> LoadedPatch:
             notices.append("the patch ends without a newline, so its last line may have been cut short")
         data += b"\n"
     data, doubts = without_initial_tabs(data)
-    return LoadedPatch(data, notices + doubts)
+    return data, notices + doubts
 
 
 def _read(patch: StrPath | BinaryIO) -> bytes:

@@ -13,13 +13,13 @@ from evidence_server.capturing.diff import EXCLUDED, FileDiff, check_path_count,
 from evidence_server.capturing.labels.first_lines import keeps_mark, old_start
 from evidence_server.capturing.patches.cursor import UNIFIED, Cursor
 from evidence_server.capturing.patches.gitform import git_section
-from evidence_server.capturing.patches.headers import NameLines
-from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, Mail, skip_message
-from evidence_server.capturing.patches.plainform import PlainReader, binary_line
+from evidence_server.capturing.patches.mail import DIFFSTAT, MAIL_START, skip_message
+from evidence_server.capturing.patches.names import Names, header_name
+from evidence_server.capturing.patches.plainform import binary_line, plain_section
 from evidence_server.capturing.patches.saved_file import load
 from evidence_server.capturing.privacy.screen import Screen, screen_patch_files
 from evidence_server.errors import EvidenceError
-from evidence_server.escapes import decode, shorten, show_line
+from evidence_server.escapes import decode
 from evidence_server.limits import LIMITS
 from evidence_server.manifest import COMBINED, CUT_SHORT, UNSHOWN, Source, source_subjects
 from evidence_server.patterns.exclusions import Exclusions
@@ -50,6 +50,8 @@ _REFUSED = {
     "hunk": "this hunk follows no file header. The patch was cut short or edited; make it again",
     "cut": "the patch ends inside a file's header. It was cut short; make it again",
 }
+_OTHER_TEXT = "text outside the files' diffs is not covered"
+_RENAMED_AND_ADDED = "the patch both renames a file to this path and adds it; one row holds both"
 _LOG_SUBJECT = re.compile(rb".*\n(?:\w+: .*\n)*+\n    (.*)")
 # diff's own messages are translated, so in its output any line that names a compared folder is taken for one.
 _RECURSIVE_DIFF = re.compile(rb"^diff -(?!-git|-cc|-combined|r [0-9a-f]{12})", re.M)
@@ -62,31 +64,28 @@ _COMBINED_BODY = re.compile(rb"(?:(?:index |mode |new file |deleted file |Binary
 
 def read_patch(patch: StrPath | BinaryIO, exclude: Exclusions, include_credentials: bool) -> Diff:
     """The change in a patch file. Raises `invalid_patch` or `too_large`; a patch with no change is an error."""
-    loaded = load(patch)
-    series = _Series(loaded.data, exclude)
+    data, doubts = load(patch)
+    series = _Series(Cursor(data, exclude))
     notices = series.read()
     source = Source("patch", commits=len(series.subjects), subjects=source_subjects(series.subjects))
     # Only a patch that names its commits is known to be of committed work.
     screen = Screen(exclude, credentials=not include_credentials and not source.commits)
-    return Diff(source, screen_patch_files(list(series.files.values()), screen), notices + loaded.notices, screen)
+    return Diff(source, screen_patch_files(list(series.files.values()), screen), notices + doubts, screen)
 
 
 class _Series:
     """One pass over a patch, from landmark to landmark, which gathers its `files` and its commits' `subjects`."""
 
-    def __init__(self, data: bytes, exclude: Exclusions) -> None:
-        self._cursor = Cursor(data)
-        self._exclude = exclude
-        self._plain = PlainReader(self._cursor, exclude, self._gap)
+    def __init__(self, cursor: Cursor) -> None:
+        self._cursor = cursor
         self.files: dict[str, FileDiff] = {}
         self._commit_of: dict[str, int] = {}  # by path, the number of the commit that changes it
         self.subjects: list[bytes] = []
-        self._gaps: dict[str, list[str]] = {}  # by a notice's text, what it names
         self._room = LIMITS.capture_bytes
         self._strays = 0  # lines that look changed but lie in no hunk
         self._announced = 0  # files, as the diffstats count them
         self._submodules = 0  # a diffstat counts these too, though they have no section
-        self._recursive = bool(_RECURSIVE_DIFF.search(data))
+        self._recursive = bool(_RECURSIVE_DIFF.search(cursor.data))
 
     def read(self) -> list[str]:
         """Make the pass, and return the notices of what it could not cover."""
@@ -96,11 +95,11 @@ class _Series:
             self._step(landmark.lastgroup or "")
         self._pass_prose(len(cursor.data))
         if self._announced > len(self.files) + self._submodules:
-            self._gap(CUT_SHORT, self._announced)
+            cursor.add_gap(CUT_SHORT, self._announced)
         if self._strays:
-            self._gap("lines that start with + or - lie outside every hunk and are not covered", self._strays)
+            cursor.add_gap("lines that start with + or - lie outside every hunk and are not covered", self._strays)
         notices = []
-        for text, names in self._gaps.items():
+        for text, names in cursor.gaps.items():
             notices += notices_naming(text, names)
         if not self.files:
             raise self._no_diff(notices)
@@ -112,7 +111,7 @@ class _Series:
         if self._recursive:
             for line in _OTHER_LINE.findall(data, start, end):
                 is_message = self._names_a_root.search(line) and not _NO_MESSAGE.match(line)
-                self._gap(UNSHOWN if is_message else "text outside the files' diffs is not covered", decode(line))
+                self._cursor.add_gap(UNSHOWN if is_message else _OTHER_TEXT, decode(line))
         self._cursor.at = end
 
     @cached_property
@@ -121,35 +120,35 @@ class _Series:
         header = _FIRST_NAMES.search(self._cursor.data)
         if header is None:
             return _OTHER_LINE
-        old, new = map(re.escape, NameLines(header[1], header[2]).names.roots())
+        old, new = map(re.escape, Names(header_name(header[1]), header_name(header[2])).roots())
         return re.compile(rb"(?<![\w/])(?:%b|%b)(?![\w.-]| [a-z])" % (old, new))
 
     def _step(self, kind: str) -> None:
         cursor, start = self._cursor, self._cursor.at
         match kind:
             case "git":
-                self._add(git_section(cursor, self._exclude), start)
+                self._add(git_section(cursor), start)
             case "plain":
-                self._add(self._plain.section(), start)
+                self._add(plain_section(cursor), start)
             case "binary":
                 self._add(binary_line(cursor), start)
             case "properties":  # Subversion's header for a file whose text is the same; a notice follows
                 cursor.take()
                 cursor.take()
             case "mail":
-                self._mail(skip_message(cursor))
+                if (mail_subject := skip_message(cursor)) is not None:
+                    self.subjects.append(mail_subject)
             case "commit":
                 subject = _LOG_SUBJECT.match(cursor.data, start)
                 self.subjects.append(subject[1] if subject else b"")
                 cursor.take()
             case "combined":
                 _diff, _option, path = cursor.take().split(b" ", 2)
-                self._gap(COMBINED, decode(path))
-                if body := _COMBINED_BODY.match(cursor.data, cursor.at):
-                    cursor.at = body.end()
+                cursor.add_gap(COMBINED, decode(path))
+                cursor.take_match(_COMBINED_BODY)
             case "unshown":
                 self._submodules += cursor.sees(b"Submodule ")
-                self._gap(UNSHOWN, decode(cursor.take()))
+                cursor.add_gap(UNSHOWN, decode(cursor.take()))
             case "stray":
                 line = cursor.take()
                 # Before the first file, a minus starts a list in somebody's prose.
@@ -158,25 +157,9 @@ class _Series:
             case _:
                 raise cursor.error(_REFUSED[kind])
 
-    def _gap(self, text: str, name: object) -> None:
-        names = self._gaps.setdefault(text, [])
-        names.append(shorten(show_line(str(name)), 400))
-        check_path_count(len(names))
-
-    def _mail(self, mail: Mail) -> None:
-        if mail.cover_letter:
-            self._gap("the text of a cover letter is not covered", decode(mail.subject))
-            return
-        self.subjects.append(mail.subject)
-        self._announced += mail.files
-        if mail.quotes_a_git_diff:
-            self._gap("a diff quoted in a commit message is not covered", decode(mail.subject))
-        if not mail.has_diff:
-            self._gap("no diff was found in these mails", decode(mail.subject))
-
     def _add(self, file: FileDiff, start: int) -> None:
         change = file.change
-        if change.path in self._exclude:
+        if change.path in self._cursor.exclude:
             file.leave_out("excluded", EXCLUDED)
         elif file.sections and change.status != "added":
             # A patch has no base revision, so only its old lines are known. Some tools head a new file like an edited
@@ -214,7 +197,7 @@ class _Series:
         elif first.status == "deleted" and any(map(is_stub, earlier.sections)):
             first.status = "modified"  # text in the place of a binary, as a capture's own patch has it
         elif first.status == "renamed" and not any(b"\n@@ " in section for section in earlier.sections):
-            self._gap("the patch both renames a file to this path and adds it; one row holds both", first.path)
+            self._cursor.add_gap(_RENAMED_AND_ADDED, first.path)
         else:
             raise self._twice(first.path, start)
         first.new_mode = second.new_mode
