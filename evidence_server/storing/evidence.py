@@ -7,6 +7,7 @@ and hashed on every call, so damage done after opening is an error too.
 """
 
 import errno
+import hashlib
 import json
 import os
 import stat
@@ -29,7 +30,6 @@ from evidence_server.storing.redaction import Redaction
 from evidence_server.storing.stamps import Stamp
 from evidence_server.storing.store import TOKEN, StrPath, locate_store
 
-_BLOCK_BYTES = 256 * 1024
 _CURE = "Nothing can be concluded from this capture; the operator must capture the change again"
 
 
@@ -53,8 +53,7 @@ class Evidence:
         self.folder = folder
         self.secrets = secrets
         self.token = folder.name
-        with self._open(MANIFEST_FILE) as file:
-            self.manifest = _parse(self._manifest_bytes(file))
+        self.manifest = _parse(self.manifest_json())
         # Chunk number N is `chunks[N - 1]`, and belongs to `manifest.changes[owners[N - 1]]`.
         self.chunks: list[Chunk] = []
         self.owners: list[int] = []
@@ -101,14 +100,13 @@ class Evidence:
         """Notice a missing or resized file or an altered manifest, at the cost of a `stat`."""
         with self._open(MANIFEST_FILE) as file:
             if Stamp.of(os.fstat(file.fileno())) != self._manifest_stamp:
-                self._manifest_bytes(file)
+                self.manifest_json()
         with self._open(PATCH_FILE) as file:
             if os.fstat(file.fileno()).st_size != self.manifest.patch.size:
                 raise _corrupt(f"{PATCH_FILE} does not have the size that the manifest records")
 
-    def read(self, numbers: Iterable[int]) -> list[bytes]:
-        """The bytes of the numbered chunks, each read from disk and checked against its hash."""
-        texts = []
+    def read(self, numbers: Iterable[int]) -> Iterator[bytes]:
+        """Yield the bytes of the numbered chunks, each read from disk and checked against its hash."""
         with self._open(PATCH_FILE) as file:
             for number in numbers:
                 chunk = self.chunks[number - 1]
@@ -116,8 +114,7 @@ class Evidence:
                 text = file.read(chunk.size)
                 if blake3(text).hexdigest() != chunk.hash:
                     raise _corrupt(f"chunk {number} does not match its hash")
-                texts.append(text)
-        return texts
+                yield text
 
     def patch(self, reuse: bytearray | None = None) -> bytearray:
         """The whole patch, read from disk and checked against its hash. `reuse` is an earlier call's result."""
@@ -131,36 +128,31 @@ class Evidence:
     def manifest_json(self) -> bytes:
         """The manifest as it is stored, checked against the token."""
         with self._open(MANIFEST_FILE) as file:
-            return self._manifest_bytes(file)
+            stamp = Stamp.of(os.fstat(file.fileno()))
+            if stamp.size > LIMITS.manifest_bytes:
+                raise _corrupt(f"{MANIFEST_FILE} is larger than the limit of {mib(LIMITS.manifest_bytes)}")
+            data = file.read(stamp.size + 1)
+        if blake3(data).hexdigest() != self.token:
+            raise _corrupt(f"{MANIFEST_FILE} does not match the token")
+        self._manifest_stamp = stamp
+        return data
 
     def verify(self) -> None:
         """Check every hash against what is on disk now. Raises `EvidenceError`."""
         self.manifest_json()
         self._check_patch()
-        self.read(range(1, len(self.chunks) + 1))
+        list(self.read(range(1, len(self.chunks) + 1)))  # each is checked as it is read
 
     def _check_patch(self) -> None:
         """Hash the patch without holding it."""
         self.check()
-        hasher = blake3()
         with self._open(PATCH_FILE) as file:
-            while block := file.read(_BLOCK_BYTES):
-                hasher.update(block)
+            hasher = hashlib.file_digest(file, blake3)  # type: ignore[type-var]
         self._expect_patch(hasher)
 
     def _expect_patch(self, hasher: blake3) -> None:
         if hasher.hexdigest() != self.manifest.patch.hash:
             raise _corrupt(f"{PATCH_FILE} does not match its hash")
-
-    def _manifest_bytes(self, file: BufferedReader) -> bytes:
-        stamp = Stamp.of(os.fstat(file.fileno()))
-        if stamp.size > LIMITS.manifest_bytes:
-            raise _corrupt(f"{MANIFEST_FILE} is larger than the limit of {mib(LIMITS.manifest_bytes)}")
-        data = file.read(stamp.size + 1)
-        if blake3(data).hexdigest() != self.token:
-            raise _corrupt(f"{MANIFEST_FILE} does not match the token")
-        self._manifest_stamp = stamp
-        return data
 
     @contextmanager
     def _open(self, name: str) -> Iterator[BufferedReader]:

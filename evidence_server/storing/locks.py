@@ -9,11 +9,14 @@ from evidence_server import platforms
 
 
 @contextmanager
-def locked(path: Path, *, shared: bool = False) -> Iterator[None]:
-    """Wait for a lock on an existing folder or file, and hold it. Release it before removing or renaming the path."""
-    fd = platforms.open_to_lock(path, create=True)
+def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+    """Hold a lock on an existing folder or file. Release it before removing or renaming the path.
+
+    Without `wait` it only tries: it makes nothing, and a lock that is in the way raises `BlockingIOError`.
+    """
+    fd = platforms.open_to_lock(path, create=wait)
     try:
-        platforms.lock(fd, shared=shared)
+        platforms.lock(fd, shared=shared, wait=wait)
         yield
     finally:
         os.close(fd)
@@ -22,17 +25,11 @@ def locked(path: Path, *, shared: bool = False) -> Iterator[None]:
 def is_locked(path: Path) -> bool:
     """Whether anyone holds a lock on the path, this process included. A missing path is not locked."""
     try:
-        fd = platforms.open_to_lock(path, create=False)
+        with locked(path, wait=False):
+            return False
     except FileNotFoundError:
         return False
     except OSError as error:
-        if platforms.is_in_use(error):
+        if isinstance(error, BlockingIOError) or platforms.is_in_use(error):
             return True
         raise
-    try:
-        platforms.lock(fd, wait=False)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(fd)
-    return False

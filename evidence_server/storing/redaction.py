@@ -6,9 +6,9 @@ has its label in the first. Chunks keep their numbers and their lines. Only the 
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from evidence_server.limits import LIMITS
@@ -18,10 +18,8 @@ from evidence_server.secrets.spans import SHORT_LABEL, Span, replaced
 
 # What the smallest page can hold. Short labels at most double a chunk, so with those any chunk fits.
 _LARGEST_CHUNK_BYTES = LIMITS.min_page_bytes - LIMITS.frame_bytes - LIMITS.heading_bytes - 200
-# About a megabyte.
-_BATCH_CHUNKS = 300
 
-Reader = Callable[[Iterable[int]], list[bytes]]
+Reader = Callable[[Iterable[int]], Iterator[bytes]]
 
 
 class _Edit(NamedTuple):
@@ -44,19 +42,14 @@ class Redaction:
         self.chunks = [chunk for change in changes for chunk in change.chunks]
         self.spans: dict[str, list[Span]] = {}
         first = 1
-        waiting: list[bytes] = []  # read, and not yet looked at
+        stored = read_stored(range(1, len(self.chunks) + 1))
         for change in changes if secrets.are_hidden else ():
-            count = len(change.chunks)
-            if len(waiting) < count:
-                last = min(first + count + _BATCH_CHUNKS, len(self.chunks))
-                waiting += read_stored(range(first + len(waiting), last + 1))
-            hunks = b"".join(waiting[:count])
-            del waiting[:count]
+            hunks = b"".join(islice(stored, len(change.chunks)))
             if hunks and (spans := secrets.find_in_hunks(hunks, change.path, change.old_path or change.path)):
                 self.spans[change.path] = spans
                 for index, edits in _by_chunk(change.chunks, hunks, spans).items():
                     self._keep(first + index, edits)
-            first += count
+            first += len(change.chunks)
 
     def __contains__(self, number: int) -> bool:
         return number in self._edits
@@ -64,7 +57,7 @@ class Redaction:
     def read(self, numbers: Iterable[int]) -> list[bytes]:
         """Return the text of the numbered chunks, each read from disk and checked against its hash."""
         numbers = list(numbers)
-        texts = self._read_stored(numbers)
+        texts = list(self._read_stored(numbers))
         for index, number in enumerate(numbers):
             if number in self._edits:
                 texts[index] = replaced(texts[index], self._edits[number])

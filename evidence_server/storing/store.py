@@ -71,23 +71,20 @@ def publish(store: Path, manifest: Manifest, patch: Iterable[bytes]) -> str:
         )
     token = blake3(encoded).hexdigest()
     target = store / token
-    hashes = {MANIFEST_FILE: token, PATCH_FILE: manifest.patch.hash}
-    with scratch(store) as work:
-        with locked(store):
-            if _renew(target, hashes):
-                return token
+    with scratch(store) as work, locked(store):
+        hashes = _hash(target / MANIFEST_FILE), _hash(target / PATCH_FILE)
+        if hashes == (token, manifest.patch.hash) and not platforms.is_link(target):
+            os.utime(target)  # it counts as captured now, which is what `prune` goes by
+            return token
         fresh = work / "capture"
         fresh.mkdir(mode=0o700)
         _write(fresh / PATCH_FILE, patch)
         _write(fresh / MANIFEST_FILE, [encoded])
         platforms.sync_folder(fresh)
-        with locked(store):
-            if _renew(target, hashes):  # another process has stored it meanwhile
-                return token
-            with suppress(FileNotFoundError):
-                platforms.replace(target, work / "damaged")
-            platforms.replace(fresh, target)
-            platforms.sync_folder(store)
+        with suppress(FileNotFoundError):
+            platforms.replace(target, work / "damaged")
+        platforms.replace(fresh, target)
+        platforms.sync_folder(store)
     return token
 
 
@@ -106,14 +103,6 @@ def _hash(path: Path) -> str | None:
         if stat.S_ISREG(status.st_mode) and status.st_size <= LIMITS.manifest_bytes:
             return blake3(path.read_bytes()).hexdigest()
     return None
-
-
-def _renew(target: Path, hashes: dict[str, str]) -> bool:
-    """Whether the capture is stored and whole. If so it counts as captured now, which is what `prune` goes by."""
-    if platforms.is_link(target) or any(_hash(target / name) != wanted for name, wanted in hashes.items()):
-        return False
-    os.utime(target)
-    return True
 
 
 def prune(store: Path, older_than: float) -> int:
