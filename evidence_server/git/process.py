@@ -81,6 +81,11 @@ class Git:
         except OSError as error:
             raise EvidenceError("capture_failed", f"cannot run git in {self._folder}: {error.strerror}") from error
 
+    def ask(self, *args: str) -> str:
+        """Return what a command prints, without the space around it. A failure means no answer, and gives none."""
+        done = self.attempt(*args)
+        return os.fsdecode(done.stdout.strip()) if done.returncode == 0 else ""
+
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         """The output of a command that must succeed."""
         return self.complete(*args, stdin=stdin).stdout

@@ -163,7 +163,7 @@ class Repository:
         # The index is left alone, since git writes objects when it expands a sparse one.
         if self._git.attempt("check-ignore", "--no-index", ".", "./").returncode != 0:
             return None
-        if self._git.attempt("ls-tree", "HEAD").stdout:
+        if self._git.ask("ls-tree", "HEAD"):
             return None
         return self._folder
 
@@ -216,20 +216,18 @@ class Repository:
 
     def head(self) -> str:
         """HEAD's id, or the empty tree's on a branch with no commits yet."""
-        found = self._git.attempt("rev-parse", "--quiet", "--verify", "HEAD")
-        if found.returncode == 0:
-            return found.stdout.decode().strip()
-        if self._git.attempt("symbolic-ref", "--quiet", "HEAD").returncode != 0:
+        if commit := self._id_of("HEAD"):
+            return commit
+        if not self._git.ask("symbolic-ref", "--quiet", "HEAD"):
             raise _failed("HEAD names a broken reference. Run `git fsck` to find the damage")
         return self.empty_id("tree")
 
     def branch(self, revision: str = "HEAD") -> str | None:
         """The full name of the branch that a revision names. None for a detached HEAD, or a commit's id."""
         if revision == "HEAD":  # it names a branch before the first commit too
-            found = self._git.attempt("symbolic-ref", "--quiet", "HEAD")
+            name = self._git.ask("symbolic-ref", "--quiet", "HEAD")
         else:
-            found = self._git.attempt("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision)
-        name = os.fsdecode(found.stdout).strip()
+            name = self._git.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision)
         return name if name.startswith(("refs/heads/", "refs/remotes/")) else None
 
     def branch_at(self, commit: str) -> str | None:
@@ -253,7 +251,7 @@ class Repository:
     def branch_hint(self) -> str | None:
         """Return what to tell someone who found no uncommitted work, if HEAD is ahead of the default branch."""
         base = self.default_branch()
-        ahead = int(self._git.attempt("rev-list", "--count", f"{base}..HEAD", "--").stdout or 0) if base else 0
+        ahead = int(self._git.ask("rev-list", "--count", f"{base}..HEAD", "--") or 0) if base else 0
         if not base or not ahead:
             return None
         return f"the working tree is clean, but HEAD is {counted(ahead, 'commit')} ahead of {base}: give --branch"
@@ -340,7 +338,7 @@ class Repository:
     def missing_objects(self, what: str, source: Source) -> EvidenceError:
         """The error for trees or blobs that a capture of `source` needs. `what` says whose they are."""
         cure = "Run `git fsck` to find the damage"
-        if self._git.attempt("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$").stdout:
+        if self._git.ask("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
             fetch = fetch_commands.fetch_change(self._git_command(), source, self.base_tip, self.empty_id("tree"))
             cure = f"This is a partial clone, made with --filter. Fetch them with `{fetch}`"
         return _failed(f"objects are missing for {what}, and nothing is fetched here. {cure}")
@@ -352,9 +350,8 @@ class Repository:
         raise _failed(f"the revision '{revision}' names no commit in this repository. {self._revision_cure(revision)}")
 
     def _id_of(self, revision: str) -> str | None:
-        found = self._git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", revision)
-        object_id = found.stdout.decode().strip()
-        return object_id if found.returncode == 0 and object_id.isalnum() else None
+        object_id = self._git.ask("rev-parse", "--quiet", "--verify", "--end-of-options", revision)
+        return object_id if object_id.isalnum() else None
 
     def _revision_cure(self, revision: str) -> str:
         if ".." in revision:

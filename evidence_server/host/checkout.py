@@ -88,17 +88,12 @@ class Checkout:
         repository = Repository(folder)
         head = captured.head or repository.head()
 
-        def lines(*args: str) -> list[str]:
-            return os.fsdecode(Git(folder).attempt(*args).stdout).splitlines()
-
-        own = lines("rev-list", f"--max-count={captured.commits}", head, f"^{captured.base}", "--")
-        names = lines(
-            "for-each-ref", "--format=%(refname)", f"--merged={head}", f"--no-merged={captured.base}", "refs/heads"
-        )
+        git = Git(folder)
+        own = git.ask("rev-list", f"--max-count={captured.commits}", head, f"^{captured.base}", "--").split()
+        grown_from = (f"--merged={head}", f"--no-merged={captured.base}")
+        names = git.ask("for-each-ref", "--format=%(refname)", *grown_from, "refs/heads").splitlines()
         if head == repository.head() and (branch := repository.branch()):
-            names += re.findall(
-                r"^Branch: renamed (\S+)", "\n".join(lines("log", "-g", "--format=%gs", branch, "--")), re.M
-            )
+            names += re.findall(r"^Branch: renamed (\S+)", git.ask("log", "-g", "--format=%gs", branch, "--"), re.M)
         kin = [f"{repository.git_dir}\0{name}" for name in names]
         return Lineage(str(repository.common_dir), captured.base, head, {head, *own}, kin)
 

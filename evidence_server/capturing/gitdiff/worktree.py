@@ -8,6 +8,8 @@ import os
 import re
 import stat
 from collections.abc import Iterable
+from contextlib import suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,13 +28,15 @@ _UNOPENED = re.compile(
     rb"^warning: could not open directory '(.*?)(?:': ([^/\n]*))?\n(?=warning: |error: |\Z)", re.M | re.S
 )
 _GONE = (b"No such file or directory", b"Not a directory")
+# Every folder has this stamp, since its own times move with each ignored file inside.
+_FOLDER = Stamp(stat.S_IFDIR, inode=0, size=0, modified_ns=0, changed_ns=0)
 
 
 class OnDisk(NamedTuple):
     """A file's size, or why it cannot be read. A link, a folder or a missing file has size 0."""
 
     size: int = 0
-    problem: str | None = None
+    problem: str = ""
 
 
 class WorkingTree:
@@ -101,18 +105,19 @@ class WorkingTree:
         entries += [IndexEntry(path, "100644") for path in self.untracked]
         self._sandbox.set_entries(entries, *REFRESH)
 
-    def stamps(self, paths: Iterable[bytes]) -> dict[bytes, Stamp | int | None]:
+    def stamps(self, paths: Iterable[bytes]) -> dict[bytes, Stamp | str]:
         """For each path, a value that differs once its file has been written, replaced or removed."""
-        found: dict[bytes, Stamp | int | None] = {}
-        for path in paths:
-            try:
-                status = os.lstat(self._locate(path))
-            except OSError as error:
-                found[path] = error.errno
-                continue
-            # A folder's times move with every ignored file inside.
-            found[path] = 0 if stat.S_ISDIR(status.st_mode) else Stamp.of(status)
-        return found
+        return {path: self._stamp(path) for path in paths}
+
+    def _stamp(self, path: bytes) -> Stamp | str:
+        """Return the file's stamp, or else the error that keeps us from it, which is empty if nothing is there."""
+        try:
+            status = os.lstat(self._locate(path))
+        except (FileNotFoundError, NotADirectoryError):
+            return ""
+        except OSError as error:
+            return str(error.strerror)
+        return _FOLDER if stat.S_ISDIR(status.st_mode) else Stamp.of(status)
 
     def checked_out_submodules(self) -> list[bytes]:
         """The submodules that have files on disk."""
@@ -122,62 +127,49 @@ class WorkingTree:
         """Whether anything is known to lie at the path."""
         return os.path.lexists(self._locate(path))
 
-    def out_of_reach(self, path: bytes) -> str | None:
+    def out_of_reach(self, path: bytes) -> str:
         """Return the error that keeps us from telling whether anything lies at the path, if there is one."""
-        try:
-            os.lstat(self._locate(path))
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError as error:
-            return str(error.strerror)
-        return None
+        stamp = self._stamp(path)
+        return stamp if isinstance(stamp, str) else ""
 
     def inspect(self, row: Row) -> OnDisk:
         """Whether git will be able to read a row's file, and how large it is."""
-        try:
-            status = os.lstat(self._locate(row.path))
-            if not row.new_mode or stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode):
-                return OnDisk()
-            if not stat.S_ISREG(status.st_mode):
-                return OnDisk(problem="not a regular file")
-            os.close(self._open(row.path))
-        except (FileNotFoundError, NotADirectoryError):
+        stamp = self._stamp(row.path)
+        if not isinstance(stamp, Stamp):
+            return OnDisk(problem=stamp)  # git shows a file in a folder that it cannot enter as deleted
+        if not row.new_mode or stamp == _FOLDER or stat.S_ISLNK(stamp.mode):
             return OnDisk()
+        if not stat.S_ISREG(stamp.mode):
+            return OnDisk(problem="not a regular file")
+        try:
+            self._open(row.path).close()
         except OSError as error:
-            # git shows a file in a folder that it cannot enter as deleted.
             return OnDisk(problem=str(error.strerror))
-        return OnDisk(status.st_size)
+        return OnDisk(stamp.size)
 
     def start(self, path: bytes) -> bytes:
         """Return the file's first bytes, enough to tell whether it is binary."""
-        try:
-            with open(self._open(path), "rb") as file:
-                return file.read(SNIFF_BYTES)
-        except OSError:
-            return b""  # it changed since `inspect`, which the stamps will show
+        with suppress(OSError), self._open(path) as file:
+            return file.read(SNIFF_BYTES)
+        return b""  # it changed since `inspect`, which the stamps will show
 
     def blob_id(self, path: bytes) -> str | None:
         """The id of a file's bytes as they are on disk. None for a link, and for a file too large to hash quickly."""
-        try:
-            with open(self._open(path), "rb") as file:
-                size = os.fstat(file.fileno()).st_size
-                if size > LIMITS.text_file_bytes:
-                    return None
+        with suppress(OSError), self._open(path) as file:
+            size = os.fstat(file.fileno()).st_size
+            if size <= LIMITS.text_file_bytes:
                 hasher = hashlib.new(self._sandbox.repository.hash_name, b"blob %d\0" % size)
                 return hashlib.file_digest(file, lambda: hasher).hexdigest()
-        except OSError:
-            return None
+        return None
 
     def sha256(self, path: bytes) -> str | None:
         """The hash by which Git LFS knows a file's bytes. None if they cannot be read."""
-        try:
-            with open(self._open(path), "rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-        except OSError:
-            return None
+        with suppress(OSError), self._open(path) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+        return None
 
-    def _open(self, path: bytes) -> int:
-        return platforms.open_in_place(self._locate(path))
+    def _open(self, path: bytes) -> BufferedReader:
+        return open(self._locate(path), "rb", opener=platforms.open_in_place)
 
     def notices(self, only_staged: Iterable[bytes]) -> list[str]:
         """Return notices of what a diff of these files leaves out.
