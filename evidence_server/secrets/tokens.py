@@ -56,7 +56,7 @@ def find_tokens(text: bytes) -> Iterator[Span]:
 
 
 def _has_no_form(text: bytes) -> bool:
-    """Return whether the text is UTF-8 in which nothing has the form of a token, wherever it stands.
+    """Return whether the text is UTF-8 in which nothing starts like a token, wherever it stands.
 
     pydantic's engine tries all the forms in one pass, in half our time, but cannot say where one lies.
     """
@@ -73,6 +73,6 @@ def _has_no_form(text: bytes) -> bool:
 def _any_form() -> Callable[[bytes], str]:
     from pydantic import Field, TypeAdapter
 
-    # That engine cannot look behind, so what a form looks behind at becomes a part of it.
-    forms = b"|".join(_FORMS).decode().replace("(?<=", "(?:")
-    return TypeAdapter[str](Annotated[str, Field(pattern=f"(?-u:{forms})")]).validate_python
+    # Whole forms can make that engine crawl, and it cannot look behind. Each form's first count is 8 or more.
+    starts = [form.decode().removeprefix("(?<=").partition("{")[0] + "{8}" for form in _FORMS]
+    return TypeAdapter[str](Annotated[str, Field(pattern=f"(?-u:{'|'.join(starts)})")]).validate_python

@@ -52,9 +52,8 @@ class Term:
         self._backwards = re.compile(re.escape(self._term[::-1]) + rb".*(.)")
         self._other_bytes = b""  # for a term of one byte, those that neither match it nor end a line
         if len(text.encode()) == 1 and not word and not markers:
-            self._other_bytes = bytes(
-                byte for byte in range(256) if self._fold(b"%c" % byte) not in (self._term, b"\n")
-            )
+            kept = (self._term, b"\n")
+            self._other_bytes = bytes(byte for byte in range(256) if self._fold(bytes([byte])) not in kept)
 
     def may_be_in(self, text: bytearray, start: int, stop: int) -> bool:
         """Whether that part of the text may hold the term. It copies nothing, so most files are ruled out quickly."""

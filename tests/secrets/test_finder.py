@@ -3,9 +3,12 @@
 import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from evidence_server.escapes import shorten
 from evidence_server.host import Secrets
+from evidence_server.secrets import tokens
 
 FILL = "Zq7x" * 24
 TOKENS = [
@@ -127,6 +130,16 @@ def plain(text):
 def test_a_token_is_found_wherever_it_stands(token):
     text = f'<<{token}>> x("<<{token}>>") \\n<<{token}>> a%3D<<{token}>>&b\n-<<{token}>>'
     assert marked(plain(text)) == text
+    assert marked(plain(text) + " " * 5000).rstrip() == text
+
+
+@pytest.mark.parametrize("form", b" ".join(tokens.TOKENS.values()).split())
+@settings(max_examples=10)
+@given(data=st.data(), beside=st.sampled_from([b" ", "é".encode(), b"\xff"]))
+def test_each_form_of_token_is_found_in_a_long_text_as_in_a_short_one(form, data, beside):
+    plain_form = re.sub(rb"(?<=[*}])\+", b"", form.replace(b"(?<=", b"(?:").replace(b"2000", b"40"))
+    text = beside + data.draw(st.from_regex(plain_form, fullmatch=True)) + beside
+    assert Secrets().find(text + b"\n" * 5000) == Secrets().find(text)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
