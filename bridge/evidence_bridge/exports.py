@@ -12,7 +12,6 @@ from evidence_bridge.results.result import StageResult as StageResult
 from evidence_bridge.reviewing.review import review as review
 from evidence_bridge.stages.events import TurnEvent as TurnEvent
 from evidence_bridge.stages.options import StageOptions as StageOptions
-from evidence_bridge.stages.runner import is_current as is_current
 from evidence_bridge.tools.calls import Durability as Durability
 from evidence_bridge.tools.calls import Image as Image
 from evidence_bridge.tools.calls import ToolOutput as ToolOutput
@@ -22,3 +21,4 @@ from evidence_bridge.tools.specs import GUIDANCE as GUIDANCE
 from evidence_bridge.turns.options import TurnOptions as TurnOptions
 from evidence_bridge.turns.turn import TurnResult as TurnResult
 from evidence_bridge.turns.turn import run_turn as run_turn
+from evidence_server.host import is_current as is_current

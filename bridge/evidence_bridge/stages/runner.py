@@ -29,7 +29,6 @@ from evidence_bridge.turns.outcome import outcome_of
 from evidence_bridge.turns.runtime import Setup
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Checkout, EventLog, Exclusions, Secrets, Source
-from evidence_server.host import is_current as is_current
 
 
 def with_stage_secrets(evidence: Evidence, options: StageOptions, credentials: Credentials) -> Evidence:
@@ -99,7 +98,6 @@ class Stage(Lifecycle):
         `before` runs first of all, and `after` at every ending. `needs_model` runs in a thread once the source is
         open, and can spare the runtime's start. An `EvidenceError` from any of them fails the stage.
         """
-
         capture, options = self.capture, self.options
 
         async def verified_work() -> None:

@@ -18,7 +18,7 @@ _MOST_FIRST_BYTES_A_TOKEN = 6
 # so the input alone is held against this.
 _MOST_FIRST_BYTES_A_TOKEN_WITHOUT_CACHE = 8
 # Padded tables and some scripts have more honestly, so the input must also fall short of this share of the runtime's
-# own count. The most frugal tokenizer that we measured gives 0.84 of that.
+# own count. The most frugal tokenizer that we measured gives about 0.85 of that.
 _LEAST_HONEST_SHARE = 0.75
 # A prompt that gains less than this says nothing of a cut.
 _TELLING_BYTES = 4000

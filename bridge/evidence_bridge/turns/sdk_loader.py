@@ -3,11 +3,10 @@
 The import takes over a second, and the first download can take minutes. Neither can be interrupted where it runs.
 """
 
-import importlib
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import anyio.to_thread
@@ -23,15 +22,10 @@ async def load(environment: Environment, home: Path) -> str:
     """Import the SDK, and return the path of the runtime to start. Raises `runtime_failed` if there is none."""
     path = environment.runtime_path()
     # It runs beside the download. Its threads are daemons, so that a program that gives up on it can exit.
-    threading.Thread(target=_import_sdk, daemon=True).start()
+    threading.Thread(target=import_module, args=["copilot"], daemon=True).start()
     path = path or await _download(environment, home)
-    await anyio.to_thread.run_sync(_import_sdk, abandon_on_cancel=True)  # waits for that import
+    await anyio.to_thread.run_sync(import_module, "copilot", abandon_on_cancel=True)  # waits for that import
     return path
-
-
-def _import_sdk() -> None:
-    with suppress(Exception):  # it is raised again where the SDK is first used
-        importlib.import_module("copilot")
 
 
 async def _download(environment: Environment, home: Path) -> str:
