@@ -12,7 +12,7 @@ from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.evidence.compact.folds import Fold
 from evidence_server.tools.evidence.compact.media import find_media
 from evidence_server.tools.evidence.compact.moves import SMALLEST_BLOCK_BYTES, find_moves
-from evidence_server.tools.evidence.compact.passages import Passage, Span, read_passages
+from evidence_server.tools.evidence.compact.passages import Span, read_passages
 from evidence_server.tools.evidence.compact.reformats import find_reformats
 from evidence_server.tools.evidence.compact.repeats import RepeatFinder
 
@@ -22,18 +22,12 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
     selected = set(numbers)
     # Lines with labels can look the same and differ, so no reference stands for them or points to them.
     unlabelled = {number for number in selected if number not in evidence.redacted}
-    passages = read_passages(evidence, sorted(unlabelled))
     folds: defaultdict[int, list[Fold]] = defaultdict(list)
-    for fold in _of_whole_lines(evidence, passages):
+    for fold in _of_whole_lines(evidence, sorted(unlabelled)):
         folds[fold.chunk].append(fold)
 
-    # A run is judged whole, even if the selection has only a part of it.
-    whole = _with_whole_lines(evidence, selected)
-    passages = [passage for passage in passages if passage.change.path not in evidence.redacted.spans]
-    if whole != selected:
-        passages = []
-    already_read = {number for passage in passages for number in passage.numbers}
-    passages += read_passages(evidence, sorted(whole - already_read))
+    # A run of base64 is judged whole, even if the selection has only a part of it.
+    passages = read_passages(evidence, sorted(_with_whole_lines(evidence, selected)))
     for fold in chain.from_iterable(map(find_media, passages)):
         if fold.chunk not in selected:
             continue
@@ -46,28 +40,18 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
     return {number: sorted(of_chunk, key=lambda fold: (fold.start, fold.stop)) for number, of_chunk in folds.items()}
 
 
-def _of_whole_lines(evidence: Evidence, passages: list[Passage]) -> Iterator[Fold]:
-    repeats = RepeatFinder(evidence)
-    remaining = []
-    for passage in passages:
-        lines = passage.whole_lines()
-        start = lines.start
-        for repeat in repeats.find(passage):
-            yield from repeat.folds
-            if repeat.hunk.start - start >= SMALLEST_BLOCK_BYTES:
-                remaining.append(Span(passage, start, repeat.hunk.start))
-            start = repeat.hunk.stop
-        if lines.stop - start >= SMALLEST_BLOCK_BYTES:
-            remaining.append(Span(passage, start, lines.stop))
-    del repeats  # its memory is needed for the moves
-    rest: list[Span] = []
-    for span in remaining:
-        taken = []
-        for reformat in find_reformats(span):
-            yield from reformat.folds
-            taken += [reformat.old, reformat.new]
-        rest += _without(span, taken)
-    yield from find_moves(rest)
+def _of_whole_lines(evidence: Evidence, numbers: list[int]) -> Iterator[Fold]:
+    spans = [passage.whole_lines() for passage in read_passages(evidence, numbers)]
+    for find in (RepeatFinder(evidence).find, find_reformats):
+        rest: list[Span] = []
+        for span in spans:
+            taken = []
+            for found in find(span):
+                yield from found.folds
+                taken += found.spans
+            rest += (part for part in _without(span, taken) if part.size >= SMALLEST_BLOCK_BYTES)
+        spans = rest
+    yield from find_moves(spans)
 
 
 def _without(span: Span, parts: list[Span]) -> Iterator[Span]:

@@ -28,10 +28,10 @@ class Fold(NamedTuple):
     lines: int = 0
     # The chunks that show what it stands for.
     needs: range = range(0)
-    # Whether it stands within a numbered line, rather than as a line of its own.
-    inline: bool = False
     # Whether it is the rest of a fold that began in an earlier chunk.
     continued: bool = False
+    # Whether it stands within a numbered line, rather than as a line of its own.
+    inline: bool = False
 
 
 def compact_size(chunk: Chunk, folds: Sequence[Fold]) -> int:
@@ -61,8 +61,6 @@ def compact_lines(chunk: Chunk, data: bytes, folds: Sequence[Fold], *, opens: bo
 
     `opens` says that it is the first under a heading. If not, a fold that began above needs no second label.
     """
-    if not folds:
-        return [line.numbered() for line in walk(chunk, data)]
     lines: list[bytes] = []
     start = 0  # where the text since the last reference starts
     kept = b""  # that text, with labels for its media

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from evidence_server.secrets.spans import long_runs, run_marks
 from evidence_server.tools.evidence.compact.folds import Fold
-from evidence_server.tools.evidence.compact.passages import Passage
+from evidence_server.tools.evidence.compact.passages import Passage, Span
 
 _SMALLEST_RUN_BYTES = 1000
 # Compressed data has so many printable bytes in a row about once in 7 MB.
@@ -43,7 +43,6 @@ _KINDS = {
     "WebM video": rb"\x1a\x45\xdf\xa3",
     "AVI video": rb"RIFF....AVI ",
 }
-_SIGNATURES = {kind: re.compile(signature, re.DOTALL) for kind, signature in _KINDS.items()}
 _CODE = re.compile(
     rb"""[a-z_]{3}\([^()]*[()]       # a call
        | <script | <\?php | \#!/ | \$\([a-z]{2} | \|\ ?(?:ba|z)?sh\b
@@ -80,12 +79,10 @@ def find_media(passage: Passage) -> Iterator[Fold]:
         changed = line_start > 0 and text[line_start] in b"-+"
         previous_stop = stop
         label = f"base64 {kind}, {(run.stop - start) * 3 // 4} bytes"
-        for chunk, first, last in passage.portions(start, stop):
-            base = passage.start_of(chunk)
-            if first == start:
-                yield Fold(chunk, first - base, last - base, f"[{label}]", last - first, int(changed), inline=True)
-            else:
-                yield Fold(chunk, 0, last - base, f"[rest of {label}]", last - first, inline=True, continued=True)
+        first, *rest = Span(passage, start, stop).portions()
+        yield first.fold(f"[{label}]")._replace(lines=int(changed), inline=True)
+        for portion in rest:
+            yield portion.fold(f"[rest of {label}]", continued=True)._replace(inline=True)
 
 
 def _stands_as_data(text: bytes, start: int, stop: int) -> bool:
@@ -99,7 +96,7 @@ def _stands_as_data(text: bytes, start: int, stop: int) -> bool:
 def _kind(run: memoryview) -> str | None:
     """The kind of media that a run without its padding holds, if that is all it holds."""
     head = binascii.a2b_base64(run[:16])
-    kind = next((kind for kind, signature in _SIGNATURES.items() if signature.match(head)), None)
+    kind = next((kind for kind, signature in _KINDS.items() if re.match(signature, head, re.DOTALL)), None)
     # A last group of one character is no base64.
     if kind is None or len(run) % 4 == 1:
         return None

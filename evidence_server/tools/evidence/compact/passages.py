@@ -1,4 +1,4 @@
-"""The text that folds are found in, and how a reference names a part of it.
+"""The text that folds are found in, and the span of it that a fold names or stands for.
 
 Text is searched as bytes, a run of lines at a time. A line is numbered only if a fold names it.
 """
@@ -9,29 +9,22 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 from evidence_server.hunks import Position, advance
 from evidence_server.manifest import Change, Chunk
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.chunk_runs import runs_by_file, show_run
+from evidence_server.tools.evidence.compact.folds import Fold
 
 # About a megabyte.
 _BATCH_CHUNKS = 300
 
 
-class Portion(NamedTuple):
-    """The part of a span of a passage's text that lies in one chunk."""
-
-    chunk: int
-    start: int
-    stop: int
-
-
 @dataclass(slots=True, eq=False)
 class Passage:
-    """Chunks of one file that follow each other in the patch.
+    """Consecutive chunks of one file.
 
     `text` is a line feed and then their bytes, so that a search for a line feed and a marker finds every line.
     """
@@ -42,59 +35,100 @@ class Passage:
     text: bytes
     starts: list[int]  # where each chunk starts in `text`, and then where the last one ends
 
-    def whole_lines(self) -> range:
-        """The span of `text` without a line that the passage's start or end cuts."""
+    def whole_lines(self) -> "Span":
+        """All of it, without a line that its start or end cuts."""
         start = 1
         if self.chunks[0].continues:
             start = self.text.find(b"\n", 1) + 1 or len(self.text)
-        return range(start, self.text.rfind(b"\n") + 1)
+        return Span(self, start, self.text.rfind(b"\n") + 1)
 
-    def chunk_at(self, offset: int) -> int:
-        """The number of the chunk that holds this byte."""
-        return self.numbers.start + bisect_right(self.starts, offset) - 1
-
-    def chunks_of(self, start: int, stop: int) -> range:
-        """The numbers of the chunks that hold this span."""
-        return range(self.chunk_at(start), self.chunk_at(stop - 1) + 1)
-
-    def portions(self, start: int, stop: int) -> Iterator[Portion]:
-        """A span, divided where chunks end."""
-        index = bisect_right(self.starts, start) - 1
-        while start < stop:
-            end = min(stop, self.starts[index + 1])
-            yield Portion(self.numbers[index], start, end)
-            start = end
-            index += 1
-
-    def position(self, offset: int) -> Position:
-        """Where the line that holds this byte starts, or else where its chunk does."""
-        index = bisect_right(self.starts, offset) - 1
-        start = self.starts[index]
-        line_start = self.text.rfind(b"\n", start, offset) + 1
-        return advance(self.chunks[index], self.text[start:line_start])
-
-    def line_number(self, offset: int) -> int:
-        """The number that a read gives the line that holds this byte."""
-        position = self.position(offset)
-        marker = position.continues or chr(self.text[self.text.rfind(b"\n", 0, offset) + 1])
-        return position.old_line if marker == "-" else position.new_line
-
-    def start_of(self, number: int) -> int:
-        """Where a chunk starts in `text`."""
-        return self.starts[number - self.numbers.start]
+    def index_at(self, offset: int) -> int:
+        """The index of the chunk that holds this byte."""
+        return bisect_right(self.starts, offset) - 1
 
 
 class Span(NamedTuple):
-    """Whole lines of a passage."""
+    """A part of a passage's text. It is whole lines, unless a chunk ends within one."""
 
     passage: Passage
     start: int
     stop: int
 
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+    @property
+    def text(self) -> bytes:
+        return self.passage.text[self.start : self.stop]
+
+    @property
+    def chunks(self) -> range:
+        """The numbers of the chunks that hold it."""
+        passage = self.passage
+        return passage.numbers[passage.index_at(self.start) : passage.index_at(self.stop - 1) + 1]
+
+    @property
+    def position(self) -> Position:
+        """Where its first line starts, or else where its first chunk does."""
+        passage = self.passage
+        index = passage.index_at(self.start)
+        line_start = passage.text.rfind(b"\n", passage.starts[index], self.start) + 1
+        return advance(passage.chunks[index], passage.text[passage.starts[index] : line_start])
+
+    @property
+    def line_number(self) -> int:
+        """The number that a read gives its first line."""
+        old, new, continues = self.position
+        text = self.passage.text
+        marker = continues or chr(text[text.rfind(b"\n", 0, self.start) + 1])
+        return old if marker == "-" else new
+
+    @property
+    def place(self) -> str:
+        """Where it is shown, as a reference says it."""
+        return f"{name_chunks(self.chunks)} line {self.line_number}"
+
+    def count(self, marker: bytes = b"") -> int:
+        """How many lines with this marker, or with any, start in it."""
+        return self.passage.text.count(b"\n" + marker, self.start - 1, self.stop - 1 + len(marker))
+
+    def name(self, marker: str) -> str:
+        """Return its lines, which all have this marker, as a fold names them."""
+        return name_lines(marker, self.line_number, self.passage.text.count(b"\n", self.start, self.stop - 1) + 1)
+
     def runs(self, marker: bytes, fewest: int) -> Iterator["Span"]:
         """Where at least so many lines in a row have this marker."""
         for run in _run_pattern(marker, fewest).finditer(self.passage.text, self.start - 1, self.stop):
             yield Span(self.passage, run.start() + 1, run.end() + 1)
+
+    def portions(self) -> Iterator["Span"]:
+        """Its parts that each lie in one chunk."""
+        passage, start, stop = self
+        while start < stop:
+            end = min(stop, passage.starts[passage.index_at(start) + 1])
+            yield Span(passage, start, end)
+            start = end
+
+    def copy_in(self, whole: "Span", copy: "Span") -> "Span":
+        """Return where this part of `whole` lies in a copy of that."""
+        shift = copy.start - whole.start
+        return Span(copy.passage, self.start + shift, self.stop + shift)
+
+    def fold(self, text: str, needs: range = range(0), *, lowest: int = 1, continued: bool = False) -> Fold:
+        """Return a fold that stands for these lines, which lie in one chunk. None has a number below `lowest`."""
+        index = self.passage.index_at(self.start)
+        start = self.start - self.passage.starts[index]
+        changed = self.count(b"-") + self.count(b"+")
+        saved = self.size + (changed + self.count(b" ")) * len(str(lowest))
+        return Fold(self.passage.numbers[index], start, start + self.size, text, saved, changed, needs, continued)
+
+
+class Folded(NamedTuple):
+    """Some folds, and the spans that they account for, in which nothing more is to be folded."""
+
+    spans: list[Span]
+    folds: list[Fold]
 
 
 @cache
@@ -103,42 +137,24 @@ def _run_pattern(marker: bytes, fewest: int) -> re.Pattern[bytes]:
     return re.compile(rb"%b(?:%b){%d,}+" % (line, line, fewest - 1))  # a literal start is found fast
 
 
-def read_passages(evidence: Evidence, numbers: Sequence[int]) -> list[Passage]:
+def read_passages(evidence: Evidence, numbers: Sequence[int]) -> Iterator[Passage]:
     """The verified text of these chunks, with labels for secrets. Their numbers must rise."""
-    texts = _read_in_batches(evidence, numbers)
-    passages = []
+    batches = (numbers[start : start + _BATCH_CHUNKS] for start in range(0, len(numbers), _BATCH_CHUNKS))
+    texts = chain.from_iterable(map(evidence.redacted.read, batches))
     for run in runs_by_file(evidence, numbers):
-        for adjacent in _adjacent(evidence, run):
-            chunks = evidence.redacted.chunks[adjacent.start - 1 : adjacent.stop - 1]
-            text = io.BytesIO()  # unlike a join, it never holds a large file twice
-            text.write(b"\n")
-            text.writelines(islice(texts, len(adjacent)))
-            starts = list(accumulate((chunk.size for chunk in chunks), initial=1))
-            passages.append(Passage(evidence.owner(run.start), adjacent, chunks, text.getvalue(), starts))
-    return passages
+        chunks = evidence.redacted.chunks[run.start - 1 : run.stop - 1]
+        text = io.BytesIO()  # unlike a join, it never holds a large file twice
+        text.write(b"\n")
+        text.writelines(islice(texts, len(run)))
+        starts = list(accumulate((chunk.size for chunk in chunks), initial=1))
+        yield Passage(evidence.owner(run.start), run, chunks, text.getvalue(), starts)
 
 
-def _read_in_batches(evidence: Evidence, numbers: Sequence[int]) -> Iterator[bytes]:
-    for start in range(0, len(numbers), _BATCH_CHUNKS):
-        yield from evidence.redacted.read(numbers[start : start + _BATCH_CHUNKS])
-
-
-def _adjacent(evidence: Evidence, run: range) -> Iterator[range]:
-    """A run, divided where file headers lie between chunks: a type change is a deletion and an addition."""
-    first = run.start
-    for number in run[1:]:
-        previous = evidence.chunks[number - 2]
-        if previous.offset + previous.size != evidence.chunks[number - 1].offset:
-            yield range(first, number)
-            first = number
-    yield range(first, run.stop)
-
-
-def name_lines(marker: str, first: int, last: int) -> str:
-    """Return a range of lines as a fold names it, such as `-12` or `+12..15`."""
-    if first == last:
+def name_lines(marker: str, first: int, count: int) -> str:
+    """Return some lines as a fold names them, such as `-12` or `+12..15`."""
+    if count == 1:
         return f"{marker}{first}"
-    return f"{marker}{first}..{last}"
+    return f"{marker}{first}..{first + count - 1}"
 
 
 def name_chunks(numbers: range) -> str:

@@ -9,12 +9,11 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate, groupby
-from typing import NamedTuple
 
 from evidence_server.escapes import counted
 from evidence_server.limits import MIB
 from evidence_server.tools.evidence.compact.folds import Fold
-from evidence_server.tools.evidence.compact.passages import Span, name_lines
+from evidence_server.tools.evidence.compact.passages import Folded, Span
 
 # Each line becomes an object, so a larger hunk is shown as it is.
 _MAX_BYTES = 8 * MIB
@@ -28,14 +27,6 @@ _NOTHING_BETWEEN = re.compile(rb"(?:\\.*\n)?")
 _TO_CRLF, _TO_LF = "LF to CRLF", "CRLF to LF"
 
 
-class Reformat(NamedTuple):
-    """The old and the new lines of one stretch, and the folds that stand for them."""
-
-    old: Span
-    new: Span
-    folds: list[Fold]
-
-
 class _Side:
     """The removed, or the added, lines of some runs of one hunk. `runs` has each line's own."""
 
@@ -44,7 +35,7 @@ class _Side:
         self.runs: list[Span] = []
         self._starts: list[int] = []
         for run in runs:
-            lines = run.passage.text[run.start : run.stop - 1].split(b"\n")
+            lines = run.text[:-1].split(b"\n")
             self.lines += (line[1:] for line in lines)
             self.runs += [run] * len(lines)
             self._starts += accumulate((len(line) + 1 for line in lines[:-1]), initial=run.start)
@@ -55,29 +46,23 @@ class _Side:
         stop = self._starts[rows[-1]] + len(self.lines[rows[-1]]) + len(b"+\n")
         return Span(self.runs[0].passage, self._starts[rows.start], stop)
 
-    def name(self, marker: str, rows: range) -> str:
-        first = self.runs[0].passage.line_number(self._starts[rows.start])
-        return name_lines(marker, first, first + len(rows) - 1)
 
-    def pays(self, rows: range) -> bool:
-        if len(rows) < _FEWEST_LINES:
-            return False
-        span = self.span(rows)
-        return span.stop - span.start >= _FEWEST_BYTES
+def _pays(span: Span) -> bool:
+    return span.size >= _FEWEST_BYTES and span.count() >= _FEWEST_LINES
 
 
-def find_reformats(span: Span) -> Iterator[Reformat]:
+def find_reformats(span: Span) -> Iterator[Folded]:
     """Yield the reformatted stretches of a span, in the order of the file.
 
     A whole hunk is compared, since git splits a block at any line that it can match.
     """
     for removed, added in _runs_by_hunk(span):
-        if sum(run.stop - run.start for run in (*removed, *added)) > _MAX_BYTES:
+        if sum(run.size for run in (*removed, *added)) > _MAX_BYTES:
             continue
         old, new = _Side(removed), _Side(added)
         for how, old_rows, new_rows in _stretches(old, new):
-            if old.pays(old_rows) and (folds := _folds(how, old, old_rows, new, new_rows)):
-                yield Reformat(old.span(old_rows), new.span(new_rows), folds)
+            if _pays(old.span(old_rows)) and (folds := _folds(how, old, old_rows, new, new_rows)):
+                yield Folded([old.span(old_rows), new.span(new_rows)], folds)
 
 
 def _runs_by_hunk(span: Span) -> Iterator[tuple[list[Span], list[Span]]]:
@@ -155,30 +140,23 @@ def _difference(old: bytes, new: bytes) -> str | None:
 
 
 def _folds(how: str, old: _Side, old_rows: range, new: _Side, new_rows: range) -> list[Fold]:
-    same = f"~ {old.name('-', old_rows)} are {new.name('+', new_rows)}"
     removed, added = old.span(old_rows), new.span(new_rows)
+    same = f"~ {removed.name('-')} are {added.name('+')}"
     if how not in (_TO_CRLF, _TO_LF):
-        needs = added.passage.chunks_of(added.start, added.stop)
-        return list(_covering(removed, f"{same}, now indented {how}", needs))
+        return _covering(removed, f"{same}, now indented {how}", added.chunks)
     old_run, new_run = old.runs[old_rows.start], new.runs[new_rows.start]
     text = added.passage.text
     if new_run.start < old_run.stop or not _NOTHING_BETWEEN.fullmatch(text, old_run.stop, new_run.start):
         return []  # they have also moved past other lines, which folding both sides would hide
-    folds = list(_covering(removed, f"{same}, but for line endings: {how}"))
+    folds = _covering(removed, f"{same}, but for line endings: {how}")
     after_edit = _CONTEXT_LINES if (removed.start, added.start) != (old_run.start, new_run.start) else 0
     before_edit = _CONTEXT_LINES if (removed.stop, added.stop) != (old_run.stop, new_run.stop) else 0
-    hidden = range(new_rows.start + after_edit, new_rows.stop - before_edit)
-    if new.pays(hidden):
-        folds += _covering(new.span(hidden), f"~ {new.name('+', hidden)} are as before, but for line endings: {how}")
+    rows = range(new_rows.start + after_edit, new_rows.stop - before_edit)
+    if rows and _pays(hidden := new.span(rows)):
+        folds += _covering(hidden, f"~ {hidden.name('+')} are as before, but for line endings: {how}")
     return folds
 
 
-def _covering(span: Span, text: str, needs: range = range(0)) -> Iterator[Fold]:
+def _covering(span: Span, text: str, needs: range = range(0)) -> list[Fold]:
     """A fold in each chunk of the span. The note is shown once on a page."""
-    passage = span.passage
-    for chunk, start, stop in passage.portions(span.start, span.stop):
-        lines = passage.text.count(b"\n", start - 1, stop - 1)
-        base = passage.start_of(chunk)
-        yield Fold(
-            chunk, start - base, stop - base, text, stop - start + lines, lines, needs, continued=start > span.start
-        )
+    return [portion.fold(text, needs, continued=portion.start > span.start) for portion in span.portions()]
