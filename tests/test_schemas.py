@@ -22,7 +22,7 @@ ADDED = {
         "Coverage": "carried folded nothing_to_read only",
         "Place": "old_line old_path",
         "Settings": "include_credentials only",
-        "SliceRecord": "media references ran_short",
+        "SliceRecord": "media references ran_short failed",
         "Totals": "cached_tokens cost nano_aiu estimated",
     },
     "bridge-events": {"Usage": "cached_tokens cost nano_aiu estimated", "ToolEnd": "hash bytes"},

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from evidence_bridge.results.records import Fault, SliceRecord, Verdict
+from evidence_bridge.results.records import SliceRecord, Verdict
 from evidence_bridge.results.state import ReviewState
 from evidence_bridge.results.unseen import unseen_behind, unseen_in_capture
 from evidence_bridge.reviewing.conclusion import conclude
@@ -30,7 +30,7 @@ def text(path, chunks=1, labels=()):
 def concluded(manifest, records):
     conclusion = conclude(manifest, scope_of(manifest), records)
     unseen = unseen_in_capture(manifest) + unseen_behind("mask", conclusion.swallowed, lambda line: "")
-    return ReviewState(gaps=conclusion.gaps, unseen=unseen, summary=conclusion.summary)
+    return ReviewState(gaps=conclusion.gaps, unseen=unseen, summary=conclusion.summary).review()
 
 
 @st.composite
@@ -49,7 +49,7 @@ def clean_reviews(draw):
 
 FLAWS = {
     "never ran": lambda record: SliceRecord(required=record.required),
-    "failed after answering": lambda record: replace(record, fault=Fault("stalled", "silence")),
+    "failed after answering": lambda record: replace(record, failed=True),
     "missed a chunk": lambda record: replace(record, delivered=record.delivered[1:]),
     "was given too little": lambda record: replace(record, required=record.required[1:]),
     "swallowed": lambda record: replace(record, masked=[MaskedLine("f0", "new", 1, record.required[0], True)]),
@@ -76,7 +76,7 @@ def test_any_flaw_in_any_slice_makes_it_incomplete_whatever_the_others_read(flaw
     flawed = FLAWS[flaw](records[index])
     records = [replace(record, delivered=everything) for record in records]
     records[index] = flawed
-    output = concluded(manifest, records).review()
+    output = concluded(manifest, records)
     assert not output.complete
     assert "Generated" not in output.limitations[0]
 

@@ -19,7 +19,7 @@ from evidence_bridge.forges.api import ForgeError
 from evidence_bridge.forges.review_comments import ReviewComments
 from evidence_bridge.reports.comment_text import MAX_TEXT_CHARS
 from evidence_bridge.reports.content import Content
-from evidence_bridge.results.records import Fault, FileRecord, SavedReview, Settings, SliceRecord
+from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord
 from evidence_bridge.results.result import result_json
 from evidence_bridge.results.state import ReviewState
 
@@ -101,10 +101,10 @@ def test_the_reason_of_a_dismissal_is_cut_like_other_words():
 
 
 def test_it_holds_no_words_of_an_error_and_no_quote_without_its_line():
-    failed = SliceRecord(required=[], fault=Fault("provider_error", "cannot open /home/private"))
+    failed = SliceRecord(required=[], failed=True)
     saved = SavedReview("token", replace(SETTINGS, model="/home/private", exclude=["private/"]), [], [failed])
     result = holding([record(quote="private text").but(line=None)], saved)
-    line = memory.packed(result, 9999)
+    line = memory.packed(result.but(error="provider_error: cannot open /home/private"), 9999)
     assert "private" not in result_json(memory.unpacked(line))
     assert memory.packed(memory.unpacked(line), 9999) == line
 

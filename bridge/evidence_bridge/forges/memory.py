@@ -83,9 +83,8 @@ def _is_too_large(data: bytes) -> bool:
 
 
 def _public(saved: SavedReview) -> SavedReview:
-    """Return it without the operator's settings and the words of errors, which can name private paths."""
-    slices = [replace(each, fault=each.fault and replace(each.fault, message="")) for each in saved.slices]
-    return replace(saved, settings=saved.settings.concealed(), slices=slices)
+    """Return it without the operator's settings, which can name private paths."""
+    return replace(saved, settings=saved.settings.concealed())
 
 
 def _ever_smaller(

@@ -87,7 +87,7 @@ class ReviewComments:
 
         The summary goes first, since it holds every finding. It opens with `subject`.
         """
-        can_dismiss = content.items or content.result.state.open_unseen
+        can_dismiss = content.items or content.result.state.review().unseen
         opening = f"{subject} {_HOW_TO_DISMISS}".strip() if can_dismiss else subject
         try:
             self._write_summary(content.result, partial(comment_text.body, content, opening))

@@ -14,7 +14,7 @@ from evidence_bridge.results.places import Diffs, guessed_place
 from evidence_bridge.results.records import LAST_RESORT, FileRecord, Place, place_key
 from evidence_bridge.results.result import StageResult, all_findings
 from evidence_bridge.results.saved_words import fit_to_show
-from evidence_bridge.results.state import ReviewState, own_summary
+from evidence_bridge.results.state import ReviewState
 from evidence_bridge.results.unseen import where_unseen
 from evidence_bridge.results.upgrade import located
 from evidence_bridge.turns.outcome import Totals
@@ -115,11 +115,11 @@ class Content:
         self._credentials = Credentials.of_process()
 
         review = result.output if isinstance(result.output, Review) else None
-        state = ReviewState() if result.outcome == "no_changes" else result.state
+        state = (ReviewState() if result.outcome == "no_changes" else result.state).review()
         findings = sorted(all_findings(result), key=lambda finding: (-finding.rank, finding.repeated))
         self.complete = review.complete if review else result.outcome == "no_changes"
         self.headline = _headline(result, state)
-        self.summary = own_summary(review) if review else ""
+        self.summary = result.state.summary.rstrip() if review else ""
         self.limitations = _limitations(result)
         self.items = [self._item(finding) for finding in findings]
         self.lists = _lists(state)
@@ -150,14 +150,14 @@ def _where(entry: Finding | Unseen) -> str:
     return f"{path}:{entry.number}" if entry.number else path
 
 
-def _lists(state: ReviewState) -> dict[str, list[Entry]]:
+def _lists(state: Review) -> dict[str, list[Entry]]:
     def entry(about: Finding | Unseen, outcome: str = "") -> Entry:
         text = about.text if isinstance(about, Unseen) else f"({about.severity or 'unrated'}) {about.all_words}"
         words = shorten(show_line(" ".join(text.split())), _ENTRY_BYTES)
         return Entry(about.id, _where(about), words if words.endswith(".") else f"{words}.", show_line(outcome))
 
     lists = {
-        "Unseen, for a person to check": [entry(each) for each in state.open_unseen],
+        "Unseen, for a person to check": [entry(each) for each in state.unseen],
         "Dismissed": [entry(each, dismissal(each)) for each in state.dismissed],
         "Closed": [entry(each, f"Closed: {each.reason}") for each in state.closed],
     }
@@ -168,7 +168,7 @@ def dismissal(decision: Decision) -> str:
     return f"Dismissed by {decision.by}: {decision.reason}"
 
 
-def _headline(result: StageResult, state: ReviewState) -> str:
+def _headline(result: StageResult, state: Review) -> str:
     coverage = result.coverage
     only = show_line(", ".join(coverage.only))
     if result.outcome == "no_changes":

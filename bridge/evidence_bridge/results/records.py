@@ -59,20 +59,12 @@ class Verdict:
     summary: str
 
 
-@dataclass(frozen=True)
-class Fault:
-    """Why a session did not finish."""
-
-    code: str
-    message: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class SliceRecord:
-    """One slice: what it had to read, what arrived, what its session concluded, and its fault if any.
+    """One slice: what it had to read, what arrived, what its session concluded, and whether that failed.
 
     `origin` is `resumed` if a saved review of the same files finished it, and `carried` for the files that are
-    skipped after a push. A slice that has yet to run has neither a `verdict` nor a `fault`.
+    skipped after a push. A slice that has yet to run has no `verdict`.
     """
 
     required: list[int]
@@ -88,11 +80,11 @@ class SliceRecord:
     ran_short: bool = False  # whether the token budget refused it anything
 
     verdict: Verdict | None = None
-    fault: Fault | None = None
+    failed: bool = False
 
     @property
     def finished(self) -> bool:
-        return self.verdict is not None and self.fault is None
+        return self.verdict is not None and not self.failed
 
     def answers_for(self, required: Set[int]) -> set[int]:
         """Return the chunks that count as read by it. Of the review's `required` ones, those are only its own."""

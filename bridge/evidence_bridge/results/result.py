@@ -91,7 +91,7 @@ class StageResult(Frozen):
         # With no changes the work may only be stashed, so its findings wait for it, out of sight.
         if self.outcome == "no_changes":
             return result
-        return result.but(partial=state.open, partial_limitations=state.limitations)
+        return result.but(partial=state.open, partial_limitations=state.review().limitations)
 
 
 def failure_result(stage: StageName, token: str | None, error: EvidenceError) -> StageResult:

@@ -1,6 +1,6 @@
 """The state of a review, which its result stores once: its findings, what it lacks, and what people have decided.
 
-`ReviewState.complete` alone decides whether a review is complete, from its gaps. So a dismissal gives a new verdict
+`ReviewState.review` alone decides whether a review is complete, from its gaps. So a dismissal gives a new verdict
 with no capture and no model.
 """
 
@@ -13,6 +13,9 @@ from evidence_bridge.findings.record import Decision, Finding, Record, gravest_f
 from evidence_bridge.results.gaps import Gap, limitation
 from evidence_bridge.results.outputs import ClosedFinding, Dismissed, DismissedFinding, DismissedUnseen, Review, Unseen
 from evidence_bridge.results.unseen import unseen_gaps, where_unseen
+from evidence_server.host import paragraphs
+
+_CLEARED = limitation("Not read, and dismissed by a person")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,76 +59,46 @@ class ReviewState:
     @property
     def open(self) -> list[Finding]:
         """The findings that count for the gates, the gravest first."""
-        return [Finding(**record.fields(Finding)) for record in self._listed() if record.state == "open"]
-
-    @property
-    def closed(self) -> list[ClosedFinding]:
-        """The findings that were closed since the last completed review."""
-        closed = []
-        for record in self.findings:
-            if record.closing and record.closing.is_recent:
-                closed.append(ClosedFinding(**record.fields(Finding), reason=record.closing.reason))
-        return closed
-
-    @property
-    def dismissed(self) -> list[Dismissed]:
-        dismissed: list[Dismissed] = []
-        for record in self._listed():
-            if record.decision:
-                dismissed.append(DismissedFinding(**record.fields(Finding), **dict(record.decision)))
-        for entry in self.unseen:
-            if decision := self.cleared.get(entry.id):
-                dismissed.append(DismissedUnseen(**dict(entry), **dict(decision)))
-        return dismissed
-
-    @property
-    def open_unseen(self) -> list[Unseen]:
-        return [entry for entry in self.unseen if entry.id not in self.cleared]
-
-    @property
-    def complete(self) -> bool:
-        return not any(gap.makes_incomplete for gap in self._all_gaps())
-
-    @property
-    def limitations(self) -> list[str]:
-        """All that the review lacks. What makes it incomplete comes first."""
-        ordered = sorted(self._all_gaps(), key=lambda gap: not gap.makes_incomplete)
-        return list(dict.fromkeys(map(str, ordered)))
+        records = sorted(self.findings, key=gravest_first)
+        return [Finding(**record.fields(Finding)) for record in records if record.state == "open"]
 
     def review(self) -> Review:
-        """Return the output of a completed review."""
+        """Return all that is shown of it, which is the output once the review has been completed."""
+        closed = []
+        dismissed: list[Dismissed] = []
+        for record in sorted(self.findings, key=gravest_first):
+            if record.decision:
+                dismissed.append(DismissedFinding(**record.fields(Finding), **dict(record.decision)))
+            elif record.closing and record.closing.is_recent:
+                closed.append(ClosedFinding(**record.fields(Finding), reason=record.closing.reason))
+
+        unseen = [entry for entry in self.unseen if entry.id not in self.cleared]
+        cleared = [entry for entry in self.unseen if entry.id in self.cleared]
+        dismissed += (DismissedUnseen(**dict(entry), **dict(self.cleared[entry.id])) for entry in cleared)
+        gaps = self.gaps + unseen_gaps(unseen) + _CLEARED.about(map(where_unseen, cleared))
+        gaps.sort(key=lambda gap: not gap.makes_incomplete)
+
         findings = self.open
         unplaced = [finding for finding in findings if finding.line is None]
-        paragraphs = dict.fromkeys([self.summary, *map(_unplaced_paragraph, unplaced)])
         return Review(
-            complete=self.complete,
-            limitations=self.limitations,
-            summary="\n\n".join(filter(None, paragraphs)),
+            complete=not any(gap.makes_incomplete for gap in gaps),
+            limitations=list(dict.fromkeys(map(str, gaps))),
+            summary=paragraphs(self.summary, unplaced_paragraphs(unplaced)),
             findings=[finding for finding in findings if finding.line is not None],
             unplaced=unplaced,
-            closed=self.closed,
-            dismissed=self.dismissed,
-            unseen=self.open_unseen,
+            closed=closed,
+            dismissed=dismissed,
+            unseen=unseen,
         )
 
-    def _listed(self) -> list[Record]:
-        return sorted(self.findings, key=gravest_first)
 
-    def _all_gaps(self) -> list[Gap]:
-        cleared = [where_unseen(entry) for entry in self.unseen if entry.id in self.cleared]
-        dismissed = limitation("Not read, and dismissed by a person").about(cleared)
-        return self.gaps + unseen_gaps(self.open_unseen) + dismissed
-
-
-def own_summary(review: Review) -> str:
-    """Return a review's summary without the paragraphs that repeat its findings."""
-    paragraphs = dict.fromkeys(map(_unplaced_paragraph, review.unplaced))
-    return review.summary.removesuffix("\n\n".join(paragraphs)).rstrip()
-
-
-def _unplaced_paragraph(finding: Finding) -> str:
-    """Return the paragraph in which a review's summary repeats a finding that has no line in the diff."""
-    severity = finding.severity or "unrated"
-    if finding.source_line:
-        return f"Outside the diff ({severity}), {finding.path}:{finding.source_line}: {finding.body}"
-    return f"Not tied to a line ({severity}), {finding.path}: {finding.body}"
+def unplaced_paragraphs(unplaced: list[Finding]) -> str:
+    """Return the text in which a review's summary repeats the findings that have no line in the diff."""
+    texts = []
+    for finding in unplaced:
+        severity = finding.severity or "unrated"
+        if finding.source_line:
+            texts.append(f"Outside the diff ({severity}), {finding.path}:{finding.source_line}: {finding.body}")
+        else:
+            texts.append(f"Not tied to a line ({severity}), {finding.path}: {finding.body}")
+    return paragraphs(*dict.fromkeys(texts))

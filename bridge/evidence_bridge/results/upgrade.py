@@ -10,13 +10,12 @@ from evidence_bridge.findings.record import SEVERITIES, Closing, Decision, Findi
 from evidence_bridge.results.gaps import Gap
 from evidence_bridge.results.outputs import DismissedFinding, Publication, Review, Unseen
 from evidence_bridge.results.places import Diffs
-from evidence_bridge.results.records import Anchor, Fault, Locations, SavedReview, place_key
+from evidence_bridge.results.records import Anchor, Locations, SavedReview, place_key
 from evidence_bridge.results.result import StageResult, all_findings
-from evidence_bridge.results.state import ReviewState, own_summary
+from evidence_bridge.results.state import ReviewState, unplaced_paragraphs
 from evidence_server import Evidence
 
 Stored = dict[str, Any]
-_LOST_FINDING = Fault("invalid_output", "the model did not report all that it had found")
 
 
 def upgraded(result: StageResult, stored: Stored) -> StageResult:
@@ -28,7 +27,7 @@ def upgraded(result: StageResult, stored: Stored) -> StageResult:
     kept = stored.get("kept")
     state = _state_of_0_3(result, kept) if kept else _state_before_0_3(result, slices)
     if isinstance(review := result.output, Review):
-        state = replace(state, summary=own_summary(review))
+        state = replace(state, summary=review.summary.removesuffix(unplaced_paragraphs(review.unplaced)).rstrip())
     if result.saved:
         head = result.locations.head if result.locations else None
         state = replace(state, head=head or result.saved.settings.base)
@@ -136,8 +135,8 @@ def _saved(saved: SavedReview, slices: list[Stored]) -> SavedReview:
     """Return the reading that a later review may skip."""
     records = []
     for record, stored in zip(saved.slices, slices, strict=True):
-        if any(stored.get(name) for name in ("rejected", "unreported", "unreadable")):
-            record = replace(record, fault=record.fault or _LOST_FINDING)
+        # A slice whose model did not report all that it had found is read again too.
+        record = replace(record, failed=any(map(stored.get, ("fault", "rejected", "unreported", "unreadable"))))
         # If nothing says what a folded read referred to, all the chunks of its slice stand or fall together.
         if "references" not in stored and (record.folded or record.origin == "carried"):
             following = [*record.delivered[1:], *record.delivered[:1]]

@@ -7,7 +7,7 @@ import anyio
 import anyio.to_thread
 
 from evidence_bridge.credentials import Credentials
-from evidence_bridge.results.records import Fault, SliceRecord, Verdict
+from evidence_bridge.results.records import SliceRecord, Verdict
 from evidence_bridge.reviewing.conclusion import slice_gaps
 from evidence_bridge.reviewing.judge import ReviewJudge
 from evidence_bridge.reviewing.plan import Assignment, Plan
@@ -17,7 +17,7 @@ from evidence_bridge.stages.events import SessionEnd
 from evidence_bridge.stages.required_reading import Reading
 from evidence_bridge.stages.runner import Workspace
 from evidence_bridge.turns.events import Failed
-from evidence_bridge.turns.outcome import as_fault
+from evidence_bridge.turns.outcome import as_fault, cancelled
 from evidence_server import EvidenceError
 from evidence_server.host import show_text
 
@@ -25,7 +25,6 @@ from evidence_server.host import show_text
 _LOCAL_FAULTS = ("invalid_output", "stalled", "length", "looping", "content_filter", "provider_error")
 _USUAL_JOBS = 4
 _STRAY_TEXT_CHARS = 600
-_INTERRUPTED = Fault("cancelled", "the review ended before this slice did")
 
 
 async def run_slices(workspace: Workspace, plan: Plan, findings: RunFindings, save: Callable[[], None]) -> None:
@@ -41,18 +40,17 @@ async def run_slices(workspace: Workspace, plan: Plan, findings: RunFindings, sa
         delivery = workspace.reading(assignment.scope, assignment.costs)
         judge = ReviewJudge(workspace.briefing.answer_tools, findings, assignment.share, delivery, save)
         session = workspace.conversation(assignment.session, delivery, judge)
-        fault: Fault | None = _INTERRUPTED
+        fault: EvidenceError | None = cancelled()
         try:
             await session.run(assignment.text)
             fault = None
         except Exception as error:
-            known = as_fault(error)
-            fault = Fault(known.code, known.message)
-            if known.code != "over_budget":
-                faults[assignment.number] = known
+            fault = as_fault(error)
+            if fault.code != "over_budget":
+                faults[assignment.number] = fault
         finally:
             with anyio.CancelScope(shield=True):
-                record = _record(session, delivery, judge, fault)
+                record = _record(session, delivery, judge, failed=fault is not None)
                 if not slice_gaps(record):
                     await anyio.to_thread.run_sync(findings.judge, assignment.share.given, judge.closings)
                 plan.saved.slices[assignment.index] = record
@@ -89,7 +87,7 @@ def _most_telling(faults: dict[int, EvidenceError], total: int) -> EvidenceError
     return EvidenceError(fault.code, f"slice {number} of {total} ({len(faults)} failed): {fault.message}")
 
 
-def _record(session: Conversation, delivery: Reading, judge: ReviewJudge, fault: Fault | None) -> SliceRecord:
+def _record(session: Conversation, delivery: Reading, judge: ReviewJudge, *, failed: bool) -> SliceRecord:
     """What a session read and concluded."""
     return SliceRecord(
         required=list(delivery.required),
@@ -102,7 +100,7 @@ def _record(session: Conversation, delivery: Reading, judge: ReviewJudge, fault:
         ran_short=session.account.ran_short,
         references=delivery.references,
         verdict=_verdict(judge),
-        fault=fault,
+        failed=failed,
     )
 
 
