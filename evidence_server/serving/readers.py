@@ -18,7 +18,7 @@ from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.table import TABLE, Reply, Tool
 from evidence_server.tools.evidence.view import View
 from evidence_server.tools.pages import Recent
-from evidence_server.tools.replies import ShownChunk
+from evidence_server.tools.replies import Page, ShownChunk
 from evidence_server.tools.table import dispatch
 
 _NAME_CHARS = 32
@@ -81,7 +81,7 @@ class Readers:
             self._calling.take_back(shown.number for shown in reply.shown)
             self._calling.add(self._calling.sent)
 
-    def _handle(self, tool: Tool, view: View, arguments: Any) -> Reply:
+    def _handle(self, tool: Tool, view: View, arguments: Any) -> Page:
         self._calling = self._named.get(arguments.reader, self._new_marks) if arguments.reader else self._launch
         view.ledger = self._calling
         view.whose_marks = ""

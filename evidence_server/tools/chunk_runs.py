@@ -1,11 +1,13 @@
 """Sets of chunk numbers, held as *runs* of consecutive numbers and written as `7-9,40`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from evidence_server.errors import EvidenceError
 from evidence_server.storing.evidence import Evidence
 
+# About a megabyte.
+_BATCH_CHUNKS = 300
 _RUN = re.compile(r"\s*([0-9]+)\s*(?:-\s*([0-9]+)\s*)?")
 _FORM = 'chunks takes numbers and rising ranges, as "7" or "7-9,40"'
 
@@ -24,15 +26,19 @@ def merge(runs: Iterable[range]) -> list[range]:
 def runs_by_file(evidence: Evidence, numbers: Iterable[int]) -> list[range]:
     """The numbers in their own order, as runs of consecutive chunks that each lie in one file."""
     owners = evidence.owners
-    runs = []
-    start = stop = 0
+    runs: list[range] = []
     for number in numbers:
-        if number != stop or owners[number - 1] != owners[number - 2]:
-            runs.append(range(start, stop))
-            start = number
-        stop = number + 1
-    runs.append(range(start, stop))
-    return runs[1:]  # the first is the empty one that the loop starts with
+        if runs and number == runs[-1].stop and owners[number - 1] == owners[number - 2]:
+            runs[-1] = range(runs[-1].start, number + 1)
+        else:
+            runs.append(range(number, number + 1))
+    return runs
+
+
+def read_in_batches(evidence: Evidence, numbers: Sequence[int]) -> Iterator[bytes]:
+    """Yield the verified text of each chunk, with labels for secrets. Only a few are held at a time."""
+    for start in range(0, len(numbers), _BATCH_CHUNKS):
+        yield from evidence.redacted.read(numbers[start : start + _BATCH_CHUNKS])
 
 
 def show_run(run: range) -> str:
@@ -48,18 +54,14 @@ def show_numbers(numbers: Iterable[int], limit: int) -> str:
     return show_runs(runs, limit)
 
 
-def show_runs(runs: Iterable[range], limit: int | None = None) -> str:
+def show_runs(runs: Iterable[range], limit: int) -> str:
     """Return runs as text, such as `7-9,40`. Past `limit` characters the text ends in `,...`."""
-    parts = []
-    used = 0
-    for run in runs:
-        part = show_run(run)
-        used += len(part) + 1
-        if limit is not None and used > limit:
-            parts.append("...")
-            break
-        parts.append(part)
-    return ",".join(parts)
+    text = ""
+    for part in map(show_run, runs):
+        if len(text) + len(part) >= limit:
+            return f"{text}..."
+        text += f"{part},"
+    return text.removesuffix(",")
 
 
 def parse_runs(text: str, total: int) -> list[range]:

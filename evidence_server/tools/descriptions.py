@@ -48,37 +48,24 @@ def _details(change: Change) -> list[str]:
     return details
 
 
-def line_counts(changes: Sequence[Change]) -> str:
-    """Return the added and removed lines of all the changes, such as `+12 -3`."""
-    added = sum(change.added for change in changes)
-    removed = sum(change.removed for change in changes)
-    return f"+{added} -{removed}"
-
-
 def tally(words: Sequence[str | None]) -> str:
     """Return how often each word occurs, such as `2 added, 1 deleted`. None is not counted."""
     counts = Counter(filter(None, words))
     return ", ".join(f"{counts[word]} {word}" for word in sorted(counts))
 
 
-def kinds(changes: Sequence[Change]) -> str:
-    """How many are generated, binary, excluded and so on."""
-    words = [change.left_out for change in changes]
-    words += ["generated" for change in changes if change.generated]
-    return tally(words)
-
-
-def totals(changes: Sequence[Change]) -> str:
-    """One line that counts files, lines, statuses, chunks and kinds."""
+def totals(changes: Sequence[Change], chunks: str | None = None) -> str:
+    """One line that counts files, lines, statuses, chunks and kinds. `chunks` stands in place of their count."""
     if not changes:
         return "no changes"
-    chunks = sum(len(change.chunks) for change in changes)
-    return join_fields(
-        f"{counted(len(changes), 'file')} {line_counts(changes)}",
-        tally([change.status for change in changes]),
-        counted(chunks, "chunk"),
-        kinds(changes),
-    )
+    added = sum(change.added for change in changes)
+    removed = sum(change.removed for change in changes)
+    statuses = tally([change.status for change in changes])
+    if chunks is None:
+        chunks = counted(sum(len(change.chunks) for change in changes), "chunk")
+    kinds = [change.left_out for change in changes]
+    kinds += ["generated" for change in changes if change.generated]
+    return join_fields(f"{counted(len(changes), 'file')} +{added} -{removed}", statuses, chunks, tally(kinds))
 
 
 def join_fields(*fields: str) -> str:

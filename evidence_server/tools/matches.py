@@ -9,6 +9,7 @@ from typing import NamedTuple
 from evidence_server.escapes import counted, decode, shorten, show_line, size
 from evidence_server.tools.descriptions import short_path
 from evidence_server.tools.pages import Pages, Section, line_cost, pack
+from evidence_server.tools.replies import Page
 
 # A matching line is shown whole up to this size, which only data and generated code pass.
 PREVIEW_BYTES = 300
@@ -63,16 +64,16 @@ class Matches:
         needed = sum(section.cost_from(0) for section in sections)
         if needed + sum(map(line_cost, self._opening)) > room:
             self._opening += _total_rows(files, total, room // 4)
-        self.pages = Pages(sections, room, opening=sum(map(line_cost, self._opening)))
+        self._pages = Pages(sections, room, opening=sum(map(line_cost, self._opening)))
 
-    def lines(self, page: int, show_hits: HitShower) -> list[str]:
-        """Return the lines of one page."""
-        lines = list(self._opening) if page == 1 else []
-        for part in self.pages.parts(page):
+    def page(self, number: int, show_hits: HitShower) -> Page:
+        """Return the page with this number. Raises `not_found`, with the valid range."""
+        lines = list(self._opening) if number == 1 else []
+        for part in self._pages.parts(number):
             file = self._files[part.section]
             lines.append(file.heading)
             lines += (line for hit in show_hits(file.path, part.items) for line in hit.lines)
-        return lines
+        return Page(lines, len(self._pages), self.title)
 
 
 def measured(files: Iterable[MatchingFile], show_hits: HitShower, hit_bytes: int) -> list[MatchingFile]:

@@ -6,7 +6,7 @@ They are filled in order, from sizes alone, so no text is made just to find a pa
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar, cast
 
 from evidence_server.errors import EvidenceError
@@ -124,11 +124,8 @@ class Recent:
 def pack(items: Iterable[T], cost: Callable[[T], int], room: int) -> list[list[T]]:
     """Divide items that have no headings into pages of `room`. There is always a first page."""
     listed = list(items)
-    pages = Pages([Section(0, list(accumulate(map(cost, listed))))], room)
-    packed = []
-    for number in range(1, len(pages) + 1):
-        packed.append([listed[index] for part in pages.parts(number) for index in part.items])
-    return packed
+    breaks = Section(0, list(accumulate(map(cost, listed)))).breaks(room, used=0)
+    return [listed[start:stop] for start, stop in pairwise([0, *breaks, len(listed)])]
 
 
 def page_of(pages: Sequence[T], page: int) -> T:

@@ -41,27 +41,27 @@ class Reply:
     shown: tuple[ShownChunk, ...] = ()
 
 
-def frame(
-    token: str,
-    tool: str,
-    arguments: Arguments,
-    pages: int,
-    lines: Iterable[str],
-    *,
-    title: str = "",
-    status: str = "",
-    last: str = "",
-) -> str:
-    """A page of `tool` (its full name) between its first and last lines.
+@dataclass(frozen=True)
+class Page:
+    """What a handler returns: the lines of the page that was asked for, and how many pages there are.
 
-    `title` joins the first line and `status` the last. `last` ends the final page, where `next:` would stand.
+    `title` joins the reply's first line. `last` ends the final page, where `next:` would stand.
     """
-    place = f"page {arguments.page} of {pages}"
-    if arguments.page < pages:
-        last = _next_call(tool, arguments)
-    first = join_fields(f"evidence {token[:8]}", tool.removeprefix("evidence_"), title, place)
-    end = join_fields(f"-- end of {place}", status, last)
-    return "\n".join((first, *lines, end))
+
+    lines: Iterable[str]
+    total: int
+    title: str = ""
+    last: str = ""
+    chunks: tuple[int, ...] = ()
+    shown: tuple[ShownChunk, ...] = ()
+
+    def reply(self, token: str, tool: str, arguments: Arguments, status: str) -> Reply:
+        """Return the page between its first and last lines, as the reply to this call. `status` joins the last."""
+        place = f"page {arguments.page} of {self.total}"
+        last = _next_call(tool, arguments) if arguments.page < self.total else self.last
+        first = join_fields(f"evidence {token[:8]}", tool.removeprefix("evidence_"), self.title, place)
+        end = join_fields(f"-- end of {place}", status, last)
+        return Reply("\n".join((first, *self.lines, end)), chunks=self.chunks, shown=self.shown)
 
 
 def _next_call(tool: str, arguments: Arguments) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from evidence_server.errors import EvidenceError
 from evidence_server.tools.arguments import Arguments
-from evidence_server.tools.replies import Reply
+from evidence_server.tools.replies import Page, Reply
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Tool:
     name: str
     description: str
     arguments: type[Arguments]
-    handler: Callable[[Any, Any], Reply]
+    handler: Callable[[Any, Any], Page]
     brief: str = ""
 
 
@@ -44,6 +44,7 @@ def dispatch(table: Mapping[str, Tool], name: str, arguments: object, turn: Abst
         parsed = table[name].arguments.parse(arguments)
         with turn as view:
             view.evidence.check()
-            return table[name].handler(view, parsed)
+            page = table[name].handler(view, parsed)
+            return page.reply(view.evidence.token, name, parsed, view.status)
     except EvidenceError as error:
         return Reply(str(error), error.code)

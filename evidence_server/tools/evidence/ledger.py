@@ -8,15 +8,17 @@ a cycle, whichever reads the forms came from: a reference leads from a hunk to a
 to added ones. So following references always ends at text that was shown.
 """
 
+import re
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count
 
 from evidence_server.tools.replies import ShownChunk
 
 _OUT_OF_SCOPE, _UNREAD, _READ = 0, 1, 2
-_VERSIONS = count()
+_UNREAD_RUN = re.compile(b"%c+" % _UNREAD)
+_ALL = range(sys.maxsize)
 
 
 class Ledger:
@@ -27,7 +29,6 @@ class Ledger:
 
     def __init__(self, total: int, scope: Iterable[int] | None = None) -> None:
         self.scope = range(1, total + 1) if scope is None else sorted(set(scope))
-        self.version = next(_VERSIONS)  # differs whenever the unread chunks do, and between ledgers
         self._states = bytearray(total + 1)  # one byte a chunk, so that a reply's last line costs little
         for number in self.scope:
             self._states[number] = _UNREAD
@@ -43,18 +44,13 @@ class Ledger:
         """
         with self._lock:
             arrived = set()
-            changed = set()
             for chunk in shown:
                 arrived.add(chunk.number)
-                forms = self._forms.setdefault(chunk.number, set())
-                if chunk.needs not in forms:
-                    forms.add(chunk.needs)
-                    changed.add(chunk.number)
-                    for needed in chunk.needs:
-                        self._needed_by[needed].add(chunk.number)
-            hopeful = {number for number in changed - self._delivered if self._targets_arrived(number)}
-            completed = self._settle(self._with_dependents(hopeful, delivered=False))
-            return completed | (arrived & self._delivered)
+                self._forms.setdefault(chunk.number, set()).add(chunk.needs)
+                for needed in chunk.needs:
+                    self._needed_by[needed].add(chunk.number)
+            hopeful = set(filter(self._targets_arrived, arrived - self._delivered))
+            return self._settle(self._with_waiting_dependents(hopeful)) | (arrived & self._delivered)
 
     def add_delivered(self, numbers: Iterable[int]) -> None:
         """Record chunks that are known to be delivered whole."""
@@ -63,14 +59,11 @@ class Ledger:
     def take_back(self, numbers: Iterable[int]) -> None:
         """Forget every arrival of these chunks. Chunks that depended on them wait until they arrive again."""
         with self._lock:
-            lost = self._forms.keys() & set(numbers)
-            doubtful = self._with_dependents(lost, delivered=True)
-            for number in lost:
-                for needed in frozenset().union(*self._forms.pop(number)):
-                    self._needed_by[needed].discard(number)
-            self._delivered -= doubtful
-            standing = self._settle(doubtful - lost)
-            self._mark(doubtful - standing, _UNREAD)
+            if lost := self._forms.keys() & set(numbers):
+                for number in lost:
+                    del self._forms[number]
+                counted, self._delivered = self._delivered, set()
+                self._mark(counted - self._settle(counted - lost), _UNREAD)
 
     def delivered(self) -> set[int]:
         """The chunks of the scope that count as read."""
@@ -95,28 +88,21 @@ class Ledger:
         """How many chunks of `run` are in the scope and delivered."""
         return self._states.count(_READ, run.start, run.stop)
 
-    def unread(self, within: range | None = None) -> Iterator[range]:
+    def unread(self, within: range = _ALL) -> Iterator[range]:
         """The runs of chunks that are in the scope and not delivered, in order."""
-        if within is None:
-            within = range(len(self._states))
-        states = self._states[within.start : within.stop]
-        start = states.find(_UNREAD)
-        while start >= 0:
-            ends = (states.find(_READ, start), states.find(_OUT_OF_SCOPE, start))
-            stop = min((end for end in ends if end >= 0), default=len(states))
-            yield within[start:stop]
-            start = states.find(_UNREAD, stop)
+        for run in _UNREAD_RUN.finditer(self._states, within.start, within.stop):
+            yield range(*run.span())
 
     def _targets_arrived(self, number: int) -> bool:
         return any(self._forms.keys() >= needs for needs in self._forms[number])
 
-    def _with_dependents(self, numbers: set[int], *, delivered: bool) -> set[int]:
-        """These chunks, and the delivered (or else the waiting) ones that lead to them."""
+    def _with_waiting_dependents(self, numbers: set[int]) -> set[int]:
+        """These chunks, and the waiting ones that lead to them."""
         found = set(numbers)
         pending = list(numbers)
         while pending:
-            for dependent in self._needed_by.get(pending.pop(), ()):
-                if dependent not in found and (dependent in self._delivered) == delivered:
+            for dependent in self._needed_by[pending.pop()] - found - self._delivered:
+                if dependent in self._forms:
                     found.add(dependent)
                     pending.append(dependent)
         return found
@@ -136,6 +122,5 @@ class Ledger:
 
     def _mark(self, numbers: Iterable[int], state: int) -> None:
         for number in numbers:
-            if self._states[number] not in (_OUT_OF_SCOPE, state):
+            if self._states[number] != _OUT_OF_SCOPE:
                 self._states[number] = state
-                self.version = next(_VERSIONS)

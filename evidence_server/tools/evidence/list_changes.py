@@ -1,7 +1,6 @@
 """`evidence_list`: one page that accounts for every path, or with `expand` every row in turn."""
 
 from collections.abc import Set
-from dataclasses import dataclass
 
 from evidence_server.escapes import counted, shorten
 from evidence_server.limits import LIMITS
@@ -12,7 +11,7 @@ from evidence_server.tools.evidence.ledger import Ledger
 from evidence_server.tools.evidence.overview import Row, file_row, fold
 from evidence_server.tools.evidence.view import View
 from evidence_server.tools.pages import line_cost, pack, page_of
-from evidence_server.tools.replies import Reply
+from evidence_server.tools.replies import Page
 
 _FOLDED = 'some rows are folded: give a folder as "path", or page through all with "expand": true'
 _NOTICE_BYTES = 700
@@ -22,24 +21,17 @@ _WHOSE_MARKS_BYTES = 160
 _OTHERS_BYTES = 1500
 
 
-@dataclass(frozen=True)
-class _Layout:
-    """The pages of one listing."""
-
-    pages: list[list[Row]]
-    folded: bool  # whether any row stands for several paths
-
-
-def list_changes(view: View, arguments: ListArguments) -> Reply:
+def list_changes(view: View, arguments: ListArguments) -> Page:
     """One page of rows, each marked with what of it is unread."""
-    ledger_version = view.ledger.version if arguments.unread else None
-    key = ("list", arguments.path, arguments.expand, ledger_version)
-    layout = view.layouts.get(key, lambda: _lay_out(view, arguments))
-    lines = [row.show(view.ledger) for row in page_of(layout.pages, arguments.page)]
+    if arguments.unread:
+        pages = _lay_out(view, arguments)
+    else:
+        pages = view.layouts.get(("list", arguments.path, arguments.expand), lambda: _lay_out(view, arguments))
+    rows = page_of(pages, arguments.page)
+    lines = [row.show(view.ledger) for row in rows]
     if view.whose_marks and arguments.page == 1:
         lines.insert(1, view.whose_marks)
-    last = _FOLDED if layout.folded else ""
-    return Reply(view.frame("evidence_list", arguments, len(layout.pages), lines, last=last))
+    return Page(lines, len(pages), last=_FOLDED if any(row.is_folded for row in rows) else "")
 
 
 def overview(evidence: Evidence, room_bytes: int, own: Set[str] | None = None) -> str:
@@ -51,11 +43,11 @@ def overview(evidence: Evidence, room_bytes: int, own: Set[str] | None = None) -
     """
     evidence.check()
     view = View(evidence, Ledger(len(evidence.chunks)), room_bytes + LIMITS.frame_bytes)
-    (rows,) = _lay_out(view, ListArguments.parse({}), own).pages
+    (rows,) = _lay_out(view, ListArguments.parse({}), own)
     return "\n".join(row.text for row in rows)
 
 
-def _lay_out(view: View, arguments: ListArguments, own: Set[str] | None = None) -> _Layout:
+def _lay_out(view: View, arguments: ListArguments, own: Set[str] | None = None) -> list[list[Row]]:
     manifest = view.evidence.manifest
     changes = view.select(arguments.path)
     room = view.room if view.whose_marks is None else view.room - _WHOSE_MARKS_BYTES
@@ -76,21 +68,20 @@ def _lay_out(view: View, arguments: ListArguments, own: Set[str] | None = None) 
         lines += notices + subjects
         if commits > len(subjects):
             lines.append(f"and {counted(commits - len(subjects), 'earlier commit')}")
-        rows = [Row(line, []) for line in lines]
+        rows = list(map(Row, lines))
         rows += [file_row(view.evidence, change) for change in changes]
-        return _Layout(pack(rows, lambda row: row.cost, room), folded=False)
+        return pack(rows, lambda row: row.cost, room)
 
     lines += _first_few(notices, len(notices), view.room // 4, "more notice")
     if not arguments.path and not arguments.unread:
         lines += _first_few(subjects, commits, view.room // 8, "more commit")
-    head = [Row(line, []) for line in lines]
+    head = list(map(Row, lines))
     room -= sum(row.cost for row in head)
     if own is not None:
         head += [file_row(view.evidence, change) for change in changes if change.path in own]
         changes = [change for change in changes if change.path not in own]
         room = min(room, _OTHERS_BYTES)
-    rows, folded = fold(view.evidence, changes, room, from_root=own is not None)
-    return _Layout([head + rows], folded)
+    return [head + fold(view.evidence, changes, room, from_root=own is not None)]
 
 
 def _first_few(lines: list[str], total: int, room: int, noun: str) -> list[str]:

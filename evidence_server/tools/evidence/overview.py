@@ -5,17 +5,17 @@ for as long as the page has room. If even the top level overflows, its smallest 
 counted remainder.
 """
 
-import heapq
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from typing import NamedTuple
+from itertools import chain, groupby
+from os.path import commonprefix
 
-from evidence_server.escapes import counted, size
+from evidence_server.escapes import size
 from evidence_server.manifest import Change
 from evidence_server.storing.evidence import Evidence
 from evidence_server.tools.chunk_runs import merge, show_run, show_runs
-from evidence_server.tools.descriptions import describe, join_fields, kinds, line_counts, short_path, tally
+from evidence_server.tools.descriptions import describe, join_fields, short_path, totals
 from evidence_server.tools.evidence.ledger import Ledger
 
 # The most that a row's last field takes, as in `unread 12-14,20`.
@@ -29,7 +29,10 @@ class Row:
     """A line of a listing. Only its last field depends on the ledger, and room is kept for that."""
 
     text: str
-    runs: list[range]
+    runs: Sequence[range] = ()
+    # The changes that it accounts for, sorted by path.
+    group: Sequence[Change] = ()
+    is_folded: bool = False
 
     @property
     def cost(self) -> int:
@@ -59,139 +62,93 @@ class Row:
         return f"unread {which}"
 
 
-class _ClosedFolder(NamedTuple):
-    """A folder's row that could be opened. The least in this order opens first."""
-
-    depth: int
-    negated_weight: int
-    first_path: str
-    changes: list[Change]
-
-
 def file_row(evidence: Evidence, change: Change) -> Row:
     """The row of one changed path."""
-    if not change.chunks:
-        return Row(describe(change), [])
     numbers = evidence.numbers(change)
-    return Row(describe(change, f"chunks {show_run(numbers)}"), [numbers])
+    text = describe(change, f"chunks {show_run(numbers)}") if numbers else describe(change)
+    return Row(text, [numbers], [change])
 
 
-def fold(evidence: Evidence, changes: list[Change], room: int, *, from_root: bool = False) -> tuple[list[Row], bool]:
-    """Rows that fit `room`, and whether any stands for several paths.
+def fold(evidence: Evidence, changes: list[Change], room: int, *, from_root: bool = False) -> list[Row]:
+    """Rows that account for the changes, and fit `room`.
 
     The top level is the inside of the folder that holds them all or, with `from_root`, of the repository.
     """
-    unfolded = _rows_within(evidence, [[change] for change in changes], room)
-    if unfolded is not None:
-        return unfolded, False
+    unfolded = _rows_within(evidence, ([change] for change in changes), room)
+    if len(unfolded) == len(changes):
+        return unfolded
     ordered = sorted(changes, key=lambda change: change.path)
     groups = _children(ordered, "" if from_root else _folder(ordered))
     top_level = _rows_within(evidence, groups, room)
-    if top_level is None:
-        return _with_remainder(evidence, groups, room), True
-    return _open_folders(evidence, groups, top_level, room), True
+    if len(top_level) == len(groups):
+        return _open_folders(evidence, top_level, room)
+    groups.sort(key=lambda group: (-_weight(group), -len(group)))
+    rows = _rows_within(evidence, groups, room - _REMAINDER_BYTES)
+    rest = list(chain.from_iterable(groups[len(rows) :]))
+    return [*sorted(rows, key=lambda row: row.group[0].path), _summary(evidence, "remainder", rest)]
 
 
-def _open_folders(evidence: Evidence, groups: list[list[Change]], rows: list[Row], room: int) -> list[Row]:
-    shown: dict[str, Row] = {}  # by each row's first path
-    closed: list[_ClosedFolder] = []
-
-    def place(groups: list[list[Change]], rows: list[Row], depth: int) -> None:
-        nonlocal room
-        for group, row in zip(groups, rows, strict=True):
-            shown[group[0].path] = row
-            room -= row.cost
-            # Opening a folder that was only moved, or only generated, would tell little.
-            weight = _weight(group)
-            if len(group) > 1 and weight:
-                heapq.heappush(closed, _ClosedFolder(depth, -weight, group[0].path, group))
-
-    place(groups, rows, 0)
-    while closed:
-        folder = heapq.heappop(closed)
-        freed = shown[folder.first_path].cost
-        children = _children(folder.changes, _folder(folder.changes))
-        opened = _rows_within(evidence, children, room + freed)
-        if opened:
-            room += freed
-            place(children, opened, folder.depth + 1)
-    return [shown[path] for path in sorted(shown)]
-
-
-def _with_remainder(evidence: Evidence, groups: list[list[Change]], room: int) -> list[Row]:
-    shown: dict[str, Row] = {}
-    room -= _REMAINDER_BYTES
-    for group in sorted(groups, key=lambda group: (-_weight(group), -len(group))):
-        row = _row(evidence, group)
-        room -= row.cost
-        if room < 0:
-            break
-        shown[group[0].path] = row
-    rest = [change for group in groups if group[0].path not in shown for change in group]
-    return [shown[path] for path in sorted(shown)] + [_summary(evidence, "remainder", rest)]
-
-
-def _rows_within(evidence: Evidence, groups: list[list[Change]], room: int) -> list[Row] | None:
-    """A row for each group, or None if they overflow."""
-    rows = []
-    for group in groups:
-        rows.append(_row(evidence, group))
-        room -= rows[-1].cost
-        if room < 0:
-            return None
+def _open_folders(evidence: Evidence, top_level: list[Row], room: int) -> list[Row]:
+    rows = list(top_level)
+    level = top_level
+    room -= sum(row.cost for row in rows)
+    while level:
+        # Opening a folder that was only moved, or only generated, would tell little.
+        folders = [row for row in level if row.is_folded and _weight(row.group)]
+        level = []
+        for folder in sorted(folders, key=lambda row: (-_weight(row.group), row.group[0].path)):
+            children = _children(folder.group, _folder(folder.group))
+            opened = _rows_within(evidence, children, room + folder.cost)
+            if len(opened) == len(children):
+                room += folder.cost - sum(row.cost for row in opened)
+                place = rows.index(folder)
+                rows[place : place + 1] = opened
+                level += opened
     return rows
 
 
-def _folder(group: list[Change]) -> str:
-    """The deepest folder that holds all of a sorted group, with its slash."""
-    first = group[0].path.split("/")[:-1]
-    last = group[-1].path.split("/")[:-1]
-    folder = ""
-    for name, other in zip(first, last, strict=False):
-        if name != other:
+def _rows_within(evidence: Evidence, groups: Iterable[list[Change]], room: int) -> list[Row]:
+    """A row for each of the first groups, as far as they fit."""
+    rows = []
+    for group in groups:
+        row = file_row(evidence, group[0]) if len(group) == 1 else _folder_row(evidence, group)
+        room -= row.cost
+        if room < 0:
             break
-        folder += f"{name}/"
-    return folder
+        rows.append(row)
+    return rows
 
 
-def _children(group: list[Change], folder: str) -> list[list[Change]]:
+def _folder(group: Sequence[Change]) -> str:
+    """The deepest folder that holds all of a sorted group, with its slash."""
+    shared = commonprefix([group[0].path, group[-1].path])  # noqa: RUF071 - it is cut back to a slash
+    return shared[: shared.rfind("/") + 1]
+
+
+def _children(group: Sequence[Change], folder: str) -> list[list[Change]]:
     """A sorted group, divided by the files and folders directly in `folder`."""
     by_name = groupby(group, lambda change: change.path.removeprefix(folder).partition("/")[:2])
     return [list(members) for _, members in by_name]
 
 
-def _weight(group: list[Change]) -> int:
+def _weight(group: Sequence[Change]) -> int:
     """The changed lines that were written by hand."""
     return sum(change.added + change.removed for change in group if not change.generated)
 
 
-def _row(evidence: Evidence, group: list[Change]) -> Row:
-    if len(group) == 1:
-        return file_row(evidence, group[0])
+def _folder_row(evidence: Evidence, group: list[Change]) -> Row:
+    """Return a folder's row. It says where most of its renamed files came from, if they kept their paths within it."""
     folder = _folder(group)
-    return _summary(evidence, f"folder {short_path(folder)}", group, _origin(folder, group))
-
-
-def _origin(folder: str, group: list[Change]) -> str:
-    """Where most of a folder's renamed files came from, if they kept their paths within it."""
     origins: Counter[str] = Counter()
     for change in group:
         within = change.path.removeprefix(folder)
         if change.old_path and f"/{change.old_path}".endswith(f"/{within}"):
             origins[change.old_path.removesuffix(within)] += 1
-    if not origins:
-        return ""
-    ((origin, count),) = origins.most_common(1)
-    return f"{count} moved from {short_path(origin) or './'}"
+    moved = [f"{count} moved from {short_path(origin) or './'}" for origin, count in origins.most_common(1)]
+    return _summary(evidence, f"folder {short_path(folder)}", group, *moved)
 
 
-def _summary(evidence: Evidence, name: str, changes: list[Change], origin: str = "") -> Row:
-    runs = merge(map(evidence.numbers, changes))
-    text = join_fields(
-        f"{name} {counted(len(changes), 'file')} {line_counts(changes)}",
-        tally([change.status for change in changes]),
-        f"chunks {show_runs(runs, 40)}" if runs else "",
-        kinds(changes),
-        origin,
-    )
-    return Row(text, runs)
+def _summary(evidence: Evidence, name: str, group: list[Change], *notes: str) -> Row:
+    runs = merge(map(evidence.numbers, group))
+    chunks = f"chunks {show_runs(runs, 40)}" if runs else ""
+    return Row(join_fields(f"{name} {totals(group, chunks)}", *notes), runs, group, is_folded=True)

@@ -6,23 +6,24 @@ In a stage a selection's pages are sized by a sample of its own text, so they st
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import accumulate, chain
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import counted, decode, show_text
 from evidence_server.limits import LIMITS
-from evidence_server.manifest import Change, Chunk, Manifest
+from evidence_server.manifest import Change, Manifest
 from evidence_server.storing.evidence import Evidence
-from evidence_server.tools.chunk_runs import merge, parse_runs, runs_by_file, show_run, show_runs
+from evidence_server.tools.chunk_runs import merge, parse_runs, read_in_batches, runs_by_file, show_run, show_runs
 from evidence_server.tools.descriptions import describe, join_fields
 from evidence_server.tools.evidence.arguments import ReadArguments
 from evidence_server.tools.evidence.compact.finder import find_folds
 from evidence_server.tools.evidence.compact.folds import Fold, compact_lines, compact_size, opening_size
 from evidence_server.tools.evidence.view import View
 from evidence_server.tools.pages import Pages, Section, line_cost, pack, page_of
-from evidence_server.tools.replies import Reply, ShownChunk
+from evidence_server.tools.replies import Page, ShownChunk
 
 _SAMPLED_CHUNKS = 24
+_Folds = Mapping[int, list[Fold]]
 
 
 @dataclass(frozen=True)
@@ -33,29 +34,30 @@ class _Layout:
     pages: Pages
     room: int
     textless: list[Change]
-    folds: Mapping[int, list[Fold]]
+    folds: _Folds
 
     def runs_on(self, page: int) -> list[range]:
         return [self.runs[part.section][part.items.start : part.items.stop] for part in self.pages.parts(page)]
 
 
-def read(view: View, arguments: ReadArguments) -> Reply:
+def read(view: View, arguments: ReadArguments) -> Page:
     """One page of the selected chunks, which the ledger then records."""
     compact = view.compact if arguments.compact is None else arguments.compact
     layout = _layout(view, arguments, compact)
     if layout.textless and not layout.runs:
-        key = ("rows", arguments.path)
-        rows = view.layouts.get(key, lambda: pack(map(_textless, layout.textless), line_cost, view.room))
-        return Reply(view.frame("evidence_read", arguments, len(rows), page_of(rows, arguments.page)))
+        headings = (f"## {describe(change)}" for change in layout.textless)
+        rows = view.layouts.get(("rows", arguments.path), lambda: pack(headings, line_cost, view.room))
+        return Page(page_of(rows, arguments.page), len(rows))
 
-    lines, shown = _render(view.evidence, layout.runs_on(arguments.page), layout.folds)
+    runs = layout.runs_on(arguments.page)
+    texts = dict(_texts(view.evidence, runs, layout.folds))
+    lines = list(filter(None, texts.values()))
     if sum(map(line_cost, lines)) > layout.room:
         raise EvidenceError("evidence_corrupt", "a chunk is larger than the manifest says. Capture the change again")
-    delivered = view.ledger.add(shown)
-    title = "compact" if compact else ""
+    shown = tuple(_as_shown(runs, texts, layout.folds))
+    delivered = tuple(sorted(view.ledger.add(shown)))
     last = _beyond_the_text(view.evidence.manifest, len(layout.textless))
-    text = view.frame("evidence_read", arguments, len(layout.pages), lines, title, last)
-    return Reply(text, chunks=tuple(sorted(delivered)), shown=tuple(shown))
+    return Page(lines, len(layout.pages), "compact" if compact else "", last, delivered, shown)
 
 
 def chunks_by_page(view: View) -> list[list[int]]:
@@ -67,8 +69,7 @@ def chunks_by_page(view: View) -> list[list[int]]:
 def page_text(view: View, page: int) -> str:
     """Return the text of one page of a read with no arguments. The ledger stays as it is."""
     layout = _layout(view, ReadArguments.parse({}), view.compact)
-    lines, _ = _render(view.evidence, layout.runs_on(page), layout.folds)
-    return "\n".join(lines)
+    return _joined(view.evidence, layout.runs_on(page), layout.folds)
 
 
 def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) -> Iterator[tuple[int, str]]:
@@ -77,12 +78,7 @@ def chunk_texts(evidence: Evidence, numbers: Iterable[int], *, compact: bool) ->
     A file's heading goes with its first chunk. Raises `EvidenceError` if the capture is damaged.
     """
     scope = sorted(set(numbers))
-    folds = find_folds(evidence, scope) if compact else {}
-    for run in runs_by_file(evidence, scope):
-        for number, data in zip(run, evidence.redacted.read(run), strict=True):
-            opens = number == run.start
-            text = _chunk_text(evidence.redacted.chunks[number - 1], data, folds.get(number, ()), opens)
-            yield number, f"{_heading(evidence, run)}\n{text}" if opens else text
+    return _texts(evidence, runs_by_file(evidence, scope), find_folds(evidence, scope) if compact else {})
 
 
 def _layout(view: View, arguments: ReadArguments, compact: bool) -> _Layout:
@@ -99,22 +95,16 @@ def _lay_out(view: View, arguments: ReadArguments, compact: bool) -> _Layout:
     sections = [_section(evidence, run, folds) for run in runs]
     room = view.room
     if view.size_page:
-        room = view.size_page(_sample(evidence, numbers, folds)) - LIMITS.frame_bytes
+        from_all_over = numbers[:: len(numbers) // _SAMPLED_CHUNKS + 1]
+        room = view.size_page(_joined(evidence, runs_by_file(evidence, from_all_over), folds)) - LIMITS.frame_bytes
         _set_generated_apart(view, runs, sections)
     textless = [] if arguments.chunks else [change for change in changes if not change.chunks]
     layout = _Layout(runs, Pages(sections, room), room, textless, folds)
-    if arguments.path or arguments.chunks or view.must_read.issubset(chain(*layout.runs_on(1))):
+    if arguments.path or arguments.chunks or set(view.required).issubset(chain(*layout.runs_on(1))):
         return layout
     # The first page goes in the prompt, and so is paid for once more than the others. If it saves no step, it is short.
     sections[0].starts_page = False
     return replace(layout, pages=Pages(sections, room, opening=room - view.room))
-
-
-def _sample(evidence: Evidence, numbers: Sequence[int], folds: Mapping[int, list[Fold]]) -> str:
-    """A few chunks from all over a selection, as they are shown."""
-    sampled = numbers[:: len(numbers) // _SAMPLED_CHUNKS + 1]
-    lines, _ = _render(evidence, runs_by_file(evidence, sampled), folds)
-    return "\n".join(lines)
 
 
 def _set_generated_apart(view: View, runs: list[range], sections: list[Section]) -> None:
@@ -130,19 +120,12 @@ def _set_generated_apart(view: View, runs: list[range], sections: list[Section])
         generated[0].starts_page = True
 
 
-def _section(evidence: Evidence, run: range, folds: Mapping[int, list[Fold]]) -> Section:
-    ends = []
-    opening = 0  # any chunk may be the first on a page
-    total = 0
-    for number in run:
-        chunk = evidence.redacted.chunks[number - 1]
-        if number in folds:
-            total += compact_size(chunk, folds[number])
-            opening = max(opening, opening_size(folds[number]))
-        else:
-            total += chunk.shown
-        ends.append(total)
-    return Section(_heading_bytes(evidence, run) + opening, ends)
+def _section(evidence: Evidence, run: range, folds: _Folds) -> Section:
+    sizes = (compact_size(evidence.redacted.chunks[number - 1], folds.get(number, ())) for number in run)
+    opening = max(opening_size(folds.get(number, ())) for number in run)  # any chunk may be the first on a page
+    # A file's two last chunks have the widest numbers.
+    widest_heading = _heading(evidence, evidence.numbers(evidence.owner(run.start))[-2:])
+    return Section(line_cost(widest_heading) + 1 + opening, list(accumulate(sizes)))
 
 
 def _selected(view: View, arguments: ReadArguments, changes: list[Change]) -> Sequence[int]:
@@ -160,52 +143,38 @@ def _selected(view: View, arguments: ReadArguments, changes: list[Change]) -> Se
     return numbers
 
 
-def _render(
-    evidence: Evidence, runs: list[range], folds: Mapping[int, list[Fold]]
-) -> tuple[list[str], list[ShownChunk]]:
-    """A page's text between its first and last lines, in pieces of one or more lines, and where each chunk lies."""
-    texts = iter(evidence.redacted.read(chain(*runs)))
-    pieces = []
-    shown = []
-    line = 1  # the page's first line is the frame's
+def _texts(evidence: Evidence, runs: list[range], folds: _Folds) -> Iterator[tuple[int, str]]:
+    """Yield each chunk's number and text. A run's first has the heading, and one that a fold above covers is empty."""
+    stored = read_in_batches(evidence, list(chain(*runs)))
     for run in runs:
-        pieces.append(_heading(evidence, run))
-        line += 1
         for number in run:
-            own = folds.get(number, ())
-            text = _chunk_text(evidence.redacted.chunks[number - 1], next(texts), own, opens=number == run.start)
-            start = line
-            if text:
-                pieces.append(text)
-                line += text.count("\n") + 1
-            needs = frozenset(needed for fold in own for needed in fold.needs if needed != number)
-            folded = sum(fold.lines for fold in own)
-            shown.append(ShownChunk(number, range(start, line), needs, folded, media=any(fold.inline for fold in own)))
-    return pieces, shown
+            opens = number == run.start
+            lines = compact_lines(evidence.redacted.chunks[number - 1], next(stored), folds.get(number, ()), opens)
+            text = show_text(decode(b"\n".join(lines)))
+            yield number, f"{_heading(evidence, run)}\n{text}" if opens else text
 
 
-def _chunk_text(chunk: Chunk, data: bytes, folds: Sequence[Fold], opens: bool) -> str:
-    return show_text(decode(b"\n".join(compact_lines(chunk, data, folds, opens=opens))))
+def _joined(evidence: Evidence, runs: list[range], folds: _Folds) -> str:
+    return "\n".join(text for _, text in _texts(evidence, runs, folds) if text)
 
 
-def _heading_line(change: Change, run: range, whole: range) -> str:
-    return "## " + describe(change, f"chunks {show_run(run)} of {show_run(whole)}")
+def _as_shown(runs: list[range], texts: dict[int, str], folds: _Folds) -> Iterator[ShownChunk]:
+    """Yield where each chunk lies on a page with these texts, and what of it is folded."""
+    headed = {run.start for run in runs}
+    stop = 1  # the page's first line is the frame's
+    for number, text in texts.items():
+        start = stop + (number in headed)
+        if text:
+            stop += text.count("\n") + 1
+        own = folds.get(number, ())
+        needs = frozenset(needed for fold in own for needed in fold.needs if needed != number)
+        folded = sum(fold.lines for fold in own)
+        yield ShownChunk(number, range(start, stop), needs, folded, media=any(fold.inline for fold in own))
 
 
 def _heading(evidence: Evidence, run: range) -> str:
     change = evidence.owner(run.start)
-    return _heading_line(change, run, evidence.numbers(change))
-
-
-def _heading_bytes(evidence: Evidence, run: range) -> int:
-    """The most that any heading of this run's file takes. Its two last chunks have the widest numbers."""
-    change = evidence.owner(run.start)
-    whole = evidence.numbers(change)
-    return line_cost(_heading_line(change, whole[-2:], whole)) + 1
-
-
-def _textless(change: Change) -> str:
-    return "## " + describe(change)
+    return "## " + describe(change, f"chunks {show_run(run)} of {show_run(evidence.numbers(change))}")
 
 
 def _beyond_the_text(manifest: Manifest, textless: int) -> str:

@@ -16,7 +16,7 @@ from evidence_server.tools.evidence.arguments import SearchArguments
 from evidence_server.tools.evidence.view import View
 from evidence_server.tools.matches import PREVIEW_BYTES, Matches, MatchingFile, ShownHit, first_names, measured, preview
 from evidence_server.tools.pages import line_cost
-from evidence_server.tools.replies import Reply
+from evidence_server.tools.replies import Page
 from evidence_server.tools.terms import Block, Term
 
 _MARKERS = {"all": b" +-", "added": b"+", "removed": b"-"}
@@ -25,15 +25,14 @@ _CHUNK_LINE_BYTES = 16
 _HIT_BYTES = PREVIEW_BYTES + 13 + _CHUNK_LINE_BYTES
 
 
-def search(view: View, arguments: SearchArguments) -> Reply:
+def search(view: View, arguments: SearchArguments) -> Page:
     """One page of matching lines. The ledger stays as it is."""
     term = Term(arguments.term, ignore_case=arguments.ignore_case, markers=_MARKERS[arguments.lines])
     changes = view.select(arguments.path)
     view.patch_buffer = view.evidence.patch(view.patch_buffer)
     key = ("search", arguments.term, arguments.ignore_case, arguments.lines, arguments.path)
     matches = view.layouts.get(key, lambda: _search(view, term, changes))
-    lines = matches.lines(arguments.page, partial(_show_hits, view, term))
-    return Reply(view.frame("evidence_search", arguments, len(matches.pages), lines, matches.title))
+    return matches.page(arguments.page, partial(_show_hits, view, term))
 
 
 def _search(view: View, term: Term, changes: list[Change]) -> Matches:

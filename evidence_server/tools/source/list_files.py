@@ -5,16 +5,16 @@ from collections import Counter
 from evidence_server.escapes import counted
 from evidence_server.tools.descriptions import join_fields, short_path
 from evidence_server.tools.pages import line_cost, pack, page_of
-from evidence_server.tools.replies import Reply
+from evidence_server.tools.replies import Page
 from evidence_server.tools.source.arguments import SourceListArguments
 from evidence_server.tools.source.hidden_paths import HIDDEN
 from evidence_server.tools.source.view import SourceView
 
 
-def list_source(view: SourceView, arguments: SourceListArguments) -> Reply:
+def list_source(view: SourceView, arguments: SourceListArguments) -> Page:
     """One page of rows. Hidden files are counted, not named."""
     pages = view.layouts.get(("list", arguments.path), lambda: pack(_rows(view, arguments.path), line_cost, view.room))
-    return view.reply("source_list", arguments, len(pages), page_of(pages, arguments.page))
+    return Page(page_of(pages, arguments.page), len(pages))
 
 
 def _rows(view: SourceView, argument: str) -> list[str]:

@@ -19,7 +19,7 @@ from evidence_server.manifest import Chunk
 from evidence_server.tools.descriptions import join_fields, short_path
 from evidence_server.tools.matches import preview
 from evidence_server.tools.pages import line_cost, pack, page_of
-from evidence_server.tools.replies import Reply
+from evidence_server.tools.replies import Page
 from evidence_server.tools.source.arguments import SourceReadArguments
 from evidence_server.tools.source.lines import count_lines, line_start
 from evidence_server.tools.source.lookup import look_up
@@ -37,7 +37,7 @@ _UNDER_BYTES = 80
 _ELSEWHERE = "evidence_read shows what the capture has of a changed file"
 
 
-def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
+def read_source(view: SourceView, arguments: SourceReadArguments) -> Page:
     """One page of a file. A binary file, a submodule and an empty file have only a heading, which says so."""
     side = view.new if arguments.side == "new" else view.old
     if sum(map(bool, (arguments.lines, arguments.around, arguments.name))) > 1:
@@ -52,7 +52,7 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
     text = view.texts.read(entry)
     if text is NoText.BINARY or text is NoText.SUBMODULE or not text:
         pages = [[join_fields(heading, f"no text: {text or 'empty file'}")]]
-        return view.reply("source_read", arguments, 1, page_of(pages, arguments.page))
+        return Page(page_of(pages, arguments.page), 1)
     if text is NoText.TOO_LARGE:
         raise EvidenceError("too_large", f"'{short_path(path)}' is {text}, so it is not read. {_ELSEWHERE}")
     if isinstance(text, NoText):
@@ -75,10 +75,10 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Reply:
     )
     lines = _numbered(hunk, page_of(layout, arguments.page))
     heading = join_fields(heading, f"lines {lines[0].number}-{lines[-1].number} of {total}")
-    return view.reply("source_read", arguments, len(layout), [heading, _shown(lines)])
+    return Page([heading, _shown(lines)], len(layout))
 
 
-def _read_definitions(view: SourceView, side: Side, arguments: SourceReadArguments) -> Reply:
+def _read_definitions(view: SourceView, side: Side, arguments: SourceReadArguments) -> Page:
     key = arguments.model_copy(update={"page": 1})
     found = view.layouts.get(key, lambda: look_up(view, side, arguments.name, arguments.path))
     pieces = []  # each is a heading, and a chunk of the definition under it
@@ -99,7 +99,7 @@ def _read_definitions(view: SourceView, side: Side, arguments: SourceReadArgumen
     lines = notes if arguments.page == 1 else []
     for heading, on_page in groupby(page_of(layout, arguments.page), key=itemgetter(0)):
         lines += [heading, *(shown for _, shown in on_page)]
-    return view.reply("source_read", arguments, len(layout), lines, counted(found.total, "definition"))
+    return Page(lines, len(layout), counted(found.total, "definition"))
 
 
 def _around(outline: Outline, line: int, total: int) -> tuple[range, str]:

@@ -7,7 +7,7 @@ from evidence_server.errors import Code, EvidenceError
 from evidence_server.escapes import counted
 from evidence_server.tools.descriptions import join_fields, short_path
 from evidence_server.tools.matches import HitShower, Matches, MatchingFile, ShownHit, measured
-from evidence_server.tools.replies import Reply
+from evidence_server.tools.replies import Page
 from evidence_server.tools.source.arguments import SourceSearchArguments
 from evidence_server.tools.source.hits import most_bytes, show_hits
 from evidence_server.tools.source.lines import blocks
@@ -20,7 +20,7 @@ from evidence_server.tools.terms import Term
 _GAPS = (NoText.MISSING, NoText.NOT_REBUILT, NoText.NOT_CAPTURED, NoText.TOO_LARGE)
 
 
-def search_source(view: SourceView, arguments: SourceSearchArguments) -> Reply:
+def search_source(view: SourceView, arguments: SourceSearchArguments) -> Page:
     """One page of the lines of the new side that hold a term."""
     term = Term(arguments.term, ignore_case=arguments.ignore_case, word=arguments.word)
 
@@ -30,8 +30,7 @@ def search_source(view: SourceView, arguments: SourceSearchArguments) -> Reply:
 
     key = arguments.model_copy(update={"page": 1})
     matches = view.layouts.get(key, lambda: _search(view, term, arguments, hits_in))
-    lines = matches.lines(arguments.page, hits_in)
-    return view.reply("source_search", arguments, len(matches.pages), lines, matches.title)
+    return matches.page(arguments.page, hits_in)
 
 
 def _search(view: SourceView, term: Term, arguments: SourceSearchArguments, hits_in: HitShower) -> Matches:

@@ -1,15 +1,12 @@
-"""The state that the source tools' handlers share: the two sides, their texts, and the means to frame a page."""
+"""The state that the source tools' handlers share: the two sides and their texts."""
 
-from collections.abc import Iterable
 from functools import cached_property
 
 from evidence_server.git.objects import Objects, unavailable
 from evidence_server.limits import LIMITS
 from evidence_server.storing.evidence import Evidence
-from evidence_server.tools.arguments import Arguments
 from evidence_server.tools.descriptions import short_path
 from evidence_server.tools.pages import PageSizer, Recent
-from evidence_server.tools.replies import Reply, frame
 from evidence_server.tools.source.hidden_paths import Hidden
 from evidence_server.tools.source.sides import Side, committed, with_changes
 from evidence_server.tools.source.texts import NoText, Texts
@@ -25,6 +22,7 @@ class SourceView:
     """
 
     room = LIMITS.min_page_bytes - LIMITS.frame_bytes
+    status = ""  # a source reply says nothing of what is unread
 
     def __init__(self, evidence: Evidence, objects: Objects, hidden: Hidden, hash_name: str) -> None:
         assert evidence.manifest.source.base is not None
@@ -62,7 +60,3 @@ class SourceView:
         if isinstance(text, NoText):
             raise unavailable(f"'{short_path(path)}' had text, but is now {text}")
         return text
-
-    def reply(self, tool: str, arguments: Arguments, pages: int, lines: Iterable[str], title: str = "") -> Reply:
-        """Return one page as a reply. It delivers no chunk, and says nothing of what is unread."""
-        return Reply(frame(self.evidence.token, tool, arguments, pages, lines, title=title))

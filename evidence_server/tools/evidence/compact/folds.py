@@ -56,7 +56,7 @@ def opening_size(folds: Sequence[Fold]) -> int:
     return 0
 
 
-def compact_lines(chunk: Chunk, data: bytes, folds: Sequence[Fold], *, opens: bool) -> list[bytes]:
+def compact_lines(chunk: Chunk, data: bytes, folds: Sequence[Fold], opens: bool) -> list[bytes]:
     """A chunk's lines, numbered but not yet escaped, with its folds in place.
 
     `opens` says that it is the first under a heading. If not, a fold that began above needs no second label.

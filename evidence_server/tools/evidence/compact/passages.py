@@ -9,17 +9,14 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, chain, islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from evidence_server.hunks import Position, advance
 from evidence_server.manifest import Change, Chunk
 from evidence_server.storing.evidence import Evidence
-from evidence_server.tools.chunk_runs import runs_by_file, show_run
+from evidence_server.tools.chunk_runs import read_in_batches, runs_by_file, show_run
 from evidence_server.tools.evidence.compact.folds import Fold
-
-# About a megabyte.
-_BATCH_CHUNKS = 300
 
 
 @dataclass(slots=True, eq=False)
@@ -139,8 +136,7 @@ def _run_pattern(marker: bytes, fewest: int) -> re.Pattern[bytes]:
 
 def read_passages(evidence: Evidence, numbers: Sequence[int]) -> Iterator[Passage]:
     """The verified text of these chunks, with labels for secrets. Their numbers must rise."""
-    batches = (numbers[start : start + _BATCH_CHUNKS] for start in range(0, len(numbers), _BATCH_CHUNKS))
-    texts = chain.from_iterable(map(evidence.redacted.read, batches))
+    texts = read_in_batches(evidence, numbers)
     for run in runs_by_file(evidence, numbers):
         chunks = evidence.redacted.chunks[run.start - 1 : run.stop - 1]
         text = io.BytesIO()  # unlike a join, it never holds a large file twice
