@@ -79,7 +79,7 @@ def _tell_what_a_draft_missed(result: StageResult, evidence: Evidence | None) ->
 
 def _print_patch(result: StageResult, evidence: Evidence | None, root: Path) -> None:
     content = Content(result, evidence)
-    if evidence is None and any(item.finding.suggestion for item in content.items):
+    if evidence is None and any(item.suggestion for item in content.items):
         raise EvidenceError("evidence_missing", "a patch needs the review's capture. Give --store, or review again")
     suggestions = suggestions_of(content.items, Diffs(evidence) if evidence else None, root)
     if suggestions.patches:

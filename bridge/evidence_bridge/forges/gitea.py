@@ -62,9 +62,8 @@ class Gitea(GitHub):
         return ""
 
     def add_on_line(self, item: Item, head: str, body: str) -> None:
-        finding = item.finding
-        side = "old_position" if finding.side == "old" else "new_position"
-        comment = {"path": raw_path(finding.path).decode(), side: finding.line, "body": body}
+        side = "old_position" if item.side == "old" else "new_position"
+        comment = {"path": raw_path(item.path).decode(), side: item.line, "body": body}
         self.api.write("POST", f"{self._pull}/reviews", {"event": "COMMENT", "commit_id": head, "comments": [comment]})
 
     def resolve(self, comment: Comment, resolved: bool) -> None:

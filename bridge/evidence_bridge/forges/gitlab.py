@@ -66,8 +66,8 @@ class GitLab:
             raise
 
     def fence(self, item: Item) -> str:
-        first = item.finding.line or 0
-        below = (item.finding.end_line or first) - first
+        first = item.line or 0
+        below = (item.end_line or first) - first
         return f"suggestion:-0+{below}" if below <= _MAX_SUGGESTED_LINES else ""
 
     def add_summary(self, body: str) -> None:
@@ -77,17 +77,16 @@ class GitLab:
         version = self._versions[0] if self._versions else {}
         if version.get("head_commit_sha") != head:
             raise ForgeError("GitLab has not yet made the diff of this commit", 400)
-        finding = item.finding
         position: dict[str, object] = {
             "position_type": "text",
             "base_sha": version["base_commit_sha"],
             "start_sha": version["start_commit_sha"],
             "head_sha": head,
-            "old_path": raw_path(item.place.old_path or finding.path).decode(errors="replace"),
-            "new_path": raw_path(finding.path).decode(),
-            "old_line" if finding.side == "old" else "new_line": finding.line,
+            "old_path": raw_path(item.place.old_path or item.path).decode(errors="replace"),
+            "new_path": raw_path(item.path).decode(),
+            "old_line" if item.side == "old" else "new_line": item.line,
         }
-        if item.place.old_line and finding.side != "old":
+        if item.place.old_line and item.side != "old":
             position["old_line"] = item.place.old_line
         self.api.write("POST", f"{self._request}/discussions", {"body": body, "position": position})
 

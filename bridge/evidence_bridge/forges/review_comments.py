@@ -103,8 +103,8 @@ class ReviewComments:
             for comment in comments:
                 self._write_or_warn(name, partial(self._update, name, comment, content))
         for item in content.items:
-            if item.finding.id not in self._on_lines and head and comment_text.fits_a_line(item):
-                self._write_or_warn(item.finding.id, partial(self._comment_on, item, head))
+            if item.id not in self._on_lines and head and comment_text.fits_a_line(item):
+                self._write_or_warn(item.id, partial(self._comment_on, item, head))
         writes = self._writes
         refused = f", {writes['refused']} refused" if writes["refused"] else ""
         return f"posted: {counted(writes['added'], 'comment')} added, {writes['edited']} edited{refused}"
@@ -154,8 +154,8 @@ class ReviewComments:
             self._warn(f"{name} is shown only in the summary: {error.cause}")
 
     def _comment_on(self, item: Item, head: str) -> None:
-        body = self._body(item.finding.id, comment_text.comment([item], self._forge.fence(item), self._room))
-        self._add(item.finding.id, partial(self._forge.add_on_line, item, head, body), body)
+        body = self._body(item.id, comment_text.comment([item], self._forge.fence(item), self._room))
+        self._add(item.id, partial(self._forge.add_on_line, item, head, body), body)
 
     def _add(self, name: str, create: Callable[[], None], body: str) -> None:
         """Create a comment. If the forge does not answer, look for the comment before trying again."""

@@ -18,7 +18,7 @@ _MESSAGE_BYTES = 4000
 
 def annotations(content: Content) -> str:
     commands = [] if content.complete else [("error", _incomplete(content))]
-    commands += ((_LEVELS[item.finding.rank], _finding(item)) for item in content.items)
+    commands += ((_LEVELS[item.rank], _finding(item)) for item in content.items)
     lines = [_plain(content.headline)]
     for level, total in Counter(level for level, _ in commands).items():
         if total > _MOST_OF_A_LEVEL:
@@ -37,11 +37,11 @@ def _incomplete(content: Content) -> str:
 
 
 def _finding(item: Item) -> str:
-    finding, anchor = item.finding, item.place.anchor
+    anchor = item.place.anchor
     properties: dict[str, object] = {"file": anchor.path, "line": anchor.line}
-    if finding.end_line:
-        properties["endLine"] = finding.end_line
-    properties["title"] = f"{item.severity} finding {finding.id}"
+    if item.end_line:
+        properties["endLine"] = item.end_line
+    properties["title"] = f"{item.rating} finding {item.id}"
     return _command(properties, item.as_text)
 
 

@@ -23,9 +23,8 @@ def code_quality(content: Content) -> str:
     elif content.lists or content.result.coverage.only or content.result.coverage.nothing_to_read:
         entries.append(_about_the_review(content, "review", "info"))
     for item in content.items:
-        finding = item.finding
-        text = f"{item.as_text} [{finding.id}]"
-        entries.append(_entry("finding", _SEVERITIES[finding.rank], text, item.place.anchor, finding.id))
+        text = f"{item.as_text} [{item.id}]"
+        entries.append(_entry("finding", _SEVERITIES[item.rank], text, item.place.anchor, item.id))
     return json_text(entries, 2)
 
 

@@ -26,7 +26,7 @@ _CUT = "**Cut at the forge's size limit. Use `--format markdown` or `--format js
 def fits_a_line(item: Item) -> bool:
     """Whether a forge's diff shows the finding's line, in a file that JSON can name."""
     try:
-        raw_path(item.finding.path).decode()
+        raw_path(item.path).decode()
     except UnicodeDecodeError:
         return False
     return item.place.in_github_diff
@@ -36,9 +36,9 @@ def comment(items: list[Item], fence: str = "suggestion", room: int = MAX_TEXT_C
     """Return the comment for the findings of one place. `fence` is the forge's word for a suggestion."""
 
     def remark(item: Item) -> str:
-        suggestion = code_block(item.suggestion, fence) if item.suggestion else ""
-        heading = f"**{item.severity}** {code_span(item.finding.id)}"
-        return paragraphs(heading, safe_markdown(item.finding.all_words), suggestion)
+        suggestion = code_block(item.offered, fence) if item.offered else ""
+        heading = f"**{item.rating}** {code_span(item.id)}"
+        return paragraphs(heading, safe_markdown(item.all_words), suggestion)
 
     text = paragraphs(*map(remark, items))
     if len(text) <= room:
@@ -48,7 +48,7 @@ def comment(items: list[Item], fence: str = "suggestion", room: int = MAX_TEXT_C
 
 def bare_body(content: Content, opening: str, room: int) -> str:
     """Return a summary that names the findings and holds none of their words or code."""
-    names = [f"- **{item.severity}** {code_span(item.where)} {code_span(item.finding.id)}" for item in content.items]
+    names = [f"- **{item.rating}** {code_span(item.where)} {code_span(item.id)}" for item in content.items]
     top = paragraphs(markdown.headline(content), opening, "**The forge refused the whole text. See the job's log.**")
     return paragraphs(top, "\n".join(fit_list(names, "more finding", room - len(top))))
 

@@ -25,59 +25,57 @@ from evidence_server.host import Line, counted, shorten, show_line, show_text
 _ENTRY_BYTES = 300
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Finding):
     """A finding with its place and code, ready to be shown.
 
-    `code` is the diff round its line, which is `code[own]`, or empty.
+    `code` is the diff round its line, which is `code[own]`, or empty. A dismissed one has a `decision`.
     """
 
-    finding: Finding
     place: Place
-    code: list[Line]
-    own: int
+    code: tuple[Line, ...] = ()
+    own: int = 0
+    decision: Decision | None = None
 
     @property
-    def severity(self) -> str:
-        return self.finding.severity or "unrated"
+    def rating(self) -> str:
+        return self.severity or "unrated"
 
     @property
     def where(self) -> str:
-        return _where(self.finding)
+        return _where(self)
 
     @property
-    def suggestion(self) -> str | None:
-        """The suggested replacement, unless one of our own keys was masked in it, or a click could lose its CRLFs."""
-        suggestion = self.finding.suggestion
+    def offered(self) -> str | None:
+        """Its suggestion, unless one of our own keys was masked in that, or a click could lose its CRLFs."""
+        suggestion = self.suggestion
         return suggestion if suggestion and MASK not in suggestion and "\r" not in suggestion else None
 
     @property
-    def replaced_lines(self) -> str:
-        """The lines that the suggestion replaces, such as `line 3` or `lines 3-5`."""
-        finding = self.finding
-        return f"lines {finding.line}-{finding.end_line}" if finding.end_line else f"line {finding.line}"
+    def suggestion_heading(self) -> str:
+        """The words above its suggestion, which name the lines that it replaces."""
+        lines = f"lines {self.line}-{self.end_line}" if self.end_line else f"line {self.line}"
+        return f"Suggested for {lines}:"
 
     @property
     def as_text(self) -> str:
-        """The finding's words and suggestion as plain text, after its real place if it is shown at another."""
+        """Its words and suggestion as plain text, after its real place if it is shown at another."""
         parts = [f"At {self.where}{self.remarks}:"] if self.remarks else []
-        parts.append(self.finding.all_words.replace("\r\n", "\n").strip())
-        if self.suggestion:
-            parts.append(f"Suggested for {self.replaced_lines}:\n{self.suggestion}")
+        parts.append(self.all_words.replace("\r\n", "\n").strip())
+        if self.offered:
+            parts.append(f"{self.suggestion_heading}\n{self.offered}")
         return show_text("\n\n".join(parts))
 
     @property
     def remarks(self) -> str:
-        """The notes that follow the finding's place, such as ` (removed)`. Usually there are none."""
-        finding = self.finding
+        """The notes that follow its place, such as ` (removed)`. Usually there are none."""
         remarks = []
-        if finding.source_line:
+        if self.source_line:
             remarks.append("outside the diff")
-        elif not finding.line:
+        elif not self.line:
             remarks.append("not tied to a line")
-        elif finding.side == "old":
+        elif self.side == "old":
             remarks.append("removed")
-        if finding.repeated:
+        if self.repeated:
             remarks.append("reported before")
         return f" ({', '.join(remarks)})" if remarks else ""
 
@@ -123,17 +121,17 @@ class Content:
         self.limitations = _limitations(result)
         self.items = [self._item(finding) for finding in findings]
         self.lists = _lists(state)
-        self.dismissed = [self._item(entry) for entry in state.dismissed if isinstance(entry, Finding)]
+        self.dismissed = [self._item(each).but(decision=each) for each in state.dismissed if isinstance(each, Finding)]
         self.cost = cost_line(result.usage)
         self.files = _files(result, evidence)
 
     def _item(self, finding: Finding) -> Item:
         place = self._places.get(place_key(finding))
         if place is None or self._diffs is None:
-            return Item(finding, place or guessed_place(finding, self.anchor), [], 0)
+            return Item(**dict(finding), place=place or guessed_place(finding, self.anchor))
         code, own = self._diffs.of(finding.path).around(finding.side or "new", finding.line or 0)
-        without_keys = [line._replace(text=self._credentials.hide(line.shown).encode()) for line in code]
-        return Item(finding, place, without_keys, own)
+        without_keys = tuple(line._replace(text=self._credentials.hide(line.shown).encode()) for line in code)
+        return Item(**dict(finding), place=place, code=without_keys, own=own)
 
 
 def cost_line(usage: Totals) -> str:

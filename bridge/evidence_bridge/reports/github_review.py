@@ -54,16 +54,15 @@ def _threads(content: Content) -> list[list[Item]]:
     """Group the findings by comment. Those on one line share one, and the lines with the gravest come first."""
     by_line: dict[object, list[Item]] = {}
     for item in content.items:
-        if comment_text.fits_a_line(item) and not item.finding.repeated:
+        if comment_text.fits_a_line(item) and not item.repeated:
             by_line.setdefault(tuple(position(item).values()), []).append(item)
     return list(by_line.values())[:MAX_COMMENTS]
 
 
 def position(item: Item) -> dict[str, object]:
     """Return where GitHub is to put a finding's comment. A suggestion replaces all the lines that it is on."""
-    finding = item.finding
-    side = "LEFT" if finding.side == "old" else "RIGHT"
-    place: dict[str, object] = {"path": raw_path(finding.path).decode(), "line": finding.line, "side": side}
-    if item.suggestion and finding.end_line:
-        place |= {"line": finding.end_line, "start_line": finding.line, "start_side": side}
+    side = "LEFT" if item.side == "old" else "RIGHT"
+    place: dict[str, object] = {"path": raw_path(item.path).decode(), "line": item.line, "side": side}
+    if item.offered and item.end_line:
+        place |= {"line": item.end_line, "start_line": item.line, "start_side": side}
     return place

@@ -60,15 +60,15 @@ def finding(item: Item) -> str:
     if item.code:
         line = item.code[item.own]
         excerpt = code_block(line.marker.decode() + shorten(line.shown, _CODE_BYTES), "diff")
-    heading = f"### {item.severity}: {code_span(item.where)}{item.remarks} {code_span(item.finding.id)}"
-    return paragraphs(heading, safe_markdown(item.finding.all_words), excerpt, suggestion(item))
+    heading = f"### {item.rating}: {code_span(item.where)}{item.remarks} {code_span(item.id)}"
+    return paragraphs(heading, safe_markdown(item.all_words), excerpt, suggestion(item))
 
 
 def suggestion(item: Item) -> str:
     """Return a finding's suggestion as plain code, for a place from which it cannot be applied."""
-    if not item.suggestion:
+    if not item.offered:
         return ""
-    return paragraphs(f"Suggested for {item.replaced_lines}:", code_block(item.suggestion))
+    return paragraphs(item.suggestion_heading, code_block(item.offered))
 
 
 def entry(listed: Entry) -> str:

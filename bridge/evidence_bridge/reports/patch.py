@@ -36,16 +36,15 @@ def suggestions_of(items: list[Item], diffs: Diffs | None, root: Path) -> Sugges
     files: dict[str, _File] = {}
     left_out = []
     for item in items:
-        finding = item.finding
         try:
-            if not finding.suggestion or MASK in finding.suggestion or not finding.line or diffs is None:
+            if not item.suggestion or MASK in item.suggestion or not item.line or diffs is None:
                 raise _LeftOutError("it has no checked suggestion")
-            if finding.path not in files:
-                reviewed = diffs.of(finding.path, with_secrets=True)
-                files[finding.path] = _File(root, raw_path(finding.path), reviewed)
-            files[finding.path].replace(range(finding.line, (finding.end_line or finding.line) + 1), finding.suggestion)
+            if item.path not in files:
+                reviewed = diffs.of(item.path, with_secrets=True)
+                files[item.path] = _File(root, raw_path(item.path), reviewed)
+            files[item.path].replace(range(item.line, (item.end_line or item.line) + 1), item.suggestion)
         except _LeftOutError as reason:
-            left_out.append(f"left out {finding.id} at {item.where}: {reason}")
+            left_out.append(f"left out {item.id} at {item.where}: {reason}")
     return Suggestions({file.path: file.patch() for _, file in sorted(files.items()) if file.replaced}, left_out)
 
 

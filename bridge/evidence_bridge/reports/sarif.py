@@ -11,7 +11,6 @@ from importlib.metadata import version
 from urllib.parse import quote
 
 from evidence_bridge.findings.digests import text_hash
-from evidence_bridge.findings.record import Decision
 from evidence_bridge.reports import markdown
 from evidence_bridge.reports.content import Content, Item, dismissal
 from evidence_bridge.reports.safe_blocks import safe_markdown
@@ -56,7 +55,8 @@ def sarif(content: Content) -> str:
     if not content.complete:
         results.append(_incomplete(content))
     items = [*content.items, *content.dismissed]
-    results += map(_finding, items, _fingerprints(items))
+    fingerprints = _fingerprints(items)
+    results += (_finding(item, fingerprints[item.id]) for item in items)
     notifications = [
         {"level": "warning", "message": _message(show_line(text), one_line(text))} for text in content.limitations
     ]
@@ -77,22 +77,16 @@ def sarif(content: Content) -> str:
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, 2)
 
 
-def _fingerprints(items: list[Item]) -> list[str]:
-    """Return for each finding a hash of its path and line, and a number that counts those with it down the file."""
-
-    def position(index: int) -> tuple[int, int, str]:
-        finding = items[index].finding
-        return finding.number or 0, -finding.rank, finding.body
-
+def _fingerprints(items: list[Item]) -> dict[str, str]:
+    """Return by each finding's id a hash of its path and line, and a number that counts those with it down the file."""
     seen: Counter[str] = Counter()
-    values = [""] * len(items)
-    for index in sorted(range(len(items)), key=position):
-        finding, text = items[index].finding, items[index].place.text_hash
+    fingerprints = {}
+    for item in sorted(items, key=lambda item: (item.number or 0, -item.rank, item.body)):
         # Code scanning has stored these values, so their form cannot change.
-        value = text_hash(json_text([finding.path, finding.side == "old", text or text_hash(finding.body)]))
+        value = text_hash(json_text([item.path, item.side == "old", item.place.text_hash or text_hash(item.body)]))
         seen[value] += 1
-        values[index] = f"{value}:{seen[value]}"
-    return values
+        fingerprints[item.id] = f"{value}:{seen[value]}"
+    return fingerprints
 
 
 def _incomplete(content: Content) -> dict[str, object]:
@@ -107,23 +101,22 @@ def _incomplete(content: Content) -> dict[str, object]:
 
 
 def _finding(item: Item, fingerprint: str) -> dict[str, object]:
-    finding = item.finding
     preface = f"At {code_span(item.where)}{item.remarks}:" if item.remarks else ""
-    message = _message(item.as_text, paragraphs(preface, safe_markdown(finding.all_words), markdown.suggestion(item)))
-    result = _result("finding", _LEVELS[finding.rank], message, item.place.anchor, fingerprint)
-    result["properties"] = {"id": finding.id}
-    if item.suggestion:
+    message = _message(item.as_text, paragraphs(preface, safe_markdown(item.all_words), markdown.suggestion(item)))
+    result = _result("finding", _LEVELS[item.rank], message, item.place.anchor, fingerprint)
+    result["properties"] = {"id": item.id}
+    if item.offered:
         result["fixes"] = [_fix(item)]
-    if isinstance(finding, Decision):
-        result["suppressions"] = [{"kind": "external", "justification": show_line(dismissal(finding))}]
+    if item.decision:
+        result["suppressions"] = [{"kind": "external", "justification": show_line(dismissal(item.decision))}]
     return result
 
 
 def _fix(item: Item) -> dict[str, object]:
     """Return a suggestion as a fix. A region with no columns ends before its last line's break."""
-    region = {"startLine": item.finding.line, "endLine": item.finding.end_line or item.finding.line}
-    replacement = {"deletedRegion": region, "insertedContent": {"text": item.suggestion}}
-    return {"artifactChanges": [{"artifactLocation": _file(item.finding.path), "replacements": [replacement]}]}
+    region = {"startLine": item.line, "endLine": item.end_line or item.line}
+    replacement = {"deletedRegion": region, "insertedContent": {"text": item.offered}}
+    return {"artifactChanges": [{"artifactLocation": _file(item.path), "replacements": [replacement]}]}
 
 
 def _message(plain: str, formatted: str) -> dict[str, str]:

@@ -47,13 +47,13 @@ def fit_findings(items: list[Item], write: Callable[[Item], str], room: int) -> 
     share = (room - _size(labels)) // 2 // max(len(items), 1)
     parts = []
     for item, label in zip(items, labels, strict=True):
-        words = fit_text(" ".join(item.finding.all_words.split()), one_line, share)
+        words = fit_text(" ".join(item.all_words.split()), one_line, share)
         parts.append(f"{label}: {words}" if words else label)
 
     spare = room - _size(parts)
     if spare < 0:
         kept = _first_that_fit(parts, room)
-        rest = Counter(item.severity for item in items[len(kept) :])
+        rest = Counter(item.rating for item in items[len(kept) :])
         counts = ", ".join(f"{count} {severity}" for severity, count in rest.items())
         return paragraphs(*kept, f"**No room for {counted(rest.total(), 'more finding')}: {counts}.**")
 
@@ -67,7 +67,7 @@ def fit_findings(items: list[Item], write: Callable[[Item], str], room: int) -> 
 
 def _label(item: Item) -> str:
     where = code_span(shorten(item.where, _WHERE_BYTES))
-    return f"**{item.severity}** {where}{item.remarks} {code_span(item.finding.id)}"
+    return f"**{item.rating}** {where}{item.remarks} {code_span(item.id)}"
 
 
 def _size(parts: list[str]) -> int:

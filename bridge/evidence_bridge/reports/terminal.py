@@ -72,14 +72,14 @@ def _list(heading: str, texts: Iterable[str]) -> str:
 
 
 def _finding(item: Item) -> str:
-    severity = style(item.severity, bold=True, fg=_SEVERITY_COLOURS[item.finding.rank])
-    name = style(f"[{show_line(item.finding.id)}]", dim=True)
-    lines = [f"{severity} {style(item.where, bold=True)}{item.remarks} {name}", _quoted(item.finding.all_words)]
+    severity = style(item.rating, bold=True, fg=_SEVERITY_COLOURS[item.rank])
+    name = style(f"[{show_line(item.id)}]", dim=True)
+    lines = [f"{severity} {style(item.where, bold=True)}{item.remarks} {name}", _quoted(item.all_words)]
     for index, line in enumerate(item.code):
         lines.append(_code_line(line, own=index == item.own))
-    if item.suggestion:
-        lines.append(f"Suggested for {item.replaced_lines}:")
-        lines += (_GUTTER + line for line in show_text(item.suggestion).split("\n"))
+    if item.offered:
+        lines.append(item.suggestion_heading)
+        lines += (_GUTTER + line for line in show_text(item.offered).split("\n"))
     return "\n".join(lines)
 
 
