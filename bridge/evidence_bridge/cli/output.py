@@ -11,7 +11,7 @@ from evidence_bridge.credentials import Credentials
 from evidence_bridge.reports import github_review
 from evidence_bridge.reports.content import Content, cost_line
 from evidence_bridge.reports.formats import is_draft, render
-from evidence_bridge.reports.patch import suggestions_of
+from evidence_bridge.reports.patch import patches_of
 from evidence_bridge.results.gaps import MASKED, UNREAD, UNREAD_GENERATED, capture_gaps, labelled_values, notice_gaps
 from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.places import Diffs
@@ -81,12 +81,11 @@ def _print_patch(result: StageResult, evidence: Evidence | None, root: Path) -> 
     content = Content(result, evidence)
     if evidence is None and any(item.suggestion for item in content.items):
         raise EvidenceError("evidence_missing", "a patch needs the review's capture. Give --store, or review again")
-    suggestions = suggestions_of(content.items, Diffs(evidence) if evidence else None, root)
-    if suggestions.patches:
-        emit("".join(suggestions.patches.values()).removesuffix("\n"))
-    for line in (content.headline, *suggestions.left_out):
-        tell(line)
-    if not all(path.is_relative_to(Path.cwd().resolve()) for path in suggestions.patches):
+    tell(content.headline)
+    patches = patches_of(content.items, content.diffs, root, tell)
+    if patches:
+        emit("".join(patches.values()).removesuffix("\n"))
+    if not all(path.is_relative_to(Path.cwd().resolve()) for path in patches):
         tell(f"warning: git skips files outside the current folder, so use: git -C {platforms.quoted(str(root))} apply")
 
 

@@ -99,14 +99,15 @@ class Entry:
 class Content:
     """What to say of a review's result, without secrets or our own keys, which the captured code may hold too.
 
-    `evidence` is the result's own capture, if that is at hand. `items` holds every open finding, the gravest first.
+    `evidence` is the result's own capture, if that is at hand, and `diffs` are its hunks.
+    `items` holds every open finding, the gravest first.
     `lists` holds, by heading, what is unseen, dismissed or closed. `dismissed` has those findings again, in full.
     `anchor` is a line for what concerns the whole review. `locations` is None and `files` is empty if nothing tells.
     """
 
     def __init__(self, result: StageResult, evidence: Evidence | None) -> None:
-        self._diffs = Diffs(evidence) if evidence else None
-        self.result = result = located(fit_to_show(result, self._diffs), evidence)
+        self.diffs = Diffs(evidence) if evidence else None
+        self.result = result = located(fit_to_show(result, self.diffs), evidence)
         self.locations = locations = result.locations
         self.anchor = (locations and locations.anchor) or LAST_RESORT
         self._places = {place_key(place): place for place in locations.places} if locations else {}
@@ -127,9 +128,9 @@ class Content:
 
     def _item(self, finding: Finding) -> Item:
         place = self._places.get(place_key(finding))
-        if place is None or self._diffs is None:
+        if place is None or self.diffs is None:
             return Item(**dict(finding), place=place or guessed_place(finding, self.anchor))
-        code, own = self._diffs.of(finding.path).around(finding.side or "new", finding.line or 0)
+        code, own = self.diffs.of(finding.path).around(finding.side or "new", finding.line or 0)
         without_keys = tuple(line._replace(text=self._credentials.hide(line.shown).encode()) for line in code)
         return Item(**dict(finding), place=place, code=without_keys, own=own)
 

@@ -5,7 +5,7 @@ their true bytes, so a line with a secret or a control character is never in it,
 """
 
 from codecs import BOM_UTF8
-from dataclasses import dataclass
+from collections.abc import Callable
 from io import BytesIO
 from itertools import groupby, takewhile
 from os import fsdecode
@@ -23,29 +23,22 @@ class _LeftOutError(Exception):
     """The reason why a finding adds nothing to the patch."""
 
 
-@dataclass(frozen=True)
-class Suggestions:
-    """One patch for each file that has any, and a sentence for each open finding that is in none."""
+def patches_of(items: list[Item], diffs: Diffs | None, root: Path, tell: Callable[[str], None]) -> dict[Path, str]:
+    """Return a patch for each file under `root` that has any, and `tell` of each finding that is in none.
 
-    patches: dict[Path, str]
-    left_out: list[str]
-
-
-def suggestions_of(items: list[Item], diffs: Diffs | None, root: Path) -> Suggestions:
-    """Return the patches for the files under `root`. Of two suggestions that overlap, the earlier item's is taken."""
+    Of two suggestions that overlap, the earlier item's is taken.
+    """
     files: dict[str, _File] = {}
-    left_out = []
     for item in items:
         try:
             if not item.suggestion or MASK in item.suggestion or not item.line or diffs is None:
                 raise _LeftOutError("it has no checked suggestion")
             if item.path not in files:
-                reviewed = diffs.of(item.path, with_secrets=True)
-                files[item.path] = _File(root, raw_path(item.path), reviewed)
+                files[item.path] = _File(root, raw_path(item.path), diffs.of(item.path, with_secrets=True))
             files[item.path].replace(range(item.line, (item.end_line or item.line) + 1), item.suggestion)
         except _LeftOutError as reason:
-            left_out.append(f"left out {item.id} at {item.where}: {reason}")
-    return Suggestions({file.path: file.patch() for _, file in sorted(files.items()) if file.replaced}, left_out)
+            tell(f"left out {item.id} at {item.where}: {reason}")
+    return {file.path: file.patch() for _, file in sorted(files.items()) if file.replaced}
 
 
 class _File:
