@@ -4,11 +4,16 @@ import pytest
 
 from evidence_bridge.turns.environment import Environment
 from evidence_bridge.turns.models import ListedModel, ModelChoice, choose_model
+from evidence_bridge.turns.options import TurnOptions
 from evidence_server import EvidenceError
 
 
 def listed(name, limit, efforts=(), vision=False, dearer=None):
     return ListedModel(name, name, "Acme", limit, dearer or limit, None, None, list(efforts), vision)
+
+
+def chosen(models, model, effort, limit):
+    return choose_model(models, Environment(), TurnOptions(model=model, effort=effort, max_prompt_tokens=limit))
 
 
 MODELS = [listed("small", 63_997), listed("large", 271_999, ["low", "high"], vision=True), listed("vague", None)]
@@ -27,26 +32,22 @@ MODELS = [listed("small", 63_997), listed("large", 271_999, ["low", "high"], vis
     ],
 )
 def test_the_choice_fits_the_options_and_says_where_its_limit_came_from(options, choice):
-    assert choose_model(MODELS, Environment(), *options) == choice
+    assert chosen(MODELS, *options) == choice
 
 
 def test_a_limit_above_the_cheaper_price_tier_is_lowered_to_it():
     tiered = [listed("tiered", 30_000, dearer=128_000)]
-    assert choose_model(tiered, Environment(), "tiered", None, 100_000) == ModelChoice(
-        "tiered", None, 30_000, "exact", False
-    )
+    assert chosen(tiered, "tiered", None, 100_000) == ModelChoice("tiered", None, 30_000, "exact", False)
 
 
 def test_the_option_comes_before_the_variable(monkeypatch):
     monkeypatch.setenv("COPILOT_MODEL", "large")
-    assert choose_model(MODELS, Environment(), None, None, None).id == "large"
-    assert choose_model(MODELS, Environment(), "small", None, None).id == "small"
+    assert chosen(MODELS, None, None, None).id == "large"
+    assert chosen(MODELS, "small", None, None).id == "small"
 
 
 def test_with_no_list_the_options_are_taken_on_trust():
-    assert choose_model(None, Environment(), "any", "extreme", None) == ModelChoice(
-        "any", "extreme", 128_000, "estimated", True
-    )
+    assert chosen(None, "any", "extreme", None) == ModelChoice("any", "extreme", 128_000, "estimated", True)
 
 
 @pytest.mark.parametrize(
@@ -62,4 +63,4 @@ def test_with_no_list_the_options_are_taken_on_trust():
 )
 def test_options_that_the_list_rules_out_are_refused(models, options, message):
     with pytest.raises(EvidenceError, match=f"model_unavailable: .*{message}"):
-        choose_model(models, Environment(), *options)
+        chosen(models, *options)

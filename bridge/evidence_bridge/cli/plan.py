@@ -46,7 +46,6 @@ def print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> No
 
 async def _model_for_plan(capture: Evidence, options: StageOptions) -> ModelChoice:
     """Return the model that a review would use. With no runtime at hand to ask, the options are taken on trust."""
-    wanted = (options.model, options.effort, options.max_prompt_tokens)
     # Only the runtime knows the default model, which `--since` compares.
     needs_the_list = not options.max_prompt_tokens or (options.since and not options.model)
     # A runtime that the SDK has downloaded before still serves.
@@ -54,12 +53,12 @@ async def _model_for_plan(capture: Evidence, options: StageOptions) -> ModelChoi
     if needs_the_list and not environment.has_provider:
         try:
             async with started(capture.folder.parent, environment, options.model) as runtime:
-                return await runtime.choose(*wanted)
+                return await runtime.choose(options)
         except EvidenceError as error:
             if error.code == "model_unavailable":
                 raise
             tell(f"warning: the prompt limit is estimated: {error.message}")
-    return choose_model(None, environment, *wanted)
+    return choose_model(None, environment, options)
 
 
 def _summary(capture: Evidence, plan: Plan, model: ModelChoice, prompt_tokens: int) -> dict[str, Any]:

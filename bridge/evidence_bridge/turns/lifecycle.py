@@ -51,35 +51,32 @@ class Lifecycle:
     @asynccontextmanager
     async def runtime(self, store: Path) -> AsyncIterator[Setup]:
         """Start the runtime and choose the model."""
-        options = self._options
-        async with started(store, self.environment, options.model) as runtime:
-            model = await runtime.choose(options.model, options.effort, options.max_prompt_tokens)
-            yield Setup(runtime, model, options, self.emit)
+        async with started(store, self.environment, self._options.model) as runtime:
+            yield Setup(runtime, await runtime.choose(self._options), self._options, self.emit)
 
     async def run_to_the_end(self, work: Callable[[], Awaitable[None]], finish: Callable[[], Awaitable[None]]) -> None:
         """Run `work` under the deadline, then `finish` at every ending, and then send the last event.
 
         `error` holds the work's fault when `finish` runs. One that `finish` raises takes its place.
         """
+
+        async def work_and_finish() -> None:
+            self.error = cancelled()  # stands if the host cancels its task
+            try:
+                self.error = await self._supervise(work)
+            finally:
+                with anyio.CancelScope(shield=True):
+                    self.error = await _fault_of(finish) or self.error
+                if self.error:
+                    self.emit(Failed(session=self.session, code=self.error.code, message=self.error.message))
+                else:
+                    self.emit(Done(session=self.session))
+                await self._observer.catch_up(self._options.tool_timeout)
+
         # In a task of its own. A shield holds against cancel scopes, but not against asyncio's `Task.cancel`,
         # and the task group turns the second into the first.
         async with anyio.create_task_group() as group:
-            group.start_soon(self._work_and_finish, work, finish)
-
-    async def _work_and_finish(
-        self, work: Callable[[], Awaitable[None]], finish: Callable[[], Awaitable[None]]
-    ) -> None:
-        self.error = cancelled()  # stands if the host cancels its task
-        try:
-            self.error = await self._supervise(work)
-        finally:
-            with anyio.CancelScope(shield=True):
-                self.error = await _fault_of(finish) or self.error
-            if self.error:
-                self.emit(Failed(session=self.session, code=self.error.code, message=self.error.message))
-            else:
-                self.emit(Done(session=self.session))
-            await self._observer.catch_up(self._options.tool_timeout)
+            group.start_soon(work_and_finish)
 
     async def _supervise(self, work: Callable[[], Awaitable[None]]) -> EvidenceError | None:
         cancel = self._options.cancel or asyncio.Event()

@@ -140,13 +140,8 @@ class Listener:
             case "session.compaction_complete" if data.success:
                 self._on_history_loss("compacted", chunks)
             case "session.error":
-                raise faults.provider_fault(
-                    data,
-                    self.last_failure,
-                    self._setup.model.prompt_limit,
-                    self._setup.runtime.environment,
-                    self._setup.runtime.home,
-                )
+                runtime, limit = self._setup.runtime, self._setup.model.prompt_limit
+                raise faults.provider_fault(data, self.last_failure, limit, runtime.environment, runtime.home)
             case "session.idle":
                 self.idle = True
                 self.finished.set()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from evidence_bridge.turns.environment import Environment
+from evidence_bridge.turns.options import TurnOptions
 from evidence_server import EvidenceError
 
 if TYPE_CHECKING:
@@ -91,26 +92,21 @@ def _listed(model: "Model", vendor: str | None) -> ListedModel:
     )
 
 
-def choose_model(
-    listed: Sequence[ListedModel] | None,
-    environment: Environment,
-    model: str | None,
-    effort: str | None,
-    limit: int | None,
-) -> ModelChoice:
+def choose_model(listed: Sequence[ListedModel] | None, environment: Environment, options: TurnOptions) -> ModelChoice:
     """Return the model for the operator's options. Raises `model_unavailable` if the list rules them out.
 
     With no model named, it is the first that takes the effort and the limit. With no list, as for a custom provider,
     the options are taken on trust.
     """
-    name = environment.requested_model(model)
+    name = environment.requested_model(options.model)
+    effort, limit = options.effort, options.max_prompt_tokens
     if listed is None:
         provider = environment.provider() or {}
         return _unchecked(name, effort, limit or provider.get("max_prompt_tokens"), _ASSUMED_LIMIT, vision=True)
     if name == _AUTO:
         return _for_any_of(listed, effort, limit)
 
-    chosen = _first_that_fits(listed, name, effort, limit)
+    chosen = _first_that_fits(listed, name, options)
     if not chosen.max_prompt_tokens:
         return _unchecked(chosen.id, effort, limit, _ASSUMED_LIMIT, vision=chosen.vision)
     if limit and limit <= chosen.max_prompt_tokens:
@@ -134,16 +130,14 @@ def _for_any_of(listed: Sequence[ListedModel], effort: str | None, limit: int | 
     return _unchecked(_AUTO, None, limit, min([_ASSUMED_LIMIT, *known]), vision=vision)
 
 
-def _first_that_fits(
-    listed: Sequence[ListedModel], name: str | None, effort: str | None, limit: int | None
-) -> ListedModel:
+def _first_that_fits(listed: Sequence[ListedModel], name: str | None, options: TurnOptions) -> ListedModel:
     """Return the first model that takes the options, of all or of those with the name."""
     candidates = [entry for entry in listed if name in (None, entry.id)]
     for entry in candidates:
-        if not _objection(entry, effort, limit):
+        if not _objection(entry, options):
             return entry
     if candidates:
-        raise EvidenceError("model_unavailable", _objection(candidates[0], effort, limit))
+        raise EvidenceError("model_unavailable", _objection(candidates[0], options))
     if name:
         names = ", ".join(entry.id for entry in listed) or "none"
         raise EvidenceError("model_unavailable", f"no enabled model '{name}' calls tools; those available are: {names}")
@@ -151,8 +145,9 @@ def _first_that_fits(
     raise EvidenceError("model_unavailable", f"Copilot lists no enabled model that calls tools. {cure}")
 
 
-def _objection(model: ListedModel, effort: str | None, limit: int | None) -> str:
+def _objection(model: ListedModel, options: TurnOptions) -> str:
     """Return why the model cannot be run with these options, or nothing if it can."""
+    effort, limit = options.effort, options.max_prompt_tokens
     if effort and effort not in model.efforts:
         offered = ", ".join(model.efforts) or "none, so leave out --effort"
         return f"{model.id} has no effort '{effort}'; those offered are: {offered}"

@@ -138,12 +138,12 @@ class Runtime:
             catalogue = await self.request("list its models", session.rpc.model.list())
         return usable_models(listed.models, catalogue.list)
 
-    async def choose(self, model: str | None, effort: str | None, limit: int | None) -> ModelChoice:
+    async def choose(self, options: TurnOptions) -> ModelChoice:
         """Return the model for the operator's options, checked against what this runtime offers."""
         if not self.supported:
             cure = "Run `npm install -g @github/copilot`"
             raise EvidenceError("runtime_failed", f"Copilot {self.version} is older than {MIN_VERSION}. {cure}")
-        choice = choose_model(await self.models(), self.environment, model, effort, limit)
+        choice = choose_model(await self.models(), self.environment, options)
         if choice.id is None:
             raise EvidenceError("model_unavailable", "a custom provider needs a model: give --model or COPILOT_MODEL")
         return choice
