@@ -7,7 +7,6 @@ and hashed on every call, so damage done after opening is an error too.
 """
 
 import errno
-import hashlib
 import json
 import os
 import stat
@@ -63,7 +62,7 @@ class Evidence:
             self.chunks += change.chunks
             self.owners += [index] * len(change.chunks)
         self._check_shape()
-        self._check_patch()
+        self.patch()  # which checks it
         # A notice can name a branch, and a patch file's can quote a mail's shortened subject.
         hide = secrets.hide_in_shortened if self.manifest.source.kind == "patch" else secrets.hide
         self.manifest.notices = list(map(hide, self.manifest.notices))
@@ -122,7 +121,8 @@ class Evidence:
         with self._open(PATCH_FILE) as file:
             if file.readinto(data) != len(data) or file.read(1):
                 raise _corrupt(f"{PATCH_FILE} does not have the size that the manifest records")
-        self._expect_patch(blake3(data))
+        if blake3(data).hexdigest() != self.manifest.patch.hash:
+            raise _corrupt(f"{PATCH_FILE} does not match its hash")
         return data
 
     def manifest_json(self) -> bytes:
@@ -140,19 +140,8 @@ class Evidence:
     def verify(self) -> None:
         """Check every hash against what is on disk now. Raises `EvidenceError`."""
         self.manifest_json()
-        self._check_patch()
+        self.patch()
         list(self.read(range(1, len(self.chunks) + 1)))  # each is checked as it is read
-
-    def _check_patch(self) -> None:
-        """Hash the patch without holding it."""
-        self.check()
-        with self._open(PATCH_FILE) as file:
-            hasher = hashlib.file_digest(file, blake3)  # type: ignore[type-var]
-        self._expect_patch(hasher)
-
-    def _expect_patch(self, hasher: blake3) -> None:
-        if hasher.hexdigest() != self.manifest.patch.hash:
-            raise _corrupt(f"{PATCH_FILE} does not match its hash")
 
     @contextmanager
     def _open(self, name: str) -> Iterator[BufferedReader]:
