@@ -23,27 +23,25 @@ def _as_text(value: object) -> object:
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
-# Limits stand in the descriptions, since some clients strip them from a schema.
-PathArgument = Annotated[
-    Text,
-    Field(
-        max_length=4 * LIMITS.path_bytes,  # every byte escaped
-        description="A changed path as listed, else a folder, else a glob (* also matches /, at most "
-        f"{LIMITS.glob_chars} characters). Leave it out for the whole change.",
-    ),
-]
-PageArgument = Annotated[
-    int, BeforeValidator(_not_boolean), Field(ge=1, le=10**9, description="The page, from 1. Default 1.")
-]
+Number = Annotated[int, BeforeValidator(_not_boolean)]
+PATH_CHARS = 4 * LIMITS.path_bytes  # every byte escaped
 
 
 class Arguments(BaseModel):
-    """The arguments that every tool takes. A field's description is what a model reads in the schema."""
+    """The arguments that every tool takes. A field's description is what a model reads in the schema.
+
+    Limits stand in the descriptions, since some clients strip them from a schema.
+    """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    path: PathArgument = ""
-    page: PageArgument = 1
+    path: Text = Field(
+        "",
+        max_length=PATH_CHARS,
+        description="A changed path as listed, else a folder, else a glob (* also matches /, at most "
+        f"{LIMITS.glob_chars} characters). Leave it out for the whole change.",
+    )
+    page: Number = Field(1, ge=1, le=10**9, description="The page, from 1. Default 1.")
 
     @classmethod
     def parse(cls, given: object) -> Self:

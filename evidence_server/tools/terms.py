@@ -6,11 +6,14 @@ are split. So a file of millions of lines never becomes millions of objects.
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode
+from evidence_server.limits import KIB
+
+_BLOCK_BYTES = 256 * KIB
 
 
 class Block(NamedTuple):
@@ -90,6 +93,12 @@ class Term:
             if passed >= wanted.stop:
                 return
 
+    def hits_in_file(self, data: bytes, wanted: range) -> Iterator[tuple[int, Hit]]:
+        """Yield a file's matching lines whose indices are in `wanted`, each with its number."""
+        firsts = accumulate((text.count(b"\n") for text in in_blocks(data)), initial=1)
+        for block, hits in self.hits(map(Block, firsts, in_blocks(data)), wanted):
+            yield from ((block.first + hit.row, hit) for hit in hits)
+
     def _hits_in(self, block: Block) -> Iterator[Hit]:
         width = 1 if self._markers else 0
         lines = block.text.split(b"\n")
@@ -104,6 +113,15 @@ class Term:
                 column = _unfolded(line, column)
             if line[:width] in self._markers:
                 yield Hit(row, line[width:], column - width)
+
+
+def in_blocks(data: bytes) -> Iterator[bytes]:
+    """Yield a file in large blocks of whole lines."""
+    start = 0
+    while start < len(data):
+        stop = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
+        yield data[start:stop]
+        start = stop
 
 
 def _pattern(term: bytes, word: bool, *, after_marker: bool) -> bytes:

@@ -5,9 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from evidence_server.limits import LIMITS
-from evidence_server.tools.arguments import Arguments, TermArguments, Text
+from evidence_server.tools.arguments import PATH_CHARS, Arguments, TermArguments, Text
 
-_PATH_CHARS = 4 * LIMITS.path_bytes  # every byte escaped
 _MAX_CONTEXT = 20
 _SELECTION = (
     f"A file, else a folder, else a glob (* also matches /, at most {LIMITS.glob_chars} characters), "
@@ -18,13 +17,13 @@ _SELECTION = (
 class SourceListArguments(Arguments):
     """The arguments of `source_list`."""
 
-    path: Text = Field("", max_length=_PATH_CHARS, description=f"{_SELECTION} Leave it out for the root.")
+    path: Text = Field("", max_length=PATH_CHARS, description=f"{_SELECTION} Leave it out for the root.")
 
 
 class SourceReadArguments(Arguments):
     """The arguments of `source_read`."""
 
-    path: Text = Field("", max_length=_PATH_CHARS, description="One file, from the repository's root.")
+    path: Text = Field("", max_length=PATH_CHARS, description="One file, from the repository's root.")
     name: Text = Field(
         "",
         max_length=LIMITS.term_chars,
@@ -38,6 +37,6 @@ class SourceReadArguments(Arguments):
 class SourceSearchArguments(TermArguments):
     """The arguments of `source_search`."""
 
-    path: Text = Field("", max_length=_PATH_CHARS, description=f"{_SELECTION} Leave it out to search everything.")
+    path: Text = Field("", max_length=PATH_CHARS, description=f"{_SELECTION} Leave it out to search everything.")
     word: bool = Field(False, description="Whole words only.")
     context: int = Field(0, ge=0, le=_MAX_CONTEXT, description=f"Lines round each hit, up to {_MAX_CONTEXT}.")

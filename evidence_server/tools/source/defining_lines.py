@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evidence_server.filetypes.languages import language_of
-from evidence_server.tools.source.lines import numbered_hits
 from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.terms import Term
 
@@ -87,7 +86,7 @@ class DefiningLines:
 
     def likely(self, path: str, text: bytes) -> list[int]:
         """Return the numbers of the lines that look like a definition by themselves."""
-        hits = numbered_hits(text, self.term, range(len(text)))
+        hits = self.term.hits_in_file(text, range(len(text)))
         return [number for number, hit in hits if any(self._forms_of(path, hit.text))]
 
     def among(self, likely: list[int], path: str, outline: Outline) -> list[int]:

@@ -6,6 +6,7 @@ and the splits of `evidence_read`, by the same code.
 
 import re
 from collections.abc import Iterable
+from io import BytesIO
 from itertools import groupby, islice
 from operator import itemgetter
 
@@ -21,7 +22,6 @@ from evidence_server.tools.matches import preview
 from evidence_server.tools.pages import line_cost, pack, page_of
 from evidence_server.tools.replies import Page
 from evidence_server.tools.source.arguments import SourceReadArguments
-from evidence_server.tools.source.lines import count_lines, line_start
 from evidence_server.tools.source.lookup import look_up
 from evidence_server.tools.source.outline import Outline
 from evidence_server.tools.source.sides import Side
@@ -60,13 +60,13 @@ def read_source(view: SourceView, arguments: SourceReadArguments) -> Page:
     if entry.kind == "link":
         heading = join_fields(heading, "a link: its text is its target")
 
-    total = count_lines(text)
+    total = text.count(b"\n") + (not text.endswith(b"\n"))  # the last line counts even without a line feed
     if arguments.around:
         wanted, found = _around(Outline(path, text), _wanted_lines(str(arguments.around), total).start, total)
         heading = join_fields(heading, found)
     else:
         wanted = _wanted_lines(arguments.lines, total)
-    hunk = _as_hunk(text, wanted, total)
+    hunk = _as_hunk(text, wanted)
     # A whole file comes in small pages, since the first often shows that the rest is not needed.
     room = _room_for_range(view, hunk) if arguments.lines or arguments.around else view.room
     room -= line_cost(f"{heading} | lines {total}-{total} of {total}")
@@ -83,8 +83,7 @@ def _read_definitions(view: SourceView, side: Side, arguments: SourceReadArgumen
     found = view.layouts.get(key, lambda: look_up(view, side, arguments.name, arguments.path))
     pieces = []  # each is a heading, and a chunk of the definition under it
     for path, wanted, under in found.definitions:
-        text = view.read_again(side, path)
-        hunk = _as_hunk(text, wanted, count_lines(text))
+        hunk = _as_hunk(view.read_again(side, path), wanted)
         heading = join_fields(f"## {short_path(path)}", f"{side.name} side", f"defined at {wanted[0]}-{wanted[-1]}")
         if under:
             heading += f" in: {preview(under, 0, _UNDER_BYTES)}"
@@ -182,8 +181,8 @@ def _wanted_lines(argument: str, total: int) -> range:
     return range(first, min(last, total) + 1)
 
 
-def _as_hunk(text: bytes, wanted: range, total: int) -> bytes:
-    if len(wanted) < total:
-        text = text[line_start(text, wanted.start) : line_start(text, wanted.stop)]
-    body = text.removesuffix(b"\n").replace(b"\n", b"\n ")
+def _as_hunk(text: bytes, wanted: range) -> bytes:
+    lines = BytesIO()  # unlike a join, it never holds millions of lines as objects
+    lines.writelines(islice(BytesIO(text), wanted.start - 1, wanted.stop - 1))
+    body = lines.getvalue().removesuffix(b"\n").replace(b"\n", b"\n ")
     return b"\n@@ -%d +%d @@\n %b\n" % (wanted.start, wanted.start, body)

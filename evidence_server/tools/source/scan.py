@@ -7,11 +7,10 @@ from evidence_server.escapes import counted
 from evidence_server.secrets.finder import may_match_a_label
 from evidence_server.tools.matches import first_names
 from evidence_server.tools.source.hidden_paths import HIDDEN
-from evidence_server.tools.source.lines import blocks
 from evidence_server.tools.source.sides import Side
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
-from evidence_server.tools.terms import Term
+from evidence_server.tools.terms import Term, in_blocks
 
 
 class Scan:
@@ -35,7 +34,7 @@ class Scan:
             self._view.objects.raise_if_stopped()
             if isinstance(stored, NoText):
                 self.skipped[stored].append(path)
-            elif may_be_in_any or any(map(term.is_in, blocks(stored))):
+            elif may_be_in_any or any(map(term.is_in, in_blocks(stored))):
                 yield path, self._view.texts.labelled(entry, stored)
 
     def not_searched(self) -> str:

@@ -10,11 +10,10 @@ from evidence_server.tools.matches import HitShower, Matches, MatchingFile, Show
 from evidence_server.tools.replies import Page
 from evidence_server.tools.source.arguments import SourceSearchArguments
 from evidence_server.tools.source.hits import most_bytes, show_hits
-from evidence_server.tools.source.lines import blocks
 from evidence_server.tools.source.scan import Scan
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
-from evidence_server.tools.terms import Term
+from evidence_server.tools.terms import Term, in_blocks
 
 # These may well hold text with the term, so the first line says that the total could be higher.
 _GAPS = (NoText.MISSING, NoText.NOT_REBUILT, NoText.NOT_CAPTURED, NoText.TOO_LARGE)
@@ -48,5 +47,5 @@ def _search(view: SourceView, term: Term, arguments: SourceSearchArguments, hits
 
 def _matching_files(scan: Scan, term: Term) -> Iterator[MatchingFile]:
     for path, text in scan.texts(scan.paths, term):
-        if count := sum(map(term.count, blocks(text))):
+        if count := sum(map(term.count, in_blocks(text))):
             yield MatchingFile(path, count, f"## {short_path(path)} | matches: {count}")

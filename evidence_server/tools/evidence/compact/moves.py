@@ -10,6 +10,7 @@ Blocks are found by looking up each window of three removed lines among the adde
 
 from collections import defaultdict
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ _FEWEST_LINES = 8
 _INDEXED_WINDOWS = 65_000
 # How many places with the same window are compared. It keeps the time linear when many lines are equal.
 _CANDIDATES = 4
-# So much text is split into lines, or compared, at once.
+# So much text is compared at once.
 _BATCH_BYTES = 64 * 1024
 
 
@@ -58,14 +59,9 @@ def _runs(spans: list[Span], marker: bytes) -> list[Span]:
 
 def _windows(text: bytes) -> Iterator[tuple[int, int]]:
     """The hash and the offset of each three lines in a row, after a first line feed. A hash only suggests a match."""
-    start = 1
-    while start < len(text):
-        end = text.find(b"\n", start + _BATCH_BYTES) + 1 or len(text)
-        lines = text[start : end - 1].split(b"\n")
-        hashes = map(hash, zip(lines, lines[1:], lines[2:], strict=False))
-        offsets = accumulate([len(line) + 1 for line in lines], initial=start)
-        yield from zip(hashes, offsets, strict=False)
-        start = end
+    from_each = (islice(BytesIO(text), first, None) for first in (1, 2, 3))
+    hashes = map(hash, zip(*from_each, strict=False))
+    return zip(hashes, accumulate(map(len, BytesIO(text))), strict=False)
 
 
 def _index(added: list[Span]) -> dict[int, list[_Place]]:
