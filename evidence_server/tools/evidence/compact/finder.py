@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from evidence_server.storing.evidence import Evidence
+from evidence_server.tools.chunk_runs import runs_by_file
 from evidence_server.tools.evidence.compact.folds import Fold
 from evidence_server.tools.evidence.compact.media import find_media
 from evidence_server.tools.evidence.compact.moves import SMALLEST_BLOCK_BYTES, find_moves
-from evidence_server.tools.evidence.compact.passages import Span, read_passages
+from evidence_server.tools.evidence.compact.passages import Passage, Span, read_passages
 from evidence_server.tools.evidence.compact.reformats import find_reformats
 from evidence_server.tools.evidence.compact.repeats import RepeatFinder
 
@@ -23,11 +24,15 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
     # Lines with labels can look the same and differ, so no reference stands for them or points to them.
     unlabelled = {number for number in selected if number not in evidence.redacted}
     folds: defaultdict[int, list[Fold]] = defaultdict(list)
-    for fold in _of_whole_lines(evidence, sorted(unlabelled)):
+    passages = list(read_passages(evidence, sorted(unlabelled)))
+    for fold in _of_whole_lines(evidence, passages):
         folds[fold.chunk].append(fold)
 
     # A run of base64 is judged whole, even if the selection has only a part of it.
-    passages = read_passages(evidence, sorted(_with_whole_lines(evidence, selected)))
+    runs = set(runs_by_file(evidence, sorted(_with_whole_lines(evidence, selected))))
+    passages = [passage for passage in passages if passage.numbers in runs]
+    unread = runs.difference(passage.numbers for passage in passages)
+    passages += read_passages(evidence, sorted(chain(*unread)))
     for fold in chain.from_iterable(map(find_media, passages)):
         if fold.chunk not in selected:
             continue
@@ -40,8 +45,8 @@ def find_folds(evidence: Evidence, numbers: Iterable[int]) -> dict[int, list[Fol
     return {number: sorted(of_chunk, key=lambda fold: (fold.start, fold.stop)) for number, of_chunk in folds.items()}
 
 
-def _of_whole_lines(evidence: Evidence, numbers: list[int]) -> Iterator[Fold]:
-    spans = [passage.whole_lines() for passage in read_passages(evidence, numbers)]
+def _of_whole_lines(evidence: Evidence, passages: list[Passage]) -> Iterator[Fold]:
+    spans = [passage.whole_lines() for passage in passages]
     for find in (RepeatFinder(evidence).find, find_reformats):
         rest: list[Span] = []
         for span in spans:

@@ -66,7 +66,7 @@ def _windows(text: bytes) -> Iterator[tuple[int, int]]:
 
 def _index(added: list[Span]) -> dict[int, list[_Place]]:
     """The places of each window, the first one last."""
-    step = sum(run.count() for run in added) // _INDEXED_WINDOWS + 1
+    step = sum(run.count_lines() for run in added) // _INDEXED_WINDOWS + 1
     index = defaultdict(list)
     for run in added:
         text = run.passage.text[run.start - 1 : run.stop]
@@ -93,7 +93,7 @@ def _moves_of(removed: Span, index: dict[int, list[_Place]]) -> Iterator[Fold]:
         block, place = max(matches, key=lambda match: len(match[0]))
         tried = block.stop
         source = Span(passage, origin + block.start, origin + block.stop)
-        if source.size < SMALLEST_BLOCK_BYTES or source.count() < _FEWEST_LINES:
+        if source.size < SMALLEST_BLOCK_BYTES or source.count_lines() < _FEWEST_LINES:
             continue
         first = place.offset - (offset - block.start)
         start = place.run.start - 1 + first

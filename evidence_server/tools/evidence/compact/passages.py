@@ -86,13 +86,13 @@ class Span(NamedTuple):
         """Where it is shown, as a reference says it."""
         return f"{name_chunks(self.chunks)} line {self.line_number}"
 
-    def count(self, marker: bytes = b"") -> int:
-        """How many lines with this marker, or with any, start in it."""
-        return self.passage.text.count(b"\n" + marker, self.start - 1, self.stop - 1 + len(marker))
+    def count_lines(self) -> int:
+        """How many lines it holds, whole or in part."""
+        return self.passage.text.count(b"\n", self.start, self.stop - 1) + 1
 
     def name(self, marker: str) -> str:
         """Return its lines, which all have this marker, as a fold names them."""
-        return name_lines(marker, self.line_number, self.passage.text.count(b"\n", self.start, self.stop - 1) + 1)
+        return name_lines(marker, self.line_number, self.count_lines())
 
     def runs(self, marker: bytes, fewest: int) -> Iterator["Span"]:
         """Where at least so many lines in a row have this marker."""
@@ -114,11 +114,12 @@ class Span(NamedTuple):
 
     def fold(self, text: str, needs: range = range(0), *, lowest: int = 1, continued: bool = False) -> Fold:
         """Return a fold that stands for these lines, which lie in one chunk. None has a number below `lowest`."""
-        index = self.passage.index_at(self.start)
-        start = self.start - self.passage.starts[index]
-        changed = self.count(b"-") + self.count(b"+")
-        saved = self.size + (changed + self.count(b" ")) * len(str(lowest))
-        return Fold(self.passage.numbers[index], start, start + self.size, text, saved, changed, needs, continued)
+        passage, start, stop = self
+        index = passage.index_at(start)
+        base = passage.starts[index]
+        changed = passage.text.count(b"\n-", start - 1, stop) + passage.text.count(b"\n+", start - 1, stop)
+        saved = stop - start + (changed + passage.text.count(b"\n ", start - 1, stop)) * len(str(lowest))
+        return Fold(passage.numbers[index], start - base, stop - base, text, saved, changed, needs, continued)
 
 
 class Folded(NamedTuple):

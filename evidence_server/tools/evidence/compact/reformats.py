@@ -48,7 +48,7 @@ class _Side:
 
 
 def _pays(span: Span) -> bool:
-    return span.size >= _FEWEST_BYTES and span.count() >= _FEWEST_LINES
+    return span.size >= _FEWEST_BYTES and span.count_lines() >= _FEWEST_LINES
 
 
 def find_reformats(span: Span) -> Iterator[Folded]:

@@ -38,13 +38,14 @@ class _Copies:
     count: int = 0
 
     @cached_property
-    def place(self) -> str:
-        """The words that name where the edit is shown. If it has a chunk to itself, that number is enough."""
+    def target(self) -> tuple[str, range]:
+        """Where the edit is shown, in words and as chunks. If it has a chunk to itself, that number says enough."""
         passage, start, stop = self.hunk
         index = passage.index_at(start)
         header = passage.text.rfind(b"\n", 0, start - 1) + 1
         fills_its_chunk = passage.starts[index : index + 2] == [header, stop]
-        return name_chunks(self.edit.chunks) if fills_its_chunk else self.edit.place
+        place = name_chunks(self.edit.chunks) if fills_its_chunk else self.edit.place
+        return place, self.edit.chunks
 
 
 class RepeatFinder:
@@ -103,7 +104,7 @@ def _edit_in(span: Span, continues: Marker = "") -> Span | None:
             return None
         start = first.start() + 1
     last = max(text.rfind(b"\n+", start, stop) + 1, text.rfind(b"\n-", start, stop) + 1, start)
-    return Span(passage, start, next(_LINE_WITH_NOTE.finditer(text, last, stop)).end())
+    return Span(passage, start, _LINE_WITH_NOTE.match(text, last, stop).end())  # type: ignore[union-attr]
 
 
 def _references(hunk: Span, edit: Span, first: _Copies) -> Iterator[Fold]:
@@ -113,7 +114,7 @@ def _references(hunk: Span, edit: Span, first: _Copies) -> Iterator[Fold]:
         # A note of a missing line feed stays if its line is in the chunk before.
         if passage.text.startswith(b"\n\\", start - 1):
             portion = Span(passage, passage.text.find(b"\n", start) + 1 or stop, stop)
-        if not portion.size:
+        if portion.start == stop:
             continue
         position = portion.position
         lowest = min(position.old_line, position.new_line)
@@ -121,10 +122,12 @@ def _references(hunk: Span, edit: Span, first: _Copies) -> Iterator[Fold]:
         if own is None:
             yield portion.fold("~ unchanged lines of a repeated hunk", lowest=lowest)
             continue
-        target = own.copy_in(edit, first.edit)
+        place, chunks = first.target
+        if own != edit:
+            part = own.copy_in(edit, first.edit)
+            place, chunks = part.place, part.chunks
         names = " ".join(_name_changes(position, portion.text))
-        place = first.place if own == edit else target.place
-        yield portion.fold(f"~ {names} repeats {place}", target.chunks, lowest=lowest)
+        yield portion.fold(f"~ {names} repeats {place}", chunks, lowest=lowest)
 
 
 def _name_changes(position: Position, text: bytes) -> Iterator[str]:
