@@ -15,7 +15,7 @@ from evidence_bridge.findings.events import awaits_judgement
 from evidence_bridge.findings.merge import abridged, merged, with_additions
 from evidence_bridge.findings.record import Closing, Decision, Mark, Patch, Record
 from evidence_bridge.forges import memory
-from evidence_bridge.forges.api import ForgeError
+from evidence_bridge.forges.forge import ForgeError
 from evidence_bridge.forges.review_comments import ReviewComments
 from evidence_bridge.reports.comment_text import MAX_TEXT_CHARS
 from evidence_bridge.reports.content import Content

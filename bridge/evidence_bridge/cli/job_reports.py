@@ -5,7 +5,6 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import click
@@ -21,46 +20,39 @@ _SUMMARY_CHARS = 250_000
 _CODE_QUALITY = "gl-code-quality-report.json"
 
 
-class JobReports:
-    """The places for reports that this job's variables name.
+@contextmanager
+def plain_log(form: str) -> Iterator[None]:
+    """Keep the runner from obeying what is printed meanwhile, which holds text from the change and the model."""
+    token = secrets.token_hex()
+    _command(f"::stop-commands::{token}", form)
+    try:
+        yield
+    finally:
+        _command(f"::{token}::", form)
 
-    Workflow commands go to stderr unless `commands_on_stdout`, so that they spoil no format for programs.
-    """
 
-    def __init__(self, *, commands_on_stdout: bool) -> None:
-        self._on_stdout = commands_on_stdout
+def write_job_reports(result: StageResult, form: str, evidence: Evidence | None, *, annotate: bool) -> None:
+    """Write each report for which this job's variables name a place. `form` is the format that stdout has."""
+    if annotate:
+        _command(report(result, "annotations", evidence=evidence), form)
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        _append(summary, comment_text.body(Content(result, evidence), "", _SUMMARY_CHARS))
+    if outputs := os.environ.get("GITHUB_OUTPUT"):
+        folder = Path(tempfile.mkdtemp(prefix="evidence-", dir=os.environ.get("RUNNER_TEMP")))
+        for output, kind in (("result", "json"), ("sarif", "sarif")):
+            _append(folder / f"review.{kind}", report(result, kind, evidence=evidence))
+            _append(outputs, f"{output}={folder / f'review.{kind}'}")
+    if checkout := os.environ.get("CI_PROJECT_DIR"):
+        # GitLab uploads only from the checkout, where the change may have put a link by this name.
+        Path(checkout, _CODE_QUALITY).unlink(missing_ok=True)
+        _append(Path(checkout, _CODE_QUALITY), report(result, "gitlab", evidence=evidence))
 
-    @contextmanager
-    def plain_log(self) -> Iterator[None]:
-        """Keep the runner from obeying what is printed meanwhile, which holds text from the change and the model."""
-        token = secrets.token_hex()
-        self._command(f"::stop-commands::{token}")
-        try:
-            yield
-        finally:
-            self._command(f"::{token}::")
 
-    def write(self, result: StageResult, evidence: Evidence | None, *, annotate: bool) -> None:
-        """Write each report for which the job has a place."""
-        text_of = partial(report, result, evidence=evidence)
-        if annotate:
-            self._command(text_of("annotations"))
-        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-            _append(summary, comment_text.body(Content(result, evidence), "", _SUMMARY_CHARS))
-        if outputs := os.environ.get("GITHUB_OUTPUT"):
-            folder = Path(tempfile.mkdtemp(prefix="evidence-", dir=os.environ.get("RUNNER_TEMP")))
-            for output, form in (("result", "json"), ("sarif", "sarif")):
-                _append(folder / f"review.{form}", text_of(form))
-                _append(outputs, f"{output}={folder / f'review.{form}'}")
-        if checkout := os.environ.get("CI_PROJECT_DIR"):
-            # GitLab uploads only from the checkout, where the change may have put a link by this name.
-            Path(checkout, _CODE_QUALITY).unlink(missing_ok=True)
-            _append(Path(checkout, _CODE_QUALITY), text_of("gitlab"))
-
-    def _command(self, text: str) -> None:
-        is_in_actions = "GITHUB_ACTIONS" in os.environ or "GITHUB_OUTPUT" in os.environ
-        if is_in_actions:
-            click.echo(text, err=not self._on_stdout)
+def _command(text: str, form: str) -> None:
+    """Print workflow commands in Actions. They go to stderr if stdout has a format for programs."""
+    is_in_actions = "GITHUB_ACTIONS" in os.environ or "GITHUB_OUTPUT" in os.environ
+    if is_in_actions:
+        click.echo(text, err=form != "text")
 
 
 def _append(path: str | Path, text: str) -> None:

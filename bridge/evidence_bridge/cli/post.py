@@ -8,6 +8,8 @@ import click
 from evidence_bridge.cli.gates import Gates, exit_status, gate_options
 from evidence_bridge.cli.output import tell
 from evidence_bridge.cli.saved_review import capture_of
+from evidence_bridge.forges.forge import open_forge
+from evidence_bridge.forges.post import Posting
 from evidence_bridge.known_forges import FORGES
 from evidence_bridge.reports.formats import is_draft
 from evidence_bridge.results.loader import load_result
@@ -46,10 +48,6 @@ def post(file: Path, to: str, number: int | None, name: str, gates: Gates, store
     result = load_result(file)
     if is_draft(result, "github"):
         raise click.UsageError("this result is a draft's, and only a review can be posted")
-    # Late, since `evidence --help` imports every command.
-    from evidence_bridge.forges.forge import open_forge
-    from evidence_bridge.forges.post import Posting
-
     status = 0
     try:
         head = result.locations.head if result.locations else None

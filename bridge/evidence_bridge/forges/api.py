@@ -7,18 +7,17 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from evidence_bridge.credentials import Credentials
+from evidence_bridge.forges.forge import ForgeError, Unanswered
 from evidence_bridge.known_forges import KnownForge
-from evidence_server import EvidenceError
 from evidence_server.host import shorten
 
-ATTEMPTS = 4
+_ATTEMPTS = 4
 # All the waiting that one run may do for rate limits and server errors.
 _PATIENCE_SECONDS = 300
 _TIMEOUT_SECONDS = 30
@@ -29,35 +28,6 @@ _MAX_PAGES = 200
 _MESSAGE_BYTES = 300
 # How GitHub's 422 says that comments come too fast.
 _TOO_QUICKLY = re.compile(r'submitted too quickly|"code": ?"abuse"')
-
-
-class ForgeError(EvidenceError):
-    """A failure to post, with the code `post_failed`. `status` is the forge's HTTP status, or 0 if it gave none.
-
-    `cause` is its message without the `cure`.
-    """
-
-    def __init__(self, cause: str, status: int = 0, cure: str = "") -> None:
-        self.cause = Credentials.of_process().hide_in_error(cause)
-        self.status = status
-        super().__init__("post_failed", f"{self.cause}. {cure}" if cure else self.cause)
-
-
-class Unanswered(ForgeError):
-    """A server error or a lost connection. What was asked may have been done all the same."""
-
-
-class RateLimited(ForgeError):
-    """A rate limit that lasts longer than we wait."""
-
-
-@contextmanager
-def as_documented() -> Iterator[None]:
-    """Turn the errors that come of an answer in an unknown shape into `post_failed`."""
-    try:
-        yield
-    except (AttributeError, KeyError, TypeError) as error:
-        raise ForgeError(f"an answer of the forge is not as its API documents: {error!r}") from error
 
 
 def variable(*names: str, default: str = "") -> str:
@@ -130,7 +100,7 @@ class Api:
     def wait(self, attempt: int, error: ForgeError, seconds: float | None = None) -> None:
         """Pause before the next attempt, or raise `error` if there is to be none."""
         seconds = 2**attempt if seconds is None else max(seconds, 0)
-        if attempt + 1 >= ATTEMPTS or self._waited + seconds > _PATIENCE_SECONDS:
+        if attempt + 1 >= _ATTEMPTS or self._waited + seconds > _PATIENCE_SECONDS:
             raise error
         self._waited += seconds
         time.sleep(seconds)
@@ -154,7 +124,7 @@ class Api:
                 if seconds is None:
                     raise self._refusal(response)
                 message = f"{_answer(response)}. Its rate limit ends in {seconds:.0f} s: run this again then"
-                self.wait(attempt, RateLimited(message, response.status_code), seconds)
+                self.wait(attempt, ForgeError(message, 429), seconds)
             attempt += 1
 
     def _attempt(self, method: str, url: httpx.URL, fields: dict[str, Any] | None) -> httpx.Response:

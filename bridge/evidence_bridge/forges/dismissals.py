@@ -12,8 +12,7 @@ from markdown_it import MarkdownIt
 
 from evidence_bridge.credentials import Credentials
 from evidence_bridge.findings.record import Decision
-from evidence_bridge.forges.api import ForgeError
-from evidence_bridge.forges.forge import MARKER, Comment
+from evidence_bridge.forges.forge import MARKER, Comment, ForgeError
 from evidence_bridge.results.result import StageResult
 from evidence_server.host import shorten, show_line
 

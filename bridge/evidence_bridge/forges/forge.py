@@ -1,15 +1,46 @@
-"""The interface that each forge implements for one pull or merge request."""
+"""The interface that each forge implements for one pull or merge request, and its errors."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
-from evidence_bridge.forges.api import Api
+from evidence_bridge.credentials import Credentials
 from evidence_bridge.known_forges import FORGES
 from evidence_bridge.reports.content import Item
+from evidence_server import EvidenceError
+
+if TYPE_CHECKING:  # httpx is slow to import, and `evidence --help` imports every command
+    from evidence_bridge.forges.api import Api
 
 # How every comment of ours opens. No forge shows it.
 MARKER = "<!-- evidence-review:"
+
+
+class ForgeError(EvidenceError):
+    """A failure to post, with the code `post_failed`. `status` is the forge's HTTP status, or 0 if it gave none.
+
+    A rate limit that lasts longer than we wait is 429, whatever the forge said. `cause` is the message without `cure`.
+    """
+
+    def __init__(self, cause: str, status: int = 0, cure: str = "") -> None:
+        self.cause = Credentials.of_process().hide_in_error(cause)
+        self.status = status
+        super().__init__("post_failed", f"{self.cause}. {cure}" if cure else self.cause)
+
+
+class Unanswered(ForgeError):
+    """A server error or a lost connection. What was asked may have been done all the same."""
+
+
+@contextmanager
+def as_documented() -> Iterator[None]:
+    """Turn the errors that come of an answer in an unknown shape into `post_failed`."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ForgeError(f"an answer of the forge is not as its API documents: {error!r}") from error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +76,7 @@ class Forge(Protocol):
     It is made from an `Api` and the request's number, which is None for the request of the CI job.
     """
 
-    api: Api
+    api: "Api"
     max_chars: int
     job_request: Request | None  # as it was when it started this CI job, if it did
 
@@ -79,5 +110,7 @@ class Forge(Protocol):
 
 def open_forge(name: str, number: int | None) -> Forge:
     """Return a request on the forge of this name. Nothing is sent yet. Close its `api` afterwards."""
+    from evidence_bridge.forges.api import Api
+
     known = FORGES[name]
     return cast(Forge, resolve_name(known.code)(Api(known), number))

@@ -4,8 +4,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from evidence_bridge.forges.api import ForgeError
-from evidence_bridge.forges.forge import Comment, Request
+from evidence_bridge.forges.forge import Comment, ForgeError, Request
 from evidence_bridge.forges.github import GitHub
 from evidence_bridge.reports.content import Item
 from evidence_server.host import raw_path

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from evidence_bridge.forges.api import Api, ForgeError, RateLimited, variable
-from evidence_bridge.forges.forge import Comment, Request
+from evidence_bridge.forges.api import Api, variable
+from evidence_bridge.forges.forge import Comment, ForgeError, Request
 from evidence_bridge.reports.comment_text import MAX_TEXT_CHARS
 from evidence_bridge.reports.content import Item
 from evidence_bridge.reports.github_review import position
@@ -49,7 +49,7 @@ class GitHub:
         try:
             return str(self.api.get("/user")["login"])
         except ForgeError as error:
-            if error.status != 403 or isinstance(error, RateLimited):
+            if error.status != 403:
                 raise
         # Only GraphQL tells the login of an App's token. Failing that, assume a job's token.
         with suppress(*_NO_DATA):

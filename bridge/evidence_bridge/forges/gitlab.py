@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from evidence_bridge.forges.api import Api, ForgeError, variable
-from evidence_bridge.forges.forge import Comment, Request
+from evidence_bridge.forges.api import Api, variable
+from evidence_bridge.forges.forge import Comment, ForgeError, Request
 from evidence_bridge.reports.content import Item
 from evidence_server.host import raw_path
 

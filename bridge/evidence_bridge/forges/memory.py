@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from evidence_bridge.findings.merge import abridged, merged
 from evidence_bridge.findings.record import Record
-from evidence_bridge.forges.api import ForgeError
+from evidence_bridge.forges.forge import ForgeError
 from evidence_bridge.results.loader import parse_result
 from evidence_bridge.results.records import SavedReview
 from evidence_bridge.results.result import StageResult, carried_over, empty_review

@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import cache
 
 from evidence_bridge.forges import memory
-from evidence_bridge.forges.api import as_documented
 from evidence_bridge.forges.dismissals import with_dismissals
-from evidence_bridge.forges.forge import Forge
+from evidence_bridge.forges.forge import Forge, as_documented
 from evidence_bridge.forges.review_comments import ReviewComments
 from evidence_bridge.reports.content import Content
 from evidence_bridge.reports.safe_inline import code_span

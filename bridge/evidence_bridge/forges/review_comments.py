@@ -8,13 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from urllib.parse import quote
 
 from evidence_bridge.findings.merge import with_additions
 from evidence_bridge.findings.record import Record
 from evidence_bridge.forges import memory
-from evidence_bridge.forges.api import ATTEMPTS, ForgeError, RateLimited, Unanswered
-from evidence_bridge.forges.forge import MARKER, Comment, Forge
+from evidence_bridge.forges.forge import MARKER, Comment, Forge, ForgeError, Unanswered
 from evidence_bridge.reports import comment_text
 from evidence_bridge.reports.content import Content, Item, dismissal
 from evidence_bridge.reports.safe_inline import one_line
@@ -92,7 +92,7 @@ class ReviewComments:
         try:
             self._write_summary(content.result, partial(comment_text.body, content, opening))
         except ForgeError as error:
-            if error.status != 403 or isinstance(error, RateLimited):
+            if error.status != 403:
                 raise
             # A firewall may refuse the code in one finding. If the token is at fault, this fails too.
             self._write_summary(content.result, partial(comment_text.bare_body, content, opening))
@@ -148,7 +148,7 @@ class ReviewComments:
             write()
         except ForgeError as error:
             concerns_this_one = error.status in (400, 403, 422) or error.status >= 500
-            if isinstance(error, RateLimited) or not concerns_this_one:
+            if not concerns_this_one:
                 raise
             self._writes["refused"] += 1
             self._warn(f"{name} is shown only in the summary: {error.cause}")
@@ -159,12 +159,12 @@ class ReviewComments:
 
     def _add(self, name: str, create: Callable[[], None], body: str) -> None:
         """Create a comment. If the forge does not answer, look for the comment before trying again."""
-        for attempt in range(ATTEMPTS):
+        for attempt in count():
             try:
                 create()
                 break
             except Unanswered as error:
-                self._forge.api.wait(attempt, error)
+                self._forge.api.wait(attempt, error)  # it raises after the last
                 if any(_as_stored(each.body) == body for each in self._ours(self._forge.comments()).get(name, [])):
                     break
         self._writes["added"] += 1
