@@ -1,13 +1,12 @@
 """Matching a finding's quote and stated number with a line of one file.
 
 Models miscount by a few lines, and one quoted line is often not unique, so it takes both. Looking near the stated
-line costs the same in a file of any size. Looking further is a search of one string, not a loop over lines.
+line costs the same in a file of any size, so the whole file is searched only if that fails.
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Set
-from itertools import accumulate, islice
+from itertools import islice
 from math import inf
 from typing import NamedTuple
 
@@ -43,18 +42,20 @@ class QuoteFinder:
         self._file = file
         self.lines = file.lines
         self._texts = [_squeezed(line.shown) for line in file.lines]
-        self._joined = "\n".join(self._texts)
-        self._starts = list(accumulate((len(text) + 1 for text in self._texts), initial=0))
 
     def find(self, finding: Finding, masked: Set[int] = frozenset()) -> Match | None:
         """The line that the finding means, if one can be told. `masked` are the indices of the masked lines."""
         quoted = [text for text in (finding.quote or "").split("\n") if text.strip()]
         if not quoted:
             return self._stated_line(finding)
+        # The first reading that occurs anywhere in the file decides, and a stated side comes first.
         for quote in _readings(quoted):
-            # The first reading that occurs anywhere in the file decides.
-            if next(self._holding(quote, masked), None) is not None:
-                return self._locate(finding, quote, masked)
+            for side in sorted(_SIDES, key=lambda side: side != finding.side):
+                if near := list(self._near(side, finding.line, quote, masked)):
+                    whole = [match for match in near if _is_whole(match, quote)]
+                    return _closest(whole or near)
+            if anywhere := list(islice(self._anywhere(quote, masked), 2)):
+                return anywhere[0] if len(anywhere) == 1 else None
         return None
 
     def _stated_line(self, finding: Finding) -> Match | None:
@@ -64,15 +65,6 @@ class QuoteFinder:
                 return Match(line, 0)
         return None
 
-    def _locate(self, finding: Finding, quote: _Quote, masked: Set[int]) -> Match | None:
-        # A stated side comes first.
-        for side in sorted(_SIDES, key=lambda side: side != finding.side):
-            if near := list(self._near(side, finding.line, quote, masked)):
-                whole = [match for match in near if _is_whole(match, quote)]
-                return _closest(whole or near)
-        anywhere = list(islice(self._holding(quote, masked), 2))
-        return Match(self.lines[anywhere[0]], inf) if len(anywhere) == 1 else None
-
     def _near(self, side: Side, stated: int | None, quote: _Quote, masked: Set[int]) -> Iterator[Match]:
         if stated is None:
             return
@@ -81,23 +73,11 @@ class QuoteFinder:
             if index is not None and self._holds(index, quote, masked):
                 yield Match(self.lines[index], abs(number - stated))
 
-    def _holding(self, quote: _Quote, masked: Set[int]) -> Iterator[int]:
-        """The indices at which the quote starts."""
-        if MASK in quote[0]:
-            candidates = iter(sorted({*masked, *self._containing(MASK)}))
-        elif MASK not in quote[-1] and len(quote[-1]) > len(quote[0]):
-            # The longer text tends to be the rarer.
-            candidates = (index - 1 for index in self._containing(quote[-1]) if index)
-        else:
-            candidates = self._containing(quote[0])
-        return (index for index in candidates if self._holds(index, quote, masked))
-
-    def _containing(self, text: str) -> Iterator[int]:
-        position = self._joined.find(text)
-        while position >= 0:
-            index = bisect_right(self._starts, position) - 1
-            yield index
-            position = self._joined.find(text, self._starts[index + 1])
+    def _anywhere(self, quote: _Quote, masked: Set[int]) -> Iterator[Match]:
+        start = quote[0].partition(MASK)[0]  # which rules most lines out at little cost
+        for index, text in enumerate(self._texts):
+            if start in text and self._holds(index, quote, masked):
+                yield Match(self.lines[index], inf)
 
     def _holds(self, index: int, quote: _Quote, masked: Set[int]) -> bool:
         texts = self._texts[index : index + len(quote)]
