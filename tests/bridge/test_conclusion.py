@@ -11,7 +11,7 @@ from evidence_bridge.results.records import SliceRecord, Verdict
 from evidence_bridge.results.state import ReviewState
 from evidence_bridge.results.unseen import unseen_behind, unseen_in_capture
 from evidence_bridge.reviewing.conclusion import conclude
-from evidence_bridge.reviewing.scope import scope_of
+from evidence_bridge.reviewing.scope import Scope
 from evidence_bridge.tools.masks import MaskedLine
 from evidence_server.manifest import Change, Chunk, Manifest, Patch, Source
 
@@ -28,7 +28,7 @@ def text(path, chunks=1, labels=()):
 
 
 def concluded(manifest, records):
-    conclusion = conclude(manifest, scope_of(manifest), records)
+    conclusion = conclude(Scope(manifest), records)
     unseen = unseen_in_capture(manifest) + unseen_behind("mask", conclusion.swallowed, lambda line: "")
     return ReviewState(gaps=conclusion.gaps, unseen=unseen, summary=conclusion.summary).review()
 
@@ -119,9 +119,9 @@ def test_what_the_capture_lacks(change, complete):
 
 def test_generated_files_are_required_only_when_they_are_the_whole_change():
     generated = [text("a.pb.go", labels=["generated"]), text("uv.lock", labels=["generated"])]
-    assert scope_of(manifest_of(text("f"), *generated)).required == {1}
-    assert scope_of(manifest_of(text("f", 0), *generated)).required == {1}
-    assert scope_of(manifest_of(*generated), include_generated=True).required == {1, 2}
+    assert Scope(manifest_of(text("f"), *generated)).required == {1}
+    assert Scope(manifest_of(text("f", 0), *generated)).required == {1}
+    assert Scope(manifest_of(*generated), include_generated=True).required == {1, 2}
 
 
 def test_a_generated_file_that_a_slice_was_told_to_read_is_required():

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from evidence_bridge.findings import present_lines, record
-from evidence_bridge.findings.attempts import Attempt
 from evidence_bridge.findings.events import (
     MOST_CLOSED,
     Decided,
@@ -23,6 +22,7 @@ from evidence_bridge.findings.events import (
 )
 from evidence_bridge.findings.record import Closing, Decision, Finding
 from evidence_bridge.results.places import Diffs
+from evidence_bridge.reviewing.attempts import Attempt
 from evidence_bridge.reviewing.captured_version import CapturedVersion
 from tests.support.replies import Captured
 
@@ -41,7 +41,7 @@ def version_of(base, files, context=3, exclude=()):
 
 def report(version, body, line, severity="high", path="a", **fields):
     stated = Finding(body=body, path=path, line=line, severity=severity, **fields)
-    return version.record_of(version.placer.place(stated))
+    return version.record_of(stated)
 
 
 @dataclass(eq=False)
@@ -314,8 +314,8 @@ def test_the_work_grows_in_step_with_the_number_of_findings_on_one_text(monkeypa
 
 
 HIGH = Finding(body="Charges twice.", path="a.py", line=4, quote="pay(x)", severity="high")
-REJECTED = Attempt(text="...", cause="line", severity="high", body=HIGH.body, path="a.py", quote="pay(x)")
-BROKEN = Attempt(text='{"path": "a.py", "body": "Charg', cause="JSON", is_object=False)
+REJECTED = Attempt({"severity": "high", "body": HIGH.body, "path": "a.py", "quote": "pay(x)"}, "line")
+BROKEN = Attempt('{"path": "a.py", "body": "Charg', "JSON")
 
 
 @pytest.mark.parametrize(
@@ -326,7 +326,7 @@ BROKEN = Attempt(text='{"path": "a.py", "body": "Charg', cause="JSON", is_object
         (REJECTED, {"severity": "low"}, False),
         (REJECTED, {"body": "Another.", "quote": "other()"}, False),
         (REJECTED, {"body": "Another.", "path": "b.py"}, False),
-        (Attempt(text="...", cause="line", path="a.py"), {"quote": None}, False),
+        (Attempt({"path": "a.py"}, "line"), {"quote": None}, False),
         (BROKEN, {}, True),
         (BROKEN, {"path": "b.py"}, False),
         (BROKEN, {"path": ""}, False),

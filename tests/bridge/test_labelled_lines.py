@@ -31,7 +31,7 @@ def test_a_finding_that_quotes_a_label_is_placed_and_marked_as_earlier_releases_
                 quote=SHOWN.replace("14", "41"),
                 suggestion="smtp_password = ask()",
             )
-            record = version.record_of(version.placer.place(stated))
+            record = version.record_of(stated)
             assert record.number == 31
             assert record.suggestion is None
             assert record.mark.text == text_hash(LINE)

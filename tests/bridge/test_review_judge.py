@@ -44,6 +44,10 @@ CASES = {
     "in the ending, as JSON text": ([[finish(Findings=json.dumps([HIGH]))]], [("high", 2)]),
     "in the ending, alone": ([[finish(findings=HIGH)]], [("high", 2)]),
     "in an ending that is not JSON": ([[("finish_review", '{"findings": [{"severity": "low"')]], [("high", None)]),
+    "in an ending under another name, with a severity": (
+        [[("finish_review<|channel|>", {"severity": "low", "findings": [HIGH]})]],
+        [("high", 2), ("low", None)],
+    ),
     "none in the ending": ([[finish(findings=[])]], []),
     "a highest that stands": ([[finding(LOW), finish("medium")]], [("low", 2), ("medium", None)]),
     "a highest that is corrected": ([[finish("high")], [finish()]], []),
@@ -60,13 +64,11 @@ def anyio_backend():
 @pytest.mark.parametrize("case", CASES)
 async def test_the_findings_that_stand_if_the_session_ends_after_these_steps(case):
     evidence = Captured(patch=addition(b"till.py", b"def refund(total):\n    return -total")).evidence
-    findings = RunFindings(Findings(), CapturedVersion(Diffs(evidence)))
+    findings = RunFindings(Findings(), CapturedVersion(Diffs(evidence)), lambda: saved.append(findings.records()))
     saved = [[]]
     reading = SimpleNamespace(unread=[], masked=[])
     share = Share("", [], frozenset(), frozenset())
-    judge = ReviewJudge(
-        [REPORT_FINDING, FINISH_REVIEW], findings, share, reading, lambda: saved.append(findings.records())
-    )
+    judge = ReviewJudge([REPORT_FINDING, FINISH_REVIEW], findings, share, reading)
 
     steps, expected = CASES[case]
     for step in steps:

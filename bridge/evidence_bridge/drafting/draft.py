@@ -10,12 +10,11 @@ from evidence_bridge.drafting.authorship import Authorship
 from evidence_bridge.drafting.judge import DraftJudge
 from evidence_bridge.drafting.trailers import own_trailers
 from evidence_bridge.results.coverage import measure
-from evidence_bridge.results.outputs import Publication
 from evidence_bridge.results.result import StageResult, Verbatim
 from evidence_bridge.stages.events import PlannedSession
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.stages.required_reading import Reading
-from evidence_bridge.stages.runner import Stage, Workspace, open_source
+from evidence_bridge.stages.runner import Stage, open_source
 from evidence_bridge.turns.session import new_session_id
 from evidence_server import Evidence, EvidenceError
 from evidence_server.host import Intent
@@ -26,45 +25,47 @@ async def draft(evidence: Evidence, options: StageOptions | None = None) -> Stag
 
     Raises `invalid_arguments` for an option whose effect a caller would count on, and that only a review has.
     """
-    stage = Stage("draft", evidence, options or StageOptions())
+    stage = _Draft(evidence, options or StageOptions())
     for name in ("result", "since", "remember", "only"):
         if getattr(stage.options, name):
             raise EvidenceError("invalid_arguments", f"{name} applies to a review alone, and a draft would ignore it")
-    coverage = measure(evidence.manifest, set(), [])
-    publication = verbatim = None
-
-    async def work(workspace: Workspace) -> None:
-        nonlocal coverage, publication, verbatim
-        session_id = new_session_id()
-        stage.announce([PlannedSession(session_id, list(range(1, len(evidence.chunks) + 1)))])
-        reading = workspace.reading(None, {})
-        try:
-            publication, verbatim = await _write(workspace, session_id, reading)
-        finally:
-            folded = sum(reading.folded.values())
-            coverage = measure(evidence.manifest, reading.delivered, reading.masked, folded=folded)
-
-    await stage.run(work)
-    if stage.error:
-        publication = verbatim = None
-    has_changes = bool(evidence.manifest.changes)
-    return stage.result(stage.error, has_changes=has_changes, output=publication, coverage=coverage, verbatim=verbatim)
+    await stage.run()
+    written = {} if stage.error else stage.written
+    return stage.result(stage.error, has_changes=bool(evidence.manifest.changes), coverage=stage.coverage, **written)
 
 
-async def _write(workspace: Workspace, session_id: str, reading: Reading) -> tuple[Publication, Verbatim]:
-    """Run the session, and return its texts with what of them may stay as it is. Raises `EvidenceError`."""
-    authorship = await anyio.to_thread.run_sync(_authorship, workspace)
-    has_read = partial(_has_read, workspace.capture, reading)
-    judge = DraftJudge(workspace.briefing.answer_tools, has_read, authorship)
-    session = workspace.conversation(session_id, reading, judge)
-    await session.run()
-    if not has_read():
-        if session.account.ran_short:
-            raise session.account.shortage()
-        cause = "the model answered twice without reading any of the hand-written text"
-        raise session.explained(EvidenceError("nothing_read", cause))
-    assert judge.ending is not None
-    return judge.ending, Verbatim(workspace.briefing.template, authorship.references_in(judge.ending.description))
+class _Draft(Stage):
+    """One run of a draft. `written` holds the result's fields for its texts, and for what of them may stay as it is."""
+
+    name = "draft"
+
+    def __init__(self, evidence: Evidence, options: StageOptions) -> None:
+        super().__init__(evidence, options)
+        self.coverage = measure(evidence.manifest, set(), [])
+        self.written: dict[str, object] = {}
+
+    async def _work(self) -> None:
+        async with self._briefed():
+            session_id = new_session_id()
+            self.announce([PlannedSession(session_id, list(range(1, len(self.capture.chunks) + 1)))])
+            authorship = await anyio.to_thread.run_sync(_authorship, self)
+            reading = Reading(self.capture, None, {}, self.setup.model.prompt_limit)
+            has_read = partial(_has_read, self.capture, reading)
+            judge = DraftJudge(self.briefing.answer_tools, has_read, authorship)
+            session = self.conversation(session_id, reading, judge)
+            try:
+                await session.run()
+            finally:
+                folded = sum(reading.folded.values())
+                self.coverage = measure(self.capture.manifest, reading.delivered, reading.masked, folded=folded)
+        if not has_read():
+            if session.account.ran_short:
+                raise session.account.shortage()
+            cause = "the model answered twice without reading any of the hand-written text"
+            raise session.explained(EvidenceError("nothing_read", cause))
+        assert judge.ending is not None
+        verbatim = Verbatim(self.briefing.template, authorship.references_in(judge.ending.description))
+        self.written = {"output": judge.ending, "verbatim": verbatim}
 
 
 def _has_read(capture: Evidence, reading: Reading) -> bool:
@@ -75,14 +76,14 @@ def _has_read(capture: Evidence, reading: Reading) -> bool:
     return any(not capture.owner(number).generated for number in reading.seen)
 
 
-def _authorship(workspace: Workspace) -> Authorship:
+def _authorship(stage: Stage) -> Authorship:
     """Return what the change's authors wrote. A sealed stage has it too, since its model is not told it."""
-    options = workspace.options
-    intent = workspace.briefing.intent
+    options = stage.options
+    intent = stage.briefing.intent
     if options.sealed:
-        with open_source(workspace.capture, replace(options, sealed=False)) or nullcontext() as source:
+        with open_source(stage.capture, replace(options, sealed=False)) or nullcontext() as source:
             intent = source.intent() if source else Intent()
-    captured = workspace.capture.manifest.source
+    captured = stage.capture.manifest.source
     written = [*captured.subjects, *intent.messages]
     written += filter(None, (options.description, options.focus, options.instructions))
     is_one_commit = captured.head and len(intent.messages) == 1

@@ -64,9 +64,7 @@ def chunk_numbers(files: Iterable[FileRecord | Change]) -> dict[str, range]:
     return numbers
 
 
-def measure(
-    manifest: Manifest, delivered: Set[int], masked: Iterable[MaskedLine], *, carried: int = 0, folded: int = 0
-) -> Coverage:
+def measure(manifest: Manifest, delivered: Set[int], masked: Iterable[MaskedLine], *, folded: int = 0) -> Coverage:
     """The coverage of a stage that was delivered these chunks, with these lines masked."""
     numbers = chunk_numbers(manifest.changes)
     unread = []
@@ -74,7 +72,7 @@ def measure(
         if missed := [number for number in numbers[change.path] if number not in delivered]:
             unread.append(Unread(change.path, missed, change.generated))
     total = sum(map(len, numbers.values()))
-    return Coverage(total, len(delivered), unread, masked_by_path(masked), carried, folded)
+    return Coverage(total, len(delivered), unread, masked_by_path(masked), folded=folded)
 
 
 def coverage(tools: Tools) -> Coverage:

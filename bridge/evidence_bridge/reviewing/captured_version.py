@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import product
 
@@ -14,7 +14,7 @@ from evidence_bridge.findings.record import Finding, Mark, Patch, Record
 from evidence_bridge.results.places import Diffs, NumberedLines, side_of
 from evidence_bridge.results.records import FileRecord, SavedReview
 from evidence_bridge.reviewing.placement import Placer, source_lines
-from evidence_bridge.tools.masks import Side
+from evidence_bridge.tools.masks import MaskedLine, Side
 from evidence_server.host import Change, Exclusions, Line, Source
 
 _CHANGED_LINE = re.compile(rb"^[-+].*\n", re.M)
@@ -65,8 +65,9 @@ class CapturedVersion:
     def lines_with(self, text: str, path: str | None) -> list[Spot]:
         return [self._spot(*found) for found in self._lines_by_text(path)[text]]
 
-    def record_of(self, placed: Finding) -> Record:
-        """Return a finding that has been placed as a record, with the mark of its line."""
+    def record_of(self, stated: Finding, masked: Collection[MaskedLine] = ()) -> Record:
+        """Return a reported finding as a record, on its line and with the mark of that."""
+        placed = self.placer.place(stated, masked)
         side: Side = "old" if placed.line and placed.side == "old" else "new"
         line = self._files(placed.path).line(side, placed.number) if placed.number else None
         return Record(**dict(placed), mark=self._spot(placed.path, line).mark if line else None)

@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from evidence_bridge.findings.record import Decision
 from evidence_bridge.folders import folder_beside
 from evidence_bridge.results.loader import load_result
 from evidence_bridge.results.places import Diffs
@@ -54,19 +53,18 @@ def _with_patch(earlier: StageResult, store: Path) -> StageResult:
 class Checkpoints:
     """One run's hold on the file that `options.result` names, if it names one.
 
-    `earlier` is what the run builds on. `decisions` are its dismissals, with any that are made while it runs.
+    `earlier` is what the run builds on, with any dismissals that are made while it runs.
     """
 
     def __init__(self) -> None:
         self.earlier = empty_review()
-        self.decisions: dict[str, Decision] = {}
         self._file: ResultFile | None = None
 
     @contextmanager
-    def started(self, options: StageOptions, diffs: Diffs | None, first: Callable[[], StageResult]) -> Iterator[None]:
-        """Keep other runs out, load `earlier`, and save `first()`, so that the file speaks for no earlier review."""
+    def started(self, options: StageOptions, first: StageResult, diffs: Diffs | None = None) -> Iterator[None]:
+        """Keep other runs out and load `earlier`. The file then hands that on, but speaks only as `first` does."""
         if options.result is None:
-            self._load(options, diffs)
+            self.earlier = load_earlier(options, diffs)
             yield
             return
         file = ResultFile(_trusted(options.result, options))
@@ -77,37 +75,28 @@ class Checkpoints:
         with file.held():
             with file.writing():
                 try:
-                    self._load(options, diffs)
+                    self.earlier = load_earlier(options, diffs)
                 finally:
-                    file.save(first())
+                    file.save(first.but(saved=self.earlier.saved).with_state(self.earlier.state))
             self._file = file
             yield
 
     def save(self, result: Callable[[], StageResult]) -> None:
-        """Take in the latest decisions, and save `result()`. Any thread may call it. Raises `not_saved`."""
+        """Take in the latest dismissals, and save `result()`. Any thread may call it. Raises `not_saved`."""
         if self._file is None:
             return
         with self._file.writing():
             if self._file.path.exists():
-                self.decisions = load_result(self._file.path).state.decisions
+                decisions = load_result(self._file.path).state.decisions
+                self.earlier = self.earlier.but(state=self.earlier.state.with_decisions(decisions))
             self._file.save(result())
-
-    def _load(self, options: StageOptions, diffs: Diffs | None) -> None:
-        self.earlier = load_earlier(options, diffs)
-        self.decisions = self.earlier.state.decisions
 
 
 def save_without_evidence(options: StageOptions, result: StageResult) -> None:
     """Save the result of a review that has no evidence yet, if it is to be saved, keeping what it would build on."""
-    if options.result is None:
-        return
-    checkpoints = Checkpoints()
-
-    def handed_on() -> StageResult:
-        return result.but(saved=checkpoints.earlier.saved).with_state(checkpoints.earlier.state)
-
-    with checkpoints.started(options, None, handed_on):
-        pass
+    if options.result is not None:
+        with Checkpoints().started(options, result):
+            pass
 
 
 def _trusted(name: StrPath, options: StageOptions) -> Path:

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from evidence_bridge.results.coverage import Coverage, chunk_numbers, measure
+from evidence_bridge.results.coverage import Coverage, measure
 from evidence_bridge.results.gaps import MASKED, UNREAD, UNREAD_GENERATED, Gap, capture_gaps, limitation
 from evidence_bridge.results.records import SliceRecord
 from evidence_bridge.reviewing.scope import Scope
-from evidence_bridge.stages.conversation import NO_TOOL_CALLS, NO_TOOL_CALLS_CURE, PROMPT_CUT, PROMPT_CUT_CURE
+from evidence_bridge.stages.conversation import NO_TOOL_CALLS, PROMPT_CUT
 from evidence_bridge.tools.masks import MaskedLine
-from evidence_server.host import Manifest, counted
+from evidence_server.host import counted, paragraphs
 
 _OVER_BUDGET = Gap("The token budget ran out", "Raise --token-budget")
 _NOT_REVIEWED = Gap("Not reviewed", "With --remember, or --result and --since, the next run does the rest")
@@ -39,19 +39,17 @@ class Conclusion:
     coverage: Coverage
 
 
-def conclude(manifest: Manifest, scope: Scope, records: Sequence[SliceRecord]) -> Conclusion:
+def conclude(scope: Scope, records: Sequence[SliceRecord]) -> Conclusion:
     """Return the gaps and coverage of a review whose slices stand as in `records`, finished or not."""
-    path_of = {number: path for path, numbers in chunk_numbers(manifest.changes).items() for number in numbers}
+    path_of = {number: path for path, numbers in scope.numbers.items() for number in numbers}
 
     def paths(numbers: Iterable[int]) -> list[str]:
         return [path_of[number] for number in sorted(numbers)]
 
     required = scope.required.union(*(record.required for record in records))
-    coverage = replace(_coverage(manifest, required, records), only=scope.only)
+    coverage = _coverage(scope, required, records)
     unread = {number for entry in coverage.unread for number in entry.chunks}
-    if not records and scope.nothing_to_read:
-        coverage = replace(coverage, nothing_to_read=scope.nothing_to_read)
-    elif not records:
+    if not records and not scope.nothing_to_read:
         records = [SliceRecord(required=sorted(required))]  # nothing has been reviewed
 
     chunks_by_gap: defaultdict[Gap, list[int]] = defaultdict(list)
@@ -66,7 +64,7 @@ def conclude(manifest: Manifest, scope: Scope, records: Sequence[SliceRecord]) -
     gaps += UNREAD.about(paths((unread & required).difference(chunks_by_gap[_NOT_REVIEWED])))
 
     if scope.only:
-        others = counted(len(manifest.changes) - len(scope.manifest.changes), "other changed path")
+        others = counted(len(scope.whole.changes) - len(scope.manifest.changes), "other changed path")
         gaps.append(limitation(f"Only {', '.join(scope.only)} was to be reviewed, which leaves out {others}"))
     gaps += UNREAD_GENERATED.about(paths((unread & scope.chunks) - required))
     gaps += capture_gaps(scope.manifest)
@@ -80,7 +78,7 @@ def conclude(manifest: Manifest, scope: Scope, records: Sequence[SliceRecord]) -
 
     swallowed = [line for record in records for line in _swallowed(record)]
     summaries = dict.fromkeys(verdict.summary.strip() for verdict in verdicts)
-    return Conclusion(gaps, swallowed, "\n\n".join(filter(None, summaries)), coverage)
+    return Conclusion(gaps, swallowed, paragraphs(*summaries), coverage)
 
 
 def slice_gaps(record: SliceRecord) -> list[Gap]:
@@ -91,9 +89,9 @@ def slice_gaps(record: SliceRecord) -> list[Gap]:
         _OVER_BUDGET: record.ran_short and stopped_early,
         _NOT_REVIEWED: not record.finished,
         UNREAD: unread,
-        Gap(NO_TOOL_CALLS, NO_TOOL_CALLS_CURE): record.finished and unread and not record.tool_calls,
+        NO_TOOL_CALLS: record.finished and unread and not record.tool_calls,
         _HISTORY_SHORTENED: bool({"truncated", "compacted"} & set(record.history_losses)),
-        Gap(PROMPT_CUT, PROMPT_CUT_CURE): "prompt_cut" in record.history_losses,
+        PROMPT_CUT: "prompt_cut" in record.history_losses,
         _MODEL_INCOMPLETE: record.verdict is not None and not record.verdict.complete,
     }
     return [gap for gap, found in tests.items() if found]
@@ -113,7 +111,7 @@ def _swallowed(record: SliceRecord) -> list[MaskedLine]:
     return [line for line in record.masked if line.swallowed and line.chunk in required]
 
 
-def _coverage(manifest: Manifest, required: frozenset[int], records: Sequence[SliceRecord]) -> Coverage:
+def _coverage(scope: Scope, required: frozenset[int], records: Sequence[SliceRecord]) -> Coverage:
     delivered: set[int] = set()
     masked: list[MaskedLine] = []
     for record in records:
@@ -121,4 +119,6 @@ def _coverage(manifest: Manifest, required: frozenset[int], records: Sequence[Sl
         of_others = required - set(record.required)
         masked += (line for line in record.masked if line.chunk not in of_others)
     skipped = skipped_chunks(required, records)
-    return measure(manifest, delivered, masked, carried=len(skipped), folded=sum(record.folded for record in records))
+    coverage = measure(scope.whole, delivered, masked, folded=sum(record.folded for record in records))
+    nothing_to_read = None if records else scope.nothing_to_read
+    return replace(coverage, carried=len(skipped), only=scope.only, nothing_to_read=nothing_to_read)

@@ -4,19 +4,17 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evidence_bridge.findings.events import awaits_judgement
+from evidence_bridge.findings.events import Started, apply, awaits_judgement
 from evidence_bridge.findings.record import Record, gravest_first
-from evidence_bridge.results.coverage import chunk_numbers
 from evidence_bridge.results.gaps import Gap, limitation
 from evidence_bridge.results.places import Diffs
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.results.saved_words import without_secrets
 from evidence_bridge.reviewing.captured_version import CapturedVersion
-from evidence_bridge.reviewing.run_findings import RunFindings
-from evidence_bridge.reviewing.scope import scope_of
+from evidence_bridge.reviewing.scope import Scope
 from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.tools.window import estimate_tokens
-from evidence_server.host import Exclusions, Source, short_path, shorten, show_line
+from evidence_server.host import Source, short_path, shorten, show_line
 
 _TEXT_BYTES = 400
 _CODE_BYTES = 200
@@ -49,27 +47,22 @@ class Share:
 class EarlierFindings:
     """The findings of the earlier `review`, where they now lie. `to_give` are those that a session should judge.
 
-    `findings` are this run's, which start from them. One in a hidden file is never shown, since its words may quote
+    `findings` are those with which this run starts. One in a hidden file is never shown, since its words may quote
     that file. Slow to build.
     """
 
     def __init__(self, review: StageResult, diffs: Diffs, source: Source | None, options: StageOptions) -> None:
         self.review = review
         self.version = version = CapturedVersion(diffs, source, options.exclude, review.saved)
-        self.scope = scope = scope_of(diffs.manifest, only=options.only, include_generated=options.include_generated)
-        self.findings = RunFindings(without_secrets(review, diffs).state.by_id, version)
-        records = self.findings.records()
-        self._numbers = chunk_numbers(diffs.manifest.changes)
-        self._only = Exclusions(scope.only)
-        self._in_scope = {change.path for change in scope.manifest.changes}
+        self.scope = Scope(diffs.manifest, only=options.only, include_generated=options.include_generated)
+        self.findings = apply(without_secrets(review, diffs).state.by_id, Started(version))
+        records = self.findings.records.values()
         self._awaiting = [record for record in records if awaits_judgement(record, version)]
         self._showable = [record for record in records if not record.closing and self._may_be_shown(record)]
         self.to_give = [record for record in self._awaiting if self._may_be_shown(record)]
 
     def _may_be_shown(self, record: Record) -> bool:
-        if any(map(self.version.is_hidden, record.paths)):
-            return False
-        return not self.scope.only or all(path in self._only or path in self._in_scope for path in record.paths)
+        return all(path in self.scope and not self.version.is_hidden(path) for path in record.paths)
 
     @property
     def needs_a_model(self) -> bool:
@@ -86,7 +79,7 @@ class EarlierFindings:
 
     def _chunks_for(self, record: Record, path: str) -> Sequence[int]:
         """Return a file's chunks or, of a generated one, which can be of any size, only the finding's own."""
-        numbers = self._numbers.get(path, ())
+        numbers = self.scope.numbers.get(path, ())
         if self.scope.required.issuperset(numbers):
             return numbers
         return [self._chunk_at(record, path)]
@@ -98,7 +91,7 @@ class EarlierFindings:
             for chunk in self.version.diffs.changes[path].chunks
         ]
         number = record.mark.number if record.mark else 0
-        return self._numbers[path][max(bisect_right(starts, number) - 1, 0)]
+        return self.scope.numbers[path][max(bisect_right(starts, number) - 1, 0)]
 
     def shares(self, slices: Sequence[Sequence[int]], room: int) -> list[Share]:
         """Return one for each slice, with a text of at most `room` tokens.
@@ -108,7 +101,7 @@ class EarlierFindings:
         slice_of = {number: index for index, numbers in enumerate(slices) for number in numbers}
         by_slice: list[list[Record]] = [[] for _ in slices]
         for record in self._showable if slices else ():
-            chunks = [self._chunk_at(record, path) for path in record.paths if self._numbers.get(path)]
+            chunks = [self._chunk_at(record, path) for path in record.paths if self.scope.numbers.get(path)]
             by_slice[slice_of.get(chunks[-1], 0) if chunks else 0].append(record)
         return [self._share(records, room) for records in by_slice]
 

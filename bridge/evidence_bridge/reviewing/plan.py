@@ -33,12 +33,12 @@ _UNLISTED = limitation("Changes with no text that the model was shown only as a 
 
 @dataclass(frozen=True, kw_only=True)
 class Assignment:
-    """A slice that a session must review. `index` is its record's, and `text` joins the session's first prompt.
+    """A slice that a session must review. `text` joins the session's first prompt.
 
-    `number` counts from 1 among the slices of this version. `scope` is what a read with no selection covers.
+    `number` counts from 1 among the plan's records, of which the carried ones come last.
+    `scope` is what a read with no selection covers.
     """
 
-    index: int
     number: int
     costs: Costs
     scope: list[int]
@@ -73,16 +73,16 @@ class Plan:
         # In this order a resumed session is told what it would have been told at first.
         slices.sort(key=list)
         records = standing + [SliceRecord(required=list(costs)) for costs in slices]
-        records.sort(key=lambda record: (record.origin != "carried", record.required))
+        records.sort(key=lambda record: (record.origin == "carried", record.required))
         self.saved = SavedReview(capture.token, settings, files, records)
         self.skipped = sorted(skipped_chunks(scope.required, standing))
-        own = [record for record in records if record.origin != "carried"]
-        self.total = len(own)
+        self.total = sum(record.origin != "carried" for record in records)
 
-        textless = list_textless(scope.manifest, self._overview(own[0].required if own else []), textless_room)
+        first_overview = self._overview(records[0].required if self.total else [])
+        textless = list_textless(scope.manifest, first_overview, textless_room)
         shares = earlier.shares([list(costs) for costs in slices], findings_room)
-        indices = [index for index, record in enumerate(records) if record.origin == "planned"]
-        self.assignments = list(map(partial(self._assignment, textless.text), indices, slices, shares))
+        numbers = [number for number, record in enumerate(records, 1) if record.origin == "planned"]
+        self.assignments = list(map(partial(self._assignment, textless.text), numbers, slices, shares))
         self.to_run = self.assignments[: options.max_sessions]
 
         self.gaps = earlier.not_given(shares) + _UNLISTED.about(textless.unlisted)
@@ -110,10 +110,8 @@ class Plan:
         paths = {self._capture.owner(number).path for number in chunks}
         return overview_text(self._capture, self._briefing.basis, paths)
 
-    def _assignment(self, textless: str, index: int, costs: Costs, share: Share) -> Assignment:
-        records = self.saved.slices
-        carried = {number for record in records if record.origin == "carried" for number in record.delivered}
-        number = sum(record.origin != "carried" for record in records[: index + 1])
+    def _assignment(self, textless: str, number: int, costs: Costs, share: Share) -> Assignment:
+        carried = {chunk for record in self.saved.slices if record.origin == "carried" for chunk in record.delivered}
         chunks = required = list(costs)
         texts = [self._overview(required)]
         if self.total > 1:
@@ -129,7 +127,7 @@ class Plan:
         if number == 1:
             texts.append(textless)
         text = paragraphs(*texts, share.text)
-        return Assignment(index=index, number=number, costs=costs, scope=chunks, text=text, share=share)
+        return Assignment(number=number, costs=costs, scope=chunks, text=text, share=share)
 
 
 def _divided(
@@ -142,9 +140,9 @@ def _divided(
     if saved and saved.files == files and not earlier.to_give:
         return _resumed(saved, slicer)
     read_again = earlier.required_reading()
-    carried = reuse.carried(saved, files, scope.required, read_again) if saved else None
-    to_read = scope.required.difference(carried.delivered if carried else ()) | read_again
-    return [carried] if carried else [], slicer.slices(sorted(to_read))
+    carried = reuse.carried(saved, files, scope.required, read_again) if saved else []
+    to_read = scope.required.difference(*(record.delivered for record in carried)) | read_again
+    return carried, slicer.slices(sorted(to_read))
 
 
 def _resumed(saved: SavedReview, slicer: Slicer) -> tuple[list[SliceRecord], list[Costs]]:

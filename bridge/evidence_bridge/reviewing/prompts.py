@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence, Set
 
-from evidence_bridge.findings.attempts import Attempt
 from evidence_bridge.findings.record import Finding, Record
+from evidence_bridge.reviewing.attempts import Attempt
 from evidence_bridge.stages.prompts import chunk_selection
 from evidence_server.host import short_path, shorten, show_line
 
@@ -62,7 +62,7 @@ def recorded(stated: Finding, kept: Record) -> str:
 
 
 def unmended_correction(attempts: Sequence[Attempt]) -> str:
-    excerpts = [f"{shorten(each.text, _ATTEMPT_BYTES)} ({each.cause})" for each in attempts[:_NAMED_ATTEMPTS]]
+    excerpts = [f"{shorten(each.finding.body, _ATTEMPT_BYTES)} ({each.cause})" for each in attempts[:_NAMED_ATTEMPTS]]
     return f"These findings were not recorded, so report each again, with the same body: {' | '.join(excerpts)}"
 
 

@@ -3,19 +3,19 @@
 from evidence_bridge.results.gaps import Gap, limitation
 from evidence_bridge.stages.runner import Stage
 from evidence_server import EvidenceError
-from evidence_server.host import Source, is_current
+from evidence_server.host import is_current
 
 _NO_SOURCE = "The model had no source tools or conventions, and saw only the diff"
 _CAPTURE_AGAIN = "Capture it again."
 
 
-def repository_limitations(stage: Stage, source: Source | None) -> list[Gap]:
-    """Return the limitations as of now, for a review that opened `source`. This may compare the whole checkout."""
+def repository_limitations(stage: Stage) -> list[Gap]:
+    """Return the limitations as of now. This may compare the whole checkout."""
     captured = stage.capture.manifest.source
     repo = stage.options.repo
     if captured.kind == "patch":
         return []
-    if source is None and not stage.options.sealed:
+    if stage.source is None and not stage.options.sealed:
         if repo is None:
             return [limitation(f"{_NO_SOURCE}, since no repository was given", "Name it with --repo.")]
         cause = "the given folder is no repository, or lacks the capture's commits"

@@ -11,10 +11,9 @@ from dataclasses import replace
 
 from evidence_bridge.results.coverage import chunk_numbers
 from evidence_bridge.results.gaps import naming_paths
-from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord, Verdict
+from evidence_bridge.results.records import FileRecord, SavedReview, Settings, SliceRecord
 from evidence_bridge.results.result import StageResult
 from evidence_bridge.reviewing.conclusion import slice_gaps
-from evidence_bridge.tools.masks import MaskedLine
 
 _SETTING_NAMES = {
     "model": "model",
@@ -46,8 +45,8 @@ def why_nothing_is_skipped(earlier: StageResult, settings: Settings, files: Sequ
 
 def carried(
     saved: SavedReview, files: Sequence[FileRecord], required: Set[int], read_again: Set[int]
-) -> SliceRecord | None:
-    """Return one record for what can be skipped of a version whose `files` include all of the saved paths."""
+) -> list[SliceRecord]:
+    """Return the parts of the saved slices that can be skipped of a version whose `files` include all its paths."""
     old_numbers = chunk_numbers(saved.files)
     new_numbers = chunk_numbers(files)
     was_required = {number for record in saved.slices for number in record.required}
@@ -61,49 +60,35 @@ def carried(
     renumbered: dict[int, int] = {}
     for path in _standing_alone(reusable, saved):
         renumbered.update(zip(old_numbers[path], new_numbers[path], strict=True))
-    return _renumbered(whole_slices, was_required, renumbered, required) if renumbered else None
+    parts = [_part(record, record.answers_for(was_required), renumbered, required) for record in whole_slices]
+    return [part for part in parts if part.delivered]
 
 
 def _standing_alone(reusable: set[str], saved: SavedReview) -> set[str]:
     """Return the paths that do not lead, through what they were shown as referring to, to a file that is read again."""
     path_of = {number: path for path, run in chunk_numbers(saved.files).items() for number in run}
-    dependents = defaultdict(set)
+    needs: defaultdict[str, set[str]] = defaultdict(set)
     for record in saved.slices:
-        for number, needs in record.references.items():
-            for needed in needs:
-                dependents[path_of[needed]].add(path_of[number])
-    standing = set(reusable)
-    fallen = [path for path in dependents if path not in standing]
-    while fallen:
-        falling = dependents[fallen.pop()] & standing
-        standing -= falling
-        fallen += falling
-    return standing
+        for number, needed in record.references.items():
+            needs[path_of[number]].update(path_of[each] for each in needed)
+    while falling := {path for path in reusable if not needs[path] <= reusable}:
+        reusable = reusable - falling
+    return reusable
 
 
-def _renumbered(
-    records: Sequence[SliceRecord], was_required: Set[int], renumbered: dict[int, int], required: Set[int]
-) -> SliceRecord:
-    """One record for the skipped chunks, under their new numbers, with the limitations that they had."""
+def _part(record: SliceRecord, read: Set[int], renumbered: dict[int, int], required: Set[int]) -> SliceRecord:
+    """Return a record for the skipped chunks of those that a slice `read`, with their new numbers and limitations."""
+    own = read & renumbered.keys()
     references = {}
-    masked: list[MaskedLine] = []
-    media: set[int] = set()
-    limitations: list[str] = []
-    for record in records:
-        own = record.answers_for(was_required) & renumbered.keys()
-        for number in own & record.references.keys():
-            references[renumbered[number]] = [renumbered[needed] for needed in record.references[number]]
-        masked += (replace(line, chunk=renumbered[line.chunk]) for line in record.masked if line.chunk in own)
-        media.update(renumbered[number] for number in own.intersection(record.media))
-        if own and record.verdict:
-            limitations += record.verdict.limitations
-    chunks = sorted(renumbered.values())
+    for number in own & record.references.keys():
+        references[renumbered[number]] = [renumbered[needed] for needed in record.references[number]]
+    chunks = sorted(renumbered[number] for number in own)
     return SliceRecord(
         origin="carried",
         required=[number for number in chunks if number in required],
         delivered=chunks,
         references=references,
-        media=sorted(media),
-        masked=masked,
-        verdict=Verdict(complete=True, limitations=list(dict.fromkeys(limitations)), summary=""),
+        media=[renumbered[number] for number in record.media if number in own],
+        masked=[replace(line, chunk=renumbered[line.chunk]) for line in record.masked if line.chunk in own],
+        verdict=record.verdict and replace(record.verdict, summary=""),
     )

@@ -1,7 +1,7 @@
 """Which part of a change a review answers for, and which of its chunks must be read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from evidence_bridge.results.coverage import chunk_numbers
@@ -11,17 +11,27 @@ from evidence_server import EvidenceError
 from evidence_server.host import Change, Checkout, Exclusions, Manifest, is_lock_file, required_reading, show_line
 
 
-@dataclass(frozen=True, kw_only=True)
 class Scope:
-    """The part of a change that a review answers for.
+    """The part of a change that a review answers for. With `include_generated`, all of it is `required`.
 
-    `manifest` holds the changes that the patterns in `only` match, or all. `chunks` are their chunks' numbers.
+    `manifest` holds the changes that the patterns in `only` match, or all, and `chunks` are their chunks' numbers.
+    `numbers` gives the chunks of every path of the `whole` change.
     """
 
-    only: list[str]
-    manifest: Manifest
-    chunks: frozenset[int]
-    required: frozenset[int]
+    def __init__(self, whole: Manifest, *, only: Sequence[str] = (), include_generated: bool = False) -> None:
+        self._patterns = Exclusions(only)
+        changes = [change for change in whole.changes if not only or _matches(change, self._patterns)]
+        self._paths = {change.path for change in changes}
+        required = changes if include_generated else required_reading(changes)
+        self.only = self._patterns.patterns
+        self.whole = whole
+        self.manifest = replace(whole, changes=changes)
+        self.numbers = chunk_numbers(whole.changes)
+        self.chunks = frozenset(number for change in changes for number in self.numbers[change.path])
+        self.required = frozenset(number for change in required for number in self.numbers[change.path])
+
+    def __contains__(self, path: str) -> bool:
+        return not self.only or path in self._patterns or path in self._paths
 
     @property
     def nothing_to_read(self) -> str | None:
@@ -32,20 +42,6 @@ class Scope:
         if self.required or not kinds or None in kinds:
             return None
         return f"every changed path is {' or '.join(filter(None, kinds))}"
-
-
-def scope_of(manifest: Manifest, *, only: Sequence[str] = (), include_generated: bool = False) -> Scope:
-    """Return the scope of a review. With `include_generated`, every chunk in it is required."""
-    patterns = Exclusions(only)
-    changes = [change for change in manifest.changes if not only or _matches(change, patterns)]
-    numbers = chunk_numbers(manifest.changes)
-    required = changes if include_generated else required_reading(changes)
-    return Scope(
-        only=patterns.patterns,
-        manifest=replace(manifest, changes=changes),
-        chunks=frozenset(number for change in changes for number in numbers[change.path]),
-        required=frozenset(number for change in required for number in numbers[change.path]),
-    )
 
 
 def refuse_mistyped(manifest: Manifest, options: StageOptions) -> None:

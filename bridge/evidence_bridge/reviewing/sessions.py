@@ -1,7 +1,6 @@
 """Runs a review's slices, each in a session of its own, a few at a time. Every session leaves its record."""
 
 from collections import deque
-from collections.abc import Callable
 
 import anyio
 import anyio.to_thread
@@ -15,7 +14,7 @@ from evidence_bridge.reviewing.run_findings import RunFindings
 from evidence_bridge.stages.conversation import Conversation
 from evidence_bridge.stages.events import SessionEnd
 from evidence_bridge.stages.required_reading import Reading
-from evidence_bridge.stages.runner import Workspace
+from evidence_bridge.stages.runner import Stage
 from evidence_bridge.turns.events import Failed
 from evidence_bridge.turns.outcome import as_fault, cancelled
 from evidence_server import EvidenceError
@@ -27,19 +26,19 @@ _USUAL_JOBS = 4
 _STRAY_TEXT_CHARS = 600
 
 
-async def run_slices(workspace: Workspace, plan: Plan, findings: RunFindings, save: Callable[[], None]) -> None:
+async def run_slices(stage: Stage, plan: Plan, findings: RunFindings) -> None:
     """Review the plan's slices, a few at a time. Their findings go to `findings`, and their records to the plan.
 
-    `save` is called in a thread after each. Raises the most telling fault if any slice had one, once the others have
+    The review is saved after each. Raises the most telling fault if any slice had one, once the others have
     ended. Running out of the token budget is no fault of the review's, only a gap in it.
     """
     waiting = deque(plan.to_run)
     faults: dict[int, EvidenceError] = {}  # by the slice's number
 
     async def review_one(assignment: Assignment) -> None:
-        delivery = workspace.reading(assignment.scope, assignment.costs)
-        judge = ReviewJudge(workspace.briefing.answer_tools, findings, assignment.share, delivery, save)
-        session = workspace.conversation(assignment.session, delivery, judge)
+        reading = Reading(stage.capture, assignment.scope, assignment.costs, stage.setup.model.prompt_limit)
+        judge = ReviewJudge(stage.briefing.answer_tools, findings, assignment.share, reading)
+        session = stage.conversation(assignment.session, reading, judge)
         fault: EvidenceError | None = cancelled()
         try:
             await session.run(assignment.text)
@@ -50,15 +49,15 @@ async def run_slices(workspace: Workspace, plan: Plan, findings: RunFindings, sa
                 faults[assignment.number] = fault
         finally:
             with anyio.CancelScope(shield=True):
-                record = _record(session, delivery, judge, failed=fault is not None)
+                record = _record(session, reading, judge, failed=fault is not None)
                 if not slice_gaps(record):
                     await anyio.to_thread.run_sync(findings.judge, assignment.share.given, judge.closings)
-                plan.saved.slices[assignment.index] = record
-                await anyio.to_thread.run_sync(save)
+                plan.saved.slices[assignment.number - 1] = record
+                await anyio.to_thread.run_sync(findings.save)
         if len(plan.to_run) > 1:
             if fault:
-                workspace.setup.emit(Failed(session=assignment.session, code=fault.code, message=fault.message))
-            workspace.setup.emit(SessionEnd(session=assignment.session))
+                stage.emit(Failed(session=assignment.session, code=fault.code, message=fault.message))
+            stage.emit(SessionEnd(session=assignment.session))
 
     async def work() -> None:
         while waiting and all(fault.code in _LOCAL_FAULTS for fault in faults.values()):
@@ -68,9 +67,9 @@ async def run_slices(workspace: Workspace, plan: Plan, findings: RunFindings, sa
             except Exception as error:  # the record could not be made or saved
                 faults[assignment.number] = as_fault(error)
 
-    jobs = workspace.options.jobs
+    jobs = stage.options.jobs
     if jobs is None:
-        jobs = 1 if workspace.setup.runtime.environment.provider_is_local else _USUAL_JOBS
+        jobs = 1 if stage.environment.provider_is_local else _USUAL_JOBS
     async with anyio.create_task_group() as group:
         for _ in range(min(jobs, len(waiting))):
             group.start_soon(work)
@@ -87,18 +86,18 @@ def _most_telling(faults: dict[int, EvidenceError], total: int) -> EvidenceError
     return EvidenceError(fault.code, f"slice {number} of {total} ({len(faults)} failed): {fault.message}")
 
 
-def _record(session: Conversation, delivery: Reading, judge: ReviewJudge, *, failed: bool) -> SliceRecord:
+def _record(session: Conversation, reading: Reading, judge: ReviewJudge, *, failed: bool) -> SliceRecord:
     """What a session read and concluded."""
     return SliceRecord(
-        required=list(delivery.required),
-        delivered=sorted(delivery.delivered),
-        folded=sum(lines for number, lines in delivery.folded.items() if number in delivery.required),
-        media=delivery.media,
-        masked=delivery.masked,
+        required=list(reading.required),
+        delivered=sorted(reading.delivered),
+        folded=sum(lines for number, lines in reading.folded.items() if number in reading.required),
+        media=reading.media,
+        masked=reading.masked,
         history_losses=sorted(session.listener.history_losses),
         tool_calls=session.listener.tool_calls,
         ran_short=session.account.ran_short,
-        references=delivery.references,
+        references=reading.references,
         verdict=_verdict(judge),
         failed=failed,
     )

@@ -6,6 +6,7 @@ import anyio
 import anyio.to_thread
 from blake3 import blake3
 
+from evidence_bridge.results.gaps import Gap
 from evidence_bridge.stages.briefing import Briefing
 from evidence_bridge.stages.events import FirstPage
 from evidence_bridge.stages.pages import Paging
@@ -17,15 +18,15 @@ from evidence_bridge.turns.session import Session
 from evidence_server import EvidenceError
 from evidence_server.host import paragraphs
 
-NO_TOOL_CALLS = "The model never called a tool"
-NO_TOOL_CALLS_CURE = (
+NO_TOOL_CALLS = Gap(
+    "The model never called a tool",
     "Usually its chat template drops them. Choose a model that supports tool calls; for llama.cpp, "
-    "start the server with --jinja"
+    "start the server with --jinja",
 )
-PROMPT_CUT = "The provider cut the prompt, so the model did not see all that it was sent"
-PROMPT_CUT_CURE = (
+PROMPT_CUT = Gap(
+    "The provider cut the prompt, so the model did not see all that it was sent",
     "Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size), "
-    "and give that size as --max-prompt-tokens"
+    "and give that size as --max-prompt-tokens",
 )
 # The id of the call that we make for the model, whose reply goes in the first prompt.
 _FIRST_PAGE = "first page"
@@ -69,10 +70,10 @@ class Conversation(Session):
         """Return an error about the model's answer with its cure, and any likelier cause than the model."""
         causes = []
         if "prompt_cut" in self.listener.history_losses:
-            causes += [PROMPT_CUT, PROMPT_CUT_CURE]
+            causes.append(str(PROMPT_CUT))
         # A template that drops the tools also makes a small prompt look cut.
         if not self.listener.tool_calls:
-            causes += [NO_TOOL_CALLS, NO_TOOL_CALLS_CURE]
+            causes.append(str(NO_TOOL_CALLS))
         advice = ". ".join(causes) or "Run again, or choose a stronger model with --model"
         return EvidenceError(error.code, f"{error.message}. {advice}")
 

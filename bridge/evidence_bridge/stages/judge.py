@@ -60,8 +60,6 @@ class Judge(ABC, Generic[Checked]):
     def note_message(self, text: str, calls: Sequence[Call]) -> None:
         """Take a message of the current step. Raises `invalid_output` if the session must end."""
         self._step.is_announced = True
-        if (answer := _whole_object(text)) is not None:
-            self._note_object(answer)
         # The ending comes last, since it may raise.
         for call in sorted(calls, key=lambda call: call.name == self.ending_tool):
             self.note_call(call)
@@ -73,11 +71,7 @@ class Judge(ABC, Generic[Checked]):
 
     def note_abandoned(self, text: str, calls: Sequence[Call]) -> None:
         """Take what was streamed of a message that never came whole. It can hold findings, but no ending."""
-        if (answer := _whole_object(text)) is not None:
-            self._note_object(answer)
-        for call in calls:
-            if call.name != self.ending_tool:
-                self.note_call(call)
+        return
 
     async def reply(self, call: Call) -> ToolOutput | None:
         """Return the reply to a call of an answer tool, or to any call that comes too late. None for other calls."""
@@ -95,7 +89,7 @@ class Judge(ABC, Generic[Checked]):
         if self.ending:
             return None
         self._step = _Step(is_announced=True)
-        answer = _whole_object(text)
+        answer = whole_object(text)
         if answer is not None and self._is_an_answer(answer):
             self._note_ending(answer, in_text=True)
         else:
@@ -107,10 +101,6 @@ class Judge(ABC, Generic[Checked]):
 
     async def flush(self) -> None:
         """Act on the calls that were noted. Call it at every ending of the session too."""
-        return
-
-    def _note_object(self, answer: dict[str, Any]) -> None:
-        """Take what counts of a message that is wholly one object, even if the turn goes on."""
         return
 
     def _is_an_answer(self, whole: dict[str, Any]) -> bool:
@@ -176,7 +166,7 @@ class Judge(ABC, Generic[Checked]):
         step.refusal = ". ".join([*faults, *lapses])
 
 
-def _whole_object(text: str) -> dict[str, Any] | None:
+def whole_object(text: str) -> dict[str, Any] | None:
     """Return the object that a message consists of, apart from a code fence."""
     text = text.strip()
     if fenced := _FENCE.fullmatch(text):

@@ -1,8 +1,9 @@
 """The run of a stage: it verifies the capture, briefs, runs the sessions under one deadline, and verifies again."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -43,105 +44,82 @@ def open_source(capture: Evidence, options: StageOptions) -> Source | None:
     return Source.open(capture, Path(options.repo), options.exclude, options.include_credentials)
 
 
-@dataclass(frozen=True)
-class Workspace:
-    """All that a stage's work needs to run its sessions, once the evidence is verified and the runtime is ready."""
+class Stage(Lifecycle, ABC):
+    """One run of a stage, which a draft and a review each extend. It has `setup` and `briefing` once it is briefed."""
 
-    capture: Evidence
-    options: StageOptions
+    name: StageName
     setup: Setup
-    source: Source | None
     briefing: Briefing
-    budget: Budget
 
-    def reading(self, scope: Sequence[int] | None, required: Mapping[int, int]) -> Reading:
-        """Return the evidence tools for a new session, which must read the `required` chunks of its `scope`."""
-        return Reading(self.capture, scope, required, self.setup.model.prompt_limit)
-
-    def conversation(self, session_id: str, reading: Reading, judge: Judge[Any]) -> Conversation:
-        """Return a session that has yet to be run."""
-        model = self.setup.model
-        account = Account(self.budget, model.prompt_limit, self.briefing.tokens, sum(reading.required.values()))
-        host_tools = {tool.name for tool in self.options.tools}
-        policy = StagePolicy(judge, reading, account, source_access=self.source is not None, host_tools=host_tools)
-        toolbox = Toolbox(policy, reading, self.source, self.options.tools, vision=model.vision)
-        return Conversation(self.setup, session_id, policy, toolbox, self.briefing)
-
-
-class Stage(Lifecycle):
-    """One run of a stage. Its work calls `announce` once it knows its sessions."""
-
-    def __init__(self, name: StageName, evidence: Evidence, options: StageOptions) -> None:
+    def __init__(self, evidence: Evidence, options: StageOptions) -> None:
         self._store = evidence.folder.parent
         self.log_path = Path(options.events or new_event_log(self._store, evidence.token)).absolute()
         self._events = EventLog(self.log_path)
         super().__init__(options, self._events)
-        self.name = name
         self.options = options
         self.capture = with_stage_secrets(evidence, options, self.credentials)
+        self.source: Source | None = None
         self._budget = Budget(options.token_budget)
         self._announced = False
         self._model: ModelChoice | None = None
-        self._source_access = False
         self._conventions = Conventions()
 
-    async def run(
-        self,
-        work: Callable[[Workspace], Awaitable[None]],
-        *,
-        before: Callable[[], None] = lambda: None,
-        needs_model: Callable[[Source | None], bool] = lambda _source: True,
-        after: Callable[[], None] = lambda: None,
-    ) -> None:
-        """Run `work`, unless there are no changes. It raises nothing but the host's own cancellation.
-
-        `before` runs first of all, and `after` at every ending. `needs_model` runs in a thread once the source is
-        open, and can spare the runtime's start. An `EvidenceError` from any of them fails the stage.
-        """
-        capture, options = self.capture, self.options
-
-        async def verified_work() -> None:
-            before()
-            capture.verify()
-            Exclusions(options.exclude).refuse_held_text(capture.manifest)
-            if not capture.manifest.changes:
-                return
-            with ExitStack() as resources:
-                checkout, source = await anyio.to_thread.run_sync(self._open_repository, resources)
-                if not await anyio.to_thread.run_sync(needs_model, source):
-                    return
-                async with self.runtime(self._store) as setup:
-                    await work(await anyio.to_thread.run_sync(self._workspace, setup, source))
-            capture.verify()
-            if checkout:
-                await anyio.to_thread.run_sync(checkout.verify_unchanged)
-
-        async def finish() -> None:
-            if not self._announced:
-                self.announce([])
-            after()
-
+    async def run(self) -> None:
+        """Run the stage. It raises nothing but the host's own cancellation."""
         with self._events:
-            await self.run_to_the_end(verified_work, finish)
+            await self.run_to_the_end(self._verified_work, self._finish)
 
-    def _open_repository(self, resources: ExitStack) -> tuple[Checkout | None, Source | None]:
+    @abstractmethod
+    async def _work(self) -> None:
+        """Do the stage's own work, on a change that is not empty. Call `announce` once the sessions are known."""
+
+    async def _verified_work(self) -> None:
+        self.capture.verify()
+        Exclusions(self.options.exclude).refuse_held_text(self.capture.manifest)
+        if not self.capture.manifest.changes:
+            return
+        with ExitStack() as resources:
+            checkout = await anyio.to_thread.run_sync(self._open_repository, resources)
+            await self._work()
+        if self._model is None:  # none was needed, so nothing has been read since the first check
+            return
+        self.capture.verify()
+        if checkout:
+            await anyio.to_thread.run_sync(checkout.verify_unchanged)
+
+    async def _finish(self) -> None:
+        if not self._announced:
+            self.announce([])
+
+    def _open_repository(self, resources: ExitStack) -> Checkout | None:
+        """Open the `source`, and return the checkout if that must not change."""
         checkout = None
         if self.options.repo is not None and not self.options.keep_working:
             checkout = Checkout.open(Path(self.options.repo), self._store, self.log_path)
-        source = open_source(self.capture, self.options)
-        if source:
-            resources.enter_context(source)
-            self._source_access = True
-        return checkout, source
+        self.source = resources.enter_context(open_source(self.capture, self.options) or nullcontext())
+        return checkout
 
-    def _workspace(self, setup: Setup, source: Source | None) -> Workspace:
-        self._model = setup.model
-        limit = setup.model.prompt_limit
-        if source:
-            source.size_pages(partial(page_bytes, limit))
-        briefing = Briefing(self.name, self.capture, source, self.options, limit)
-        self._conventions = briefing.conventions
-        return Workspace(self.capture, self.options, setup, source, briefing, self._budget)
+    @asynccontextmanager
+    async def _briefed(self) -> AsyncIterator[None]:
+        """Start the runtime, choose the model, and make the briefing that fits it."""
+        async with self.runtime(self._store) as self.setup:
+            self._model = self.setup.model
+            limit = self._model.prompt_limit
+            if self.source:
+                self.source.size_pages(partial(page_bytes, limit))
+            briefing = partial(Briefing, self.name, self.capture, self.source, self.options, limit)
+            self.briefing = await anyio.to_thread.run_sync(briefing)
+            self._conventions = self.briefing.conventions
+            yield
+
+    def conversation(self, session_id: str, reading: Reading, judge: Judge[Any]) -> Conversation:
+        """Return a session that has yet to be run."""
+        model = self.setup.model
+        account = Account(self._budget, model.prompt_limit, self.briefing.tokens, sum(reading.required.values()))
+        host_tools = {tool.name for tool in self.options.tools}
+        policy = StagePolicy(judge, reading, account, source_access=self.source is not None, host_tools=host_tools)
+        toolbox = Toolbox(policy, reading, self.source, self.options.tools, vision=model.vision)
+        return Conversation(self.setup, session_id, policy, toolbox, self.briefing)
 
     def announce(
         self, plan: list[PlannedSession], skipped: Sequence[int] = (), why_not_skipped: str | None = None
@@ -171,7 +149,7 @@ class Stage(Lifecycle):
             outcome=outcome_of(error) if error or has_changes else "no_changes",
             error=error.coded_message if error else None,
             notices=manifest.notices,
-            source_access=self._source_access,
+            source_access=self.source is not None,
             conventions=self._conventions,
             model=self._model,
             usage=replace(self.usage),
