@@ -17,23 +17,23 @@ _MESSAGE_BYTES = 4000
 
 
 def annotations(content: Content) -> str:
-    commands = [] if content.complete else [("error", _incomplete(content))]
+    commands = []
+    if not content.complete:
+        message = "\n".join([content.headline, *content.limitations])
+        commands.append(("error", _command({"title": "The review is incomplete"}, message)))
     commands += ((_LEVELS[item.rank], _finding(item)) for item in content.items)
-    lines = [_plain(content.headline)]
+    lines = [show_line(content.headline)]
     for level, total in Counter(level for level, _ in commands).items():
         if total > _MOST_OF_A_LEVEL:
             rest = counted(total - _MOST_OF_A_LEVEL + 1, "more finding")
             lines.append(f"::{level} title=Review::GitHub has no room for {rest} of this level. See the job's log.")
     lines += (f"::{level} {command}" for level, command in commands)
     for heading, entries in content.lists.items():
-        lines += [f"{heading}:", *(_plain(f"- {entry}") for entry in entries)]
+        lines += [f"{heading}:", *(show_line(f"- {entry}") for entry in entries)]
     if content.limitations:
-        lines += ["Limitations:", *(_plain(f"- {text}") for text in content.limitations)]
-    return "\n".join([*lines, content.cost])
-
-
-def _incomplete(content: Content) -> str:
-    return _command({"title": "The review is incomplete"}, "\n".join([content.headline, *content.limitations]))
+        lines += ["Limitations:", *(show_line(f"- {text}") for text in content.limitations)]
+    # The runner finds `##[`, an older form of command, anywhere in a line.
+    return "\n".join([*lines, content.cost]).replace("##[", "## [")
 
 
 def _finding(item: Item) -> str:
@@ -52,13 +52,4 @@ def _command(properties: dict[str, object], message: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _inert(text).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-
-
-def _plain(text: str) -> str:
-    return _inert(show_line(text))
-
-
-def _inert(text: str) -> str:
-    """Break up `##[`, an older form of command that the runner finds anywhere in a line."""
-    return text.replace("##[", "## [")
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
