@@ -131,7 +131,7 @@ def test_a_history_loses_no_finding_and_passes_nothing_that_a_fresh_review_would
         standing = load_result(saved).state
 
         now = {each.id: each for each in standing.findings if not each.closing}
-        closed = {each.id: each for each in standing.closed}
+        closed = {each.id: each for each in standing.review().closed}
         for name in before.keys() - now.keys():
             assert name in closed
             assert captured.patch != patch
