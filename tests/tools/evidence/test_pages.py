@@ -27,6 +27,15 @@ def test_pages_are_filled_in_order_and_a_heading_is_charged_on_each(sections, op
     assert [[(part.section, item) for part in page for item in part.items] for page in parts] == expected
 
 
+@given(st.lists(st.tuples(st.integers(1, 14), st.integers(1, 30)), max_size=5), st.integers(0, 10))
+def test_items_of_one_size_are_laid_out_as_if_they_were_listed(sections, opening):
+    def parts(kind):
+        pages = Pages((Section(1, kind(range(cost, cost * count + 1, cost))) for cost, count in sections), 12, opening)
+        return [pages.parts(number) for number in range(1, len(pages) + 1)]
+
+    assert parts(lambda ends: ends) == parts(list)
+
+
 def test_nothing_packs_into_one_empty_page():
     assert pack([], len, 10) == [[]]
 
