@@ -150,7 +150,7 @@ def test_a_history_loses_no_finding_and_passes_nothing_that_a_fresh_review_would
         for each in all_findings(fresh):
             ranks = [kept.rank for kept in now.values() if kept.body == each.body and kept.line]
             assert each.body in excused or max(ranks, default=-1) >= each.rank
-        if all_findings(fresh) and not excused and not standing.dismissed:
+        if all_findings(fresh) and not excused and not standing.review().dismissed:
             assert gate(result, fail_on="medium")
         if standing.open and history.random.random() < 0.3:
             decisions = {history.random.choice(standing.open).id: Decision(by="ana", reason="Meant.")}
