@@ -42,6 +42,7 @@ class QuoteFinder:
         self._file = file
         self.lines = file.lines
         self._texts = [_squeezed(line.shown) for line in file.lines]
+        self._joined = "\n".join(self._texts)
 
     def find(self, finding: Finding, masked: Set[int] = frozenset()) -> Match | None:
         """The line that the finding means, if one can be told. `masked` are the indices of the masked lines."""
@@ -74,7 +75,9 @@ class QuoteFinder:
                 yield Match(self.lines[index], abs(number - stated))
 
     def _anywhere(self, quote: _Quote, masked: Set[int]) -> Iterator[Match]:
-        start = quote[0].partition(MASK)[0]  # which rules most lines out at little cost
+        start = quote[0].partition(MASK)[0]
+        if start not in self._joined:  # many times faster than the loop
+            return
         for index, text in enumerate(self._texts):
             if start in text and self._holds(index, quote, masked):
                 yield Match(self.lines[index], inf)
