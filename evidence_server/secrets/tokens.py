@@ -4,10 +4,9 @@ A length is the least that the issuer uses, so a token that grows is still hidde
 """
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache
-from typing import Annotated
+from collections.abc import Iterator
 
+from evidence_server.secrets.prefilter import is_ruled_out
 from evidence_server.secrets.spans import Span, long_runs, run_marks
 
 # Each kind's forms, with spaces between them.
@@ -41,38 +40,15 @@ _TOKEN = re.compile(_START + b"(%b)" % b"|".join(_FORMS))
 _CHARACTERS = run_marks(rb"[\w.-]")
 # AWS's.
 _SHORTEST = 20
-# In less, looking at once is quicker than first asking whether there is anything to find.
-_SHORT_TEXT_BYTES = 1000
+# Each form up to its first count, which is always 8 or more.
+_STARTS = "|".join(form.decode().removeprefix("(?<=").partition("{")[0] + "{8}" for form in _FORMS)
 
 
 def find_tokens(text: bytes) -> Iterator[Span]:
     """Yield each token in the text."""
-    if len(text) > _SHORT_TEXT_BYTES and _has_no_form(text):
+    if is_ruled_out(f"(?-u:{_STARTS})", text):
         return
     for run in long_runs(text, _CHARACTERS, _SHORTEST):
         for token in _TOKEN.finditer(text, run.start, run.stop):
             kind = next(kind for form, kind in _FORMS.items() if re.compile(form).match(text, token.start(1), run.stop))
             yield Span(*token.span(1), kind)
-
-
-def _has_no_form(text: bytes) -> bool:
-    """Return whether the text is UTF-8 in which nothing starts like a token, wherever it stands.
-
-    pydantic's engine tries all the forms in one pass, in half our time, but cannot say where one lies.
-    """
-    from pydantic import ValidationError  # capturing alone does not pay for this import
-
-    try:
-        _any_form()(text)
-    except ValidationError as error:
-        return error.errors()[0]["type"] == "string_pattern_mismatch"
-    return False
-
-
-@cache
-def _any_form() -> Callable[[bytes], str]:
-    from pydantic import Field, TypeAdapter
-
-    # Whole forms can make that engine crawl, and it cannot look behind. Each form's first count is 8 or more.
-    starts = [form.decode().removeprefix("(?<=").partition("{")[0] + "{8}" for form in _FORMS]
-    return TypeAdapter[str](Annotated[str, Field(pattern=f"(?-u:{'|'.join(starts)})")]).validate_python

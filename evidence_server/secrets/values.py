@@ -7,6 +7,7 @@ Each pattern starts with a fixed letter and is matched in lower case, which is t
 import re
 from collections.abc import Iterator
 
+from evidence_server.secrets.prefilter import is_ruled_out
 from evidence_server.secrets.spans import Kind, Span
 
 _NEVER_IN_A_WORD = rb"""\x00-\x20\x7f"'`()\[\]{}$;|&<>"""
@@ -19,9 +20,10 @@ SHORTEST = 8
 
 _KEYS = (b"api", b"access", b"private", b"auth", b"account", b"signing", b"encryption", b"master", b"license")
 _IS_SECRET_KEY = b"|".join(rb"(?<=%bkey)|(?<=%b[_.-]key)" % (name, name) for name in _KEYS)
+_SECRET = rb"secret(?:[_.-]?key(?:_?base)?)?"
 _NAME_ENDS = (
     (Kind.PASSWORD, rb"p(?:ass(?:word|wd|phrase|(?<=[_.-]pass))|wd)"),
-    (Kind.ASSIGNED, rb"secret(?:[_.-]?key(?:_?base)?)?"),
+    (Kind.ASSIGNED, _SECRET),
     (Kind.ASSIGNED, rb"k(?:en(?<=token)|ey(?:%b))" % _IS_SECRET_KEY),
 )
 _QUOTED = rb"""[bru@]?(?P<quote>\\*+(?:"{3}|'{3}|["']|(?<=\s)`))(?P<quoted>%b{8,}+)\\*(?P=quote)""" % _WORD
@@ -42,7 +44,7 @@ _ASSIGNMENT = rb"""
         (?P<bare>%b++(?:(?:,(?:(?!=)%b)++)++(?![^\r\n]))?)%b     # with commas, if it ends its line and sets nothing
     )
 """ % (_TYPE, _QUOTED, _BARE, _BARE, _BARE, _ENDS_BARE)
-_ASSIGNED = [(kind, re.compile(b"(?P<name>%b)%b" % (name, _ASSIGNMENT), re.VERBOSE)) for kind, name in _NAME_ENDS]
+_ASSIGNED = {name: re.compile(b"(?P<name>%b)%b" % (name, _ASSIGNMENT), re.VERBOSE) for _, name in _NAME_ENDS}
 # A value on the line after its name, unless it is a docstring or a key. In a hunk, removed lines may come between.
 _WRAPPED = re.compile(rb"""[+-]?[ \t]*+(?!"{3})%b(?![ \t]*:)""" % _QUOTED)
 _REMOVED_LINES = re.compile(rb"(?:-.*\n){1,8}(?=\+)")
@@ -59,6 +61,8 @@ _URL_PASSWORD = re.compile(
     % _NEVER_IN_A_WORD,
     re.VERBOSE,
 )
+# How `_SECRET`, `_BEARER` and `_URL_PASSWORD` start. Most texts hold none of them, which saves three passes.
+_RARE_STARTS = r"secret|bearer|:\\*/\\*/[^ \n/]*:"
 _PLACEHOLDER = re.compile(rb"%s|\*+|\.+|x{3,}|pass(?:word)?", re.I)
 _LINE_END = re.compile(rb"[ \t]*(?:[\r\n]|[ \t]#|\Z)")
 
@@ -124,15 +128,16 @@ _LINE = re.compile(rb"\S(?:.*\S)?")
 def find_values(text: bytes) -> Iterator[Span]:
     """Yield each word of the text that its place shows to be secret."""
     lower = text.lower()
-    for found in _URL_PASSWORD.finditer(lower):
+    for_rare = b"" if is_ruled_out(_RARE_STARTS, lower) else lower
+    for found in _URL_PASSWORD.finditer(for_rare):
         if not _PLACEHOLDER.fullmatch(found[1]) and _is_word(found[1]):
             yield Span(*found.span(1), Kind.URL_PASSWORD)
-    for found in _BEARER.finditer(lower):
+    for found in _BEARER.finditer(for_rare):
         word = text[found.start(1) : found.end(1)].rstrip(b".:")
         if is_mixed(word) and _may_be_secret(word):
             yield Span(found.start(1), found.start(1) + len(word), Kind.BEARER)
-    for kind, pattern in _ASSIGNED:
-        for found in pattern.finditer(lower):
+    for kind, name in _NAME_ENDS:
+        for found in _ASSIGNED[name].finditer(for_rare if name == _SECRET else lower):
             for start, stop in _assigned(text, found):
                 if _may_be_secret(text[start:stop]):
                     yield Span(start, stop, kind)

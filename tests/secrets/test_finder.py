@@ -148,6 +148,14 @@ def test_what_is_secret(text, path, ending):
     assert marked(plain(text).replace("\n", ending), path).split(ending) == text.split("\n")
 
 
+@pytest.mark.parametrize("beside", [b"", "é".encode(), b"\xff"])
+def test_each_value_is_found_alone_in_a_long_text_as_in_a_short_one(beside):
+    others = ["A_SECRET_KEY=hunter2hunter2", "BEARER\tabc123def456", "DB://m\u00a0é:letters@db"]
+    for line in [*plain(ANYWHERE).split("\n"), *others]:
+        text = b"%b %b\n" % (beside, line.encode())
+        assert Secrets().find(text + b"\n" * 5000) == Secrets().find(text), line
+
+
 def test_a_label_gives_the_kind_and_the_length():
     assert Secrets().hide(f"x {TOKENS[0]}") == "x [secret: GitHub token, 40 characters]"
 
