@@ -8,13 +8,24 @@ from typing import Self
 from evidence_server.escapes import decode
 from evidence_server.filetypes.credentials import is_credential_name
 from evidence_server.limits import MIB
+from evidence_server.secrets.prefilter import is_ruled_out
 from evidence_server.secrets.private_keys import find_keys
 from evidence_server.secrets.spans import Kind, Span, label, merged, redact, without_markers
-from evidence_server.secrets.tokens import TOKENS, find_tokens
-from evidence_server.secrets.values import SHORTEST, find_later_lines, find_settings, find_values, is_mixed, is_random
+from evidence_server.secrets.tokens import TOKEN_STARTS, TOKENS, find_tokens
+from evidence_server.secrets.values import (
+    RARE_STARTS,
+    SHORTEST,
+    find_later_lines,
+    find_settings,
+    find_values,
+    is_mixed,
+    is_random,
+)
 
 # Looking takes two copies of the text, so a large file is looked at in parts.
 _PART_BYTES = MIB
+# What most texts lack, so that one pass saves four.
+_RARE = f"(?-u:{TOKEN_STARTS})|(?i:{RARE_STARTS})"
 _HEADING = re.compile(rb"@@ -(?<![^\n]@@ -)[^@\n]*@@ (.*\S)")
 # The lengths at which `diff -p` and git cut a hunk's heading. git also drops a character that it has split.
 _CUT_HEADING_BYTES = (40, 77, 78, 79, 80)
@@ -50,7 +61,8 @@ class Secrets:
 
     def find(self, text: bytes, path: str = "") -> list[Span]:
         """Return the secrets in a text, in order. `path` is that of the file which it comes from, if any."""
-        return merged(self._spans(text, is_credential_name(path))) if self.are_hidden else []
+        is_credential_file = bool(path) and is_credential_name(path)
+        return merged(self._spans(text, is_credential_file)) if self.are_hidden else []
 
     def find_in_hunks(self, hunks: bytes, *paths: str) -> list[Span]:
         """Return the secrets in one file's hunks, their headings included. `paths` are the file's names."""
@@ -93,7 +105,9 @@ class Secrets:
             stop = text.find(b"\n", start + _PART_BYTES) + 1 or len(text)
             start = text.rfind(b"\n", 0, max(start - 1, 0)) + 1  # a value's name may be on the line before
             part = text[start:stop]
-            for span in (*find_tokens(part), *find_values(part)):
+            may_have_rare = not is_ruled_out(_RARE, part)
+            tokens = find_tokens(part) if may_have_rare else ()
+            for span in (*tokens, *find_values(part, may_have_rare=may_have_rare)):
                 yield span._replace(start=start + span.start, stop=start + span.stop)
             start = stop
         for value in self.known:

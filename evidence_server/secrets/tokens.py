@@ -6,7 +6,6 @@ A length is the least that the issuer uses, so a token that grows is still hidde
 import re
 from collections.abc import Iterator
 
-from evidence_server.secrets.prefilter import is_ruled_out
 from evidence_server.secrets.spans import Span, long_runs, run_marks
 
 # Each kind's forms, with spaces between them.
@@ -41,13 +40,11 @@ _CHARACTERS = run_marks(rb"[\w.-]")
 # AWS's.
 _SHORTEST = 20
 # Each form up to its first count, which is always 8 or more.
-_STARTS = "|".join(form.decode().removeprefix("(?<=").partition("{")[0] + "{8}" for form in _FORMS)
+TOKEN_STARTS = "|".join(form.decode().removeprefix("(?<=").partition("{")[0] + "{8}" for form in _FORMS)
 
 
 def find_tokens(text: bytes) -> Iterator[Span]:
     """Yield each token in the text."""
-    if is_ruled_out(f"(?-u:{_STARTS})", text):
-        return
     for run in long_runs(text, _CHARACTERS, _SHORTEST):
         for token in _TOKEN.finditer(text, run.start, run.stop):
             kind = next(kind for form, kind in _FORMS.items() if re.compile(form).match(text, token.start(1), run.stop))

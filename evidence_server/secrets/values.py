@@ -7,7 +7,6 @@ Each pattern starts with a fixed letter and is matched in lower case, which is t
 import re
 from collections.abc import Iterator
 
-from evidence_server.secrets.prefilter import is_ruled_out
 from evidence_server.secrets.spans import Kind, Span
 
 _NEVER_IN_A_WORD = rb"""\x00-\x20\x7f"'`()\[\]{}$;|&<>"""
@@ -61,8 +60,8 @@ _URL_PASSWORD = re.compile(
     % _NEVER_IN_A_WORD,
     re.VERBOSE,
 )
-# How `_SECRET`, `_BEARER` and `_URL_PASSWORD` start. Most texts hold none of them, which saves three passes.
-_RARE_STARTS = r"secret|bearer|:\\*/\\*/[^ \n/]*:"
+# How `_SECRET`, `_BEARER` and `_URL_PASSWORD` start, in lower case. Most texts hold none of them.
+RARE_STARTS = r"secret|bearer|:\\*/\\*/[^ \n/]*:"
 _PLACEHOLDER = re.compile(rb"%s|\*+|\.+|x{3,}|pass(?:word)?", re.I)
 _LINE_END = re.compile(rb"[ \t]*(?:[\r\n]|[ \t]#|\Z)")
 
@@ -125,10 +124,10 @@ _COMMENT = re.compile(rb"[ \t]*#")
 _LINE = re.compile(rb"\S(?:.*\S)?")
 
 
-def find_values(text: bytes) -> Iterator[Span]:
-    """Yield each word of the text that its place shows to be secret."""
+def find_values(text: bytes, *, may_have_rare: bool = True) -> Iterator[Span]:
+    """Yield each word that its place shows to be secret. `may_have_rare` is false if no `RARE_STARTS` fit."""
     lower = text.lower()
-    for_rare = b"" if is_ruled_out(_RARE_STARTS, lower) else lower
+    for_rare = lower if may_have_rare else b""
     for found in _URL_PASSWORD.finditer(for_rare):
         if not _PLACEHOLDER.fullmatch(found[1]) and _is_word(found[1]):
             yield Span(*found.span(1), Kind.URL_PASSWORD)

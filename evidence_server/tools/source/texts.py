@@ -66,7 +66,7 @@ class Texts:
             if len(spans) * _SPAN_BYTES <= self._room:
                 self._secrets[entry.id] = spans
                 self._room -= len(spans) * _SPAN_BYTES
-        return redact(stored, spans)
+        return redact(stored, spans) if spans else stored
 
     def read_stored(self, entries: Sequence[Entry]) -> Iterator[Text]:
         """Yield each entry's text with its secrets, which is never to be shown."""
