@@ -17,11 +17,13 @@ BAD = {"body": "Injects.", "severity": "high", "path": "app.py", "line": 21, "qu
 class Loop:
     """The daily loop on a branch whose uncommitted line has a high finding, which is `first`."""
 
-    def __init__(self, repo, model):
+    def __init__(self, repo, model, has_commits=True):
         self.repo = repo
         self.model = model
         repo.commit({"app.py": CLEAN, "docs/a.md": "a\n"}).git("checkout", "-qb", "feature")
-        repo.commit({"README": "one\n"}).write({"app.py": APP})
+        if has_commits:
+            repo.commit({"README": "one\n"})
+        repo.write({"app.py": APP})
         (self.first,) = self.review(finding(BAD))["findings"]
         self.close = ("close_finding", {"id": self.first["id"], "reason": "It is guarded now."})
 
@@ -99,6 +101,19 @@ def test_a_renamed_branch_a_new_branch_and_a_new_worktree(loop, tmp_path):
     loop.repo = first_checkout
     loop.repo.git("switch", "-qc", "unrelated", "main")
     loop.repo.commit({"other": "text\n"})
+    assert loop.review(status=0)["unplaced"] == []
+
+
+@pytest.mark.long
+def test_a_review_of_uncommitted_work_passes_only_to_a_branch_that_has_some_of_that_work(repo, model):
+    loop = Loop(repo, model, has_commits=False)
+    for name, files in {"reformatted": {"app.py": APP.replace("'", '"')}, "moved": {"moved.py": APP}}.items():
+        repo.git("switch", "--discard-changes", "-qc", name, "main")
+        repo.write(files)
+        loop.stays_open()
+    repo.git("stash", "--include-untracked")
+    repo.git("switch", "-qc", "unrelated")
+    repo.write({"other": "text\n"})
     assert loop.review(status=0)["unplaced"] == []
 
 

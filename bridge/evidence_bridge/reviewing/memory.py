@@ -83,7 +83,21 @@ def _is_continued(result: StageResult, lineage: Lineage, version: CapturedVersio
     state = result.state
     if state.head is None or state.repository not in (None, digest([lineage.repository])):
         return False
-    return state.head in lineage.commits or (state.head == lineage.base and bool(_open_on_its_lines(result, version)))
+    if state.head in lineage.commits:
+        return not _is_of_other_edits(result, version)
+    return state.head == lineage.base and bool(_open_on_its_lines(result, version))
+
+
+def _is_of_other_edits(result: StageResult, version: CapturedVersion) -> bool:
+    """Return whether a review is only of uncommitted work, of which this change has no file and no finding's line.
+
+    Such work shares its commit with every other branch that starts there.
+    """
+    if result.saved is None or result.saved.settings.base != result.state.head:
+        return False
+    records = on_present_lines([record for record in result.state.findings if record.state == "open"], version)
+    paths = [*(file.path for file in result.saved.files), *(record.path for record in records)]
+    return not any(version.new_name(path) in version.diffs.changes for path in paths)
 
 
 def _open_on_its_lines(result: StageResult, version: CapturedVersion) -> list[Record]:
