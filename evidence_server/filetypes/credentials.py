@@ -5,6 +5,7 @@ with a name such as `app.env.ts`.
 """
 
 import re
+from functools import lru_cache
 
 _NAME = re.compile(
     r"""
@@ -34,10 +35,13 @@ _KEY_SUFFIXES = ("", "pem", "key", "p8", "pk8", "asc", "gpg", "json", "txt")
 def is_credential_name(path: str) -> bool:
     """Whether a file at this path is taken to hold credentials, whatever is in it."""
     path = f"/{path.lower()}"
-    name = path.rpartition("/")[2].strip("#")  # as Emacs saves it
-    if _NAME.fullmatch(name):
-        return not _EXAMPLE.search(name.replace("_", "."))
-    return path.endswith(_PATH_ENDINGS)
+    return path.endswith(_PATH_ENDINGS) or _is_credential_anywhere(path.rpartition("/")[2])
+
+
+@lru_cache(maxsize=4096)  # a repository has the same few names in many folders
+def _is_credential_anywhere(name: str) -> bool:
+    name = name.strip("#")  # as Emacs saves it
+    return bool(_NAME.fullmatch(name)) and not _EXAMPLE.search(name.replace("_", "."))
 
 
 def may_be_key_file(path: str) -> bool:

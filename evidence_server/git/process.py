@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE
 from typing import IO
 
 from evidence_server import platforms
@@ -27,6 +28,8 @@ PRINT_VERSION = {"GIT_TRACE2": "2", "GIT_TRACE2_BRIEF": "1"}
 _VERSION = re.compile(rb"^(?:git )?version (\d+)\.(\d+)", re.M)
 # Half a usual pipe's capacity, so that git can go on writing while a block is worked on.
 _BLOCK_BYTES = 32 * 1024
+# So that many small objects take one read.
+_BUFFER_BYTES = 256 * 1024
 _FIXED = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -122,7 +125,7 @@ class Git:
         command = [*self._command, *args]
         try:
             process = subprocess.Popen(
-                command, cwd=self._folder, env=self._env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr
+                command, _BUFFER_BYTES, cwd=self._folder, env=self._env, stdin=PIPE, stdout=PIPE, stderr=stderr
             )
         except OSError as error:
             raise EvidenceError("capture_failed", f"cannot run git in {self._folder}: {error.strerror}") from error

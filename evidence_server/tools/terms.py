@@ -64,7 +64,9 @@ class Term:
 
     def is_in(self, text: bytes) -> bool:
         """Whether the text holds the term anywhere, as a whole word or not."""
-        return self._fold(text).find(self._term) >= 0
+        if self._fold is bytes:
+            return self._term in text
+        return any(self._term in self._fold(block) for block in in_blocks(text))
 
     def count(self, text: bytes) -> int:
         """How many of these lines hold the term."""

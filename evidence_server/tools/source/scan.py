@@ -10,7 +10,7 @@ from evidence_server.tools.source.hidden_paths import HIDDEN
 from evidence_server.tools.source.sides import Side
 from evidence_server.tools.source.texts import NoText
 from evidence_server.tools.source.view import SourceView
-from evidence_server.tools.terms import Term, in_blocks
+from evidence_server.tools.terms import Term
 
 
 class Scan:
@@ -34,7 +34,7 @@ class Scan:
             self._view.objects.raise_if_stopped()
             if isinstance(stored, NoText):
                 self.skipped[stored].append(path)
-            elif may_be_in_any or any(map(term.is_in, in_blocks(stored))):
+            elif may_be_in_any or term.is_in(stored):
                 yield path, self._view.texts.labelled(entry, stored)
 
     def not_searched(self) -> str:
