@@ -13,7 +13,7 @@ from evidence_server.errors import EvidenceError
 from evidence_server.escapes import decode
 from evidence_server.limits import KIB
 
-_BLOCK_BYTES = 256 * KIB
+BLOCK_BYTES = 256 * KIB
 
 
 class Block(NamedTuple):
@@ -121,7 +121,7 @@ def in_blocks(data: bytes) -> Iterator[bytes]:
     """Yield a file in large blocks of whole lines."""
     start = 0
     while start < len(data):
-        stop = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
+        stop = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
         yield data[start:stop]
         start = stop
 

@@ -17,7 +17,7 @@ from evidence_server.tools.evidence.view import View
 from evidence_server.tools.matches import PREVIEW_BYTES, Matches, MatchingFile, ShownHit, first_names, measured, preview
 from evidence_server.tools.pages import line_cost
 from evidence_server.tools.replies import Page
-from evidence_server.tools.terms import Block, Term
+from evidence_server.tools.terms import BLOCK_BYTES, Block, Term
 
 _MARKERS = {"all": b" +-", "added": b"+", "removed": b"-"}
 _CHUNK_LINE_BYTES = 16
@@ -38,7 +38,7 @@ def search(view: View, arguments: SearchArguments) -> Page:
 def _search(view: View, term: Term, changes: list[Change]) -> Matches:
     files = []
     for change in changes:
-        if count := sum(term.count(block.text) for block in _blocks(view, term, change)):
+        if count := _count(view, term, change):
             files.append(MatchingFile(change.path, count, "## " + describe(change, f"matches: {count}")))
     unsearched = "not searched: lines outside the patch"
     if left_out := [change for change in changes if change.left_out]:
@@ -49,18 +49,31 @@ def _search(view: View, term: Term, changes: list[Change]) -> Matches:
     return Matches(term.text, measured(files, partial(_show_hits, view, term), _HIT_BYTES), unsearched, view.room)
 
 
-def _blocks(view: View, term: Term, change: Change) -> Iterator[Block]:
-    """Yield a file's blocks, or none if it cannot hold the term."""
+def _count(view: View, term: Term, change: Change) -> int:
+    """Return how many of a file's lines match. Most files are ruled out, or are counted in one piece."""
+    chunks, patch = change.chunks, view.patch_buffer
+    assert patch is not None
+    if not chunks:
+        return 0
+    if change.path not in view.evidence.redacted.spans:
+        start, stop = chunks[0].offset, chunks[-1].offset + chunks[-1].size
+        if not term.may_be_in(patch, start, stop):
+            return 0
+        # A file that changed its type has a header between its chunks.
+        if stop - start == sum(chunk.size for chunk in chunks) <= BLOCK_BYTES:
+            return term.count(memoryview(patch)[start:stop].tobytes())
+    return sum(term.count(block.text) for block in _blocks(view, change))
+
+
+def _blocks(view: View, change: Change) -> Iterator[Block]:
+    """Yield the blocks of a file that has chunks."""
     chunks, patch, redacted = change.chunks, view.patch_buffer, view.evidence.redacted
     assert patch is not None
-    has_labels = change.path in redacted.spans
-    if not chunks or not (has_labels or term.may_be_in(patch, chunks[0].offset, chunks[-1].offset + chunks[-1].size)):
-        return
     numbers = view.evidence.numbers(change)
     breaks = [index for index in range(1, len(chunks)) if not chunks[index].continues]
     for first, after in pairwise([0, *breaks, len(chunks)]):
         last = chunks[after - 1]
-        if has_labels:
+        if change.path in redacted.spans:
             yield Block(numbers[first], b"".join(redacted.read(numbers[first:after])))
         else:
             yield Block(numbers[first], memoryview(patch)[chunks[first].offset : last.offset + last.size].tobytes())
@@ -70,7 +83,7 @@ def _show_hits(view: View, term: Term, path: str, wanted: range) -> Iterator[Sho
     """Each hit, under the number of the chunk that holds the first byte of its match."""
     chunks = view.evidence.redacted.chunks
     named = 0
-    for block, hits in term.hits(_blocks(view, term, view.changes[path]), wanted):
+    for block, hits in term.hits(_blocks(view, view.changes[path]), wanted):
         lines = list(walk(chunks[block.first - 1], block.text))
         # Where each line's text starts in the block. A line also has a marker and a line feed.
         starts = list(accumulate((len(line.text) + 2 for line in lines), initial=1))

@@ -210,3 +210,12 @@ def test_a_branch_with_its_uncommitted_work_is_described_as_both(repo, source, w
     repo.commit({"a": "2\n"}).write({"a": "3\n"})
     listed = Captured(repo, base=base, **{source: True}).call("list")
     assert f"source: 1 commit and {words}, from merge base {base[:12]}" in listed
+
+
+def test_the_header_between_the_two_parts_of_a_changed_type_is_not_searched():
+    removal = (
+        b"diff --git a/name b/name\ndeleted file mode 120000\n--- a/name\n+++ /dev/null\n@@ -1 +0,0 @@\n-old name\n"
+    )
+    captured = Captured(patch=removal + addition(b"name", b"new name"))
+    assert len(captured.evidence.manifest.changes) == 1
+    assert "| 2 matches in 1 file" in captured.tools.call("evidence_search", {"term": "name"}).text
