@@ -12,7 +12,7 @@ from evidence_bridge.results.places import Diffs
 from evidence_bridge.reviewing.checkpoints import load_earlier
 from evidence_bridge.reviewing.earlier_findings import EarlierFindings
 from evidence_bridge.reviewing.plan import Plan
-from evidence_bridge.reviewing.scope import refuse_mistyped
+from evidence_bridge.reviewing.scope import Scope, refuse_mistyped
 from evidence_bridge.stages.briefing import Briefing
 from evidence_bridge.stages.budget import usual_cost
 from evidence_bridge.stages.options import StageOptions
@@ -30,12 +30,13 @@ _CHUNKS_CHARS = 60
 def print_plan(capture: Evidence, options: StageOptions, *, as_json: bool) -> None:
     capture = with_stage_secrets(capture, options, Environment(os.environ).credentials)
     refuse_mistyped(capture.manifest, options)
+    scope = Scope(capture.manifest, only=options.only, include_generated=options.include_generated)
     diffs = Diffs(capture)
     earlier = load_earlier(options, diffs)
     model = asyncio.run(_model_for_plan(capture, options))
     with open_source(capture, options) or nullcontext() as source:
         briefing = Briefing("review", capture, source, options, model.prompt_limit)
-        plan = Plan(EarlierFindings(earlier, diffs, source, options), options, model, briefing)
+        plan = Plan(EarlierFindings(earlier, diffs, source, scope, options.exclude), options, model, briefing)
     explain_skipping(plan.why_not_skipped)
     summary = _summary(capture, plan, model, briefing.tokens)
     if as_json:

@@ -75,6 +75,11 @@ class Finding(Frozen):
         return rank_of(self.severity)
 
     @property
+    def rating(self) -> str:
+        """Its severity as it is shown."""
+        return self.severity or "unrated"
+
+    @property
     def number(self) -> int | None:
         """Its line's number, in the diff or outside it."""
         return self.line or self.source_line

@@ -37,10 +37,6 @@ class Item(Finding):
     decision: Decision | None = None
 
     @property
-    def rating(self) -> str:
-        return self.severity or "unrated"
-
-    @property
     def where(self) -> str:
         return _where(self)
 
@@ -151,7 +147,7 @@ def _where(entry: Finding | Unseen) -> str:
 
 def _lists(state: Review) -> dict[str, list[Entry]]:
     def entry(about: Finding | Unseen, outcome: str = "") -> Entry:
-        text = about.text if isinstance(about, Unseen) else f"({about.severity or 'unrated'}) {about.all_words}"
+        text = about.text if isinstance(about, Unseen) else f"({about.rating}) {about.all_words}"
         words = shorten(show_line(" ".join(text.split())), _ENTRY_BYTES)
         return Entry(about.id, _where(about), words if words.endswith(".") else f"{words}.", show_line(outcome))
 

@@ -96,9 +96,8 @@ def unplaced_paragraphs(unplaced: list[Finding]) -> str:
     """Return the text in which a review's summary repeats the findings that have no line in the diff."""
     texts = []
     for finding in unplaced:
-        severity = finding.severity or "unrated"
         if finding.source_line:
-            texts.append(f"Outside the diff ({severity}), {finding.path}:{finding.source_line}: {finding.body}")
+            texts.append(f"Outside the diff ({finding.rating}), {finding.path}:{finding.source_line}: {finding.body}")
         else:
-            texts.append(f"Not tied to a line ({severity}), {finding.path}: {finding.body}")
+            texts.append(f"Not tied to a line ({finding.rating}), {finding.path}: {finding.body}")
     return paragraphs(*dict.fromkeys(texts))

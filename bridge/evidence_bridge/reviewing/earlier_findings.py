@@ -12,7 +12,6 @@ from evidence_bridge.results.result import StageResult
 from evidence_bridge.results.saved_words import without_secrets
 from evidence_bridge.reviewing.captured_version import CapturedVersion
 from evidence_bridge.reviewing.scope import Scope
-from evidence_bridge.stages.options import StageOptions
 from evidence_bridge.tools.window import estimate_tokens
 from evidence_server.host import Source, short_path, shorten, show_line
 
@@ -51,10 +50,12 @@ class EarlierFindings:
     that file. Slow to build.
     """
 
-    def __init__(self, review: StageResult, diffs: Diffs, source: Source | None, options: StageOptions) -> None:
+    def __init__(
+        self, review: StageResult, diffs: Diffs, source: Source | None, scope: Scope, exclude: Sequence[str]
+    ) -> None:
         self.review = review
-        self.version = version = CapturedVersion(diffs, source, options.exclude, review.saved)
-        self.scope = Scope(diffs.manifest, only=options.only, include_generated=options.include_generated)
+        self.version = version = CapturedVersion(diffs, source, exclude, review.saved)
+        self.scope = scope
         self.findings = apply(without_secrets(review, diffs).state.by_id, Started(version))
         records = self.findings.records.values()
         self._awaiting = [record for record in records if awaits_judgement(record, version)]
@@ -162,7 +163,7 @@ def _entry(record: Record) -> str:
         place += f" (its line is gone; it quoted: {_short(record.quote)})" if record.quote else " (its line is gone)"
     if record.moved_from:
         place += f" (a guess: it was reported in {show_line(short_path(record.moved_from))}, where its line is gone)"
-    entry = f"- {record.id}, {record.severity or 'unrated'}, at {place}: {_short(record.body)}"
+    entry = f"- {record.id}, {record.rating}, at {place}: {_short(record.body)}"
     for words in record.also:
         entry += f" Also: {_short(words)}"
     if record.decision:

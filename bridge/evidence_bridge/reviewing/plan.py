@@ -76,6 +76,7 @@ class Plan:
         records.sort(key=lambda record: (record.origin == "carried", record.required))
         self.saved = SavedReview(capture.token, settings, files, records)
         self.skipped = sorted(skipped_chunks(scope.required, standing))
+        self._carried = {chunk for record in standing if record.origin == "carried" for chunk in record.delivered}
         self.total = sum(record.origin != "carried" for record in records)
 
         first_overview = self._overview(records[0].required if self.total else [])
@@ -111,18 +112,17 @@ class Plan:
         return overview_text(self._capture, self._briefing.basis, paths)
 
     def _assignment(self, textless: str, number: int, costs: Costs, share: Share) -> Assignment:
-        carried = {chunk for record in self.saved.slices if record.origin == "carried" for chunk in record.delivered}
         chunks = required = list(costs)
         texts = [self._overview(required)]
         if self.total > 1:
             texts.append(prompts.slice_assignment(number, self.total, required))
         else:
-            chunks = sorted(self.scope.chunks - carried)
+            chunks = sorted(self.scope.chunks - self._carried)
             if self.scope.only:
                 texts.append(prompts.only_assignment(chunks))
             if generated := {chunk for chunk in chunks if self._capture.owner(chunk).generated}:
                 texts.append(prompts.generated_assignment(required, generated))
-        if carried:
+        if self._carried:
             texts.append(prompts.push_assignment(required))
         if number == 1:
             texts.append(textless)

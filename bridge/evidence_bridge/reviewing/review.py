@@ -62,7 +62,9 @@ class _Review(Stage):
 
     async def _work(self) -> None:
         self._limitations = await run_sync(repository_limitations, self)
-        earlier = await run_sync(EarlierFindings, self._checkpoints.earlier, self._diffs, self.source, self.options)
+        earlier = await run_sync(
+            EarlierFindings, self._checkpoints.earlier, self._diffs, self.source, self._scope, self.options.exclude
+        )
         self._findings = RunFindings(earlier.findings, earlier.version, partial(self._save, unfinished()))
         if not earlier.needs_a_model:
             self._plan_gaps = earlier.not_given()
